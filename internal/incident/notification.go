@@ -1,0 +1,118 @@
+package incident
+
+import (
+	"time"
+
+	"github.com/prometheus/common/model"
+
+	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/routing"
+)
+
+// Kind is what a notification tells its destination. Each takes one request.
+// The numbers are stored.
+type Kind uint8
+
+const (
+	// Open announces an incident.
+	Open Kind = iota + 1
+	// Escalate raises the severity of an open incident in place.
+	Escalate
+	// Remind reasserts an open incident.
+	Remind
+	// Refresh edits the opening message and notifies nobody. Only destinations
+	// that edit get it; one follows each Escalate.
+	Refresh
+	// Close ends an incident.
+	Close
+	// Notice is a remark that changes no incident, and that nothing closes.
+	Notice
+)
+
+var kindNames = [...]string{Open: "open", Escalate: "escalate", Remind: "remind", Refresh: "refresh", Close: "close", Notice: "notice"}
+
+func (k Kind) String() string { return nameOf(kindNames[:], k) }
+
+// Ending is why an incident was closed at a destination. The numbers are stored.
+type Ending uint8
+
+const (
+	// Resolved means that its alerts cleared, or no longer route there.
+	Resolved Ending = iota + 1
+	// Expired means that its alerts were not heard of for stale_after.
+	Expired
+	// Escalated means that it goes on at a higher severity, as another incident.
+	Escalated
+	// ClosedByHand means that someone closed it through the API.
+	ClosedByHand
+	// Duplicate means that it was announced twice, and the other copy goes on.
+	Duplicate
+)
+
+var endingNames = [...]string{Resolved: "resolved", Expired: "expired", Escalated: "escalated", ClosedByHand: "closed_by_hand", Duplicate: "duplicate"}
+
+func (e Ending) String() string { return nameOf(endingNames[:], e) }
+
+func nameOf[T ~uint8](names []string, value T) string {
+	if int(value) >= len(names) {
+		return "unknown"
+	}
+	return names[value]
+}
+
+// Receipt is what a destination needs to find its opening message again. Only
+// its sender reads it. It is stored, so it holds no secret.
+type Receipt string
+
+// Notification is one request to a destination, with all that it may say.
+type Notification struct {
+	// ID is the same on every attempt at this notification, and on no other.
+	ID          string
+	Kind        Kind
+	Destination string
+	At          time.Time // when it was decided
+
+	Fingerprint fingerprint.Fingerprint
+	Fields      []fingerprint.Value
+	// Key names the incident at the destination: PagerDuty's dedup_key.
+	Key string
+	// Receipt is the latest one that the destination gave for this incident.
+	// It is empty for Open, and when the opening was never delivered.
+	Receipt Receipt
+
+	Severity routing.Severity
+	Previous routing.Severity // before an Escalate, or an Open that escalates
+	Ending   Ending           // for Close
+	Since    time.Time        // when the problem began
+
+	// Note is a sentence of alertgate's own, shown right under the first line:
+	// what a Notice is about, or why a fallback is told. It may quote alert text.
+	Note string
+
+	// Alerts are the members at this destination: those that fire, most severe
+	// and then oldest first, followed by those that have cleared. It may be empty.
+	Alerts []AlertView
+	// Overflow says that more alerts fire than are tracked one by one.
+	Overflow bool
+
+	// Plain asks for minimal text, because the full message was refused.
+	Plain bool
+}
+
+// AlertView is a member as people are shown it.
+type AlertView struct {
+	Labels       model.LabelSet // as they came, with the severity label
+	Annotations  model.LabelSet
+	Severity     routing.Severity
+	StartsAt     time.Time
+	EndsAt       time.Time // zero while it fires
+	HeardAt      time.Time
+	GeneratorURL string
+	ExternalURL  string // of the Alertmanager that sent it
+	SilenceURL   string // Grafana's own link, if it gave one
+	Muted        bool   // silenced or inhibited
+	New          bool   // news since the destination was last notified
+}
+
+// Firing reports whether the alert has not cleared.
+func (a AlertView) Firing() bool { return a.EndsAt.IsZero() }
