@@ -1,0 +1,69 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - depguard
+    - errorlint
+    - exhaustive
+    - misspell
+    - noctx
+    - nolintlint
+    - promlinter
+    - revive
+    - sloglint
+    - unconvert
+  settings:
+    depguard:
+      rules:
+        pure-core:
+          files:
+            - "**/internal/incident/**"
+            - "**/internal/hygiene/**"
+            - "!$test"
+          deny:
+            - {pkg: os, desc: the core does no I/O}
+            - {pkg: net$, desc: the core does no I/O}
+            - {pkg: net/http, desc: the core does no I/O}
+            - {pkg: syscall, desc: the core does no I/O}
+            - {pkg: log, desc: the core returns what happened and its caller logs it}
+            - {pkg: math/rand, desc: randomness is passed in}
+            - {pkg: crypto/rand, desc: randomness is passed in}
+            - {pkg: github.com/alertgate/alertgate/internal/store, desc: the core returns what to store}
+            - {pkg: github.com/alertgate/alertgate/internal/delivery, desc: the core returns what to send}
+            - {pkg: github.com/redis, desc: the core returns what to store}
+            - {pkg: go.etcd.io/bbolt, desc: the core returns what to store}
+        shipped-code:
+          files:
+            - "!$test"
+            - "!**/internal/testing/**"
+            - "!**/internal/**/*test/**"
+          deny:
+            - {pkg: github.com/prometheus/alertmanager/config, desc: it pulls in every notifier's dependencies}
+            - {pkg: github.com/prometheus/alertmanager/notify, desc: it pulls in every notifier's dependencies}
+    exhaustive:
+      default-signifies-exhaustive: true
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+  exclusions:
+    presets:
+      - comments
+      - std-error-handling
+    rules:
+      - path: _test\.go$|^internal/testing/
+        linters: [noctx]
+
+formatters:
+  enable:
+    - gofumpt
+    - goimports
+  settings:
+    goimports:
+      local-prefixes:
+        - github.com/alertgate/alertgate
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
