@@ -1,0 +1,82 @@
+package pagerduty
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/message"
+	"github.com/alertgate/alertgate/routing"
+)
+
+const (
+	maxSummaryBytes = 1024
+	maxSourceBytes  = 255
+	clientName      = "alertgate"
+)
+
+type event struct {
+	RoutingKey string   `json:"routing_key"`
+	Action     string   `json:"event_action"`
+	DedupKey   string   `json:"dedup_key"`
+	Payload    *payload `json:"payload,omitempty"`
+	Client     string   `json:"client,omitempty"`
+	Links      []link   `json:"links,omitempty"`
+}
+
+type payload struct {
+	Summary   string           `json:"summary"`
+	Source    string           `json:"source"`
+	Severity  routing.Severity `json:"severity"`
+	Timestamp time.Time        `json:"timestamp,omitzero"`
+	Class     string           `json:"class,omitempty"`
+	Details   *details         `json:"custom_details,omitempty"`
+}
+
+// details stays under PagerDuty's 512 KB through the limits of message.Message.
+type details struct {
+	Text        string            `json:"text,omitempty"`
+	Firing      int               `json:"firing"`
+	Fingerprint string            `json:"fingerprint,omitempty"`
+	Labels      map[string]string `json:"labels,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty"`
+}
+
+type link struct {
+	Href string `json:"href"`
+	Text string `json:"text"`
+}
+
+func trigger(n incident.Notification, m message.Message) event {
+	p := &payload{Summary: m.Title, Source: clientName, Severity: cmp.Or(n.Severity, routing.Error)}
+	if n.Kind == incident.Notice {
+		// A phone shows the summary only, and a notice is all in its note.
+		p.Summary += " " + n.Note
+	}
+	p.Summary = message.Line(p.Summary, maxSummaryBytes)
+	e := event{Action: "trigger", Payload: p}
+	if n.Plain {
+		return e
+	}
+
+	for _, name := range []string{"instance", "service", "job"} {
+		if source := message.Line(m.Labels[name], maxSourceBytes); source != "" {
+			p.Source = source
+			break
+		}
+	}
+	p.Timestamp = n.Since.UTC()
+	p.Class = message.Line(m.Labels["alertname"], maxSourceBytes)
+	p.Details = &details{
+		Text:        m.Text,
+		Firing:      message.CountFiring(n),
+		Fingerprint: string(n.Fingerprint),
+		Labels:      m.Labels,
+		Annotations: m.Annotations,
+	}
+	e.Client = clientName
+	for _, l := range m.Links {
+		e.Links = append(e.Links, link{Href: l.URL, Text: l.Label})
+	}
+	return e
+}

@@ -1,0 +1,53 @@
+// Package pagerduty delivers through PagerDuty's Events API v2.
+package pagerduty
+
+import (
+	"context"
+	"net/http"
+	"regexp"
+
+	"github.com/alertgate/alertgate/internal/delivery/provider"
+	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/message"
+)
+
+// Sender is the provider.Sender for one routing key.
+type Sender struct {
+	URL        string
+	RoutingKey provider.Secret
+	Client     *provider.Client
+	Renderer   *message.Renderer
+}
+
+// PagerDuty answers 400 to a bad key as well as to a bad event.
+var namesRoutingKey = regexp.MustCompile(`(?i)(routing|integration|service)[ _]key`)
+
+// Send resolves n.Key for a Close, and otherwise triggers it.
+func (s *Sender) Send(ctx context.Context, n incident.Notification) (provider.Result, error) {
+	if n.Kind == incident.Refresh {
+		return provider.Result{Skipped: true}, nil
+	}
+	key, err := s.RoutingKey.Read()
+	if err != nil {
+		return provider.Result{}, err
+	}
+	e := event{Action: "resolve"}
+	if n.Kind != incident.Close {
+		e = trigger(n, s.Renderer.Render(n))
+	}
+	e.RoutingKey, e.DedupKey = key, n.Key
+
+	resp, err := s.Client.Post(ctx, provider.Request{URL: s.URL, Body: e, Secret: key})
+	switch {
+	case err != nil:
+		return provider.Result{}, err
+	case resp.OK():
+		return provider.Result{}, nil
+	case resp.Status == http.StatusBadRequest && namesRoutingKey.Match(resp.Body):
+		return provider.Result{}, resp.Failure(provider.Credential)
+	}
+	return provider.Result{}, resp.Failure(resp.Reason())
+}
+
+// Address depends on the routing key alone, which leads to one service through any host.
+func (s *Sender) Address() (provider.Address, error) { return s.RoutingKey.SoleAddress("pagerduty") }

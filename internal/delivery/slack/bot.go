@@ -1,0 +1,122 @@
+package slack
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"github.com/alertgate/alertgate/internal/delivery/provider"
+	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/message"
+)
+
+const (
+	postMethod   = "chat.postMessage"
+	updateMethod = "chat.update"
+)
+
+// Bot is the provider.Sender for one channel. It keeps one message per
+// incident up to date, and adds news in its thread.
+type Bot struct {
+	APIURL   string
+	Token    provider.Secret
+	Channel  string
+	Mention  string // Slack markup
+	Client   *provider.Client
+	Renderer *message.Renderer
+}
+
+// Send makes one request, and a second only if Slack rules out the edit or the thread.
+func (b *Bot) Send(ctx context.Context, n incident.Notification) (provider.Result, error) {
+	opening, found := parseReceipt(n.Receipt)
+	isEdit := n.Kind == incident.Refresh || n.Kind == incident.Close
+	if isEdit && !found {
+		return provider.Result{Skipped: true}, nil
+	}
+
+	c := compose(b.Renderer, n)
+	switch {
+	case isEdit:
+		return b.edit(ctx, opening, c, n.Kind)
+	case found && n.Kind != incident.Open:
+		return provider.Result{}, b.reply(ctx, opening, c, n.Kind)
+	case n.Kind == incident.Notice:
+		_, err := b.post(ctx, c, "")
+		return provider.Result{}, err
+	}
+	return b.post(ctx, c, b.Mention)
+}
+
+func (b *Bot) post(ctx context.Context, c content, mention string) (provider.Result, error) {
+	r := c.request(mention)
+	r.Channel = b.Channel
+	a, err := b.call(ctx, postMethod, r)
+	if err != nil {
+		return provider.Result{}, err
+	}
+	return provider.Result{Receipt: receipt{channel: a.Channel, ts: a.TS, digest: c.digest()}.encode()}, nil
+}
+
+func (b *Bot) edit(ctx context.Context, opening receipt, c content, kind incident.Kind) (provider.Result, error) {
+	if kind == incident.Refresh && c.digest() == opening.digest {
+		return provider.Result{Skipped: true}, nil
+	}
+	r := c.request("")
+	r.Channel, r.TS = opening.channel, opening.ts
+	a, err := b.call(ctx, updateMethod, r)
+	if a.cannotEdit() {
+		return b.post(ctx, c, "")
+	}
+	if err != nil {
+		return provider.Result{}, err
+	}
+	opening.digest = c.digest()
+	return provider.Result{Receipt: opening.encode()}, nil
+}
+
+// reply leaves the receipt alone even when it has to post at top level: the
+// opening message is still the one to be marked as closed.
+func (b *Bot) reply(ctx context.Context, opening receipt, c content, kind incident.Kind) error {
+	var mention string
+	if kind == incident.Escalate {
+		mention = b.Mention
+	}
+	r := c.request(mention)
+	r.Channel, r.ThreadTS, r.Broadcast = opening.channel, opening.ts, kind != incident.Remind
+	a, err := b.call(ctx, postMethod, r)
+	if a.cannotThread() {
+		_, err = b.post(ctx, c, mention)
+	}
+	return err
+}
+
+func (b *Bot) call(ctx context.Context, method string, r request) (answer, error) {
+	token, err := b.Token.Read()
+	if err != nil {
+		return answer{}, err
+	}
+	resp, err := b.Client.Post(ctx, provider.Request{
+		URL:    b.baseURL() + "/" + method,
+		Header: http.Header{"Authorization": {"Bearer " + token}},
+		Body:   r,
+		Secret: token,
+	})
+	if err != nil {
+		return answer{}, err
+	}
+	return readAnswer(resp)
+}
+
+func (b *Bot) baseURL() string { return strings.TrimRight(b.APIURL, "/") }
+
+// Address keeps its Place when the token is rotated, since the messages stay the bot's own.
+func (b *Bot) Address() (provider.Address, error) {
+	token, err := b.Token.Read()
+	if err != nil {
+		return provider.Address{}, err
+	}
+	return provider.Address{
+		Place: provider.Hash("slack-channel", b.baseURL(), b.Channel),
+		Quota: provider.Hash("slack-token", token),
+	}, nil
+}

@@ -1,0 +1,119 @@
+// Package slack delivers to Slack, as a bot or through an incoming webhook.
+package slack
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/alertgate/alertgate/internal/delivery/provider"
+	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/message"
+	"github.com/alertgate/alertgate/routing"
+)
+
+// A text object takes 3,000 characters. Together these also stay under the
+// undocumented cap on all blocks, which was met from 11,000 on.
+const (
+	maxTitleBytes = 700
+	maxTextBytes  = 3000
+	maxLinksBytes = 3000
+)
+
+// content is what a message says, in Slack's markup.
+type content struct {
+	title, text, links string
+	plain              bool
+}
+
+func compose(r *message.Renderer, n incident.Notification) content {
+	m := r.RenderSlack(n)
+	if n.Plain {
+		return content{title: m.Title, text: m.Text, plain: true}
+	}
+	return content{
+		title: icon(n) + " " + message.CutSlack(m.Title, maxTitleBytes),
+		text:  message.CutSlack(m.Text, maxTextBytes),
+		links: linkLine(m.Links),
+	}
+}
+
+func (c content) digest() string { return provider.Hash(c.title, c.text, c.links) }
+
+func icon(n incident.Notification) string {
+	switch {
+	case n.Kind == incident.Close && n.Ending == incident.Resolved:
+		return ":white_check_mark:"
+	case n.Kind == incident.Close:
+		return ":white_circle:"
+	case n.Kind == incident.Notice:
+		return ":information_source:"
+	case message.Recovering(n):
+		return ":hourglass_flowing_sand:"
+	case n.Severity >= routing.Error:
+		return ":red_circle:"
+	case n.Severity == routing.Warning:
+		return ":warning:"
+	}
+	return ":large_blue_circle:"
+}
+
+// linkLine leaves out the longest links until the rest fit.
+func linkLine(links []message.Link) string {
+	parts := make([]string, len(links))
+	for i, l := range links {
+		parts[i] = "<" + message.EscapeSlack(l.URL) + "|" + l.Label + ">"
+	}
+	for {
+		if line := strings.Join(parts, " · "); len(line) <= maxLinksBytes {
+			return line
+		}
+		longest := slices.MaxFunc(parts, func(a, b string) int { return cmp.Compare(len(a), len(b)) })
+		parts = slices.DeleteFunc(parts, func(part string) bool { return part == longest })
+	}
+}
+
+// request is the body of a post or an edit.
+type request struct {
+	Channel     string  `json:"channel,omitempty"`
+	TS          string  `json:"ts,omitempty"`
+	ThreadTS    string  `json:"thread_ts,omitempty"`
+	Broadcast   bool    `json:"reply_broadcast,omitempty"`
+	Text        string  `json:"text"`
+	Blocks      []block `json:"blocks,omitempty"`
+	Parse       string  `json:"parse"`
+	UnfurlLinks bool    `json:"unfurl_links"`
+	UnfurlMedia bool    `json:"unfurl_media"`
+}
+
+type block struct {
+	Type     string       `json:"type"`
+	Text     textObject   `json:"text,omitzero"`
+	Elements []textObject `json:"elements,omitempty"`
+}
+
+type textObject struct {
+	Type     string `json:"type"`
+	Text     string `json:"text"`
+	Verbatim bool   `json:"verbatim"`
+}
+
+// markup is verbatim, or Slack would make a bare "@here" in alert text live.
+func markup(text string) textObject { return textObject{Type: "mrkdwn", Text: text, Verbatim: true} }
+
+// request lays c out, with the mention, which may be empty, after the title.
+func (c content) request(mention string) request {
+	r := request{Text: strings.TrimSpace(c.title + " " + mention), Parse: "none"}
+	if c.plain {
+		r.Text = strings.TrimSpace(r.Text + "\n" + c.text)
+		return r
+	}
+	r.Blocks = []block{{Type: "section", Text: markup(r.Text)}}
+	if c.text != "" {
+		r.Blocks = append(r.Blocks, block{Type: "section", Text: markup(c.text)})
+	}
+	if c.links != "" {
+		r.Blocks = append(r.Blocks, block{Type: "context", Elements: []textObject{markup(c.links)}})
+	}
+	return r
+}

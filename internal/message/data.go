@@ -1,0 +1,109 @@
+package message
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	amtemplate "github.com/prometheus/alertmanager/template"
+	"github.com/prometheus/common/model"
+
+	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/incident"
+)
+
+// templateData is what a template sees. Its field names are public interface.
+type templateData struct {
+	amtemplate.Data
+	Incident incidentData
+}
+
+type incidentData struct {
+	Fingerprint      string
+	Fields           amtemplate.KV
+	Kind             string
+	Severity         string
+	PreviousSeverity string
+	Ending           string
+	Since            time.Time
+	Note             string
+	URL              string
+	SilenceURL       string
+}
+
+func (s summary) templateData(pageURL string, mask func(string) string) *templateData {
+	text := func(raw string) string { return mask(clean(raw)) }
+	pairs := func(set model.LabelSet) amtemplate.KV {
+		kv := make(amtemplate.KV, len(set))
+		for name, value := range set {
+			kv[text(string(name))] = text(string(value))
+		}
+		return kv
+	}
+
+	alerts := make(amtemplate.Alerts, len(s.Alerts))
+	for i, a := range s.Alerts {
+		alerts[i] = amtemplate.Alert{
+			Status:       Status(a.Firing()),
+			Labels:       pairs(a.Labels),
+			Annotations:  pairs(a.Annotations),
+			StartsAt:     a.StartsAt,
+			EndsAt:       a.EndsAt,
+			GeneratorURL: text(a.GeneratorURL),
+			Fingerprint:  a.Labels.Fingerprint().String(),
+		}
+	}
+	return &templateData{
+		Data: amtemplate.Data{
+			Receiver:          text(s.Destination),
+			Status:            Status(s.Kind != incident.Close && !Recovering(s.Notification)),
+			Alerts:            alerts,
+			GroupLabels:       pairs(s.groupLabels()),
+			CommonLabels:      pairs(s.shared),
+			CommonAnnotations: pairs(common(s.members, func(a incident.AlertView) model.LabelSet { return a.Annotations })),
+			ExternalURL:       text(s.lead.ExternalURL),
+		},
+		Incident: incidentData{
+			Fingerprint:      string(s.Fingerprint),
+			Fields:           pairs(Fields(s.Notification)),
+			Kind:             s.Kind.String(),
+			Severity:         s.Severity.String(),
+			PreviousSeverity: s.Previous.String(),
+			Ending:           s.Ending.String(),
+			Since:            s.Since,
+			Note:             text(s.Note),
+			URL:              text(pageURL),
+			SilenceURL:       text(webURL(s.silenceURL())),
+		},
+	}
+}
+
+// groupLabels are the shared labels that show in the identity, so that
+// templates written for Alertmanager find .GroupLabels.alertname and the like.
+func (s summary) groupLabels() model.LabelSet {
+	group := model.LabelSet{}
+	for name, value := range s.shared {
+		holdsValue := func(f fingerprint.Value) bool { return strings.Contains("/"+f.Value+"/", "/"+string(value)+"/") }
+		if name == model.AlertNameLabel || slices.ContainsFunc(s.Fields, holdsValue) {
+			group[name] = value
+		}
+	}
+	return group
+}
+
+// Status is Alertmanager's word for whether something fires.
+func Status(firing bool) string {
+	if firing {
+		return string(model.AlertFiring)
+	}
+	return string(model.AlertResolved)
+}
+
+// Fields returns the identity's fields by name.
+func Fields(n incident.Notification) model.LabelSet {
+	fields := make(model.LabelSet, len(n.Fields))
+	for _, f := range n.Fields {
+		fields[model.LabelName(f.Name)] = model.LabelValue(f.Value)
+	}
+	return fields
+}

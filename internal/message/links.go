@@ -1,0 +1,79 @@
+package message
+
+import (
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/prometheus/alertmanager/pkg/labels"
+
+	"github.com/alertgate/alertgate/internal/incident"
+)
+
+// A longer link is left out, since a cut one would lead elsewhere.
+const maxURLBytes = 2500
+
+// Link is an absolute http or https URL, which holds no white space, "<", ">"
+// or "|", with a label of alertgate's own.
+type Link struct {
+	Label string
+	URL   string
+}
+
+func (s summary) links(pageURL string) []Link {
+	links := []Link{
+		{"Runbook", s.firstURL(func(a incident.AlertView) string { return string(a.Annotations["runbook_url"]) })},
+		{"Source", s.firstURL(func(a incident.AlertView) string { return a.GeneratorURL })},
+		{"Silence", webURL(s.silenceURL())},
+		{"Incident", webURL(pageURL)},
+	}
+	return slices.DeleteFunc(links, func(l Link) bool { return l.URL == "" })
+}
+
+func (s summary) firstURL(urlOf func(incident.AlertView) string) string {
+	for _, a := range s.members {
+		if link := webURL(urlOf(a)); link != "" {
+			return link
+		}
+	}
+	return ""
+}
+
+// silenceURL opens the sender's form for a new silence, filled in with the shared labels.
+func (s summary) silenceURL() string {
+	if s.Kind == incident.Close {
+		return ""
+	}
+	if s.lead.SilenceURL != "" {
+		return s.lead.SilenceURL
+	}
+	alertmanager := s.firstURL(func(a incident.AlertView) string { return a.ExternalURL })
+	if alertmanager == "" || len(s.shared) == 0 {
+		return ""
+	}
+	var matchers labels.Matchers
+	for _, name := range slices.Sorted(maps.Keys(s.shared)) {
+		matchers = append(matchers, &labels.Matcher{Type: labels.MatchEqual, Name: string(name), Value: string(s.shared[name])})
+	}
+	// Alertmanager's page does not read "+" as a space.
+	filter := strings.ReplaceAll(url.QueryEscape(matchers.String()), "+", "%20")
+	return strings.TrimRight(alertmanager, "/") + "/#/silences/new?filter=" + filter
+}
+
+// A URL's query is kept as it came, so it may still hold these.
+var linkDelimiters = strings.NewReplacer(" ", "%20", "<", "%3C", ">", "%3E", "|", "%7C")
+
+// webURL returns raw as a Link's URL, without credentials, or "" if it cannot be one.
+func webURL(raw string) string {
+	raw = strings.TrimSpace(raw)
+	u, err := url.Parse(raw)
+	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "" || clean(raw) != raw {
+		return ""
+	}
+	u.User = nil
+	if link := linkDelimiters.Replace(u.String()); len(link) <= maxURLBytes {
+		return link
+	}
+	return ""
+}

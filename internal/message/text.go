@@ -1,0 +1,65 @@
+package message
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/prometheus/common/model"
+)
+
+const (
+	ellipsis = "…"
+
+	maxPairs      = 50
+	maxNameBytes  = 200
+	maxValueBytes = 1000
+)
+
+// Line makes untrusted text one clean line of at most limit bytes.
+func Line(s string, limit int) string { return cut(oneLine(clean(s)), limit) }
+
+// Pairs returns a clean copy of set, with a bounded number of bounded entries.
+func Pairs(set model.LabelSet) map[string]string {
+	names := slices.Sorted(maps.Keys(set))
+	pairs := map[string]string{}
+	for _, name := range names[:min(len(names), maxPairs)] {
+		pairs[Line(string(name), maxNameBytes)] = cut(clean(string(set[name])), maxValueBytes)
+	}
+	return pairs
+}
+
+// clean leaves valid UTF-8 with nothing that moves a cursor or reorders text.
+func clean(s string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == '\n':
+			return r
+		case unicode.IsControl(r):
+			return ' '
+		case r > unicode.MaxLatin1 && unicode.Is(unicode.Bidi_Control, r):
+			return -1
+		}
+		return r
+	}, strings.ReplaceAll(s, "\r\n", "\n"))
+}
+
+func oneLine(s string) string { return strings.Join(strings.Fields(s), " ") }
+
+// cut shortens s to at most limit bytes, between characters, and marks the cut.
+func cut(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	end := limit - len(ellipsis)
+	for end > 0 && !utf8.RuneStart(s[end]) {
+		end--
+	}
+	return s[:end] + ellipsis
+}
+
+func joinNonEmpty(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(s string) bool { return s == "" }), separator)
+}

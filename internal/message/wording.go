@@ -1,0 +1,202 @@
+package message
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/prometheus/common/model"
+
+	"github.com/alertgate/alertgate/internal/incident"
+)
+
+// Each part has its own limit, so that a long one does not push out the rest.
+const (
+	maxListedMembers    = 5
+	maxWordBytes        = 80
+	maxLineBytes        = 200
+	maxLabelsBytes      = 300
+	maxDescriptionBytes = 600
+)
+
+// Times are absolute, so that a message does not change while nothing happens.
+const timeLayout = "2006-01-02 15:04 UTC"
+
+var endings = map[incident.Ending]struct{ state, sentence string }{
+	incident.Resolved:     {"resolved", "Resolved: its alerts have cleared, or no longer route here."},
+	incident.Expired:      {"expired", "Expired: its alerts are no longer heard of. The problem may still be there."},
+	incident.Escalated:    {"superseded", "Closed because it escalated: it goes on at a higher severity."},
+	incident.ClosedByHand: {"closed", "Closed by hand."},
+	incident.Duplicate:    {"duplicate", "Closed as a duplicate: the other copy goes on."},
+}
+
+// title reads "[CRITICAL] DiskFull (checkout, production): Disk is nearly full".
+func (s summary) title() string {
+	what, where := s.subject()
+	if where != "" {
+		what += " (" + cut(where, maxLabelsBytes) + ")"
+	}
+	return "[" + strings.ToUpper(s.state()) + "] " + joinNonEmpty(": ", what, headline(s.lead))
+}
+
+func (s summary) state() string {
+	severity := cmp.Or(s.Severity.String(), "firing")
+	switch {
+	case s.Kind == incident.Close:
+		return cmp.Or(endings[s.Ending].state, "closed")
+	case s.Kind == incident.Notice:
+		return joinNonEmpty(" ", s.Severity.String(), "notice")
+	case s.Kind == incident.Remind:
+		return "still " + severity
+	case Recovering(s.Notification):
+		return "recovering"
+	}
+	return severity
+}
+
+// subject takes the first field for what is broken, and the others for where.
+// Without it, the labels are all that there is to go by.
+func (s summary) subject() (what, where string) {
+	values := make([]string, len(s.Fields))
+	for i, f := range s.Fields {
+		values[i] = Line(f.Value, maxWordBytes)
+	}
+	if len(values) > 0 && values[0] != "" {
+		return values[0], joinNonEmpty(", ", values[1:]...)
+	}
+	what = cmp.Or(Line(string(s.shared[model.AlertNameLabel]), maxWordBytes), "Alert")
+	where = labelList(s.shared, model.LabelSet{model.AlertNameLabel: ""})
+	return what, cmp.Or(where, joinNonEmpty(", ", values...), string(s.Fingerprint))
+}
+
+func headline(a incident.AlertView) string {
+	for _, name := range []model.LabelName{"summary", "title", "message", "description"} {
+		if line := Line(string(a.Annotations[name]), maxLineBytes); line != "" {
+			return line
+		}
+	}
+	return ""
+}
+
+// remarks are what alertgate itself has to say. No template replaces them.
+func (s summary) remarks() string {
+	var change string
+	switch {
+	case s.Kind == incident.Close:
+		change = endings[s.Ending].sentence
+	case Recovering(s.Notification):
+		change = "Recovering: nothing is firing. It closes if it stays clear."
+	case (s.Kind == incident.Open || s.Kind == incident.Escalate) && s.Previous != 0:
+		change = fmt.Sprintf("Escalated from %s to %s.", s.Previous, s.Severity)
+	}
+	return joinNonEmpty("\n", Line(s.Note, maxValueBytes), change)
+}
+
+func (s summary) body() string {
+	lines := append([]string{s.tally()}, s.memberLines()...)
+	if labels := labelList(s.shared, nil); labels != "" {
+		lines = append(lines, "Labels: "+cut(labels, maxLabelsBytes))
+	}
+	return joinNonEmpty("\n", append(lines, s.description())...)
+}
+
+// tally reads "3 alerts firing (1 new, 1 muted) since 2026-03-01 03:00 UTC".
+func (s summary) tally() string {
+	var since string
+	if !s.Since.IsZero() {
+		since = s.Since.UTC().Format(timeLayout)
+	}
+	if s.Kind == incident.Close || !s.lead.Firing() || len(s.members) == 0 {
+		if since == "" {
+			return ""
+		}
+		return joinNonEmpty(", ", "Began "+since, s.Severity.String(), alertCount(len(s.Alerts)))
+	}
+
+	var fresh, muted int
+	for _, a := range s.members {
+		if s.isNews(a) {
+			fresh++
+		}
+		if a.Muted {
+			muted++
+		}
+	}
+	line := alertCount(len(s.members)) + " firing"
+	if s.Overflow {
+		line = "More than " + line
+	}
+	cleared := len(s.Alerts) - len(s.members)
+	if notes := joinNonEmpty(", ", counted(fresh, "new"), counted(muted, "muted"), counted(cleared, "cleared")); notes != "" {
+		line += " (" + notes + ")"
+	}
+	return joinNonEmpty(" since ", line, since)
+}
+
+func (s summary) isNews(a incident.AlertView) bool { return a.New && s.Kind == incident.Remind }
+
+// memberLines lists the first members, news before the rest, by the labels that tell them apart.
+func (s summary) memberLines() []string {
+	if len(s.members) < 2 {
+		return nil
+	}
+	var lines []string
+	for _, news := range []bool{true, false} {
+		for _, a := range s.members {
+			if s.isNews(a) == news && len(lines) < maxListedMembers {
+				lines = append(lines, s.memberLine(a))
+			}
+		}
+	}
+	if rest := len(s.members) - len(lines); rest > 0 {
+		lines = append(lines, fmt.Sprintf("… and %d more", rest))
+	}
+	return lines
+}
+
+func (s summary) memberLine(a incident.AlertView) string {
+	line := "• " + cut(cmp.Or(labelList(a.Labels, s.shared), "no further labels"), maxLineBytes)
+	if s.isNews(a) {
+		line += " (new)"
+	}
+	if a.Muted {
+		line += " (muted)"
+	}
+	return line
+}
+
+func (s summary) description() string {
+	text := string(cmp.Or(s.lead.Annotations["description"], s.lead.Annotations["message"]))
+	text = cut(strings.TrimSpace(clean(text)), maxDescriptionBytes)
+	if oneLine(text) == headline(s.lead) {
+		return ""
+	}
+	return text
+}
+
+// labelList reads "env=production, instance=a". It leaves out the names in except.
+func labelList(set, except model.LabelSet) string {
+	var pairs []string
+	for _, name := range slices.Sorted(maps.Keys(set)) {
+		if _, skip := except[name]; !skip {
+			pairs = append(pairs, Line(string(name), maxWordBytes)+"="+Line(string(set[name]), maxWordBytes))
+		}
+	}
+	return strings.Join(pairs, ", ")
+}
+
+func alertCount(n int) string {
+	if n == 1 {
+		return "1 alert"
+	}
+	return counted(n, "alerts")
+}
+
+func counted(n int, what string) string {
+	if n == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d %s", n, what)
+}
