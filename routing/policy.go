@@ -27,6 +27,19 @@ type Policy struct {
 	Escalation Escalation
 }
 
+// DefaultPolicy returns the policy of a route that sets nothing. Its timings
+// suit Alertmanager's default group_interval and repeat_interval.
+func DefaultPolicy() Policy {
+	return Policy{
+		Cooldown:     time.Hour,
+		MaxHold:      10 * time.Minute,
+		ResolveAfter: 6 * time.Minute,
+		RemindEvery:  4 * time.Hour,
+		StaleAfter:   13 * time.Hour,
+		Escalation:   Update,
+	}
+}
+
 // Target is a destination that an alert is routed to.
 type Target struct {
 	Destination string

@@ -1,0 +1,85 @@
+package routing
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/prometheus/common/model"
+)
+
+// Route is a node of the routing tree. An alert that matches it is offered to
+// its children in order, and stays with it only if none of them matches.
+type Route struct {
+	Matchers Matchers
+	// MinSeverity is one more condition, unless it is zero.
+	MinSeverity Severity
+	// Destinations is empty for a route that discards.
+	Destinations []string
+	Policy       Policy
+	// Continue offers a matching alert to the following siblings as well.
+	Continue bool
+	Routes   []Route
+}
+
+// Child returns a route that matches everything and inherits r's destinations
+// and policy. Change what differs, then append it to r.Routes.
+func (r Route) Child() Route {
+	return Route{Destinations: slices.Clone(r.Destinations), Policy: r.Policy}
+}
+
+// Shadows reports whether r is sure to take every alert that a later sibling
+// would match. It compares matchers as written, so it can miss a shadow.
+func (r Route) Shadows(later Route) bool {
+	return !r.Continue && max(r.MinSeverity, Info) <= max(later.MinSeverity, Info) && r.Matchers.subsetOf(later.Matchers)
+}
+
+// node is a Route with its answers worked out in advance.
+type node struct {
+	route    Route
+	path     string
+	targets  []Target
+	children []*node
+}
+
+func compile(route Route, path string, escalations map[string]Escalation) *node {
+	n := &node{route: route, path: path}
+	for _, destination := range route.Destinations {
+		target := Target{Destination: destination, Policy: route.Policy}
+		if escalation := escalations[destination]; escalation != "" {
+			target.Policy.Escalation = escalation
+		}
+		n.targets = addTarget(n.targets, target)
+	}
+	// With no spare capacity, a caller's append cannot write to the shared slice.
+	n.targets = slices.Clip(n.targets)
+	for i, child := range route.Routes {
+		n.children = append(n.children, compile(child, fmt.Sprintf("%s.routes[%d]", path, i), escalations))
+	}
+	return n
+}
+
+// walk visits the routes that an alert ends at, given that it has reached n.
+func (n *node) walk(labels model.LabelSet, severity Severity, visit func(*node)) {
+	taken := false
+	for _, child := range n.children {
+		if severity < child.route.MinSeverity || !child.route.Matchers.Matches(labels) {
+			continue
+		}
+		taken = true
+		child.walk(labels, severity, visit)
+		if !child.route.Continue {
+			break
+		}
+	}
+	if !taken {
+		visit(n)
+	}
+}
+
+// addTarget appends target unless its destination is there already.
+func addTarget(targets []Target, target Target) []Target {
+	if slices.ContainsFunc(targets, func(t Target) bool { return t.Destination == target.Destination }) {
+		return targets
+	}
+	return append(targets, target)
+}

@@ -1,0 +1,100 @@
+// Package routing maps an alert's labels to a severity, and both to
+// destinations and their policies, through a tree like Alertmanager's.
+package routing
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/prometheus/common/model"
+)
+
+// Config describes a Router.
+type Config struct {
+	// SeverityLabel names the label that holds the level. Empty means "severity".
+	SeverityLabel model.LabelName
+	// DefaultSeverity is for a missing or unknown value. Zero means Error.
+	DefaultSeverity Severity
+	// Aliases are added to the built-in spellings of the levels, and win.
+	Aliases map[string]Severity
+	// Root takes every alert; its own conditions are not looked at.
+	Root Route
+	// Escalations overrides the routes' escalation, by destination.
+	Escalations map[string]Escalation
+}
+
+// Router routes alerts. It is immutable and safe for concurrent use.
+type Router struct {
+	severityLabel   model.LabelName
+	defaultSeverity Severity
+	aliases         map[string]Severity
+	root            *node
+}
+
+// Match is a route that an alert ended at.
+type Match struct {
+	// Path is the route's place in the config, such as "route.routes[0]".
+	Path string
+	// Matchers and MinSeverity are the route's own conditions, without its parents'.
+	Matchers    string
+	MinSeverity Severity
+	// Destinations is empty if the route discards.
+	Destinations []string
+	// Policy is the route's, before any destination overrides its escalation.
+	Policy Policy
+}
+
+// New returns the Router that cfg describes.
+func New(cfg Config) *Router {
+	aliases := severityAliases()
+	for name, level := range cfg.Aliases {
+		aliases[foldSeverity(name)] = level
+	}
+	return &Router{
+		severityLabel:   cmp.Or(cfg.SeverityLabel, "severity"),
+		defaultSeverity: cmp.Or(cfg.DefaultSeverity, Error),
+		aliases:         aliases,
+		root:            compile(cfg.Root, "route", cfg.Escalations),
+	}
+}
+
+// SeverityLabel returns the name of the label that holds an alert's level.
+func (r *Router) SeverityLabel() model.LabelName { return r.severityLabel }
+
+// Severity returns an alert's level. The label's value is trimmed and compared
+// without case.
+func (r *Router) Severity(labels model.LabelSet) Severity {
+	return cmp.Or(r.aliases[foldSeverity(string(labels[r.severityLabel]))], r.defaultSeverity)
+}
+
+// Route returns one Target for each destination of an alert, with the policy
+// of the first route that names it. None means that the alert is discarded.
+// The result may be shared between calls: do not modify it.
+func (r *Router) Route(labels model.LabelSet, severity Severity) []Target {
+	var targets []Target
+	r.root.walk(labels, severity, func(n *node) {
+		if len(targets) == 0 {
+			targets = n.targets
+			return
+		}
+		for _, target := range n.targets {
+			targets = addTarget(targets, target)
+		}
+	})
+	return targets
+}
+
+// Trace returns the routes that an alert ends at, in order: at least one.
+func (r *Router) Trace(labels model.LabelSet, severity Severity) []Match {
+	var matches []Match
+	r.root.walk(labels, severity, func(n *node) {
+		matches = append(matches, Match{
+			Path:         n.path,
+			Matchers:     n.route.Matchers.String(),
+			MinSeverity:  n.route.MinSeverity,
+			Destinations: slices.Clone(n.route.Destinations),
+			Policy:       n.route.Policy,
+		})
+	})
+	return matches
+}
