@@ -1,0 +1,158 @@
+package receiver
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/go-faster/jx"
+)
+
+var (
+	errEmpty     = errors.New("the body is empty; send an Alertmanager webhook")
+	errNotObject = errors.New("the body is not a JSON object; send an Alertmanager webhook")
+	errNoAlerts  = errors.New(`the body has no "alerts" array; send an Alertmanager webhook`)
+	errTrailing  = errors.New("the body is not valid JSON: more follows the first object; send one webhook a request")
+	errBareArray = errors.New(`the body is a bare array, as posted to Alertmanager's own /api/v2/alerts; ` +
+		`send it to an Alertmanager that has alertgate as a webhook receiver, or wrap it as {"alerts": [...]}`)
+)
+
+// Decode reads a webhook body in one pass. It fails only if the body is not a
+// JSON object with an alerts array. The result shares no memory with body.
+//
+// Keys are matched in any letter case. Of repeated keys the last wins, except
+// that repeated alerts, labels and annotations add up.
+func Decode(body []byte) (Payload, error) {
+	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff")))
+	switch {
+	case len(body) == 0:
+		return Payload{}, errEmpty
+	case body[0] == '[':
+		return Payload{}, errBareArray
+	case body[0] != '{':
+		return Payload{}, errNotObject
+	}
+
+	var d decoder
+	d.json.ResetBytes(body)
+	if err := d.object(d.payloadField); err != nil {
+		return Payload{}, fmt.Errorf("the body is not valid JSON: %w", rootCause(err))
+	}
+	if !errors.Is(d.json.Skip(), io.EOF) {
+		return Payload{}, errTrailing
+	}
+	if !d.sawAlerts {
+		return Payload{}, errNoAlerts
+	}
+	for _, i := range d.withoutStatus {
+		d.payload.Alerts[i].Resolved = isResolved(d.status)
+	}
+	return d.payload, nil
+}
+
+// decoder is the state of one Decode. Its methods fail only on broken JSON.
+type decoder struct {
+	scanner
+	payload   Payload
+	status    string
+	sawAlerts bool
+	entries   int
+	// withoutStatus indexes the alerts that take the payload's status, which
+	// may come after them in the body.
+	withoutStatus []int
+}
+
+func (d *decoder) payloadField(key []byte) (err error) {
+	switch string(key) {
+	case "alerts":
+		if d.json.Next() != jx.Array {
+			return d.json.Skip()
+		}
+		d.sawAlerts = true
+		return d.json.Arr(func(*jx.Decoder) error { return d.entry() })
+	case "status":
+		d.status, err = d.text()
+	case "receiver":
+		d.payload.Receiver, err = d.text()
+	case "externalurl":
+		d.payload.ExternalURL, err = d.text()
+	case "truncatedalerts":
+		var text string
+		text, err = d.text()
+		count, _ := strconv.Atoi(text) // Anything but a count means none.
+		d.payload.Truncated = max(count, 0)
+	default:
+		return d.json.Skip()
+	}
+	return err
+}
+
+// entry reads one element of the alerts array.
+func (d *decoder) entry() error {
+	index := d.entries
+	d.entries++
+	if d.json.Next() != jx.Object {
+		d.reject(index, "the alert is not a JSON object")
+		return d.json.Skip()
+	}
+	alert, status, err := d.alert()
+	if err != nil {
+		return err
+	}
+	if len(alert.Labels) == 0 {
+		d.reject(index, "the alert has no labels")
+		return nil
+	}
+	if status == "" {
+		d.withoutStatus = append(d.withoutStatus, len(d.payload.Alerts))
+	}
+	alert.Resolved = isResolved(status)
+	d.payload.Alerts = append(d.payload.Alerts, alert)
+	return nil
+}
+
+func (d *decoder) alert() (alert Alert, status string, err error) {
+	err = d.object(func(key []byte) (err error) {
+		switch string(key) {
+		case "status":
+			status, err = d.text()
+		case "labels":
+			alert.Labels, err = d.labelSet(alert.Labels)
+		case "annotations":
+			alert.Annotations, err = d.labelSet(alert.Annotations)
+		case "startsat":
+			alert.StartsAt, err = d.timestamp()
+		case "endsat":
+			alert.EndsAt, err = d.timestamp()
+		case "generatorurl":
+			alert.GeneratorURL, err = d.text()
+		case "silenceurl":
+			alert.SilenceURL, err = d.text()
+		default:
+			err = d.json.Skip()
+		}
+		return err
+	})
+	return alert, status, err
+}
+
+func (d *decoder) reject(index int, reason string) {
+	if len(d.payload.Invalid) < maxInvalid {
+		d.payload.Invalid = append(d.payload.Invalid, Invalid{Index: index, Reason: reason})
+	}
+}
+
+func isResolved(status string) bool {
+	return strings.EqualFold(strings.TrimSpace(status), "resolved")
+}
+
+// rootCause drops the wrapping that the JSON library adds at each level of nesting.
+func rootCause(err error) error {
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return err
+}
