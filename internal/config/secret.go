@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"strings"
 )
@@ -47,12 +48,16 @@ func (s Secret) Read() (string, error) {
 		return "", errors.New("secret is not set")
 	}
 	data, err := os.ReadFile(s.path)
+	// The path is left out: it may be the secret itself, put under the wrong key.
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
 	if err != nil {
-		return "", fmt.Errorf("read secret: %w", err)
+		return "", fmt.Errorf("read secret file: %w", err)
 	}
 	value := trimSecret(string(data))
 	if value == "" {
-		return "", fmt.Errorf("read secret: %s is empty", s.path)
+		return "", fmt.Errorf("secret file %s is empty", s.path)
 	}
 	return value, nil
 }

@@ -1,0 +1,52 @@
+# A starter: everything is posted to Slack, and criticals also page.
+# Check it with: alertgate check-config configs/alertgate.yml
+# Every key is described in docs/configuration.md.
+
+route:
+  destinations: [chat]
+  # The same news is not sent twice within the cooldown...
+  cooldown: 1h
+  # ...but a problem that comes back and stays waits no longer than this.
+  max_hold: 10m
+  # An incident closes once it has been clear this long.
+  # Keep it above Alertmanager's group_interval.
+  resolve_after: 6m
+  remind_every: 4h
+  # An alert that is not heard of this long counts as gone.
+  # Keep it above Alertmanager's repeat_interval.
+  stale_after: 13h
+
+  routes:
+    # These always fire and are no incidents. An empty list discards.
+    - matchers: ['alertname=~"Watchdog|InfoInhibitor"']
+      destinations: []
+
+    # Covers "page", "P1" and the other spellings of critical.
+    - min_severity: critical
+      destinations: [pager, chat]
+      # A critical that returns after its incident has closed pages at once.
+      max_hold: 0s
+
+# Secret files are found relative to this file, and read at each use.
+destinations:
+  - name: pager
+    pagerduty:
+      # The integration key of an Events API v2 integration.
+      routing_key_file: secrets/pagerduty.key
+
+  - name: chat
+    slack:
+      # A bot token with chat:write. Invite the bot to the channel.
+      token_file: secrets/slack.token
+      channel: "#alerts"
+      # With no bot, replace the two keys above with an incoming webhook:
+      # webhook_url_file: secrets/slack.url
+
+# By default, alerts are one incident if they share alertname, namespace and
+# service (or job), and environment or cluster. To draw the line elsewhere, see
+# fingerprint in the reference.
+
+# State is kept on disk under --storage.path. Replicas share a Redis instead:
+# store:
+#   redis:
+#     url: redis://127.0.0.1:6379/0

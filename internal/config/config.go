@@ -1,0 +1,100 @@
+// Package config reads alertgate's YAML file strictly: it reports every mistake
+// at once, each with its line and a remedy, and never repeats a secret.
+//
+// To add a key, read it from its block in the function that builds that
+// section. Whatever no function asks for is reported as unknown.
+package config
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/routing"
+)
+
+const defaultMaxBodyBytes = 64 << 20
+
+// Config is a valid configuration with every default filled in.
+type Config struct {
+	Scheme *fingerprint.Scheme
+	// Router's targets already carry their destination's own escalation.
+	Router       *routing.Router
+	Destinations []Destination
+	Store        Store
+	Limits       Limits
+	// Warnings are about settings that are legal but risky, each with file and line.
+	Warnings []string
+	// Hash identifies the file's bytes. It has 48 bits, so a metric holds it exactly.
+	Hash uint64
+}
+
+// Limits bounds what a request may cost.
+type Limits struct {
+	MaxBodyBytes int64
+}
+
+// Load reads the file at path. Paths in it are relative to its directory.
+func Load(path string) (*Config, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("read config: %w", err)
+	}
+	return Parse(data, path, filepath.Dir(path))
+}
+
+// Default returns the configuration of an empty file: everything goes to the log.
+func Default() *Config {
+	cfg, err := Parse(nil, "default", "")
+	if err != nil {
+		panic(fmt.Sprintf("the defaults are invalid: %v", err))
+	}
+	return cfg
+}
+
+// Parse reads a configuration. Messages call it name, and paths in it are
+// relative to dir. The error has one line for each mistake.
+func Parse(data []byte, name, dir string) (*Config, error) {
+	file := &source{name: name, dir: dir}
+	root := file.parse(data)
+	if err := file.err(); err != nil {
+		return nil, err
+	}
+	cfg := readConfig(root)
+	if err := file.err(); err != nil {
+		return nil, err
+	}
+	digest := sha256.Sum256(data)
+	cfg.Hash = binary.BigEndian.Uint64(digest[:]) >> 16
+	cfg.Warnings = file.format(file.warnings)
+	return cfg, nil
+}
+
+func readConfig(root value) *Config {
+	b := root.block()
+	defer b.refuseUnknown()
+
+	routes := readSeverity(b.get("severity"))
+	destinations := readDestinations(b.get("destinations"))
+	routes.Root = readRootRoute(b.get("route"), destinations)
+	destinations.warnOfRisks()
+
+	cfg := &Config{Store: readStore(b.get("store")), Limits: readLimits(b.get("limits"))}
+	routes.Escalations = map[string]routing.Escalation{}
+	for _, d := range destinations.list {
+		cfg.Destinations = append(cfg.Destinations, d.Destination)
+		routes.Escalations[d.Name] = d.Escalation
+	}
+	cfg.Router = routing.New(routes)
+	cfg.Scheme = readScheme(b.get("fingerprint"), cfg.Router.SeverityLabel())
+	return cfg
+}
+
+func readLimits(v value) Limits {
+	b := v.block()
+	defer b.refuseUnknown()
+	return Limits{MaxBodyBytes: int64(b.get("max_body_bytes").positiveInt(defaultMaxBodyBytes))}
+}
