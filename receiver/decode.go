@@ -41,7 +41,7 @@ func Decode(body []byte) (Payload, error) {
 	if err := d.object(d.payloadField); err != nil {
 		return Payload{}, fmt.Errorf("the body is not valid JSON: %w", rootCause(err))
 	}
-	if !errors.Is(d.json.Skip(), io.EOF) {
+	if d.json.Next() != jx.Invalid || !errors.Is(d.json.Skip(), io.EOF) {
 		return Payload{}, errTrailing
 	}
 	if !d.sawAlerts {

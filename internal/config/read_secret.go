@@ -3,10 +3,15 @@ package config
 import (
 	"errors"
 	"net/url"
+	"regexp"
 	"strings"
 
 	commoncfg "github.com/prometheus/common/config"
 )
+
+// notAPath matches a URL, a Slack token or a routing key. Under a _file key, one
+// would be repeated by every error about the missing file.
+var notAPath = regexp.MustCompile(`://|^xox[a-z][-.]|^[[:alnum:]]{32}$`)
 
 // secret reads key or its _file twin. check, if not nil, judges the value and
 // must not repeat it. Trouble with a file is only a warning: the file may exist
@@ -21,6 +26,9 @@ func (b *block) secret(key string, check func(string) error) Secret {
 		return NewSecret(inline.text(""))
 	case inline.present():
 		secret, complain = NewSecret(inline.name("")), inline.errorf
+	case file.present() && notAPath.MatchString(file.node.Value):
+		file.errorf("expected a path, but this looks like the secret itself; put it under %s", key)
+		return NewSecret(file.node.Value)
 	case file.present():
 		secret, complain = NewSecretFile(commoncfg.JoinDir(b.source.dir, file.name(""))), file.warnf
 	}

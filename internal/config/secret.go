@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"strings"
 )
@@ -48,10 +47,6 @@ func (s Secret) Read() (string, error) {
 		return "", errors.New("secret is not set")
 	}
 	data, err := os.ReadFile(s.path)
-	// The path is left out: it may be the secret itself, put under the wrong key.
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
 	if err != nil {
 		return "", fmt.Errorf("read secret file: %w", err)
 	}
