@@ -1,0 +1,119 @@
+package fake
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// What the Slack fake accepts. Any channel name exists, and leads to SlackChannelID.
+const (
+	SlackToken       = "xoxb-not-a-real-token"
+	SlackChannelID   = "C0123456789"
+	SlackWebhookPath = "/services/T0/B0/not-a-real-secret"
+)
+
+// SlackState is what the fake has accepted.
+type SlackState struct {
+	Posts    []Message // at top level, as first posted, by the bot or the webhook
+	Replies  []Message
+	Edits    []Message
+	Current  map[string]Message // the bot's messages as they stand, by ts
+	Mentions []string           // the live ones in posts and replies; edits notify nobody
+}
+
+func (s SlackState) clone() SlackState {
+	return SlackState{
+		Posts: slices.Clone(s.Posts), Replies: slices.Clone(s.Replies), Edits: slices.Clone(s.Edits),
+		Current: maps.Clone(s.Current), Mentions: slices.Clone(s.Mentions),
+	}
+}
+
+func (s SlackState) String() string {
+	return fmt.Sprintf("%d posts, %d replies, %d edits, %d mentions", len(s.Posts), len(s.Replies), len(s.Edits), len(s.Mentions))
+}
+
+// Slack is the Web API and one incoming webhook. It takes JSON only.
+type Slack struct {
+	Server[SlackState]
+	APIURL, WebhookURL string
+}
+
+// NewSlack starts a fake that stops with the test.
+func NewSlack(t testing.TB) *Slack {
+	s := &Slack{}
+	s.state.Current = map[string]Message{}
+	s.start(t, s.route)
+	s.APIURL, s.WebhookURL = s.URL+"/api/", s.URL+SlackWebhookPath
+	return s
+}
+
+// Delete removes a message as a person would.
+func (s *Slack) Delete(ts string) { s.update(func() { delete(s.state.Current, ts) }) }
+
+func (s *Slack) route(r Request) reply {
+	var m Message
+	problem := "invalid_json"
+	if strings.HasPrefix(r.Header.Get("Content-Type"), "application/json") && json.Unmarshal(r.Body, &m) == nil {
+		problem = m.problem()
+	}
+	method, isAPI := strings.CutPrefix(r.Path, "/api/")
+	switch {
+	case isAPI:
+		return s.call(method, r.Header, m, problem)
+	case r.Path != SlackWebhookPath:
+		return s.refuse("no_service", reply{http.StatusNotFound, "no_service"})
+	case problem != "":
+		return s.refuse(problem, reply{http.StatusBadRequest, "invalid_payload"})
+	}
+	s.post(m)
+	return reply{http.StatusOK, "ok"}
+}
+
+func (s *Slack) call(method string, header http.Header, m Message, contentProblem string) reply {
+	isUpdate := method == "chat.update"
+	if problem := firstBroken(
+		rule{header.Get("Authorization") == "Bearer "+SlackToken, "invalid_auth"},
+		rule{isUpdate || method == "chat.postMessage", "unknown_method"},
+		rule{contentProblem == "", contentProblem},
+		rule{m.Channel == SlackChannelID || (m.Channel != "" && !isUpdate), "channel_not_found"},
+	); problem != "" {
+		return s.refuse(problem, apiError(problem))
+	}
+
+	if !isUpdate {
+		m.TS = fmt.Sprintf("1700000000.%06d", len(s.state.Posts)+len(s.state.Replies)+1)
+		s.state.Current[m.TS] = s.post(m)
+	} else if current, found := s.state.Current[m.TS]; found {
+		current.Text, current.Blocks = m.Text, m.Blocks
+		s.state.Current[m.TS] = current
+		s.state.Edits = append(s.state.Edits, m)
+	} else {
+		return apiError("message_not_found") // a sender cannot know, so it breaks no rule
+	}
+	return jsonReply(http.StatusOK, map[string]any{"ok": true, "channel": SlackChannelID, "ts": m.TS})
+}
+
+func (s *Slack) post(m Message) Message {
+	s.state.Mentions = append(s.state.Mentions, m.Mentions()...)
+	if _, found := s.state.Current[m.ThreadTS]; found {
+		s.state.Replies = append(s.state.Replies, m)
+		return m
+	}
+	m.ThreadTS = "" // Slack is believed to post it at top level
+	s.state.Posts = append(s.state.Posts, m)
+	return m
+}
+
+func (s *Slack) refuse(problem string, with reply) reply {
+	s.broken = append(s.broken, problem)
+	return with
+}
+
+func apiError(code string) reply {
+	return jsonReply(http.StatusOK, map[string]any{"ok": false, "error": code})
+}
