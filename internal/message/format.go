@@ -38,7 +38,7 @@ const linkFromData = "<\x01"
 
 var (
 	mentionFromData = regexp.MustCompile(linkFromData + `([!@#])`)
-	unfinished      = regexp.MustCompile(`(<[^<>]*|&[a-z]{0,3})` + ellipsis + `$`)
+	unfinished      = regexp.MustCompile(`(<([^<>\s][^<>\n]*)?|&[a-z]{0,3})` + ellipsis + `$`)
 )
 
 var slackMarkup = &format{

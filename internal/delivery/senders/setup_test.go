@@ -1,0 +1,132 @@
+package senders_test
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	commoncfg "github.com/prometheus/common/config"
+	"github.com/prometheus/common/model"
+
+	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/config"
+	"github.com/alertgate/alertgate/internal/delivery/provider"
+	"github.com/alertgate/alertgate/internal/delivery/senders"
+	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/testing/fake"
+	"github.com/alertgate/alertgate/routing"
+)
+
+const (
+	key     = "fp1:f62eae7d6bcea0575003f439"
+	mention = "<!subteam^S123>"
+)
+
+var began = time.Date(2026, 3, 1, 3, 0, 0, 0, time.UTC)
+
+func notification(kind incident.Kind, members int) incident.Notification {
+	n := incident.Notification{
+		ID: kind.String(), Kind: kind, Destination: "test", At: began.Add(time.Minute), Since: began,
+		Fingerprint: key, Key: key, Severity: routing.Critical,
+		Fields: []fingerprint.Value{{Name: "rule", Value: "DiskFull"}, {Name: "scope", Value: "checkout"}},
+	}
+	if kind == incident.Close {
+		n.Ending = incident.Resolved
+	}
+	for i := range members {
+		n.Alerts = append(n.Alerts, incident.AlertView{
+			Labels:      model.LabelSet{"alertname": "DiskFull", "instance": model.LabelValue(fmt.Sprint("db-", i))},
+			Annotations: model.LabelSet{"summary": "Disk is nearly full"},
+			Severity:    routing.Critical, StartsAt: began,
+		})
+	}
+	return n
+}
+
+func pagerDutyAt(url string, key config.Secret) config.Destination {
+	return config.Destination{PagerDuty: &config.PagerDuty{URL: url, RoutingKey: key}}
+}
+
+func botAt(url, token, channel string) config.Destination {
+	return config.Destination{Slack: &config.Slack{APIURL: url, Token: config.NewSecret(token), Channel: channel, Mention: mention}}
+}
+
+func slackWebhookAt(url string) config.Destination {
+	return config.Destination{Slack: &config.Slack{WebhookURL: config.NewSecret(url), Mention: mention}}
+}
+
+func webhookAt(url string) config.Destination {
+	return config.Destination{Webhook: &config.Webhook{URL: config.NewSecret(url)}}
+}
+
+func build(t *testing.T, d config.Destination) provider.Sender {
+	t.Helper()
+	d.Name, d.HTTP = "test", commoncfg.DefaultHTTPClientConfig
+	sender, err := senders.New(d, "https://gate.example/", slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return sender
+}
+
+type server interface {
+	SetFault(func(fake.Request) *fake.Fault)
+	Requests() int
+	Connections() int
+}
+
+// target is a destination with the fake behind it.
+type target struct {
+	config.Destination
+	server
+	secret string
+}
+
+func forEachProvider(t *testing.T, test func(*testing.T, target)) {
+	t.Parallel()
+	pagerDuty, bot, slack, webhook := fake.NewPagerDuty(t), fake.NewSlack(t), fake.NewSlack(t), fake.NewWebhook(t)
+	for name, to := range map[string]target{
+		"pagerduty":     {pagerDutyAt(pagerDuty.URL, config.NewSecret(fake.RoutingKey)), pagerDuty, fake.RoutingKey},
+		"slack bot":     {botAt(bot.APIURL, fake.SlackToken, "#alerts"), bot, fake.SlackToken},
+		"slack webhook": {slackWebhookAt(slack.WebhookURL), slack, "not-a-real-secret"},
+		"webhook":       {webhookAt(webhook.URL + "/hook?token=not-a-real-secret"), webhook, "not-a-real-secret"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, to)
+		})
+	}
+}
+
+func always(fault fake.Fault) func(fake.Request) *fake.Fault {
+	return func(fake.Request) *fake.Fault { return &fault }
+}
+
+func send(t *testing.T, s provider.Sender, n incident.Notification) provider.Result {
+	t.Helper()
+	result, err := s.Send(t.Context(), n)
+	if err != nil {
+		t.Fatalf("%s: %v", n.Kind, err)
+	}
+	return result
+}
+
+func failure(t *testing.T, s provider.Sender) *provider.Failure {
+	t.Helper()
+	_, err := s.Send(t.Context(), notification(incident.Open, 1))
+	f, ok := errors.AsType[*provider.Failure](err)
+	if !ok {
+		t.Fatalf("got %v, want a *Failure", err)
+	}
+	return f
+}
+
+func equal[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}

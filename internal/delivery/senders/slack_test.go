@@ -1,0 +1,129 @@
+package senders_test
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+
+	"github.com/alertgate/alertgate/internal/delivery/provider"
+	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/testing/fake"
+)
+
+// thread is a bot that keeps its receipt as the outbox does.
+type thread struct {
+	*fake.Slack
+	t       *testing.T
+	bot     provider.Sender
+	receipt incident.Receipt
+}
+
+func newThread(t *testing.T) *thread {
+	slack := fake.NewSlack(t)
+	return &thread{Slack: slack, t: t, bot: build(t, botAt(slack.APIURL, fake.SlackToken, "#alerts"))}
+}
+
+// step sends a notification, and checks what the channel has had since the start.
+func (th *thread) step(kind incident.Kind, members int, want string) provider.Result {
+	th.t.Helper()
+	n := notification(kind, members)
+	n.Receipt = th.receipt
+	result := send(th.t, th.bot, n)
+	if result.Receipt != "" {
+		th.receipt = result.Receipt
+	}
+	equal(th.t, "after "+kind.String(), th.State().String(), want)
+	return result
+}
+
+func TestBotKeepsOneMessageAndItsThread(t *testing.T) {
+	th := newThread(t)
+	th.step(incident.Open, 1, "1 posts, 0 replies, 0 edits, 1 mentions")
+	equal(t, "skipped", th.step(incident.Refresh, 1, "1 posts, 0 replies, 0 edits, 1 mentions").Skipped, true)
+	th.step(incident.Escalate, 2, "1 posts, 1 replies, 0 edits, 2 mentions")
+	th.step(incident.Refresh, 2, "1 posts, 1 replies, 1 edits, 2 mentions")
+	th.step(incident.Refresh, 2, "1 posts, 1 replies, 1 edits, 2 mentions")
+	th.step(incident.Remind, 2, "1 posts, 2 replies, 1 edits, 2 mentions")
+	th.step(incident.Notice, 2, "1 posts, 3 replies, 1 edits, 2 mentions")
+	th.step(incident.Close, 0, "1 posts, 3 replies, 2 edits, 2 mentions")
+
+	s := th.State()
+	equal(t, "broadcasts", []bool{s.Replies[0].Broadcast, s.Replies[1].Broadcast, s.Replies[2].Broadcast}, []bool{true, false, true})
+	equal(t, "opening message", s.Current[s.Posts[0].TS].Text, ":white_check_mark: [RESOLVED] DiskFull (checkout)")
+	equal(t, "requests", th.Requests(), 6)
+}
+
+func TestBotWithoutReceipt(t *testing.T) {
+	for _, kind := range []incident.Kind{incident.Refresh, incident.Close} {
+		equal(t, "result", newThread(t).step(kind, 1, "0 posts, 0 replies, 0 edits, 0 mentions"), provider.Result{Skipped: true})
+	}
+	for _, kind := range []incident.Kind{incident.Escalate, incident.Remind} {
+		th := newThread(t)
+		th.step(kind, 1, "1 posts, 0 replies, 0 edits, 1 mentions")
+		th.step(incident.Close, 0, "1 posts, 0 replies, 1 edits, 1 mentions")
+	}
+	equal(t, "result", newThread(t).step(incident.Notice, 1, "1 posts, 0 replies, 0 edits, 0 mentions"), provider.Result{})
+}
+
+func TestBotReplacesDeletedMessage(t *testing.T) {
+	th := newThread(t)
+	th.step(incident.Open, 1, "1 posts, 0 replies, 0 edits, 1 mentions")
+	th.Delete(th.State().Posts[0].TS)
+	th.step(incident.Refresh, 2, "2 posts, 0 replies, 0 edits, 1 mentions")
+	th.step(incident.Close, 0, "2 posts, 0 replies, 1 edits, 1 mentions")
+}
+
+func TestBotPostsPastLockedThread(t *testing.T) {
+	th := newThread(t)
+	th.SetFault(func(r fake.Request) *fake.Fault {
+		if bytes.Contains(r.Body, []byte("thread_ts")) {
+			return &fake.Fault{Status: 200, Body: `{"ok":false,"error":"restricted_action_thread_locked"}`}
+		}
+		return nil
+	})
+	th.step(incident.Open, 1, "1 posts, 0 replies, 0 edits, 1 mentions")
+	equal(t, "result", th.step(incident.Escalate, 1, "2 posts, 0 replies, 0 edits, 2 mentions"), provider.Result{})
+}
+
+func TestSlackErrorsUnderStatus200(t *testing.T) {
+	th := newThread(t)
+	for code, want := range map[string]provider.Reason{
+		"ratelimited": provider.RateLimited, "internal_error": provider.ServerError, "never_seen_before": provider.ServerError,
+		"invalid_blocks": provider.Content, "token_revoked": provider.Credential, "not_in_channel": provider.Credential,
+	} {
+		th.SetFault(always(fake.Fault{Status: 200, Body: `{"ok":false,"error":"` + code + `"}`}))
+		equal(t, code, failure(t, th.bot).Reason, want)
+	}
+	th.SetFault(always(fake.Fault{Status: 200, Body: "<html>Please log in</html>"}))
+	equal(t, "a proxy's page", failure(t, build(t, slackWebhookAt(th.WebhookURL))).Reason, provider.ServerError)
+}
+
+func TestSlackWebhookPostsEachChange(t *testing.T) {
+	slack := fake.NewSlack(t)
+	sendLifecycle(t, build(t, slackWebhookAt(slack.WebhookURL)))
+	equal(t, "channel", slack.State().String(), "4 posts, 0 replies, 0 edits, 2 mentions")
+}
+
+func TestAlertTextIsNeverLiveInSlack(t *testing.T) {
+	slack := fake.NewSlack(t)
+	d := botAt(slack.APIURL, fake.SlackToken, "#alerts")
+	d.Slack.Mention = ""
+	byDefault := build(t, d)
+	d.Title, d.Text = "{{ .CommonAnnotations.summary | toUpper }}", "{{ .Alerts | toJson }}"
+	templated := build(t, d)
+	for _, text := range awkwardTexts {
+		n := awkward(text)
+		send(t, byDefault, n)
+		send(t, templated, n)
+		n.Plain = true
+		send(t, byDefault, n)
+	}
+	equal(t, "mentions", slack.State().Mentions, nil)
+	for _, post := range slack.State().Posts {
+		for _, link := range post.Links() {
+			if !strings.HasPrefix(link, "<https://ok.example/") && !strings.HasPrefix(link, "<https://gate.example/") || strings.Count(link, "|") != 1 {
+				t.Errorf("forged link %s", link)
+			}
+		}
+	}
+}

@@ -1,0 +1,194 @@
+package message
+
+import (
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/prometheus/common/model"
+
+	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/routing"
+)
+
+var began = time.Date(2026, 3, 1, 3, 0, 0, 0, time.UTC)
+
+func opening(members int) incident.Notification {
+	n := incident.Notification{
+		Kind: incident.Open, Destination: "chat", Fingerprint: "fp1:ab", Severity: routing.Critical, Since: began,
+		Fields: []fingerprint.Value{{Name: "rule", Value: "DiskFull"}, {Name: "scope"}, {Name: "environment", Value: "eu west"}},
+	}
+	for i := range members {
+		n.Alerts = append(n.Alerts, incident.AlertView{
+			Labels:      model.LabelSet{"alertname": "DiskFull", "env": "eu west", "pod": model.LabelValue(fmt.Sprint(i))},
+			Annotations: model.LabelSet{"summary": "Nearly full"},
+		})
+	}
+	return n
+}
+
+func renderer(t testing.TB, title, text string) (*Renderer, *strings.Builder) {
+	t.Helper()
+	templates, err := ParseTemplates(title, text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	log := &strings.Builder{}
+	return NewRenderer(templates, "https://gate.example/", slog.New(slog.NewTextHandler(log, nil))), log
+}
+
+func TestDefaultWording(t *testing.T) {
+	type change func(*incident.Notification)
+	for name, c := range map[string]struct {
+		members int
+		change  change
+		want    string
+	}{
+		"escalation with a note": {1, func(n *incident.Notification) {
+			n.Kind, n.Previous, n.Note = incident.Escalate, routing.Warning, "The pager\nis failing."
+			n.Alerts[0].Annotations["description"] = "3% left.\r\nFull by\x00noon."
+		}, `[CRITICAL] DiskFull (eu west): Nearly full
+The pager is failing.
+Escalated from warning to critical.
+1 alert firing since 2026-03-01 03:00 UTC
+Labels: alertname=DiskFull, env=eu west, pod=0
+3% left.
+Full by noon.`},
+		"reminder puts news first": {9, func(n *incident.Notification) {
+			n.Kind, n.Overflow = incident.Remind, true
+			n.Alerts[7].New, n.Alerts[0].Muted, n.Alerts[8].EndsAt = true, true, began
+		}, `[STILL CRITICAL] DiskFull (eu west): Nearly full
+More than 8 alerts firing (1 new, 1 muted, 1 cleared) since 2026-03-01 03:00 UTC
+• pod=7 (new)
+• pod=0 (muted)
+• pod=1
+• pod=2
+• pod=3
+… and 3 more
+Labels: alertname=DiskFull, env=eu west`},
+		"recovering": {1, func(n *incident.Notification) { n.Kind, n.Alerts[0].EndsAt = incident.Refresh, began },
+			`[RECOVERING] DiskFull (eu west): Nearly full
+Recovering: nothing is firing. It closes if it stays clear.
+Began 2026-03-01 03:00 UTC, critical, 1 alert
+Labels: alertname=DiskFull, env=eu west, pod=0`},
+		"expired with no alerts": {0, func(n *incident.Notification) { n.Kind, n.Ending = incident.Close, incident.Expired },
+			`[EXPIRED] DiskFull (eu west)
+Expired: its alerts are no longer heard of. The problem may still be there.
+Began 2026-03-01 03:00 UTC, critical`},
+		"no name and no annotations": {1, func(n *incident.Notification) {
+			n.Fields, n.Alerts[0] = nil, incident.AlertView{Labels: model.LabelSet{"host": "a"}}
+		}, "[CRITICAL] Alert (host=a)\n1 alert firing since 2026-03-01 03:00 UTC\nLabels: host=a"},
+		"plain": {3, func(n *incident.Notification) { n.Plain = true }, "[CRITICAL] DiskFull (eu west): Nearly full\n"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			n := opening(c.members)
+			c.change(&n)
+			r, _ := renderer(t, "", "")
+			m := r.Render(n)
+			if diff := cmp.Diff(c.want, m.Title+"\n"+m.Text); diff != "" {
+				t.Error(diff)
+			}
+		})
+	}
+}
+
+func TestLinks(t *testing.T) {
+	n := opening(2)
+	n.Alerts[0].Annotations["runbook_url"], n.Alerts[1].Annotations["runbook_url"] = "javascript:alert(1)", "https://me:pw@wiki.example/disk?a=b|c"
+	n.Alerts[0].GeneratorURL, n.Alerts[0].ExternalURL = "/graph", "http://am.example/"
+	want := []Link{
+		{"Runbook", "https://wiki.example/disk?a=b%7Cc"},
+		{"Silence", "http://am.example/#/silences/new?filter=%7Balertname%3D%22DiskFull%22%2Cenv%3D%22eu%20west%22%7D"},
+		{"Incident", "https://gate.example/incidents/fp1:ab"},
+	}
+	r, _ := renderer(t, "", "")
+	if diff := cmp.Diff(want, r.Render(n).Links); diff != "" {
+		t.Error(diff)
+	}
+	n.Alerts[0].SilenceURL = "https://grafana.example/alerting/silence/new"
+	if got := r.Render(n).Links[1].URL; got != n.Alerts[0].SilenceURL {
+		t.Errorf("got %s, want Grafana's own link", got)
+	}
+}
+
+func TestSlackTemplatesKeepTheirMarkupAndNotTheAlerts(t *testing.T) {
+	n := opening(1)
+	n.Alerts[0].Annotations = model.LabelSet{"a": "<!here> & co", "url": "!channel", "encoded": "%3C!here%3E"}
+	for source, want := range map[string]string{
+		`<!here> {{ .CommonAnnotations.a | toUpper }}`:                 "<!here> &lt;!HERE&gt; &amp; CO",
+		`{{ printf "<%s|%.2s>" .Incident.URL .CommonAnnotations.a }}`:  "<https://gate.example/incidents/fp1:ab|&lt;!>",
+		`<{{ .Incident.URL }}|page> <{{ .CommonAnnotations.url }}|it>`: "<https://gate.example/incidents/fp1:ab|page> &lt;!channel|it>",
+		`{{ .CommonAnnotations.a | urlquery }}`:                        "%3C%21here%3E+%26+co",
+		`{{ .CommonAnnotations.encoded | urlUnescape }}`:               "&lt;!here&gt;",
+		`{{ .CommonAnnotations.a | base64encode | base64decode }}`:     "&lt;!here&gt; &amp; co",
+		`{{ match "^<" .CommonAnnotations.a }}`:                        "true",
+		`{{ template "slack.default.title" . }}`:                       "[FIRING:1] DiskFull eu west (0)",
+		`{{ .Incident.Severity }} {{ .Incident.Fields.rule }}`:         "critical DiskFull",
+	} {
+		r, log := renderer(t, "", source)
+		if got := r.RenderSlack(n).Text; got != want {
+			t.Errorf("%s gave %q, want %q %s", source, got, want, log)
+		}
+	}
+	if r, _ := renderer(t, "<{{ .CommonAnnotations.a }}", ""); r.Render(n).Title != "<<!here> & co" {
+		t.Errorf("plain text was escaped: %q", r.Render(n).Title)
+	}
+}
+
+func TestFailedTemplateFallsBackAndIsLogged(t *testing.T) {
+	for _, source := range []string{"{{ .Nope }}", "so far {{ index .Alerts 9 }}", " {{ .CommonLabels.absent }}\n", `{{ reReplaceAll "(" "" "" }}`} {
+		r, log := renderer(t, source, "kept")
+		m := r.Render(opening(1))
+		if m.Title != "[CRITICAL] DiskFull (eu west): Nearly full" || m.Text != "kept" || !strings.Contains(log.String(), "template=title") {
+			t.Errorf("%q gave %q, %q and logged %q", source, m.Title, m.Text, log)
+		}
+	}
+}
+
+func TestLongTemplateOutputIsCutNotDropped(t *testing.T) {
+	r, log := renderer(t, "", "{{ range .Alerts }}{{ .Labels }}\n{{ end }}")
+	if text := r.Render(opening(3000)).Text; !strings.HasPrefix(text, "alertname=") || len(text) > maxTextBytes || log.Len() > 0 {
+		t.Errorf("got %d bytes, %.40q, and logged %q", len(text), text, log)
+	}
+}
+
+func TestParseErrorNamesTheTemplate(t *testing.T) {
+	if _, err := ParseTemplates("fine", "{{ nope }}"); err == nil || !strings.Contains(err.Error(), `text:1: function "nope" not defined`) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestCutSlackLeavesWholePieces(t *testing.T) {
+	pieces := []string{"a", "障", "&amp;", "&lt;", "<!here>", "<https://a.example|a&amp;b>"}
+	whole := regexp.MustCompile(`^(` + strings.Join(pieces[:5], "|") + `|` + regexp.QuoteMeta(pieces[5]) + `)*…?$`)
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 2000 {
+		var markup strings.Builder
+		for range 10 {
+			markup.WriteString(pieces[random.IntN(len(pieces))])
+		}
+		limit := 3 + random.IntN(80)
+		if got := CutSlack(markup.String(), limit); len(got) > limit || !utf8.ValidString(got) || !whole.MatchString(got) {
+			t.Fatalf("CutSlack(%q, %d) = %q", &markup, limit, got)
+		}
+	}
+}
+
+func BenchmarkRender(b *testing.B) {
+	for _, members := range []int{1, 20_000} {
+		b.Run(fmt.Sprint(members), func(b *testing.B) {
+			r, _ := renderer(b, "", "")
+			n := opening(members)
+			for b.Loop() {
+				r.RenderSlack(n)
+			}
+		})
+	}
+}
