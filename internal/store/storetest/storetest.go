@@ -1,0 +1,138 @@
+// Package storetest holds the tests and benchmarks that every store must pass.
+package storetest
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/alertgate/alertgate/internal/store"
+)
+
+// Subject is an empty store under test.
+type Subject struct {
+	store.Store
+
+	// Stored counts what the store holds, from behind its interface and in any unit.
+	Stored func() int
+}
+
+// Run checks the contract. open is called once for each test, and arranges its cleanup.
+func Run(t *testing.T, open func(testing.TB) Subject) {
+	for name, test := range map[string]func(*testing.T, Subject){
+		"a write needs the expected version":  testVersions,
+		"a retry has one effect":              testRetry,
+		"concurrent writes are atomic":        testAtomicity,
+		"a record holds 20,000 parts":         testBigRecord,
+		"paging crosses equal scores":         testPaging,
+		"deletion frees everything":           testDeletion,
+		"an invalid write stops its batch":    testInvalidWrites,
+		"a cancelled call fails":              testCancelled,
+		"random calls agree with naive lists": testAgainstModel,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, open(t))
+		})
+	}
+}
+
+// MustCommit fails the test unless every write takes effect.
+func MustCommit(t testing.TB, s store.Store, writes ...store.Write) {
+	t.Helper()
+	if i := slices.Index(commit(t, s, writes...), false); i >= 0 {
+		t.Fatalf("write %d, to %q, was refused", i, writes[i].Key)
+	}
+}
+
+// WantRecord fails the test unless the whole record at key is want.
+func WantRecord(t testing.TB, s store.Store, key string, want store.Record) {
+	t.Helper()
+	equal(t, "record "+key, want, load(t, s, store.Read{Key: key, AllParts: true})[0])
+}
+
+// WantIndex fails the test unless the index lists and counts exactly these entries.
+func WantIndex(t testing.TB, s store.Store, index store.Index, want ...store.Entry) {
+	t.Helper()
+	equal(t, "entries", want, list(t, s, store.Query{Index: index, Max: store.MaxScore, Limit: len(want) + 1})[0])
+	equal(t, "count", []int{len(want)}, count(t, s, index))
+}
+
+func commit(t testing.TB, s store.Store, writes ...store.Write) []bool {
+	t.Helper()
+	written, err := s.Commit(t.Context(), writes)
+	check(t, err)
+	return written
+}
+
+// load returns each record with its parts sorted by name.
+func load(t testing.TB, s store.Store, reads ...store.Read) []store.Record {
+	t.Helper()
+	records, err := s.Load(t.Context(), reads)
+	check(t, err)
+	for _, record := range records {
+		sortParts(record.Parts)
+	}
+	return records
+}
+
+func sortParts(parts []store.Part) {
+	slices.SortFunc(parts, func(a, b store.Part) int { return strings.Compare(a.Name, b.Name) })
+}
+
+func list(t testing.TB, s store.Store, queries ...store.Query) [][]store.Entry {
+	t.Helper()
+	lists, err := s.Range(t.Context(), queries)
+	check(t, err)
+	return lists
+}
+
+func count(t testing.TB, s store.Store, indexes ...store.Index) []int {
+	t.Helper()
+	counts, err := s.Count(t.Context(), indexes)
+	check(t, err)
+	return counts
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func equal[T any](t testing.TB, what string, want, got T) {
+	t.Helper()
+	sameParts := cmp.Comparer(func(a, b []store.Part) bool { // far quicker than reflection
+		return slices.EqualFunc(a, b, func(a, b store.Part) bool {
+			return a.Name == b.Name && string(a.Value) == string(b.Value)
+		})
+	})
+	notParts := func(p cmp.Path) bool { return p.Last().String() != ".Parts" }
+	if diff := cmp.Diff(want, got, sameParts, cmp.FilterPath(notParts, cmpopts.EquateEmpty())); diff != "" {
+		t.Fatalf("%s (-want +got):\n%.4000s", what, diff)
+	}
+}
+
+// numberedParts returns n parts with binary names, sorted by name.
+func numberedParts(n int) []store.Part {
+	parts := make([]store.Part, n)
+	for i := range parts {
+		parts[i] = store.Part{Name: string([]byte{0, byte(i >> 8), byte(i)}), Value: fmt.Appendf(nil, "value %034d", i)}
+	}
+	return parts
+}
+
+func partNames(parts []store.Part) []string {
+	names := make([]string, len(parts))
+	for i, part := range parts {
+		names[i] = part.Name
+	}
+	return names
+}
+
+func numberedKey(i int) string { return fmt.Sprintf("fp1:%024d", i) }
