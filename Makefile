@@ -1,0 +1,21 @@
+VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+REVISION ?= $(shell git rev-parse HEAD 2>/dev/null || echo unknown)
+BRANCH   ?= $(shell git rev-parse --abbrev-ref HEAD 2>/dev/null || echo unknown)
+
+STAMP   := github.com/prometheus/common/version
+LDFLAGS  = -s -w -X $(STAMP).Version=$(VERSION:v%=%) -X $(STAMP).Revision=$(REVISION) -X $(STAMP).Branch=$(BRANCH)
+TOOLS   := $(CURDIR)/.tools
+
+.PHONY: build test lint
+
+# A static binary, ./alertgate.
+build:
+	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o alertgate ./cmd/alertgate
+
+# Every test, against real servers, which are installed if missing.
+test:
+	scripts/install-servers.sh '$(TOOLS)'
+	PATH="$$PATH:$(TOOLS)" ALERTGATE_REQUIRE_SERVERS=1 go test -race -timeout 20m ./...
+
+lint:
+	scripts/lint.sh '$(TOOLS)'

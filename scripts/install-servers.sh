@@ -1,0 +1,66 @@
+#!/bin/sh
+# Usage: install-servers.sh TOOLS_DIR
+# Gets the servers that the tests run, if they are missing. Starts no service.
+set -eu
+
+tools=$1
+PATH=$PATH:$tools
+# The last release that `go install` can build.
+alertmanager_version=v0.31.1
+
+have() {
+	for program; do
+		command -v "$program" >/dev/null && return
+	done
+	return 1
+}
+
+# Fails without apt, and for a user whom sudo would ask for a password.
+apt_get() {
+	have apt-get || return
+	if [ "$(id -u)" = 0 ]; then
+		DEBIAN_FRONTEND=noninteractive apt-get -qq -y "$@"
+	else
+		have sudo && sudo -n env DEBIAN_FRONTEND=noninteractive apt-get -qq -y "$@"
+	fi
+}
+
+# unpack PACKAGE PROGRAM takes one program out of a Debian package. That needs no
+# root and, unlike installing the package, sets up no service.
+unpack() (
+	have apt-get || exit
+	scratch=$(mktemp -d) || exit
+	trap 'rm -rf "$scratch"' EXIT
+	cd "$scratch" && apt-get -qq download "$1" && dpkg-deb -x ./*.deb . &&
+		"usr/bin/$2" --version >/dev/null && cp "usr/bin/$2" "$tools/$2"
+)
+
+have_redis() { have "${ALERTGATE_TEST_REDIS_SERVER:-redis-server}" valkey-server; }
+have_alertmanager() { have prometheus-alertmanager alertmanager; }
+
+if have_redis && have_alertmanager; then
+	exit
+fi
+mkdir -p "$tools"
+apt_get update || true
+
+if ! have_redis; then
+	echo "Getting Redis"
+	# redis-tools holds the whole server: one binary, which acts on the name it is run by.
+	if ! { apt_get install --no-install-recommends redis-tools && ln -sf /usr/bin/redis-check-rdb "$tools/redis-server"; }; then
+		cat >&2 <<-MESSAGE
+			The tests need redis-server or valkey-server on PATH. Install one, then try again:
+			  Debian, Ubuntu  sudo apt-get install redis-server
+			  Fedora          sudo dnf install valkey
+			  macOS           brew install redis
+			  without root    micromamba create -p ~/redis -c conda-forge redis-server, and add ~/redis/bin to PATH
+		MESSAGE
+		exit 1
+	fi
+fi
+
+if ! have_alertmanager; then
+	echo "Getting Alertmanager"
+	unpack prometheus-alertmanager prometheus-alertmanager ||
+		GOBIN=$tools go install "github.com/prometheus/alertmanager/cmd/alertmanager@$alertmanager_version"
+fi
