@@ -223,3 +223,9 @@ func TestTheReferenceLoads(t *testing.T) {
 	assertEqual(t, fingerprint.DefaultFields(), cfg.Scheme.Fields()[:3])
 	assertEqual(t, routing.DefaultPolicy(), cfg.Router.Trace(nil, routing.Info)[0].Policy)
 }
+
+func TestJSONEscapesThatYAMLLacks(t *testing.T) {
+	t.Parallel()
+	cfg := parse(t, `{"severity": {"label": "\ud83d\udd25 \/ \\/ \\ud83d"}}`)
+	assertEqual(t, `🔥 / \/ \ud83d`, cfg.Router.SeverityLabel())
+}

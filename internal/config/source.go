@@ -36,7 +36,7 @@ type remark struct {
 // parse returns the file's one YAML document, which is absent in an empty file.
 func (s *source) parse(data []byte) value {
 	root := value{source: s, line: 1}
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	decoder := yaml.NewDecoder(bytes.NewReader(jsonToYAML(data)))
 	for {
 		var document yaml.Node
 		err := decoder.Decode(&document)
