@@ -73,15 +73,19 @@ More than 8 alerts firing (1 new, 1 muted, 1 cleared) since 2026-03-01 03:00 UTC
 • pod=3
 … and 3 more
 Labels: alertname=DiskFull, env=eu west`},
-		"recovering": {1, func(n *incident.Notification) { n.Kind, n.Alerts[0].EndsAt = incident.Refresh, began },
+		"recovering": {
+			1, func(n *incident.Notification) { n.Kind, n.Alerts[0].EndsAt = incident.Refresh, began },
 			`[RECOVERING] DiskFull (eu west): Nearly full
 Recovering: nothing is firing. It closes if it stays clear.
 Began 2026-03-01 03:00 UTC, critical, 1 alert
-Labels: alertname=DiskFull, env=eu west, pod=0`},
-		"expired with no alerts": {0, func(n *incident.Notification) { n.Kind, n.Ending = incident.Close, incident.Expired },
+Labels: alertname=DiskFull, env=eu west, pod=0`,
+		},
+		"expired with no alerts": {
+			0, func(n *incident.Notification) { n.Kind, n.Ending = incident.Close, incident.Expired },
 			`[EXPIRED] DiskFull (eu west)
 Expired: its alerts are no longer heard of. The problem may still be there.
-Began 2026-03-01 03:00 UTC, critical`},
+Began 2026-03-01 03:00 UTC, critical`,
+		},
 		"no name and no annotations": {1, func(n *incident.Notification) {
 			n.Fields, n.Alerts[0] = nil, incident.AlertView{Labels: model.LabelSet{"host": "a"}}
 		}, "[CRITICAL] Alert (host=a)\n1 alert firing since 2026-03-01 03:00 UTC\nLabels: host=a"},
