@@ -1,0 +1,85 @@
+// Package delivery empties the outboxes. Each destination has a queue of its
+// own, so none waits for another. A worker leases the first item of a lane,
+// sends it, and only then records it as delivered: a crash repeats a
+// notification and never loses one.
+package delivery
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+
+	"github.com/alertgate/alertgate/internal/ledger"
+	"github.com/alertgate/alertgate/internal/store"
+)
+
+// Options configures a Dispatcher.
+type Options struct {
+	Ledger *ledger.Ledger
+	// Quotas keeps the rate limits. Replicas that share it share them.
+	Quotas  store.Store
+	Metrics *Metrics
+	Logger  *slog.Logger
+}
+
+// Dispatcher delivers what one ledger has queued.
+type Dispatcher struct {
+	Options
+
+	// ctx outlives a reload, so that requests under way are not cut off.
+	ctx      context.Context
+	abort    context.CancelFunc
+	draining chan struct{}
+	running  sync.WaitGroup
+
+	queues atomic.Pointer[map[string]*queue]
+	retire context.CancelFunc // ends the loops of the current queues
+}
+
+// New returns a Dispatcher, which delivers nothing until Configure.
+func New(opts Options) *Dispatcher {
+	d := &Dispatcher{Options: opts, draining: make(chan struct{}), retire: func() {}}
+	d.ctx, d.abort = context.WithCancel(context.Background())
+	d.queues.Store(&map[string]*queue{})
+	opts.Ledger.Watch(d.notice)
+	return d
+}
+
+// Configure starts delivering to a roster in place of the one before. It must
+// not be called concurrently with itself or Stop.
+func (d *Dispatcher) Configure(roster Roster) {
+	d.retire()
+	ctx, retire := context.WithCancel(d.ctx)
+	d.retire = retire
+
+	queues := make(map[string]*queue, len(roster))
+	for _, destination := range roster {
+		d.Metrics.add(destination.Name)
+		queues[destination.Name] = newQueue(d, destination)
+	}
+	d.queues.Store(&queues)
+	for _, q := range queues {
+		d.running.Go(func() { q.run(ctx) })
+	}
+}
+
+// Stop delivers what can go out at once, and abandons requests when ctx ends.
+// The rest stays in the store.
+func (d *Dispatcher) Stop(ctx context.Context) {
+	close(d.draining)
+	defer context.AfterFunc(ctx, d.abort)()
+	d.running.Wait()
+	d.abort()
+}
+
+// notice wakes the queues that a commit may have given work.
+func (d *Dispatcher) notice(change *ledger.Change) {
+	for i := range change.Incident.Lanes {
+		if lane := &change.Incident.Lanes[i]; len(lane.Outbox) > 0 && !lane.Leased() {
+			if q := (*d.queues.Load())[lane.Destination]; q != nil {
+				q.wake()
+			}
+		}
+	}
+}

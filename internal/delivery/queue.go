@@ -1,0 +1,136 @@
+package delivery
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/ledger"
+)
+
+const (
+	workersPerDestination = 32
+	fetchSize             = 2 * workersPerDestination
+	// A fetched order is trusted this long, so that under a rate limit each
+	// request goes to what is most urgent by then.
+	fetchLifetime = 100 * time.Millisecond
+)
+
+// queue hands one destination's due lanes to workers, at its pace.
+type queue struct {
+	*Dispatcher
+	destination *Destination
+	pacer       *pacer
+	workers     chan struct{}
+	woken       chan struct{}
+	busy        sync.Map // fingerprints that a worker has
+
+	fetched   []fingerprint.Fingerprint
+	fetchedAt time.Time
+}
+
+func newQueue(d *Dispatcher, destination *Destination) *queue {
+	return &queue{
+		Dispatcher:  d,
+		destination: destination,
+		pacer:       &pacer{store: d.Quotas, limit: destination.RateLimit, sender: destination.sender, now: d.Ledger.Now},
+		workers:     make(chan struct{}, workersPerDestination),
+		woken:       make(chan struct{}, 1),
+	}
+}
+
+func (q *queue) wake() {
+	select {
+	case q.woken <- struct{}{}:
+	default:
+	}
+}
+
+func (q *queue) run(ctx context.Context) {
+	for ctx.Err() == nil {
+		select {
+		case q.workers <- struct{}{}:
+		case <-ctx.Done():
+			return
+		}
+		// Read first: a worker that ends during the fetch may leave more to do.
+		idle := len(q.workers) == 1
+		fp, pause, wakeable := q.next(ctx)
+		if fp != "" {
+			q.start(fp)
+			continue
+		}
+		<-q.workers
+
+		draining, woken := q.draining, q.woken
+		select {
+		case <-draining:
+			if idle {
+				return
+			}
+			draining, wakeable = nil, true
+		default:
+		}
+		if !wakeable {
+			woken = nil
+		}
+		select {
+		case <-ctx.Done():
+		case <-draining:
+		case <-woken:
+		case <-time.After(pause):
+		}
+	}
+}
+
+// next returns a lane to work on. Failing that it says how long to wait, and
+// whether new work would end the wait.
+func (q *queue) next(ctx context.Context) (fp fingerprint.Fingerprint, pause time.Duration, wakeable bool) {
+	now := q.Ledger.Now()
+	if len(q.fetched) == 0 || now.Sub(q.fetchedAt) > fetchLifetime {
+		due, next, err := q.Ledger.Deliverable(ctx, q.destination.Name, fetchSize)
+		if err != nil {
+			return "", ledger.PollInterval, false
+		}
+		q.fetched, q.fetchedAt = due[:0], now
+		for _, fp := range due {
+			if _, taken := q.busy.Load(fp); !taken {
+				q.fetched = append(q.fetched, fp)
+			}
+		}
+		if len(q.fetched) == 0 && !next.IsZero() {
+			return "", min(next.Sub(now), ledger.PollInterval), true
+		} else if len(q.fetched) == 0 {
+			return "", ledger.PollInterval, true
+		}
+	}
+	if wait := q.pacer.take(ctx); wait > 0 {
+		return "", wait, false
+	}
+	fp, q.fetched = q.fetched[0], q.fetched[1:]
+	return fp, 0, false
+}
+
+func (q *queue) start(fp fingerprint.Fingerprint) {
+	q.busy.Store(fp, nil)
+	q.running.Go(func() {
+		if err := q.deliver(q.ctx, fp); err != nil {
+			// The store is in trouble, and the lane still due: do not spin on it.
+			sleep(q.ctx, ledger.PollInterval)
+		}
+		q.busy.Delete(fp)
+		<-q.workers
+		q.wake()
+	})
+}
+
+// sleep reports whether it ran its course.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

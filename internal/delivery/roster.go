@@ -1,0 +1,82 @@
+package delivery
+
+import (
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/alertgate/alertgate/internal/config"
+	"github.com/alertgate/alertgate/internal/delivery/provider"
+	"github.com/alertgate/alertgate/internal/delivery/senders"
+)
+
+// Roster is the destinations of one configuration, ready to send.
+type Roster []*Destination
+
+// Destination is a configured destination with its sender and its health.
+type Destination struct {
+	config.Destination
+	sender provider.Sender
+	health *health
+}
+
+// NewRoster builds the senders. A destination that was in previous keeps its health.
+func NewRoster(destinations []config.Destination, previous Roster, externalURL string, logger *slog.Logger) (Roster, error) {
+	roster := make(Roster, len(destinations))
+	for i, d := range destinations {
+		sender, err := senders.New(d, externalURL, logger)
+		if err != nil {
+			return nil, fmt.Errorf("destination %s: %w", d.Name, err)
+		}
+		roster[i] = &Destination{Destination: d, sender: sender, health: &health{}}
+		for _, old := range previous {
+			if old.Name == d.Name {
+				roster[i].health = old.health
+			}
+		}
+	}
+	return roster, nil
+}
+
+// Status is how a destination is doing, as this replica sees it.
+type Status struct {
+	Name string
+	// Place is empty while the destination's secret cannot be read.
+	Place        string
+	FailingSince time.Time
+	Failure      *provider.Failure // the latest, while it is failing
+}
+
+// Statuses reads the destinations' secrets, which may have been rotated.
+func (r Roster) Statuses() []Status {
+	statuses := make([]Status, len(r))
+	for i, d := range r {
+		address, _ := d.sender.Address() // the next attempt reports the error
+		d.health.mu.Lock()
+		statuses[i] = Status{Name: d.Name, Place: address.Place, FailingSince: d.health.failingSince, Failure: d.health.failure}
+		d.health.mu.Unlock()
+	}
+	return statuses
+}
+
+type health struct {
+	mu           sync.Mutex
+	failingSince time.Time
+	failure      *provider.Failure
+}
+
+// record takes nil for a success. It reports whether the failure is of another
+// kind than the one before.
+func (h *health) record(started time.Time, failure *provider.Failure) (changed bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	changed = (failure == nil) != (h.failure == nil) || failure != nil && failure.Reason != h.failure.Reason
+	if failure == nil {
+		h.failingSince = time.Time{}
+	} else if h.failingSince.IsZero() {
+		h.failingSince = started
+	}
+	h.failure = failure
+	return changed
+}

@@ -1,0 +1,163 @@
+package incident
+
+import (
+	"slices"
+	"time"
+
+	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/wire"
+	"github.com/alertgate/alertgate/receiver"
+	"github.com/alertgate/alertgate/routing"
+)
+
+// chatterWindow is far below any sensible repeat_interval.
+const chatterWindow = time.Minute
+
+// Alert is a received alert with its member and its route worked out.
+type Alert struct {
+	*receiver.Alert
+	ExternalURL string
+	Member      MemberID
+	Level       routing.Severity
+	Targets     []routing.Target
+
+	spelling string // of the severity label
+}
+
+// NewAlert routes an alert.
+func NewAlert(a *receiver.Alert, externalURL string, router Router) Alert {
+	level := router.Severity(a.Labels)
+	return Alert{
+		Alert:       a,
+		ExternalURL: externalURL,
+		Member:      MemberOf(a.Labels, router.SeverityLabel()),
+		Level:       level,
+		Targets:     router.Route(a.Labels, level),
+		spelling:    spellingOf(a.Labels, router.SeverityLabel()),
+	}
+}
+
+// Alerts is all that one payload says about one fingerprint.
+type Alerts struct {
+	Alerts []Alert
+	// Fields is called only when the incident is new.
+	Fields func() []fingerprint.Value
+}
+
+// hearing is what a payload turned out to hold.
+type hearing struct {
+	firing    bool // a firing alert
+	routed    bool // ...that goes somewhere
+	cleared   bool // a resolve that took effect
+	outdated  bool // a resolve from before the latest start
+	stirred   bool // anything worth a write
+	joined    int
+	reentered bool
+}
+
+// Needs implements Event.
+func (e Alerts) Needs() Needs {
+	ids := make([]MemberID, len(e.Alerts))
+	for i := range e.Alerts {
+		ids[i] = e.Alerts[i].Member
+	}
+	return Needs{Members: ids}
+}
+
+// Resolves go first: if a payload says both, the alert is firing.
+func (e Alerts) apply(s *step) {
+	quiet, latestStart := len(s.cohorts) == 0, s.latestStart
+	s.out.Chatter = s.now.Sub(s.HeardAt) < chatterWindow
+	for i := range e.Alerts {
+		if a := &e.Alerts[i]; a.Resolved {
+			s.hearResolved(a)
+		}
+	}
+	for i := range e.Alerts {
+		if a := &e.Alerts[i]; !a.Resolved {
+			if !s.heard.firing {
+				s.begin(a, e.Fields)
+			}
+			s.hearFiring(a)
+		}
+	}
+	s.placeMembers()
+	if quiet && !latestStart.IsZero() && s.latestStart.After(latestStart) {
+		s.heard.reentered = true
+	}
+}
+
+// begin starts an episode, unless one is under way.
+func (s *step) begin(a *Alert, fields func() []fingerprint.Value) {
+	if s.about == "" {
+		s.describe(fields(), detailOf(a, fullDetailBytes))
+	}
+	if s.FirstSeen.IsZero() {
+		s.FirstSeen = s.now
+	}
+	if len(s.cohorts) == 0 && !slices.ContainsFunc(s.Lanes, func(l Lane) bool { return l.Open() }) {
+		s.Since, s.peak, s.out.Began = s.now, 0, true
+	}
+}
+
+func (s *step) hearFiring(a *Alert) {
+	s.heard.firing = true
+	s.heard.routed = s.heard.routed || len(a.Targets) > 0
+	for _, target := range a.Targets {
+		s.laneFor(target.Destination).marks |= markHeard
+	}
+
+	r, startsAt := s.intern(a.Targets), wire.Rounded(a.StartsAt)
+	m := s.byID[a.Member]
+	if m == nil && s.Firing()+s.heard.joined >= s.env.MaxMembers {
+		m, startsAt = s.surplusFor(r.id, a.Level), time.Time{}
+	} else if m == nil {
+		m = s.addMember(a.Member)
+	}
+
+	sig := m.signalFor(a.spelling)
+	restarted := sig.everFired() && startsAt.After(sig.startsAt)
+	if sig.plainlyFiring() && !restarted && sig.route == r.id && sig.level == a.Level && s.now.Sub(sig.heardAt) < r.slack() {
+		return
+	}
+	if !m.standing.firing && !m.moved {
+		s.heard.joined++
+	}
+	*sig = signal{spelling: a.spelling, level: a.Level, route: r.id, startsAt: latest(sig.startsAt, startsAt), heardAt: s.now}
+	m.moved, m.restarted = true, m.restarted || restarted
+	if m.top() == sig {
+		s.setDetail(m, a)
+	}
+
+	s.heard.stirred, s.heard.reentered = true, s.heard.reentered || restarted
+	s.HeardAt, s.latestStart = s.now, latest(s.latestStart, startsAt)
+	if s.out.Began {
+		s.Since = earliest(s.Since, startsAt)
+	}
+}
+
+func (s *step) hearResolved(a *Alert) {
+	m, endsAt := s.byID[a.Member], wire.Rounded(a.EndsAt)
+	if m == nil && s.stored >= s.env.MaxMembers {
+		return
+	} else if m == nil {
+		m = s.addMember(a.Member)
+	}
+
+	sig := m.signalFor(a.spelling)
+	switch {
+	case sig.firing() && !endsAt.IsZero() && endsAt.Before(sig.startsAt):
+		s.heard.outdated = true
+	case sig.firing():
+		m.clear(sig, endsAt, s.now)
+		s.heard.cleared, s.heard.stirred = true, true
+	default:
+		// It changes nothing now, but its firing may be waiting in the journal
+		// of another replica.
+		r := s.intern(a.Targets)
+		if sig.clearedAt.IsZero() || endsAt.After(sig.endsAt) || s.now.Sub(sig.clearedAt) >= r.slack() {
+			sig.level, sig.route, sig.endsAt, sig.clearedAt = a.Level, r.id, latest(sig.endsAt, endsAt), s.now
+			m.moved = true
+		}
+	}
+}

@@ -1,0 +1,51 @@
+package incident
+
+import (
+	"time"
+
+	"github.com/prometheus/common/model"
+
+	"github.com/alertgate/alertgate/routing"
+)
+
+// Env is all that a step knows beside the incident: the configuration in force,
+// and the health of what surrounds it. It is never modified once in use.
+type Env struct {
+	Router       Router
+	Destinations map[string]Destination
+	Retention    time.Duration
+	MaxMembers   int
+
+	// Provisional says that the state is one replica's partial view during an
+	// outage of the store. Nothing is then closed, lowered or forgotten.
+	Provisional bool
+	// OutageEnd is when the store last came back. Other replicas may still hold
+	// alerts from before then, so nothing closes within resolve_after of it.
+	OutageEnd time.Time
+}
+
+// Router decides an alert's level and destinations; *routing.Router is one.
+type Router interface {
+	SeverityLabel() model.LabelName
+	Severity(model.LabelSet) routing.Severity
+	Route(model.LabelSet, routing.Severity) []routing.Target
+}
+
+// Destination is how a destination behaves.
+type Destination struct {
+	// Place is a hash of where it leads, or empty while that is unknown.
+	Place string
+	// Keyed says that it merges events by key, in no promised order, and takes
+	// a limited number for one incident, as PagerDuty does.
+	Keyed bool
+	// Edits says that it can rewrite its opening message.
+	Edits bool
+	// Escalation overrides the route's, unless empty.
+	Escalation routing.Escalation
+
+	Fallback      string
+	FallbackAfter time.Duration
+	// FailingSince is when the current run of failed attempts began, whichever
+	// incident they were for.
+	FailingSince time.Time
+}

@@ -1,0 +1,162 @@
+package incident
+
+import (
+	"slices"
+	"time"
+
+	"github.com/alertgate/alertgate/routing"
+)
+
+// refreshDelayPerMember lets the changes of a storm gather into one edit.
+const refreshDelayPerMember = time.Millisecond
+
+// Item is a notification in an outbox. Its text is made when it is sent.
+type Item struct {
+	Kind     Kind
+	At       time.Time
+	Severity routing.Severity
+	Previous routing.Severity
+	Ending   Ending
+	Note     string
+	// Echo says that it only repeats what was delivered a minute ago.
+	Echo bool
+
+	sequence  uint64
+	key       keyForm
+	since     time.Time
+	newsSince time.Time
+	receipt   Receipt // set when it concerns another message than the lane's
+	tried     bool    // it may have arrived
+	fellBack  bool
+}
+
+// announces reports whether the item tells someone that the incident is open.
+func (it *Item) announces() bool { return it.Kind == Open || it.Kind == Escalate || it.Kind == Remind }
+
+// Urgency orders a destination's queue: the lowest goes first.
+type Urgency uint8
+
+// Openings and escalations take the urgencies below these, one a severity.
+const (
+	urgencyRoutine = Urgency(routing.Critical) + iota
+	urgencyCosmetic
+	// Urgencies is the number of distinct values.
+	Urgencies
+)
+
+func (it *Item) urgency() Urgency {
+	switch {
+	case it.Kind == Refresh || it.Echo:
+		return urgencyCosmetic
+	case it.Kind == Open || it.Kind == Escalate:
+		return Urgency(routing.Critical - it.Severity)
+	}
+	return urgencyRoutine
+}
+
+// Queue returns the lane's place among those waiting for its destination. The
+// outbox must not be empty. An urgent item lends its urgency to those before it.
+func (l *Lane) Queue() (Urgency, time.Time) {
+	urgency := urgencyCosmetic
+	for i := range l.Outbox {
+		urgency = min(urgency, l.Outbox[i].urgency())
+	}
+	if l.Leased() {
+		return urgency, l.lease.until
+	}
+	return urgency, latest(l.Outbox[0].At, l.Trouble.RetryAt)
+}
+
+// waiting returns the items that no worker holds, which may still be changed.
+func (l *Lane) waiting() []Item {
+	if l.Leased() {
+		return l.Outbox[1:]
+	}
+	return l.Outbox
+}
+
+// setWaiting replaces those items.
+func (l *Lane) setWaiting(items []Item) {
+	l.Outbox = append(l.Outbox[:len(l.Outbox)-len(l.waiting())], items...)
+	if len(l.Outbox) == 0 || !l.Outbox[0].tried {
+		l.Trouble.Attempts, l.Trouble.refusals, l.Trouble.RetryAt = 0, 0, time.Time{}
+	}
+}
+
+// enqueue queues an item about the lane as it stands.
+func (s *step) enqueue(l *Lane, item Item) {
+	item.Severity, item.key = l.Severity, l.key
+	item = s.push(l, item)
+	queued := Queued{Destination: l.Destination, Item: item}
+	if !l.heldSince.IsZero() && (item.Kind == Open || item.Kind == Escalate) {
+		queued.HeldFor = s.now.Sub(l.heldSince)
+	}
+	s.out.Queued = append(s.out.Queued, queued)
+}
+
+// push adds an item to the outbox, and takes out what it makes pointless.
+func (s *step) push(l *Lane, item Item) Item {
+	s.sequence++
+	item.sequence, item.since, item.At = s.sequence, s.Since, latest(item.At, s.now)
+
+	waiting := l.waiting()
+	if item.Kind != Refresh && item.Kind != Notice && item.receipt == "" {
+		waiting = slices.DeleteFunc(waiting, func(old Item) bool {
+			return old.key == item.key && (old.Kind == Refresh || old.Kind == Remind || old.Echo)
+		})
+	}
+	switch {
+	case item.Kind == Open:
+		waiting = collapse(waiting, item, s.env.Destinations[l.Destination].Keyed)
+	case item.Kind == Escalate:
+		waiting = slices.DeleteFunc(waiting, func(old Item) bool {
+			return old.Kind == Escalate && !old.At.Before(l.OpenedAt) && old.Severity <= item.Severity
+		})
+	case item.Kind == Remind && len(waiting) > 0 && waiting[len(waiting)-1].announces():
+		l.setWaiting(waiting) // the announcement that waits says it all
+		return item
+	}
+	l.setWaiting(append(waiting, item))
+	return item
+}
+
+// collapse drops the undelivered open-close pairs that a new opening
+// supersedes. A more severe one stays: nobody has heard of it yet.
+func collapse(waiting []Item, opening Item, keyed bool) []Item {
+	kept := make([]Item, 0, len(waiting)+1)
+	start, worst := -1, routing.Severity(0)
+	for _, item := range waiting {
+		if item.Kind == Open {
+			start, worst = len(kept), 0
+		}
+		kept, worst = append(kept, item), max(worst, item.Severity)
+		if item.Kind != Close || item.receipt != "" || start < 0 {
+			continue
+		}
+		if worst <= opening.Severity {
+			mayBeOpen := keyed && kept[start].tried && item.key != opening.key
+			if kept = kept[:start]; mayBeOpen {
+				kept = append(kept, item)
+			}
+		}
+		start = -1
+	}
+	return kept
+}
+
+func (s *step) refresh(l *Lane) {
+	if !s.env.Destinations[l.Destination].Edits {
+		return
+	}
+	// These two are written when they are sent, so they will be up to date.
+	if waiting := l.waiting(); len(waiting) > 0 {
+		if last := &waiting[len(waiting)-1]; last.Kind == Open || last.Kind == Refresh {
+			if last.Kind == Refresh {
+				last.Severity = l.Severity
+			}
+			return
+		}
+	}
+	delay := time.Duration(l.wanted.members) * refreshDelayPerMember
+	s.push(l, Item{Kind: Refresh, Severity: l.Severity, key: l.key, At: s.now.Add(delay)})
+}

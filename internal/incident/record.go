@@ -1,0 +1,220 @@
+package incident
+
+import (
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/wire"
+	"github.com/alertgate/alertgate/routing"
+)
+
+// A stored incident is its header, one part a member, and a ring of timeline
+// parts. A part's name tells which it is.
+const (
+	memberPrefix   = 'm'
+	timelinePrefix = 't'
+	memberNameSize = 9
+)
+
+func (id MemberID) appendPartName(to []byte) []byte {
+	return binary.BigEndian.AppendUint64(append(to, memberPrefix), uint64(id))
+}
+
+func (id MemberID) partName() string { return string(id.appendPartName(make([]byte, 0, memberNameSize))) }
+
+// PartNames names the parts that hold some members.
+func PartNames(ids []MemberID) []string {
+	joined := make([]byte, 0, len(ids)*memberNameSize)
+	for _, id := range ids {
+		joined = id.appendPartName(joined)
+	}
+	names, all := make([]string, len(ids)), string(joined) // one allocation for all
+	for i := range names {
+		names[i] = all[i*memberNameSize:][:memberNameSize]
+	}
+	return names
+}
+
+// Decode reads a header. Call AddPart with the parts that were loaded, and
+// then Loaded.
+func Decode(fp fingerprint.Fingerprint, header []byte) (*Incident, error) {
+	inc := New(fp)
+	if err := wire.Decode(header, inc.wire); err != nil {
+		return nil, fmt.Errorf("decode header: %w", err)
+	}
+	return inc, nil
+}
+
+// AddPart reads a member or a timeline entry.
+func (inc *Incident) AddPart(name string, value []byte) error {
+	if len(name) != memberNameSize || name[0] != memberPrefix {
+		var e Entry
+		if err := wire.Decode(value, e.wire); err != nil {
+			return fmt.Errorf("decode timeline entry: %w", err)
+		}
+		inc.timeline = append(inc.timeline, e)
+		return nil
+	}
+	m := &member{id: MemberID(binary.BigEndian.Uint64([]byte(name[1:])))}
+	if err := wire.Decode(value, m.wire); err != nil {
+		return fmt.Errorf("decode member: %w", err)
+	}
+	if len(m.signals) > 0 && inc.byID[m.id] == nil {
+		inc.track(m)
+	}
+	return nil
+}
+
+// Loaded makes what follows independent of the order in which a store gave the parts.
+func (inc *Incident) Loaded() {
+	slices.SortFunc(inc.members, func(a, b *member) int { return cmp.Compare(a.id, b.id) })
+}
+
+// Header encodes all but the parts.
+func (inc *Incident) Header() []byte { return wire.Encode(320+len(inc.about), inc.wire) }
+
+// Gone reports that nothing is left to remember, so the record can be deleted.
+func (inc *Incident) Gone() bool { return inc.gone }
+
+// Changes yields the parts that steps have changed. The value is nil for one
+// that is to be removed.
+func (inc *Incident) Changes(yield func(name string, value []byte) bool) {
+	for _, m := range inc.members {
+		switch {
+		case m.removed && inc.byID[m.id] == nil && !yield(m.id.partName(), nil):
+			return
+		case !m.removed && m.dirty && !yield(m.id.partName(), wire.Encode(48+len(m.detail), m.wire)):
+			return
+		}
+	}
+	for _, e := range inc.timeline[len(inc.timeline)-min(inc.unsaved, TimelineLength):] {
+		if !yield(string([]byte{timelinePrefix, byte(e.number % TimelineLength)}), wire.Encode(48, e.wire)) {
+			return
+		}
+	}
+}
+
+// The field lists below are the stored format: see wire.Format before changing one.
+
+func (inc *Incident) wire(c *wire.Codec) {
+	c.Times(&inc.FirstSeen, &inc.Since, &inc.HeardAt, &inc.EndedAt, &inc.WakeAt, &inc.latestStart, &inc.sweepAt)
+	wire.Int(c, &inc.peak)
+	wire.Int(c, &inc.sequence)
+	wire.Int(c, &inc.stored)
+	wire.String(c, &inc.about)
+	wire.Slice(c, &inc.routes, (*route).wire)
+	wire.Slice(c, &inc.cohorts, func(co *cohort, c *wire.Codec) {
+		co.standing.wire(c)
+		wire.Int(c, &co.count)
+	})
+	wire.Slice(c, &inc.surplus, func(m *member, c *wire.Codec) {
+		wire.Int(c, &m.id)
+		m.wire(c)
+	})
+	wire.Slice(c, &inc.Lanes, (*Lane).wire)
+	wire.Slice(c, &inc.Losses, (*Loss).wire)
+	inc.latest.wire(c)
+}
+
+func (r *route) wire(c *wire.Codec) {
+	wire.Int(c, &r.id)
+	wire.Slice(c, &r.legs, func(l *leg, c *wire.Codec) {
+		wire.String(c, &l.Destination)
+		wirePolicy(c, &l.Policy)
+		wire.Int(c, &l.keptFrom)
+	})
+}
+
+func wirePolicy(c *wire.Codec, p *routing.Policy) {
+	c.Durations(&p.Cooldown, &p.MaxHold, &p.ResolveAfter, &p.RemindEvery, &p.StaleAfter)
+	wire.String(c, &p.Escalation)
+}
+
+func (st *standing) wire(c *wire.Codec) {
+	wire.Int(c, &st.route)
+	wire.Int(c, &st.level)
+	c.Flags(&st.firing, &st.passive)
+}
+
+func (m *member) wire(c *wire.Codec) {
+	m.standing.wire(c)
+	c.Times(&m.newsAt)
+	wire.Slice(c, &m.signals, (*signal).wire)
+	wire.String(c, &m.detail)
+}
+
+func (sig *signal) wire(c *wire.Codec) {
+	wire.String(c, &sig.spelling)
+	wire.Int(c, &sig.level)
+	wire.Int(c, &sig.route)
+	wire.Int(c, &sig.listedBy)
+	c.Times(&sig.startsAt, &sig.heardAt, &sig.endsAt, &sig.clearedAt)
+	c.Flags(&sig.uncovered, &sig.muted)
+}
+
+func (l *Lane) wire(c *wire.Codec) {
+	wire.String(c, &l.Destination)
+	wire.String(c, &l.place)
+	wire.String(c, &l.Fallback)
+	wire.String(c, &l.receipt)
+	wirePolicy(c, &l.Policy)
+	wire.Int(c, &l.Severity)
+	wire.Int(c, &l.key)
+	wire.Int(c, &l.cooling)
+	wire.Int(c, &l.ending)
+	wire.Int(c, &l.triggers)
+	wire.Int(c, &l.lease.owner)
+	c.Times(&l.OpenedAt, &l.NotifiedAt, &l.ClosedAt, &l.CooldownUntil, &l.HoldUntil, &l.UnwantedSince,
+		&l.heldSince, &l.lapsedAt, &l.lowSince, &l.reassertAt, &l.lease.until)
+	c.Flags(&l.news, &l.announced, &l.assumed, &l.standIn)
+	l.Trouble.wire(c)
+	wire.Slice(c, &l.Outbox, (*Item).wire)
+	wire.Slice(c, &l.echoes, (*echo).wire)
+}
+
+func (t *Trouble) wire(c *wire.Codec) {
+	c.Times(&t.Since, &t.RetryAt)
+	wire.Int(c, &t.Attempts)
+	wire.Int(c, &t.refusals)
+	wire.String(c, &t.Error)
+}
+
+func (it *Item) wire(c *wire.Codec) {
+	wire.Int(c, &it.Kind)
+	wire.Int(c, &it.Severity)
+	wire.Int(c, &it.Previous)
+	wire.Int(c, &it.Ending)
+	wire.Int(c, &it.sequence)
+	wire.Int(c, &it.key)
+	wire.String(c, &it.Note)
+	wire.String(c, &it.receipt)
+	c.Times(&it.At, &it.since, &it.newsSince)
+	c.Flags(&it.Echo, &it.tried, &it.fellBack)
+}
+
+func (e *echo) wire(c *wire.Codec) {
+	wire.Int(c, &e.key)
+	c.Flags(&e.open)
+	c.Times(&e.lastAt, &e.oppositeAt, &e.dueAt)
+}
+
+func (l *Loss) wire(c *wire.Codec) {
+	c.Times(&l.At)
+	wire.String(c, &l.Kind)
+	wire.String(c, &l.Destination)
+	wire.String(c, &l.Key)
+	wire.String(c, &l.Detail)
+}
+
+func (e *Entry) wire(c *wire.Codec) {
+	wire.Int(c, &e.cause)
+	wire.Int(c, &e.number)
+	wire.Int(c, &e.Count)
+	wire.Int(c, &e.Severity)
+	c.Times(&e.At, &e.Last, &e.Until)
+	wire.String(c, &e.Destination)
+	wire.String(c, &e.Detail)
+}

@@ -1,0 +1,123 @@
+package incident
+
+import (
+	"time"
+
+	"github.com/alertgate/alertgate/internal/wire"
+)
+
+// Event is something that happens to an incident. Applying one twice notifies
+// no more than applying it once.
+type Event interface {
+	// Needs names the members that must be loaded before the step.
+	Needs() Needs
+	apply(*step)
+}
+
+// Needs is a choice of members.
+type Needs struct {
+	Members []MemberID
+	All     bool
+}
+
+// Outcome is what one step did.
+type Outcome struct {
+	// Decision answers an Alerts event.
+	Decision  Decision
+	FirstSeen time.Time
+	// Began says that the incident went from quiet to firing.
+	Began bool
+	// Chatter says that the incident had already been heard of in the last minute.
+	Chatter bool
+
+	Queued []Queued
+	// Held names the lanes that began to hold a rise back.
+	Held   []string
+	Losses []Loss
+
+	// Job answers a Claim or a Renew. It is nil unless the lease is the caller's.
+	Job *Job
+	// SweepDue asks for a Sweep, which needs every member.
+	SweepDue bool
+}
+
+// Queued is a notification that a step decided on.
+type Queued struct {
+	Destination string
+	Item
+	// HeldFor is how long a cooldown kept it back.
+	HeldFor time.Duration
+}
+
+// Step applies an event and then every timer that is due. It changes inc, and
+// depends on nothing but its arguments.
+func Step(inc *Incident, event Event, env *Env, now time.Time) Outcome {
+	s := step{Incident: inc, env: env, now: wire.Rounded(now), ending: Resolved}
+	s.followRenames()
+	event.apply(&s)
+	s.decideLanes()
+	if e, ok := event.(concluder); ok {
+		e.conclude(&s)
+	}
+	s.schedule()
+	s.out.FirstSeen = inc.FirstSeen
+	return s.out
+}
+
+// A concluder is an event with more to do once the lanes have decided.
+type concluder interface{ conclude(*step) }
+
+// step is the scratch space of one Step.
+type step struct {
+	*Incident
+	env *Env
+	now time.Time
+	out Outcome
+
+	ending Ending // why members are leaving in this step
+	heard  hearing
+}
+
+// due reports whether a timer is set and has run out.
+func (s *step) due(t time.Time) bool { return !t.IsZero() && !s.now.Before(t) }
+
+// schedule works out the next timer, and whether the incident may be forgotten.
+func (s *step) schedule() {
+	s.WakeAt = time.Time{}
+	for i := range s.Lanes {
+		lane := &s.Lanes[i]
+		lane.marks = 0
+		s.WakeAt = earliest(s.WakeAt, s.nextTimer(lane))
+		s.out.SweepDue = s.out.SweepDue || s.due(s.abandonAt(lane))
+	}
+	if s.Active() {
+		s.EndedAt = time.Time{}
+	} else if s.EndedAt.IsZero() {
+		s.EndedAt = s.now
+	}
+	s.gone = !s.Active() && s.FirstSeen.IsZero() && s.stored == 0
+	if s.env.Provisional {
+		return
+	}
+	s.WakeAt = earliest(s.WakeAt, s.sweepAt)
+	s.out.SweepDue = s.out.SweepDue || s.due(s.sweepAt)
+	if !s.EndedAt.IsZero() {
+		forgetAt := s.EndedAt.Add(s.env.Retention)
+		s.WakeAt = earliest(s.WakeAt, forgetAt)
+		s.gone = s.gone || s.due(forgetAt)
+	}
+}
+
+// Tick lets the timers that are due fire.
+type Tick struct {
+	// Reconcile says that the configuration has just changed, so lanes to
+	// destinations that it lacks need not wait to be given up.
+	Reconcile bool
+}
+
+// Needs implements Event.
+func (Tick) Needs() Needs { return Needs{} }
+
+func (t Tick) apply(s *step) {
+	s.out.SweepDue = t.Reconcile && s.namesRemovedDestination()
+}

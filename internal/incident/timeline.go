@@ -1,0 +1,126 @@
+package incident
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/alertgate/alertgate/routing"
+)
+
+// TimelineLength is how many entries an incident keeps.
+const TimelineLength = 100
+
+// Entry is a decision or a delivery. A run of equal ones is one entry.
+type Entry struct {
+	At          time.Time
+	Last        time.Time
+	Count       int
+	Destination string
+	Severity    routing.Severity
+	Until       time.Time
+	Detail      string
+
+	cause  cause
+	number int
+}
+
+// cause is stored, so new ones go at the end.
+type cause uint8
+
+const (
+	causeOpened cause = iota + 1
+	causeOpenedAfterHold
+	causeEscalated
+	causeReopened
+	causeReminded
+	causeRemindedOfNews
+	causeReasserted
+	causeHeld
+	causeHoldLapsed
+	causeRecovering
+	causeReturned
+	causeLowered
+	causeClosed
+	causeExpired
+	causeRepeated
+	causeJoined
+	causePartlyCleared
+	causeClearedUnannounced
+	causeDiscarded
+	causeOutdatedResolve
+	causeUnknownResolve
+	causeDelivered
+	causeFailed
+	causeGivenUp
+	causeOrphaned
+	causeFellBack
+	causeRenamed
+)
+
+var wording = map[cause]struct{ event, reason string }{
+	causeOpened:             {"opened", "Opened at {destination} as {severity}: nothing was open there, and no cooldown applied."},
+	causeOpenedAfterHold:    {"opened", "Opened at {destination} as {severity}: it was firing when its hold ended."},
+	causeEscalated:          {"escalated", "Raised to {severity} at {destination}."},
+	causeReopened:           {"escalated", "Opened anew at {destination} as {severity}, in place of the less severe incident."},
+	causeReminded:           {"reminded", "Reminded {destination}: it still fires after remind_every."},
+	causeRemindedOfNews:     {"reminded", "Reminded {destination}: alerts have joined or restarted, and the cooldown is over."},
+	causeReasserted:         {"reminded", "Told {destination} again, which may not have known that the incident is open."},
+	causeHeld:               {"held", "Not sent to {destination} yet: it was told of this within the cooldown. It goes out at {until} if it still fires."},
+	causeHoldLapsed:         {"suppressed", "Not sent to {destination}: it cleared or was muted while it was held."},
+	causeRecovering:         {"recovering", "Nothing fires for {destination} any more. It closes at {until} if that lasts."},
+	causeReturned:           {"suppressed", "Firing again before {destination} was closed, so there is nothing new to send."},
+	causeLowered:            {"lowered", "Lowered to {severity} at {destination}, which notifies nobody."},
+	causeClosed:             {"resolved", "Closed at {destination}: {detail}."},
+	causeExpired:            {"expired", "Alerts that were not heard of for stale_after no longer count as firing."},
+	causeRepeated:           {"suppressed", "Not sent: the incident is already open at this severity or above, and no reminder is due."},
+	causeJoined:             {"suppressed", "Not sent: alerts joined an incident that is already open at this severity or above."},
+	causePartlyCleared:      {"suppressed", "Not closed: some alerts cleared, and others still fire."},
+	causeClearedUnannounced: {"resolved", "The last alert cleared. Nothing was open, so there is nothing to close."},
+	causeDiscarded:          {"dropped", "Not sent: its route has no destinations."},
+	causeOutdatedResolve:    {"ignored", "A resolve was ignored: it ended before the alert's latest start."},
+	causeUnknownResolve:     {"ignored", "A resolve was ignored: that alert was not firing."},
+	causeDelivered:          {"delivered", "Delivered to {destination}: {detail}."},
+	causeFailed:             {"failed", "Could not deliver to {destination}, and will try again: {detail}"},
+	causeGivenUp:            {"given_up", "Gave up a notification to {destination}: {detail}"},
+	causeOrphaned:           {"orphaned", "What is open at {destination} must be closed by hand: {detail}."},
+	causeFellBack:           {"fell_back", "Told {detail}, because {destination} is failing."},
+	causeRenamed:            {"renamed", "{detail} is now called {destination}."},
+}
+
+// Event is one word for what happened.
+func (e Entry) Event() string { return wording[e.cause].event }
+
+// Reason says it in plain words.
+func (e Entry) Reason() string {
+	return strings.NewReplacer(
+		"{destination}", e.Destination, "{severity}", e.Severity.String(),
+		"{until}", e.Until.Format(time.RFC3339), "{detail}", e.Detail,
+	).Replace(wording[e.cause].reason)
+}
+
+func (s *step) log(e Entry) {
+	e.At, e.Last, e.Count, e.number = s.latest.At, s.latest.Last, s.latest.Count, s.latest.number
+	if e == s.latest {
+		s.latest.Last = s.now
+		s.latest.Count++
+		return
+	}
+	if s.latest.cause != 0 {
+		s.timeline = append(s.timeline, s.latest)
+		s.unsaved++
+	}
+	e.At, e.Last, e.Count = s.now, s.now, 1
+	e.number++
+	s.latest = e
+}
+
+// Timeline returns the entries, oldest first. It needs the whole record.
+func (inc *Incident) Timeline() []Entry {
+	if inc.latest.cause == 0 {
+		return nil
+	}
+	entries := append(slices.Clone(inc.timeline), inc.latest)
+	slices.SortFunc(entries, func(a, b Entry) int { return a.number - b.number })
+	return entries[max(0, len(entries)-TimelineLength):]
+}

@@ -1,0 +1,109 @@
+package incident
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/prometheus/common/model"
+
+	"github.com/alertgate/alertgate/fingerprint"
+)
+
+// Fields returns the values that the fingerprint was made of.
+func (inc *Incident) Fields() []fingerprint.Value { return inc.dictionary().fields }
+
+// FirstAlert returns the text of the alert that the incident began with.
+func (inc *Incident) FirstAlert() (labels, annotations model.LabelSet) {
+	first := inc.dictionary().first
+	return setOf(first.labels), setOf(first.annotations)
+}
+
+// Overflow reports whether more alerts fire than are tracked one by one.
+func (inc *Incident) Overflow() bool {
+	return slices.ContainsFunc(inc.surplus, func(m member) bool { return m.standing.firing })
+}
+
+// Members returns the loaded members, in the order of Notification.Alerts.
+func (inc *Incident) Members(env *Env) []AlertView {
+	return inc.views(env, time.Time{}, func(*member) bool { return true })
+}
+
+// Notification writes out a job. It needs every member.
+func (inc *Incident) Notification(job *Job, env *Env) Notification {
+	n := Notification{
+		ID:          fmt.Sprintf("%s-%s-%d-%d", inc.Fingerprint, job.Destination, job.At.UnixMilli(), job.sequence),
+		Kind:        job.Kind,
+		Destination: job.Destination,
+		At:          job.At,
+		Fingerprint: inc.Fingerprint,
+		Fields:      inc.Fields(),
+		Key:         job.key.of(inc.Fingerprint),
+		Receipt:     job.receipt,
+		Severity:    job.Severity,
+		Previous:    job.Previous,
+		Ending:      job.Ending,
+		Since:       job.since,
+		Note:        job.Note,
+		Overflow:    inc.Overflow(),
+		Plain:       job.plain,
+	}
+	if job.Kind == Notice {
+		n.Key = fmt.Sprintf("%s:notice:%d", inc.Fingerprint, job.At.UnixMilli())
+	}
+	var newsSince time.Time
+	if job.Kind == Remind {
+		newsSince = job.newsSince
+	}
+
+	inEpisode := func(m *member) bool { return m.standing.firing || !m.top().clearedAt.Before(job.since) }
+	n.Alerts = inc.views(env, newsSince, func(m *member) bool {
+		return inEpisode(m) && inc.route(m.standing.route).leg(job.Destination) != nil
+	})
+	if len(n.Alerts) == 0 { // a fallback, or a lane that its members have left
+		n.Alerts = inc.views(env, newsSince, inEpisode)
+	}
+	if len(n.Alerts) == 0 {
+		labels, annotations := inc.FirstAlert()
+		n.Alerts = []AlertView{{Labels: labels, Annotations: annotations, Severity: job.Severity, StartsAt: job.since}}
+		if job.Kind == Close {
+			n.Alerts[0].EndsAt = job.At
+		}
+	}
+	return n
+}
+
+func (inc *Incident) views(env *Env, newsSince time.Time, include func(*member) bool) []AlertView {
+	var chosen []*member
+	for m := range inc.loaded {
+		if m.top().everFired() && include(m) {
+			chosen = append(chosen, m)
+		}
+	}
+	slices.SortFunc(chosen, func(a, b *member) int {
+		x, y := a.top(), b.top()
+		return cmp.Or(y.rank()-x.rank(), x.startsAt.Compare(y.startsAt), cmp.Compare(a.detail, b.detail))
+	})
+
+	views := make([]AlertView, len(chosen))
+	for i, m := range chosen {
+		d, top := inc.detail(m), m.top()
+		views[i] = AlertView{
+			Labels:       d.labelsAs(top, env.Router.SeverityLabel()),
+			Annotations:  setOf(d.annotations),
+			Severity:     top.level,
+			StartsAt:     cmp.Or(top.startsAt, m.newsAt, inc.Since),
+			HeardAt:      top.heardAt,
+			GeneratorURL: d.generatorURL,
+			ExternalURL:  d.externalURL,
+			SilenceURL:   d.silenceURL,
+			Muted:        top.firing() && top.muted,
+			New:          !newsSince.IsZero() && m.newsAt.After(newsSince),
+		}
+		if !top.firing() {
+			views[i].EndsAt = cmp.Or(top.endsAt, top.clearedAt)
+		}
+	}
+	return views
+}

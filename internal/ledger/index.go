@@ -1,0 +1,88 @@
+package ledger
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/store"
+)
+
+// The names and scores of the indexes are stored.
+const (
+	timers store.Index = "timers"
+	// Losses lists the incidents with something given up or orphaned, by the latest.
+	Losses store.Index = "losses"
+
+	// An outbox's score is an urgency above a time, so each urgency is a band
+	// of its own, sorted by when the lanes are due.
+	urgencyShift = 44
+	maxTimeScore = 1<<urgencyShift - 1
+)
+
+// InState lists the incidents in a state, by when their latest episode began.
+func InState(state incident.State) store.Index { return store.Index("state/" + state) }
+
+// Active lists the active incidents of one fingerprint version.
+func Active(version int) store.Index { return store.Index("active/" + strconv.Itoa(version)) }
+
+// Outbox lists the incidents with something to deliver to a destination.
+func Outbox(destination string) store.Index { return store.Index("outbox/" + destination) }
+
+// Backlog lists the same incidents by the age of their oldest item.
+func Backlog(destination string) store.Index { return store.Index("backlog/" + destination) }
+
+// ScoreOf is how indexes sort a time.
+func ScoreOf(t time.Time) store.Score { return store.Score(min(max(t.UnixMilli(), 0), maxTimeScore)) }
+
+// TimeOf undoes ScoreOf, and leaves out an outbox's urgency.
+func TimeOf(score store.Score) time.Time { return time.UnixMilli(int64(score & maxTimeScore)).UTC() }
+
+func band(urgency incident.Urgency) store.Score { return store.Score(urgency) << urgencyShift }
+
+// placements derives an incident's index entries from its header alone.
+func placements(inc *incident.Incident) []store.Placement {
+	placed := make([]store.Placement, 0, 6)
+	add := func(index store.Index, score store.Score) {
+		placed = append(placed, store.Placement{Index: index, Score: score})
+	}
+	if !inc.WakeAt.IsZero() {
+		add(timers, ScoreOf(inc.WakeAt))
+	}
+	if !inc.FirstSeen.IsZero() {
+		add(InState(inc.State()), ScoreOf(inc.Since))
+		if inc.Active() {
+			add(Active(inc.Fingerprint.Version()), ScoreOf(inc.Since))
+		}
+	}
+	for i := range inc.Lanes {
+		if lane := &inc.Lanes[i]; len(lane.Outbox) > 0 {
+			urgency, due := lane.Queue()
+			add(Outbox(lane.Destination), band(urgency)|ScoreOf(due))
+			add(Backlog(lane.Destination), ScoreOf(lane.Outbox[0].At))
+		}
+	}
+	if n := len(inc.Losses); n > 0 {
+		add(Losses, ScoreOf(inc.Losses[n-1].At))
+	}
+	return placed
+}
+
+func placedIn(placed []store.Placement, index store.Index) bool {
+	return slices.ContainsFunc(placed, func(p store.Placement) bool { return p.Index == index })
+}
+
+func moves(before, after []store.Placement) (enter []store.Placement, leave []store.Index) {
+	for _, p := range after {
+		if !slices.Contains(before, p) {
+			enter = append(enter, p)
+		}
+	}
+	for _, p := range before {
+		if !placedIn(after, p.Index) {
+			leave = append(leave, p.Index)
+		}
+	}
+	return enter, leave
+}

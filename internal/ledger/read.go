@@ -1,0 +1,123 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/store"
+)
+
+// Lookup names an incident, and the members to load with it.
+type Lookup struct {
+	Fingerprint fingerprint.Fingerprint
+	incident.Needs
+}
+
+// Read loads incidents without changing them. An absent one comes back as from
+// incident.New.
+func (l *Ledger) Read(ctx context.Context, lookups ...Lookup) ([]*incident.Incident, error) {
+	incidents := make([]*incident.Incident, 0, len(lookups))
+	for chunk := range slices.Chunk(lookups, maxBatch) {
+		reads := make([]store.Read, len(chunk))
+		for i, lookup := range chunk {
+			reads[i] = store.Read{Key: string(lookup.Fingerprint), Parts: incident.PartNames(lookup.Members), AllParts: lookup.All}
+		}
+		records, err := l.Store.Load(ctx, reads)
+		if err != nil {
+			return nil, err
+		}
+		for i, record := range records {
+			incidents = append(incidents, l.decode(chunk[i].Fingerprint, record))
+		}
+	}
+	return incidents, nil
+}
+
+// ReadWhole loads one incident with all its members and its timeline.
+func (l *Ledger) ReadWhole(ctx context.Context, fp fingerprint.Fingerprint) (*incident.Incident, error) {
+	incidents, err := l.Read(ctx, Lookup{fp, incident.Needs{All: true}})
+	if err != nil {
+		return nil, err
+	}
+	return incidents[0], nil
+}
+
+// ReadEntries loads the incidents that index entries name.
+func (l *Ledger) ReadEntries(ctx context.Context, entries []store.Entry, needs incident.Needs) ([]*incident.Incident, error) {
+	lookups := make([]Lookup, len(entries))
+	for i, entry := range entries {
+		lookups[i] = Lookup{fingerprint.Fingerprint(entry.Key), needs}
+	}
+	return l.Read(ctx, lookups...)
+}
+
+// decode treats what it cannot read as absent: that may page twice, whereas
+// failing would keep the fingerprint silent for good.
+func (l *Ledger) decode(fp fingerprint.Fingerprint, record store.Record) *incident.Incident {
+	if record.Version == store.Absent {
+		return incident.New(fp)
+	}
+	inc, err := incident.Decode(fp, record.Head)
+	if err != nil {
+		l.Logger.Error("Starting an unreadable incident afresh", "fingerprint", fp, "err", err)
+		return incident.New(fp)
+	}
+	for _, part := range record.Parts {
+		if err := inc.AddPart(part.Name, part.Value); err != nil {
+			l.Logger.Error("Skipping an unreadable part of an incident", "fingerprint", fp, "err", err)
+		}
+	}
+	inc.Loaded()
+	return inc
+}
+
+// Newest returns up to limit entries from several indexes, the highest score
+// first, that follow after.
+func (l *Ledger) Newest(ctx context.Context, indexes []store.Index, after *store.Entry, limit int) ([]store.Entry, error) {
+	queries := make([]store.Query, len(indexes))
+	for i, index := range indexes {
+		queries[i] = store.Query{Index: index, Max: store.MaxScore, Limit: limit, Descending: true, After: after}
+	}
+	pages, err := l.Store.Range(ctx, queries)
+	if err != nil {
+		return nil, err
+	}
+	entries := slices.Concat(pages...)
+	slices.SortFunc(entries, func(a, b store.Entry) int { return cmp.Or(cmp.Compare(b.Score, a.Score), strings.Compare(b.Key, a.Key)) })
+	entries = slices.Compact(entries)
+	return entries[:min(len(entries), limit)], nil
+}
+
+// Each calls visit with every page of an index.
+func (l *Ledger) Each(ctx context.Context, index store.Index, visit func([]store.Entry) error) error {
+	return store.Walk(ctx, l.Store, store.Query{Index: index, Max: store.MaxScore, Limit: maxBatch}, visit)
+}
+
+// Deliverable returns about limit incidents whose lane to a destination is due,
+// the most urgent first. If there are fewer, next is when another falls due.
+func (l *Ledger) Deliverable(ctx context.Context, destination string, limit int) (due []fingerprint.Fingerprint, next time.Time, err error) {
+	now := l.Now()
+	for from := store.Score(0); len(due) < limit; {
+		pages, err := l.Store.Range(ctx, []store.Query{{Index: Outbox(destination), Min: from, Max: store.MaxScore, Limit: limit}})
+		if err != nil {
+			return nil, time.Time{}, err
+		}
+		for _, entry := range pages[0] {
+			if at := TimeOf(entry.Score); !at.After(now) {
+				due = append(due, fingerprint.Fingerprint(entry.Key))
+			} else if next.IsZero() || at.Before(next) {
+				next = at
+			}
+			from = (entry.Score | maxTimeScore) + 1
+		}
+		if len(pages[0]) < limit {
+			break
+		}
+	}
+	return due, next, nil
+}

@@ -1,0 +1,117 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/store"
+)
+
+const (
+	// PollInterval is how soon a replica sees work that another one left. Its
+	// own work wakes it at once.
+	PollInterval = 500 * time.Millisecond
+
+	minTimerPause = 10 * time.Millisecond
+)
+
+// RunTimers fires timers until ctx ends. Every replica runs it: a timer needs no
+// lease, because only one of them can commit the step.
+func (l *Ledger) RunTimers(ctx context.Context) {
+	failing := false
+	for ctx.Err() == nil {
+		next, err := l.FireTimers(ctx)
+		if err != nil && !failing && ctx.Err() == nil {
+			l.Logger.Warn("Timers are waiting for the store", "err", err)
+		}
+		failing = err != nil
+
+		pause := PollInterval
+		if !next.IsZero() && !failing {
+			pause = min(pause, max(next.Sub(l.Now()), minTimerPause))
+		}
+		l.alarm.set(l.Now().Add(pause))
+		select {
+		case <-ctx.Done():
+		case <-l.alarm.ring:
+			time.Sleep(minTimerPause) // lets a burst of commits gather
+		case <-time.After(pause):
+		}
+	}
+}
+
+// FireTimers fires the timers that are due, and returns the time of the next.
+func (l *Ledger) FireTimers(ctx context.Context) (next time.Time, err error) {
+	// The first entry alone usually says that nothing is due.
+	if next, err = l.NextTimer(ctx); err != nil || next.IsZero() || next.After(l.Now()) {
+		return next, err
+	}
+	query := store.Query{Index: timers, Max: ScoreOf(l.Now()), Limit: maxBatch}
+	err = store.Walk(ctx, l.Store, query, func(entries []store.Entry) error {
+		return l.tick(ctx, timers, entries, false)
+	})
+	if err != nil {
+		return time.Time{}, err
+	}
+	return l.NextTimer(ctx)
+}
+
+// NextTimer returns the time of the earliest timer, or zero if there is none.
+func (l *Ledger) NextTimer(ctx context.Context) (time.Time, error) {
+	pages, err := l.Store.Range(ctx, []store.Query{{Index: timers, Max: store.MaxScore, Limit: 1}})
+	if err != nil || len(pages[0]) == 0 {
+		return time.Time{}, err
+	}
+	return TimeOf(pages[0][0].Score), nil
+}
+
+// Reconcile shows every incident in an index the configuration now in force.
+func (l *Ledger) Reconcile(ctx context.Context, index store.Index) error {
+	return l.Each(ctx, index, func(entries []store.Entry) error { return l.tick(ctx, index, entries, true) })
+}
+
+func (l *Ledger) tick(ctx context.Context, index store.Index, entries []store.Entry, reconcile bool) error {
+	ticks := make([]Op, len(entries))
+	for i, entry := range entries {
+		ticks[i] = Op{Fingerprint: fingerprint.Fingerprint(entry.Key), Event: incident.Tick{Reconcile: reconcile}, FoundIn: index}
+	}
+	outcomes, err := l.Apply(ctx, ticks...)
+	if err != nil && !errors.Is(err, ErrContended) {
+		return err
+	}
+	var sweeps []Op
+	for i := range outcomes {
+		if outcomes[i].SweepDue {
+			sweeps = append(sweeps, Op{Fingerprint: ticks[i].Fingerprint, Event: incident.Sweep{Reconcile: reconcile}})
+		}
+	}
+	// A contended incident keeps its timer, and is tried again.
+	if _, err = l.Apply(ctx, sweeps...); errors.Is(err, ErrContended) {
+		return nil
+	}
+	return err
+}
+
+// alarm wakes the timer loop when this replica sets a timer for before the
+// loop's next turn.
+type alarm struct {
+	plannedMillis *atomic.Int64
+	ring          chan struct{}
+}
+
+func newAlarm() alarm { return alarm{new(atomic.Int64), make(chan struct{}, 1)} }
+
+func (a alarm) set(next time.Time) { a.plannedMillis.Store(next.UnixMilli()) }
+
+func (a alarm) bringForward(at time.Time) {
+	if !at.IsZero() && at.UnixMilli() < a.plannedMillis.Load() {
+		select {
+		case a.ring <- struct{}{}:
+		default:
+		}
+	}
+}

@@ -1,0 +1,162 @@
+// Package wire is the compact binary form of stored records.
+//
+// A type lists its fields once, in a function that takes a *Codec, and the same
+// function both writes and reads them, so the two cannot drift apart.
+package wire
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// Format is the first byte of everything encoded. A release that adds a field
+// raises it, and skips that field when it reads an older format.
+const Format = 1
+
+var errTruncated = errors.New("record is cut short")
+
+// Codec writes or reads the fields passed to it.
+type Codec struct {
+	reading bool
+	out     []byte
+	in      string // a string, so that decoded strings share one allocation
+	err     error
+}
+
+// Encode returns what fields writes. sizeHint only saves allocations.
+func Encode(sizeHint int, fields func(*Codec)) []byte {
+	c := Codec{out: append(make([]byte, 0, sizeHint), Format)}
+	fields(&c)
+	return c.out
+}
+
+// Decode fills in fields from data.
+func Decode[T ~string | ~[]byte](data T, fields func(*Codec)) error {
+	if len(data) == 0 {
+		return errTruncated
+	}
+	if data[0] != Format {
+		return fmt.Errorf("record has format %d, and this release reads up to %d", data[0], Format)
+	}
+	c := Codec{reading: true, in: string(data[1:])}
+	fields(&c)
+	return c.err
+}
+
+// Reading reports whether the fields are being filled in.
+func (c *Codec) Reading() bool { return c.reading }
+
+// Int handles any integer or enum. Small positive values take the least room.
+func Int[T ~uint8 | ~uint32 | ~uint64 | ~int | ~int64](c *Codec, v *T) {
+	if c.reading {
+		*v = T(c.uvarint())
+	} else {
+		c.out = binary.AppendUvarint(c.out, uint64(*v))
+	}
+}
+
+// String handles text or opaque bytes.
+func String[T ~string](c *Codec, v *T) {
+	size := len(*v)
+	c.length(&size)
+	if c.reading {
+		*v, c.in = T(c.in[:size]), c.in[size:]
+	} else {
+		c.out = append(c.out, *v...)
+	}
+}
+
+// Slice handles a list whose elements each take at least one byte.
+func Slice[T any](c *Codec, v *[]T, element func(*T, *Codec)) {
+	size := len(*v)
+	c.length(&size)
+	if c.reading {
+		*v = nil
+		if size > 0 {
+			*v = make([]T, size)
+		}
+	}
+	for i := range *v {
+		element(&(*v)[i], c)
+	}
+}
+
+// Flags packs up to 64 booleans.
+func (c *Codec) Flags(flags ...*bool) {
+	var bits uint64
+	for i, flag := range flags {
+		if *flag {
+			bits |= 1 << i
+		}
+	}
+	Int(c, &bits)
+	if c.reading {
+		for i, flag := range flags {
+			*flag = bits&(1<<i) != 0
+		}
+	}
+}
+
+// Times handles instants to the millisecond.
+func (c *Codec) Times(times ...*time.Time) {
+	for _, t := range times {
+		var millis int64
+		if !t.IsZero() {
+			millis = t.UnixMilli()
+		}
+		Int(c, &millis)
+		if c.reading {
+			*t = fromMillis(millis)
+		}
+	}
+}
+
+// Durations handles durations to the millisecond.
+func (c *Codec) Durations(durations ...*time.Duration) {
+	for _, d := range durations {
+		millis := d.Milliseconds()
+		Int(c, &millis)
+		if c.reading {
+			*d = time.Duration(millis) * time.Millisecond
+		}
+	}
+}
+
+// Rounded returns t as it would be after being stored and read.
+func Rounded(t time.Time) time.Time {
+	if t.IsZero() {
+		return time.Time{}
+	}
+	return fromMillis(t.UnixMilli())
+}
+
+func fromMillis(millis int64) time.Time {
+	if millis == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(millis).UTC()
+}
+
+// length refuses a count that the rest of the input cannot hold, so that a
+// damaged record causes no huge allocation.
+func (c *Codec) length(size *int) {
+	Int(c, size)
+	if c.reading && (*size < 0 || *size > len(c.in)) {
+		*size, c.in, c.err = 0, "", errTruncated
+	}
+}
+
+func (c *Codec) uvarint() uint64 {
+	var value uint64
+	for i := 0; i < len(c.in) && i < binary.MaxVarintLen64; i++ {
+		value |= uint64(c.in[i]&0x7f) << (7 * i)
+		if c.in[i] < 0x80 {
+			c.in = c.in[i+1:]
+			return value
+		}
+	}
+	c.in, c.err = "", errTruncated
+	return 0
+}
