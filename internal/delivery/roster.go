@@ -45,7 +45,7 @@ type Status struct {
 	// Place is empty while the destination's secret cannot be read.
 	Place        string
 	FailingSince time.Time
-	Failure      *provider.Failure // the latest, while it is failing
+	Error        string // the latest, while it is failing
 }
 
 // Statuses reads the destinations' secrets, which may have been rotated.
@@ -54,7 +54,10 @@ func (r Roster) Statuses() []Status {
 	for i, d := range r {
 		address, _ := d.sender.Address() // the next attempt reports the error
 		d.health.mu.Lock()
-		statuses[i] = Status{Name: d.Name, Place: address.Place, FailingSince: d.health.failingSince, Failure: d.health.failure}
+		statuses[i] = Status{Name: d.Name, Place: address.Place, FailingSince: d.health.failingSince}
+		if d.health.failure != nil {
+			statuses[i].Error = d.health.failure.Error()
+		}
 		d.health.mu.Unlock()
 	}
 	return statuses

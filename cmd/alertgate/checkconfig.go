@@ -1,0 +1,43 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+
+	"github.com/alecthomas/kingpin/v2"
+
+	"github.com/alertgate/alertgate/internal/config"
+	"github.com/alertgate/alertgate/internal/delivery"
+)
+
+func checkConfigCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
+	cmd := cli.Command("check-config", "Check configuration files, and warn of what is legal but risky.")
+	files := cmd.Arg("file", "Configuration files.").Required().Strings()
+
+	return cmd, func(_ context.Context, stdout, _ io.Writer) error {
+		var failures []error
+		for _, file := range *files {
+			failures = append(failures, checkConfig(file, stdout))
+		}
+		return errors.Join(failures...)
+	}
+}
+
+func checkConfig(file string, stdout io.Writer) error {
+	cfg, err := config.Load(file)
+	if err != nil {
+		return err
+	}
+	// Building the senders reads their certificates, as serve would. It sends nothing.
+	if _, err := delivery.NewRoster(cfg.Destinations, nil, "", slog.New(slog.DiscardHandler)); err != nil {
+		return fmt.Errorf("%s: %w", file, err)
+	}
+	for _, warning := range cfg.Warnings {
+		fmt.Fprintln(stdout, "warning:", warning)
+	}
+	fmt.Fprintf(stdout, "%s: OK\n", file)
+	return nil
+}

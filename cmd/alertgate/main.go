@@ -1,0 +1,55 @@
+// Command alertgate sits between Alertmanager and the pager, and forwards one
+// incident for each problem.
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kingpin/v2"
+	"github.com/prometheus/common/version"
+)
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+// A command declares its flags, and returns its name and what runs it.
+type command func(*kingpin.Application) (*kingpin.CmdClause, action)
+
+type action func(ctx context.Context, stdout, stderr io.Writer) error
+
+var commands = []command{serveCommand, checkConfigCommand}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	cli := kingpin.New("alertgate", "Sits between Alertmanager and the pager, and forwards one incident for each problem.")
+	cli.Version(version.Print("alertgate")).UsageWriter(stdout).ErrorWriter(stderr)
+	cli.HelpFlag.Short('h')
+	actions := map[string]action{}
+	for _, declare := range commands {
+		clause, action := declare(cli)
+		actions[clause.FullCommand()] = action
+	}
+
+	name, err := cli.Parse(args)
+	if err != nil {
+		cli.Errorf("%s; try --help", err)
+		return exitUsage
+	}
+	if err := actions[name](ctx, stdout, stderr); err != nil {
+		fmt.Fprintln(stderr, err)
+		return exitFailure
+	}
+	return 0
+}

@@ -1,0 +1,66 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/url"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/alecthomas/kingpin/v2"
+
+	"github.com/alertgate/alertgate/internal/app"
+)
+
+func serveCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
+	cmd := cli.Command("serve", "Receive webhooks and deliver incidents.").Default()
+	var opts app.Options
+	serveFlag(cmd, "config.file", "Configuration file. Without one, incidents go to the log.").PlaceHolder("FILE").StringVar(&opts.ConfigFile)
+	serveFlag(cmd, "storage.path", "Directory for the embedded store.").Default("data").StringVar(&opts.StoragePath)
+	serveFlag(cmd, "web.listen-address", "Address to listen on.").Default("127.0.0.1:9797").StringVar(&opts.ListenAddress)
+	serveFlag(cmd, "web.external-url", "URL at which people reach alertgate, for the links in notifications.").PlaceHolder("URL").StringVar(&opts.ExternalURL)
+	serveFlag(cmd, "web.enable-lifecycle", "Allow POST /-/reload.").BoolVar(&opts.EnableLifecycle)
+	newLogger := logFlags(cmd)
+
+	return cmd, func(ctx context.Context, _, stderr io.Writer) error {
+		opts.Logger = newLogger(stderr)
+		return serve(ctx, opts)
+	}
+}
+
+// serveFlag gives a flag its twin in the environment, such as ALERTGATE_CONFIG_FILE.
+func serveFlag(cmd *kingpin.CmdClause, name, help string) *kingpin.FlagClause {
+	return cmd.Flag(name, help).Envar("ALERTGATE_" + strings.ToUpper(strings.NewReplacer(".", "_", "-", "_").Replace(name)))
+}
+
+func serve(ctx context.Context, opts app.Options) error {
+	if opts.ExternalURL != "" {
+		u, err := url.Parse(opts.ExternalURL)
+		if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || u.User != nil {
+			return errors.New("--web.external-url: want a URL without credentials, such as https://alertgate.example.com")
+		}
+		opts.ExternalURL = strings.TrimRight(opts.ExternalURL, "/")
+	}
+	// Before anything slow, because SIGHUP's default is to end the process.
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
+
+	a, err := app.New(opts)
+	if err != nil {
+		return err
+	}
+	stopped := make(chan error, 1)
+	go func() { stopped <- a.Run(ctx) }()
+	for {
+		select {
+		case <-hangups:
+			_ = a.Reload(ctx) // it logs and counts its own failure
+		case err := <-stopped:
+			return err
+		}
+	}
+}

@@ -1,0 +1,150 @@
+// Package app wires the parts of a running alertgate together, where a test can
+// start and stop them.
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	versioncollector "github.com/prometheus/client_golang/prometheus/collectors/version"
+	"github.com/prometheus/common/version"
+
+	"github.com/alertgate/alertgate/internal/delivery"
+	"github.com/alertgate/alertgate/internal/gate"
+	"github.com/alertgate/alertgate/internal/store"
+	"github.com/alertgate/alertgate/internal/web"
+)
+
+// Both together fit in the 30 seconds that Kubernetes allows by default.
+const (
+	requestGrace  = 10 * time.Second
+	deliveryGrace = 12 * time.Second
+)
+
+// Options are the flags of serve.
+type Options struct {
+	ConfigFile      string // empty: everything goes to the log
+	StoragePath     string
+	ListenAddress   string
+	ExternalURL     string
+	EnableLifecycle bool
+	Logger          *slog.Logger
+}
+
+// App is one replica.
+type App struct {
+	Options
+	registry   *prometheus.Registry
+	store      store.Store
+	gate       *gate.Gate
+	dispatcher *delivery.Dispatcher
+	listener   net.Listener
+	stopping   atomic.Bool
+
+	reloading sync.Mutex // guards roster
+	roster    delivery.Roster
+	reloads   reloadMetrics
+}
+
+// New does everything that can fail at start. Call Run next.
+func New(opts Options) (*App, error) {
+	a := &App{Options: opts, registry: prometheus.NewRegistry()}
+	a.registry.MustRegister(
+		collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+		versioncollector.NewCollector("alertgate"),
+	)
+	a.reloads = newReloadMetrics(a.registry)
+
+	cfg, roster, err := a.load()
+	if err != nil {
+		return nil, err
+	}
+	if a.store, err = a.openStore(cfg.Store); err != nil {
+		return nil, err
+	}
+	if a.listener, err = new(net.ListenConfig).Listen(context.Background(), "tcp", opts.ListenAddress); err != nil {
+		return nil, errors.Join(err, a.store.Close())
+	}
+
+	a.roster = roster
+	a.gate = gate.New(gate.Options{Config: cfg, Store: a.store, Now: time.Now, Logger: opts.Logger, Registerer: a.registry})
+	a.gate.Observe(statesOf(roster))
+	a.dispatcher = delivery.New(delivery.Options{
+		Ledger: a.gate.Ledger, Quotas: a.store, Metrics: delivery.NewMetrics(a.registry), Logger: opts.Logger,
+	})
+	a.reloads.succeeded(cfg)
+	return a, nil
+}
+
+// Addr is where the App listens.
+func (a *App) Addr() net.Addr { return a.listener.Addr() }
+
+// Run serves until ctx ends, and then drains.
+func (a *App) Run(ctx context.Context) error {
+	background, stopBackground := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopBackground()
+	var loops sync.WaitGroup
+	loops.Go(func() { a.gate.Run(background) })
+	loops.Go(func() { a.watchDestinations(background) })
+	a.reloading.Lock()
+	a.dispatcher.Configure(a.roster)
+	a.reloading.Unlock()
+
+	server := a.newServer()
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(a.listener) }()
+	a.Logger.Info("Serving", "address", a.Addr().String(), "version", version.Info())
+
+	var err error
+	select {
+	case <-ctx.Done():
+	case err = <-failed:
+		err = fmt.Errorf("serve: %w", err)
+	}
+
+	a.Logger.Info("Stopping")
+	a.reloading.Lock()
+	a.stopping.Store(true)
+	a.reloading.Unlock()
+	within(requestGrace, func(ctx context.Context) {
+		if server.Shutdown(ctx) != nil {
+			_ = server.Close() // their senders will try again
+		}
+	})
+	stopBackground()
+	loops.Wait()
+	within(deliveryGrace, a.dispatcher.Stop)
+	return errors.Join(err, a.store.Close())
+}
+
+func within(limit time.Duration, do func(context.Context)) {
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
+	defer cancel()
+	do(ctx)
+}
+
+func (a *App) newServer() *http.Server {
+	opts := web.Options{Gate: a.gate, Registry: a.registry, Logger: a.Logger, Ready: func() bool { return !a.stopping.Load() }}
+	if a.EnableLifecycle {
+		opts.Reload = a.Reload
+	}
+	return &http.Server{
+		Handler:           web.New(opts),
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       time.Minute,
+		WriteTimeout:      2 * time.Minute,
+		IdleTimeout:       6 * time.Minute, // above Alertmanager's own, so that it hangs up first
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          slog.NewLogLogger(a.Logger.Handler(), slog.LevelWarn),
+	}
+}

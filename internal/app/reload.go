@@ -1,0 +1,108 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/alertgate/alertgate/internal/config"
+	"github.com/alertgate/alertgate/internal/delivery"
+	"github.com/alertgate/alertgate/internal/gate"
+)
+
+// watchInterval is how soon a rotated secret or a failing destination is noticed.
+const watchInterval = 500 * time.Millisecond
+
+// Reload reads the configuration again. After an error the old one is still in force.
+func (a *App) Reload(ctx context.Context) error {
+	a.reloading.Lock()
+	defer a.reloading.Unlock()
+	err := a.reload(ctx)
+	if err != nil {
+		a.reloads.successful.Set(0)
+		a.Logger.Error("Reload failed; the old configuration stays in force", "err", err)
+	}
+	return err
+}
+
+func (a *App) reload(ctx context.Context) error {
+	if a.stopping.Load() {
+		return errors.New("alertgate is stopping")
+	}
+	cfg, roster, err := a.load()
+	if err != nil {
+		return err
+	}
+	if !reflect.DeepEqual(cfg.Store.Redis, a.gate.Config().Store.Redis) {
+		return errors.New("store.redis has changed, which takes a restart")
+	}
+	if err := a.gate.Configure(ctx, cfg, statesOf(roster)); err != nil {
+		return err
+	}
+	a.roster = roster
+	a.dispatcher.Configure(roster)
+	a.reloads.succeeded(cfg)
+	a.Logger.Info("Reloaded the configuration", "file", a.ConfigFile)
+	return nil
+}
+
+func (a *App) load() (*config.Config, delivery.Roster, error) {
+	cfg := config.Default()
+	if a.ConfigFile != "" {
+		var err error
+		if cfg, err = config.Load(a.ConfigFile); err != nil {
+			return nil, nil, err
+		}
+	}
+	for _, warning := range cfg.Warnings {
+		a.Logger.Warn("Risky configuration", "warning", warning)
+	}
+	roster, err := delivery.NewRoster(cfg.Destinations, a.roster, a.ExternalURL, a.Logger)
+	return cfg, roster, err
+}
+
+func (a *App) watchDestinations(ctx context.Context) {
+	ticker := time.NewTicker(watchInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			a.reloading.Lock()
+			a.gate.Observe(statesOf(a.roster))
+			a.reloading.Unlock()
+		}
+	}
+}
+
+func statesOf(roster delivery.Roster) map[string]gate.DestinationState {
+	states := make(map[string]gate.DestinationState, len(roster))
+	for _, status := range roster.Statuses() {
+		states[status.Name] = gate.DestinationState{Place: status.Place, FailingSince: status.FailingSince, Error: status.Error}
+	}
+	return states
+}
+
+type reloadMetrics struct{ successful, timestamp, hash prometheus.Gauge }
+
+func newReloadMetrics(reg prometheus.Registerer) reloadMetrics {
+	gauge := func(name, help string) prometheus.Gauge {
+		return promauto.With(reg).NewGauge(prometheus.GaugeOpts{Name: name, Help: help})
+	}
+	return reloadMetrics{
+		successful: gauge("alertgate_config_last_reload_successful", "Whether the last attempt to load the configuration succeeded."),
+		timestamp:  gauge("alertgate_config_last_reload_success_timestamp_seconds", "When the configuration in force was loaded."),
+		hash:       gauge("alertgate_config_hash", "Hash of the configuration file in force."),
+	}
+}
+
+func (m reloadMetrics) succeeded(cfg *config.Config) {
+	m.successful.Set(1)
+	m.timestamp.SetToCurrentTime()
+	m.hash.Set(float64(cfg.Hash))
+}

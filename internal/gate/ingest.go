@@ -1,0 +1,85 @@
+package gate
+
+import (
+	"context"
+	"time"
+
+	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/ledger"
+	"github.com/alertgate/alertgate/receiver"
+)
+
+// Verdict is what became of the alerts that a payload held for one fingerprint.
+type Verdict struct {
+	Fingerprint fingerprint.Fingerprint `json:"fingerprint"`
+	Decision    incident.Decision       `json:"decision"`
+	Alerts      int                     `json:"alerts"`
+	// FirstSeen is nil if only resolves have been heard.
+	FirstSeen *time.Time `json:"first_seen"`
+}
+
+// Ingest applies a payload. Once it returns nil, all that was decided is
+// stored. After an error the payload may be sent again.
+func (g *Gate) Ingest(ctx context.Context, payload *receiver.Payload) ([]Verdict, error) {
+	r := g.rules.Load()
+	g.metrics.received(payload)
+
+	var batch batch
+	for i := range payload.Alerts {
+		alert := incident.NewAlert(&payload.Alerts[i], payload.ExternalURL, r.config.Router)
+		batch.add(r.scheme.Of(alert.Labels), alert, len(payload.Alerts)-i)
+	}
+	outcomes, err := g.Ledger.Apply(ctx, batch.ops(r.scheme)...)
+	if err != nil {
+		return nil, err
+	}
+
+	verdicts := make([]Verdict, len(outcomes))
+	for i, group := range batch.groups {
+		verdicts[i] = Verdict{Fingerprint: group.fingerprint, Decision: outcomes[i].Decision, Alerts: len(group.alerts)}
+		if !outcomes[i].FirstSeen.IsZero() {
+			verdicts[i].FirstSeen = &outcomes[i].FirstSeen
+		}
+		g.metrics.decisions[outcomes[i].Decision].Inc()
+	}
+	return verdicts, nil
+}
+
+// batch groups a payload's alerts by fingerprint, in the order that they came.
+type batch struct {
+	groups []group
+	index  map[fingerprint.Fingerprint]int
+}
+
+type group struct {
+	fingerprint fingerprint.Fingerprint
+	alerts      []incident.Alert
+}
+
+// add is told how many alerts are left, since most payloads are a single group.
+func (b *batch) add(fp fingerprint.Fingerprint, alert incident.Alert, left int) {
+	if len(b.groups) == 0 {
+		b.groups = []group{{fp, make([]incident.Alert, 0, left)}}
+	}
+	i := 0
+	if fp != b.groups[0].fingerprint {
+		if b.index == nil {
+			b.index = map[fingerprint.Fingerprint]int{}
+		}
+		if i = b.index[fp]; i == 0 {
+			i = len(b.groups)
+			b.index[fp], b.groups = i, append(b.groups, group{fingerprint: fp})
+		}
+	}
+	b.groups[i].alerts = append(b.groups[i].alerts, alert)
+}
+
+func (b *batch) ops(scheme *fingerprint.Scheme) []ledger.Op {
+	ops := make([]ledger.Op, len(b.groups))
+	for i, group := range b.groups {
+		fields := func() []fingerprint.Value { return scheme.Explain(group.alerts[0].Labels).Fields }
+		ops[i] = ledger.Op{Fingerprint: group.fingerprint, Event: incident.Alerts{Alerts: group.alerts, Fields: fields}}
+	}
+	return ops
+}

@@ -1,0 +1,91 @@
+package gate
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/ledger"
+	"github.com/alertgate/alertgate/receiver"
+)
+
+type metrics struct {
+	firing, resolved, invalid, truncated prometheus.Counter
+
+	decisions     map[incident.Decision]prometheus.Counter
+	notifications *prometheus.CounterVec
+	losses        *prometheus.CounterVec
+}
+
+func newMetrics(reg prometheus.Registerer, g *Gate) *metrics {
+	with := promauto.With(reg)
+	alerts := with.NewCounterVec(prometheus.CounterOpts{
+		Name: "alertgate_alerts_received_total",
+		Help: "Alerts in webhook bodies.",
+	}, []string{"status"})
+	decisions := with.NewCounterVec(prometheus.CounterOpts{
+		Name: "alertgate_decisions_total",
+		Help: "Answers to webhooks, one for each fingerprint in a body.",
+	}, []string{"decision"})
+	m := &metrics{
+		firing:   alerts.WithLabelValues("firing"),
+		resolved: alerts.WithLabelValues("resolved"),
+		invalid:  alerts.WithLabelValues("invalid"),
+		truncated: with.NewCounter(prometheus.CounterOpts{
+			Name: "alertgate_alerts_truncated_total",
+			Help: "Alerts that the sender left out of its bodies because of max_alerts.",
+		}),
+		decisions: map[incident.Decision]prometheus.Counter{},
+		notifications: with.NewCounterVec(prometheus.CounterOpts{
+			Name: "alertgate_notifications_total",
+			Help: "Notifications decided on, by a webhook or a timer.",
+		}, []string{"destination", "kind"}),
+		losses: with.NewCounterVec(prometheus.CounterOpts{
+			Name: "alertgate_losses_total",
+			Help: "Notifications given up, and incidents left open at a destination that can no longer be reached.",
+		}, []string{"destination", "kind"}),
+	}
+	for _, decision := range incident.Decisions {
+		m.decisions[decision] = decisions.WithLabelValues(string(decision))
+	}
+	if reg != nil {
+		reg.MustRegister(stockCollector{g})
+	}
+	return m
+}
+
+// addDestination creates its series at zero, so that increase() sees the first event.
+func (m *metrics) addDestination(name string) {
+	for _, kind := range []incident.Kind{incident.Open, incident.Escalate, incident.Remind, incident.Close, incident.Notice} {
+		m.notifications.WithLabelValues(name, kind.String())
+	}
+	m.losses.WithLabelValues(name, string(incident.GivenUp))
+	m.losses.WithLabelValues(name, string(incident.Orphaned))
+}
+
+func (m *metrics) received(payload *receiver.Payload) {
+	resolved := 0
+	for i := range payload.Alerts {
+		if payload.Alerts[i].Resolved {
+			resolved++
+		}
+	}
+	m.firing.Add(float64(len(payload.Alerts) - resolved))
+	m.resolved.Add(float64(resolved))
+	m.invalid.Add(float64(len(payload.Invalid)))
+	m.truncated.Add(float64(max(payload.Truncated, 0)))
+}
+
+// report counts what a commit decided, and logs what needs a person.
+func (g *Gate) report(change *ledger.Change) {
+	for i := range change.Steps {
+		for _, queued := range change.Steps[i].Queued {
+			g.metrics.notifications.WithLabelValues(queued.Destination, queued.Kind.String()).Inc()
+		}
+		for _, loss := range change.Steps[i].Losses {
+			g.metrics.losses.WithLabelValues(loss.Destination, string(loss.Kind)).Inc()
+			g.logger.Error("A destination is left misinformed", "kind", string(loss.Kind), "destination", loss.Destination,
+				"fingerprint", change.Incident.Fingerprint, "key", loss.Key, "detail", loss.Detail)
+		}
+	}
+}

@@ -1,0 +1,134 @@
+package web
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/prometheus/common/model"
+
+	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/routing"
+)
+
+// The JSON names in this file are promised to API clients.
+
+type incidentSummary struct {
+	Fingerprint fingerprint.Fingerprint `json:"fingerprint"`
+	Fields      model.LabelSet          `json:"fields"`
+	State       incident.State          `json:"state"`
+	Severity    routing.Severity        `json:"severity"`
+	Summary     model.LabelValue        `json:"summary"`
+	Firing      int                     `json:"firing"`
+	Overflow    bool                    `json:"overflow,omitzero"`
+	FirstSeen   time.Time               `json:"first_seen"`
+	Since       time.Time               `json:"since"`
+	LastHeard   time.Time               `json:"last_heard"`
+	NextTimer   time.Time               `json:"next_timer,omitzero"`
+	Lanes       []laneJSON              `json:"lanes"`
+	Losses      []lossJSON              `json:"losses"`
+}
+
+type incidentJSON struct {
+	incidentSummary
+	// Members fire; Cleared did so lately.
+	Members  []memberJSON `json:"members"`
+	Cleared  []memberJSON `json:"cleared"`
+	Timeline []entryJSON  `json:"timeline"`
+}
+
+type laneJSON struct {
+	Destination   string           `json:"destination"`
+	State         incident.State   `json:"state"`
+	Severity      routing.Severity `json:"severity,omitzero"`
+	Key           string           `json:"key"`
+	OpenedAt      time.Time        `json:"opened_at,omitzero"`
+	NotifiedAt    time.Time        `json:"notified_at,omitzero"`
+	CooldownUntil time.Time        `json:"cooldown_until,omitzero"`
+	HeldUntil     time.Time        `json:"held_until,omitzero"`
+	ClosesAt      time.Time        `json:"closes_at,omitzero"`
+	Fallback      string           `json:"fallback,omitzero"`
+	Pending       []string         `json:"pending"`
+	FailingSince  time.Time        `json:"failing_since,omitzero"`
+	RetryAt       time.Time        `json:"retry_at,omitzero"`
+	LastError     string           `json:"last_error,omitzero"`
+}
+
+type lossJSON struct {
+	At          time.Time         `json:"at"`
+	Kind        incident.LossKind `json:"kind"`
+	Destination string            `json:"destination"`
+	Key         string            `json:"key"`
+	Detail      string            `json:"detail"`
+}
+
+type memberJSON struct {
+	Labels       model.LabelSet   `json:"labels"`
+	Annotations  model.LabelSet   `json:"annotations"`
+	Severity     routing.Severity `json:"severity"`
+	Muted        bool             `json:"muted"`
+	StartsAt     time.Time        `json:"starts_at"`
+	EndsAt       time.Time        `json:"ends_at,omitzero"`
+	LastHeard    time.Time        `json:"last_heard"`
+	GeneratorURL string           `json:"generator_url,omitzero"`
+}
+
+type entryJSON struct {
+	At          time.Time `json:"at"`
+	Event       string    `json:"event"`
+	Reason      string    `json:"reason"`
+	Destination string    `json:"destination,omitzero"`
+	Count       int       `json:"count"`
+	Last        time.Time `json:"last"`
+}
+
+func summarize(inc *incident.Incident) incidentSummary {
+	labels, annotations := inc.FirstAlert()
+	summary := incidentSummary{
+		Fingerprint: inc.Fingerprint, Fields: fieldsOf(inc), State: inc.State(), Severity: inc.Severity(),
+		Summary: cmp.Or(annotations["summary"], labels["summary"]), Firing: inc.Firing(), Overflow: inc.Overflow(),
+		FirstSeen: inc.FirstSeen, Since: inc.Since, LastHeard: inc.HeardAt, NextTimer: inc.WakeAt,
+		Lanes: []laneJSON{}, Losses: []lossJSON{},
+	}
+	for i := range inc.Lanes {
+		summary.Lanes = append(summary.Lanes, describeLane(inc.Fingerprint, &inc.Lanes[i]))
+	}
+	for _, loss := range inc.Losses {
+		summary.Losses = append(summary.Losses, lossJSON(loss))
+	}
+	return summary
+}
+
+func describeLane(fp fingerprint.Fingerprint, lane *incident.Lane) laneJSON {
+	l := laneJSON{
+		Destination: lane.Destination, State: lane.State(), Severity: lane.Severity, Key: lane.Key(fp),
+		OpenedAt: lane.OpenedAt, NotifiedAt: lane.NotifiedAt, CooldownUntil: lane.CooldownUntil, Fallback: lane.Fallback,
+		Pending: []string{}, FailingSince: lane.Trouble.Since, RetryAt: lane.Trouble.RetryAt, LastError: lane.Trouble.Error,
+	}
+	if lane.Holding() {
+		l.HeldUntil = lane.HoldUntil
+	}
+	if !lane.UnwantedSince.IsZero() {
+		l.ClosesAt = lane.UnwantedSince.Add(lane.Policy.ResolveAfter)
+	}
+	for _, item := range lane.Outbox {
+		l.Pending = append(l.Pending, item.Kind.String())
+	}
+	return l
+}
+
+func describe(inc *incident.Incident, env *incident.Env) incidentJSON {
+	full := incidentJSON{incidentSummary: summarize(inc), Members: []memberJSON{}, Cleared: []memberJSON{}, Timeline: []entryJSON{}}
+	for _, a := range inc.Members(env) {
+		m := memberJSON{a.Labels, a.Annotations, a.Severity, a.Muted, a.StartsAt, a.EndsAt, a.HeardAt, a.GeneratorURL}
+		if a.Firing() {
+			full.Members = append(full.Members, m)
+		} else {
+			full.Cleared = append(full.Cleared, m)
+		}
+	}
+	for _, e := range inc.Timeline() {
+		full.Timeline = append(full.Timeline, entryJSON{e.At, e.Event(), e.Reason(), e.Destination, e.Count, e.Last})
+	}
+	return full
+}

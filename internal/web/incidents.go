@@ -1,0 +1,166 @@
+package web
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/prometheus/common/model"
+
+	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/ledger"
+	"github.com/alertgate/alertgate/internal/store"
+	"github.com/alertgate/alertgate/routing"
+)
+
+// maxScanned bounds the work of one filtered request. A page may therefore be
+// short, or empty, and still have a next one.
+const (
+	maxScanned = 20_000
+	scanChunk  = 1000
+)
+
+type incidentList struct {
+	Incidents []incidentSummary `json:"incidents"`
+	Next      string            `json:"next,omitempty"`
+}
+
+type incidentFilter struct {
+	states   []incident.State
+	losses   bool
+	matchers routing.Matchers
+	filtered bool // by matchers
+}
+
+func parseIncidentFilter(query url.Values) (incidentFilter, error) {
+	f := incidentFilter{losses: query.Get("losses") == "true", filtered: query.Get("filter") != ""}
+	for name := range strings.FieldsFuncSeq(strings.Join(query["state"], ","), func(r rune) bool { return r == ',' }) {
+		state := incident.State(strings.ToLower(strings.TrimSpace(name)))
+		if !slices.Contains(incident.States, state) {
+			return f, fmt.Errorf("state: %q is not one of open, held, recovering and closed", name)
+		}
+		f.states = append(f.states, state)
+	}
+	if len(f.states) == 0 {
+		f.states = incident.States
+	}
+	if f.filtered {
+		var err error
+		if f.matchers, err = routing.ParseMatchers(query["filter"]...); err != nil {
+			return f, fmt.Errorf("filter: %w", err)
+		}
+	}
+	return f, nil
+}
+
+func (f incidentFilter) indexes() []store.Index {
+	if f.losses {
+		return []store.Index{ledger.Losses}
+	}
+	indexes := make([]store.Index, len(f.states))
+	for i, state := range f.states {
+		indexes[i] = ledger.InState(state)
+	}
+	return indexes
+}
+
+// admits tries the matchers on each member's labels, with the incident's fields
+// under their names where no label has that name.
+func (f incidentFilter) admits(inc *incident.Incident, env *incident.Env) bool {
+	if inc.FirstSeen.IsZero() || !slices.Contains(f.states, inc.State()) {
+		return false
+	}
+	if !f.filtered {
+		return true
+	}
+	fields := fieldsOf(inc)
+	members := inc.Members(env)
+	if len(members) == 0 {
+		labels, _ := inc.FirstAlert()
+		members = []incident.AlertView{{Labels: labels}}
+	}
+	return slices.ContainsFunc(members, func(m incident.AlertView) bool { return f.matchers.Matches(fields.Merge(m.Labels)) })
+}
+
+func fieldsOf(inc *incident.Incident) model.LabelSet {
+	fields := model.LabelSet{}
+	for _, field := range inc.Fields() {
+		fields[model.LabelName(field.Name)] = model.LabelValue(field.Value)
+	}
+	return fields
+}
+
+func (s *server) listIncidents(w http.ResponseWriter, r *http.Request) {
+	filter, err := parseIncidentFilter(r.URL.Query())
+	if err != nil {
+		replyError(w, http.StatusBadRequest, err.Error())
+		return
+	}
+	p, err := parsePage(r.URL.Query())
+	if err != nil {
+		replyError(w, http.StatusBadRequest, err.Error())
+		return
+	}
+	list, err := s.findIncidents(r.Context(), filter, p)
+	if err != nil {
+		replyUnavailable(w, err)
+		return
+	}
+	replyJSON(w, http.StatusOK, list)
+}
+
+func (s *server) findIncidents(ctx context.Context, filter incidentFilter, p page) (incidentList, error) {
+	list, l := incidentList{Incidents: []incidentSummary{}}, s.Gate.Ledger
+	// One more than a page tells whether there is a next one.
+	for scanned, chunk := 0, p.limit+1; scanned < maxScanned; scanned, chunk = scanned+chunk, scanChunk {
+		entries, err := l.Newest(ctx, filter.indexes(), p.after, chunk)
+		if err != nil {
+			return list, err
+		}
+		incidents, err := l.ReadEntries(ctx, entries, incident.Needs{All: filter.filtered})
+		if err != nil {
+			return list, err
+		}
+		for i, inc := range incidents {
+			if len(list.Incidents) == p.limit {
+				list.Next = cursorOf(*p.after)
+				return list, nil
+			}
+			if p.after = &entries[i]; filter.admits(inc, l.Env()) {
+				list.Incidents = append(list.Incidents, summarize(inc))
+			}
+		}
+		if len(entries) < chunk {
+			return list, nil
+		}
+	}
+	list.Next = cursorOf(*p.after)
+	return list, nil
+}
+
+func (s *server) getIncident(w http.ResponseWriter, r *http.Request) {
+	if inc := s.findIncident(w, r); inc != nil {
+		replyJSON(w, http.StatusOK, describe(inc, s.Gate.Ledger.Env()))
+	}
+}
+
+// findIncident returns nil once it has answered with an error.
+func (s *server) findIncident(w http.ResponseWriter, r *http.Request) *incident.Incident {
+	// Any other text could name a record that is not an incident.
+	if fp := fingerprint.Fingerprint(r.PathValue("fingerprint")); fp.Version() != 0 {
+		inc, err := s.Gate.Ledger.ReadWhole(r.Context(), fp)
+		if err != nil {
+			replyUnavailable(w, err)
+			return nil
+		}
+		if !inc.FirstSeen.IsZero() {
+			return inc
+		}
+	}
+	replyError(w, http.StatusNotFound, "no incident has this fingerprint")
+	return nil
+}
