@@ -1,0 +1,105 @@
+package rig
+
+import (
+	"net/http"
+	"strconv"
+	"strings"
+)
+
+// These types repeat the JSON names on purpose: a change to one must fail a test.
+
+// Reply is the answer to a webhook.
+type Reply struct {
+	Incidents []Verdict `json:"incidents"`
+	Invalid   []struct {
+		Reason string `json:"reason"`
+	} `json:"invalid"`
+}
+
+// Verdict is what a webhook did to one incident.
+type Verdict struct {
+	Fingerprint string `json:"fingerprint"`
+	Decision    string `json:"decision"`
+}
+
+// Incident is an incident as the API shows it. A list leaves Timeline empty.
+type Incident struct {
+	Fingerprint string `json:"fingerprint"`
+	State       string `json:"state"`
+	Severity    string `json:"severity"`
+	Firing      int    `json:"firing"`
+	Timeline    []struct {
+		Event       string `json:"event"`
+		Reason      string `json:"reason"`
+		Destination string `json:"destination"`
+	} `json:"timeline"`
+}
+
+// WebhookURL is where Alertmanager sends.
+func (r *Replica) WebhookURL() string { return r.URL + "/webhook" }
+
+// PostBody sends a webhook, which must be accepted.
+func (r *Replica) PostBody(body string) Reply {
+	r.t.Helper()
+	return decode[Reply](r.t, call(r.t, http.MethodPost, r.WebhookURL(), body))
+}
+
+// Post sends alerts in one webhook, which must be accepted.
+func (r *Replica) Post(alerts ...Alert) Reply {
+	r.t.Helper()
+	return r.PostBody(encode(r.t, map[string][]Alert{"alerts": alerts}))
+}
+
+// Incidents returns the first page of the list. query is empty, or like "state=open".
+func (r *Replica) Incidents(query string) []Incident {
+	r.t.Helper()
+	type page struct {
+		Incidents []Incident `json:"incidents"`
+	}
+	return decode[page](r.t, call(r.t, http.MethodGet, r.URL+"/api/v1/incidents?"+query, "")).Incidents
+}
+
+// Incident returns one incident, which must exist.
+func (r *Replica) Incident(fingerprint string) Incident {
+	r.t.Helper()
+	return decode[Incident](r.t, call(r.t, http.MethodGet, r.URL+"/api/v1/incidents/"+fingerprint, ""))
+}
+
+// Metric sums the series of name that have all of labels, each written as
+// `code="200"`. With no such series it fails the test, so a typo never reads as zero.
+func (r *Replica) Metric(name string, labels ...string) float64 {
+	r.t.Helper()
+	sum, found := 0.0, false
+	for line := range strings.Lines(string(call(r.t, http.MethodGet, r.URL+"/metrics", ""))) {
+		matches := strings.HasPrefix(line, name+" ") || strings.HasPrefix(line, name+"{")
+		for _, label := range labels {
+			matches = matches && (strings.Contains(line, "{"+label) || strings.Contains(line, ","+label))
+		}
+		if !matches {
+			continue
+		}
+		value, err := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndexByte(line, ' '):]), 64)
+		if err != nil {
+			r.t.Fatal(err)
+		}
+		sum, found = sum+value, true
+	}
+	if !found {
+		r.t.Fatalf("/metrics has no %s%v", name, labels)
+	}
+	return sum
+}
+
+// WaitWebhooks waits until n more webhooks have been accepted.
+func (r *Replica) WaitWebhooks(n int) {
+	r.t.Helper()
+	accepted := func() int { return int(r.Metric("alertgate_webhook_requests_total", `code="200"`)) }
+	want := accepted() + n
+	r.Until("more webhooks have come", func() bool { return accepted() >= want })
+}
+
+// WaitDelivered waits until all that any replica of this store has decided on has been delivered.
+func (r *Replica) WaitDelivered() {
+	r.t.Helper()
+	r.Until("the outboxes are empty", func() bool { return r.Metric("alertgate_outbox_depth") == 0 })
+}
