@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/alecthomas/kingpin/v2"
@@ -34,6 +35,9 @@ func main() {
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	cli := kingpin.New("alertgate", "Sits between Alertmanager and the pager, and forwards one incident for each problem.")
+	if info, ok := debug.ReadBuildInfo(); ok && version.Version == "" {
+		version.Version = info.Main.Version // built without the Makefile
+	}
 	cli.Version(version.Print("alertgate")).UsageWriter(stdout).ErrorWriter(stderr)
 	cli.HelpFlag.Short('h')
 	actions := map[string]action{}

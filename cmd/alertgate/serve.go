@@ -16,7 +16,7 @@ import (
 )
 
 func serveCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
-	cmd := cli.Command("serve", "Receive webhooks and deliver incidents.").Default()
+	cmd := cli.Command("serve", "Receive webhooks and deliver incidents. This is the default; see serve --help for its flags.").Default()
 	var opts app.Options
 	serveFlag(cmd, "config.file", "Configuration file. Without one, incidents go to the log.").PlaceHolder("FILE").StringVar(&opts.ConfigFile)
 	serveFlag(cmd, "storage.path", "Directory for the embedded store.").Default("data").StringVar(&opts.StoragePath)
