@@ -115,15 +115,19 @@ func (s *step) hearFiring(a *Alert) {
 		m = s.addMember(a.Member)
 	}
 
-	sig := m.signalFor(a.spelling)
+	s.hearFollowers(m, a.Level)
+
+	sig, wording := m.signalFor(a.spelling), uint32(hashOf(a.Annotations, ""))
 	restarted := sig.everFired() && startsAt.After(sig.startsAt)
-	if sig.plainlyFiring() && !restarted && sig.route == r.id && sig.level == a.Level && s.now.Sub(sig.heardAt) < r.slack() {
+	// The surplus stands for many alerts, each with words of its own.
+	same := sig.route == r.id && sig.level == a.Level && (sig.wording == wording || m != s.byID[a.Member])
+	if sig.plainlyFiring() && !restarted && same && s.now.Sub(sig.heardAt) < r.slack() {
 		return
 	}
 	if !m.standing.firing && !m.moved {
 		s.heard.joined++
 	}
-	*sig = signal{spelling: a.spelling, level: a.Level, route: r.id, startsAt: latest(sig.startsAt, startsAt), heardAt: s.now}
+	*sig = signal{spelling: a.spelling, level: a.Level, route: r.id, wording: wording, startsAt: latest(sig.startsAt, startsAt), heardAt: s.now}
 	m.moved, m.restarted = true, m.restarted || restarted
 	if m.top() == sig {
 		s.setDetail(m, a)
@@ -133,6 +137,16 @@ func (s *step) hearFiring(a *Alert) {
 	s.HeardAt, s.latestStart = s.now, latest(s.latestStart, startsAt)
 	if s.out.Began {
 		s.Since = earliest(s.Since, startsAt)
+	}
+}
+
+// hearFollowers lets the lanes that followed a member's escalation hear of it,
+// since its own route no longer names them.
+func (s *step) hearFollowers(m *member, level routing.Severity) {
+	for _, l := range s.route(m.standing.route).legs {
+		if lane := s.Lane(l.Destination); lane != nil && l.keptFrom != 0 && l.keptFrom < level {
+			lane.marks |= markHeard
+		}
 	}
 }
 

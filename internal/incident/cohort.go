@@ -69,7 +69,8 @@ func (s *step) place(m *member) {
 	before, top := m.standing, m.top()
 	after := before
 	if after.firing = top.firing(); after.firing {
-		after.route, after.level, after.passive = s.routeFollowing(before, top), top.level, !top.plainlyFiring()
+		after.route = s.keepingUncovered(m, s.routeFollowing(before, top))
+		after.level, after.passive = top.level, !top.plainlyFiring()
 		s.peak = max(s.peak, after.level)
 	}
 	m.standing = after
@@ -107,6 +108,24 @@ func (s *step) routeFollowing(before standing, top *signal) routeID {
 		}
 	}
 	return s.internLegs(legs).id
+}
+
+// keepingUncovered adds to a route the open lanes of a member's uncovered
+// signals that are more severe than the one it counts at.
+func (s *step) keepingUncovered(m *member, id routeID) routeID {
+	for i := range m.signals {
+		sig := &m.signals[i]
+		if !sig.firing() || sig.level <= m.top().level {
+			continue
+		}
+		for _, l := range s.route(sig.route).legs {
+			if r, lane := s.route(id), s.Lane(l.Destination); r.leg(l.Destination) == nil && lane != nil && lane.Open() {
+				l.keptFrom = sig.level
+				id = s.internLegs(append(slices.Clip(r.legs), l)).id
+			}
+		}
+	}
+	return id
 }
 
 func (s *step) markLanes(m *member, before standing) {

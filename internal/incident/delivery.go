@@ -69,7 +69,7 @@ type Renew struct{ Job *Job }
 func (Renew) Needs() Needs { return Needs{} }
 
 func (e Renew) apply(s *step) {
-	if l := s.Lane(e.Job.Destination); l != nil && l.lease.owner == e.Job.Owner {
+	if l := s.leasedLane(e.Job); l != nil {
 		s.grant(l, e.Job.Owner)
 	}
 }
@@ -182,10 +182,13 @@ func (s *step) giveUp(l *Lane) {
 	}
 }
 
-// leasedLane returns nil if another worker has taken the job over.
+// leasedLane returns nil if another worker has taken the job over. It goes by
+// the owner, since the destination may have been renamed meanwhile.
 func (s *step) leasedLane(job *Job) *Lane {
-	if l := s.Lane(job.Destination); l != nil && l.lease.owner == job.Owner {
-		return l
+	for i := range s.Lanes {
+		if s.Lanes[i].lease.owner == job.Owner {
+			return &s.Lanes[i]
+		}
 	}
 	return nil
 }

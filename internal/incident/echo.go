@@ -48,9 +48,15 @@ func (s *step) undoLateDelivery(job *Job) {
 	if l == nil || !s.env.Destinations[l.Destination].Keyed || job.Kind == Notice {
 		return
 	}
-	if open := l.openUnder(job.key); open != job.announces() {
-		*l.echoFor(job.key) = echo{key: job.key, open: open, lastAt: s.now, dueAt: s.now}
+	if l.pendingFor(job.key) {
+		s.watchOrder(l, job.Item) // what is pending puts it right, and is echoed if need be
+	} else if open := l.openUnder(job.key); open != job.announces() {
+		*l.echoFor(job.key) = echo{key: job.key, open: open, lastAt: s.now, oppositeAt: s.now, dueAt: s.now}
 	}
+}
+
+func (l *Lane) pendingFor(key keyForm) bool {
+	return slices.ContainsFunc(l.Outbox, func(it Item) bool { return it.key == key && it.Kind != Notice })
 }
 
 func (l *Lane) openUnder(key keyForm) bool { return l.Open() && l.key == key }
@@ -62,7 +68,7 @@ func (s *step) sendEchoes(l *Lane) {
 			continue
 		}
 		e.dueAt = time.Time{}
-		movedOn := e.open != l.openUnder(e.key) || slices.ContainsFunc(l.Outbox, func(it Item) bool { return it.key == e.key })
+		movedOn := e.open != l.openUnder(e.key) || l.pendingFor(e.key)
 		switch {
 		case movedOn:
 		case e.open:

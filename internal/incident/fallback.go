@@ -20,12 +20,7 @@ func (s *step) stuck(l *Lane) *Item {
 	if l.Fallback != "" || !s.mayFallBack(l) {
 		return nil
 	}
-	for i := range l.Outbox {
-		if it := &l.Outbox[i]; it.announces() && !it.Echo && !it.fellBack {
-			return it
-		}
-	}
-	return nil
+	return l.oldestOwed()
 }
 
 // fallbackAt is when a stuck item has waited long enough on a failing
@@ -36,7 +31,7 @@ func (s *step) fallbackAt(l *Lane, stuck *Item) time.Time {
 	if failing.IsZero() {
 		return time.Time{}
 	}
-	return latest(failing, stuck.At).Add(d.FallbackAfter).Truncate(time.Millisecond)
+	return latest(failing, stuck.owedSince).Add(d.FallbackAfter).Truncate(time.Millisecond)
 }
 
 func (s *step) fallbackCheckAt(l *Lane) time.Time {

@@ -21,14 +21,18 @@ type MemberID uint64
 
 // MemberOf returns the member that an alert belongs to.
 func MemberOf(labels model.LabelSet, severityLabel model.LabelName) MemberID {
+	return MemberID(hashOf(labels, severityLabel))
+}
+
+func hashOf(set model.LabelSet, except model.LabelName) uint64 {
 	var sum uint64 // a sum needs no sorting
-	for name, value := range labels {
-		if name != severityLabel {
+	for name, value := range set {
+		if name != except {
 			high, low := bits.Mul64(xxhash.Sum64String(string(name))|1, ^xxhash.Sum64String(string(value)))
 			sum += high ^ low
 		}
 	}
-	return MemberID(sum)
+	return sum
 }
 
 func spellingOf(labels model.LabelSet, severityLabel model.LabelName) string {
@@ -58,6 +62,7 @@ type signal struct {
 	spelling  string
 	level     routing.Severity
 	route     routeID
+	wording   uint32 // a hash of the annotations, so that a repeat decodes none
 	startsAt  time.Time
 	heardAt   time.Time // zero if only its resolve was heard
 	endsAt    time.Time // by the sender's clock
@@ -108,8 +113,12 @@ func (m *member) top() *signal {
 	return best
 }
 
+// An uncovered signal may have ended long ago, so it must not hide a lower one
+// that is known to fire.
 func (sig *signal) rank() int {
 	switch {
+	case sig.firing() && sig.uncovered:
+		return 150 + int(sig.level)
 	case sig.plainlyFiring():
 		return 200 + 2*int(sig.level) + 1
 	case sig.firing():

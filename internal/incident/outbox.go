@@ -25,13 +25,17 @@ type Item struct {
 	key       keyForm
 	since     time.Time
 	newsSince time.Time
-	receipt   Receipt // set when it concerns another message than the lane's
-	tried     bool    // it may have arrived
-	fellBack  bool
+	owedSince time.Time // when the announcements that it may replace began to wait
+	receipt   Receipt   // set when it concerns another message than the lane's
+	tried     bool      // it may have arrived
+	fellBack  bool      // a fallback has been told in its place
 }
 
 // announces reports whether the item tells someone that the incident is open.
 func (it *Item) announces() bool { return it.Kind == Open || it.Kind == Escalate || it.Kind == Remind }
+
+// owed reports whether the item announces what nobody has been told.
+func (it *Item) owed() bool { return it.announces() && !it.Echo && !it.fellBack }
 
 // Urgency orders a destination's queue: the lowest goes first.
 type Urgency uint8
@@ -99,11 +103,18 @@ func (s *step) push(l *Lane, item Item) Item {
 	s.sequence++
 	item.sequence, item.since, item.At = s.sequence, s.Since, latest(item.At, s.now)
 
+	item.fellBack = l.Fallback != ""
+	if item.owed() {
+		// Or an alert that flaps would put its fallback off for good.
+		item.owedSince = item.At
+		if oldest := l.oldestOwed(); oldest != nil {
+			item.owedSince = earliest(item.At, oldest.owedSince)
+		}
+	}
+
 	waiting := l.waiting()
 	if item.Kind != Refresh && item.Kind != Notice && item.receipt == "" {
-		waiting = slices.DeleteFunc(waiting, func(old Item) bool {
-			return old.key == item.key && (old.Kind == Refresh || old.Kind == Remind || old.Echo)
-		})
+		waiting = l.withoutReplaced(waiting, &item)
 	}
 	switch {
 	case item.Kind == Open:
@@ -118,6 +129,31 @@ func (s *step) push(l *Lane, item Item) Item {
 	}
 	l.setWaiting(append(waiting, item))
 	return item
+}
+
+// withoutReplaced drops the pending refreshes, reminders and echoes of a newer
+// item's key, but not what they had to say.
+func (l *Lane) withoutReplaced(waiting []Item, newer *Item) []Item {
+	return slices.DeleteFunc(waiting, func(old Item) bool {
+		if old.key != newer.key {
+			return false
+		}
+		if old.Kind == Refresh {
+			l.marks |= markChanged // a reply in the thread edits nothing
+		} else if old.Kind == Remind {
+			newer.newsSince = earliest(newer.newsSince, old.newsSince)
+		}
+		return old.Kind == Refresh || old.Kind == Remind || old.Echo
+	})
+}
+
+func (l *Lane) oldestOwed() *Item {
+	for i := range l.Outbox {
+		if l.Outbox[i].owed() {
+			return &l.Outbox[i]
+		}
+	}
+	return nil
 }
 
 // collapse drops the undelivered open-close pairs that a new opening

@@ -100,6 +100,9 @@ func (s *step) leaveRemovedDestinations() {
 	for i := range s.Lanes {
 		if l := &s.Lanes[i]; l.Fallback != "" && s.removed(l.Fallback) {
 			l.Fallback = ""
+			for j := range l.Outbox {
+				l.Outbox[j].fellBack = false
+			}
 		}
 	}
 

@@ -23,7 +23,9 @@ func (id MemberID) appendPartName(to []byte) []byte {
 	return binary.BigEndian.AppendUint64(append(to, memberPrefix), uint64(id))
 }
 
-func (id MemberID) partName() string { return string(id.appendPartName(make([]byte, 0, memberNameSize))) }
+func (id MemberID) partName() string {
+	return string(id.appendPartName(make([]byte, 0, memberNameSize)))
+}
 
 // PartNames names the parts that hold some members.
 func PartNames(ids []MemberID) []string {
@@ -150,6 +152,7 @@ func (sig *signal) wire(c *wire.Codec) {
 	wire.String(c, &sig.spelling)
 	wire.Int(c, &sig.level)
 	wire.Int(c, &sig.route)
+	wire.Int(c, &sig.wording)
 	wire.Int(c, &sig.listedBy)
 	c.Times(&sig.startsAt, &sig.heardAt, &sig.endsAt, &sig.clearedAt)
 	c.Flags(&sig.uncovered, &sig.muted)
@@ -191,7 +194,7 @@ func (it *Item) wire(c *wire.Codec) {
 	wire.Int(c, &it.key)
 	wire.String(c, &it.Note)
 	wire.String(c, &it.receipt)
-	c.Times(&it.At, &it.since, &it.newsSince)
+	c.Times(&it.At, &it.since, &it.newsSince, &it.owedSince)
 	c.Flags(&it.Echo, &it.tried, &it.fellBack)
 }
 

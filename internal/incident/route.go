@@ -24,8 +24,8 @@ type route struct {
 
 type leg struct {
 	routing.Target
-	// keptFrom is the level at which the member was routed here, if it has
-	// escalated since and stays only because the lane follows it.
+	// keptFrom is the level at which the member was routed here, if it now
+	// counts at another and stays only because the lane is open.
 	keptFrom routing.Severity
 }
 

@@ -1,0 +1,26 @@
+package incident
+
+import (
+	"fmt"
+	"maps"
+)
+
+// CheckCounts compares the header's counts with the members. It needs all of them.
+func (inc *Incident) CheckCounts() error {
+	counted, found := map[standing]int{}, map[standing]int{}
+	for _, c := range inc.cohorts {
+		counted[c.standing] += c.count
+	}
+	for m := range inc.loaded {
+		if m.standing.firing != m.top().firing() {
+			return fmt.Errorf("member %x counts as %+v, but its top signal is %+v", m.id, m.standing, *m.top())
+		}
+		if m.standing.firing {
+			found[m.standing]++
+		}
+	}
+	if !maps.Equal(counted, found) || inc.stored != len(inc.byID) {
+		return fmt.Errorf("the header counts %v of %d, and the members are %v of %d", counted, inc.stored, found, len(inc.byID))
+	}
+	return nil
+}
