@@ -52,6 +52,7 @@ type hearing struct {
 	outdated  bool // a resolve from before the latest start
 	stirred   bool // anything worth a write
 	joined    int
+	left      int // members whose places are free for this same payload
 	reentered bool
 }
 
@@ -109,7 +110,7 @@ func (s *step) hearFiring(a *Alert) {
 
 	r, startsAt := s.intern(a.Targets), wire.Rounded(a.StartsAt)
 	m := s.byID[a.Member]
-	if m == nil && s.Firing()+s.heard.joined >= s.env.MaxMembers {
+	if m == nil && s.Firing()+s.heard.joined-s.heard.left >= s.env.MaxMembers {
 		m, startsAt = s.surplusFor(r.id, a.Level), time.Time{}
 	} else if m == nil {
 		m = s.addMember(a.Member)
@@ -165,6 +166,9 @@ func (s *step) hearResolved(a *Alert) {
 	case sig.firing():
 		m.clear(sig, endsAt, s.now)
 		s.heard.cleared, s.heard.stirred = true, true
+		if !m.top().firing() {
+			s.heard.left++
+		}
 	default:
 		// It changes nothing now, but its firing may be waiting in the journal
 		// of another replica.

@@ -140,7 +140,8 @@ func (l *Lane) withoutReplaced(waiting []Item, newer *Item) []Item {
 		}
 		if old.Kind == Refresh {
 			l.marks |= markChanged // a reply in the thread edits nothing
-		} else if old.Kind == Remind {
+		}
+		if old.Kind == Remind {
 			newer.newsSince = earliest(newer.newsSince, old.newsSince)
 		}
 		return old.Kind == Refresh || old.Kind == Remind || old.Echo

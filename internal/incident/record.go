@@ -109,7 +109,7 @@ func (inc *Incident) wire(c *wire.Codec) {
 	wire.String(c, &inc.about)
 	wire.Slice(c, &inc.routes, (*route).wire)
 	wire.Slice(c, &inc.cohorts, func(co *cohort, c *wire.Codec) {
-		co.standing.wire(c)
+		co.wire(c)
 		wire.Int(c, &co.count)
 	})
 	wire.Slice(c, &inc.surplus, func(m *member, c *wire.Codec) {
