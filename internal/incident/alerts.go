@@ -83,6 +83,11 @@ func (e Alerts) apply(s *step) {
 		}
 	}
 	s.placeMembers()
+	for i := range e.Alerts {
+		if a := &e.Alerts[i]; !a.Resolved && s.byID[a.Member] != nil {
+			s.hearFollowers(s.byID[a.Member], a.Level)
+		}
+	}
 	if quiet && !latestStart.IsZero() && s.latestStart.After(latestStart) {
 		s.heard.reentered = true
 	}
@@ -115,8 +120,6 @@ func (s *step) hearFiring(a *Alert) {
 	} else if m == nil {
 		m = s.addMember(a.Member)
 	}
-
-	s.hearFollowers(m, a.Level)
 
 	sig, wording := m.signalFor(a.spelling), uint32(hashOf(a.Annotations, ""))
 	restarted := sig.everFired() && startsAt.After(sig.startsAt)

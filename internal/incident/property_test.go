@@ -91,7 +91,7 @@ func newHistory(t *testing.T, seed uint64) *history {
 	h.onStep, h.onAttempt = h.checkStep, h.checkAttempt
 	t.Cleanup(func() {
 		if t.Failed() {
-			t.Logf("seed %d:%s%s", seed, yaml, strings.Join(h.trace, "\n"))
+			t.Logf("seed %d, with at most %d members:%s%s", seed, h.env.MaxMembers, yaml, strings.Join(h.trace, "\n"))
 		}
 	})
 	return h
@@ -116,6 +116,7 @@ func (h *history) act() {
 	} else {
 		alerts := h.payload()
 		h.post(alerts)
+		h.note("again")
 		before := h.queued
 		h.post(alerts)
 		h.require(h.queued == before, "a payload applied twice notified again")
