@@ -16,25 +16,22 @@ import (
 	"github.com/alertgate/alertgate/routing"
 )
 
-const defaultMaxBodyBytes = 64 << 20
-
 // Config is a valid configuration with every default filled in.
 type Config struct {
 	Scheme *fingerprint.Scheme
 	// Router's targets already carry their destination's own escalation.
-	Router       *routing.Router
-	Destinations []Destination
-	Store        Store
-	Limits       Limits
+	Router        *routing.Router
+	Destinations  []Destination
+	Store         Store
+	Limits        Limits
+	Auth          Auth
+	Alertmanagers []Alertmanager
+	// Implicit says that the file declares no destinations, so all goes to the log.
+	Implicit bool
 	// Warnings are about settings that are legal but risky, each with file and line.
 	Warnings []string
 	// Hash identifies the file's bytes. It has 48 bits, so a metric holds it exactly.
 	Hash uint64
-}
-
-// Limits bounds what a request may cost.
-type Limits struct {
-	MaxBodyBytes int64
 }
 
 // Load reads the file at path. Paths in it are relative to its directory.
@@ -79,10 +76,17 @@ func readConfig(root value) *Config {
 
 	routes := readSeverity(b.get("severity"))
 	destinations := readDestinations(b.get("destinations"))
+	implicit := len(destinations.list) == 0
 	routes.Root = readRootRoute(b.get("route"), destinations)
 	destinations.warnOfRisks()
 
-	cfg := &Config{Store: readStore(b.get("store")), Limits: readLimits(b.get("limits"))}
+	cfg := &Config{
+		Implicit:      implicit,
+		Store:         readStore(b.get("store")),
+		Limits:        readLimits(b.get("limits")),
+		Auth:          readAuth(b.get("auth")),
+		Alertmanagers: readAlertmanagers(b.get("alertmanagers")),
+	}
 	routes.Escalations = map[string]routing.Escalation{}
 	for _, d := range destinations.list {
 		cfg.Destinations = append(cfg.Destinations, d.Destination)
@@ -91,10 +95,4 @@ func readConfig(root value) *Config {
 	cfg.Router = routing.New(routes)
 	cfg.Scheme = readScheme(b.get("fingerprint"), cfg.Router.SeverityLabel())
 	return cfg
-}
-
-func readLimits(v value) Limits {
-	b := v.block()
-	defer b.refuseUnknown()
-	return Limits{MaxBodyBytes: int64(b.get("max_body_bytes").positiveInt(defaultMaxBodyBytes))}
 }

@@ -14,7 +14,11 @@ type Destination struct {
 	Name string
 	// Escalation overrides the route's, unless it is empty.
 	Escalation routing.Escalation
-	RateLimit  RateLimit
+	// Fallback names the destination that is told once this one has been failing
+	// for FallbackAfter. It may be empty.
+	Fallback      string
+	FallbackAfter time.Duration
+	RateLimit     RateLimit
 	// Timeout bounds one request.
 	Timeout time.Duration
 	HTTP    commoncfg.HTTPClientConfig

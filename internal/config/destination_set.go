@@ -15,8 +15,9 @@ type destinationSet struct {
 
 type declaredDestination struct {
 	Destination
-	at   value
-	used bool
+	at         value
+	fallbackAt value
+	used       bool
 	// escalatesByUpdate is set if some route can raise an open incident's severity here.
 	escalatesByUpdate bool
 }
@@ -24,11 +25,19 @@ type declaredDestination struct {
 func readDestinations(list value) *destinationSet {
 	set := &destinationSet{byName: map[string]*declaredDestination{}}
 	for _, item := range list.items() {
-		d := &declaredDestination{Destination: readDestination(item), at: item}
+		d := &declaredDestination{at: item}
+		d.Destination, d.fallbackAt = readDestination(item)
 		if other := set.byName[d.Name]; other != nil && d.Name != "" {
 			item.errorf("the destination on line %d is named %q too; rename one", other.at.line, d.Name)
 		}
 		set.add(d)
+	}
+	for _, d := range set.list {
+		if d.Fallback != "" && d.Fallback == d.Name {
+			d.fallbackAt.errorf("a destination cannot be its own fallback; name another")
+		} else if d.Fallback != "" {
+			set.markUsed(set.readReferences(d.fallbackAt), "", routing.Critical)
+		}
 	}
 	return set
 }

@@ -9,9 +9,10 @@ import (
 )
 
 const (
-	defaultTimeout      = 10 * time.Second
-	defaultPagerDutyURL = "https://events.pagerduty.com/v2/enqueue"
-	defaultSlackAPIURL  = "https://slack.com/api/"
+	defaultFallbackAfter = 2 * time.Minute
+	defaultTimeout       = 10 * time.Second
+	defaultPagerDutyURL  = "https://events.pagerduty.com/v2/enqueue"
+	defaultSlackAPIURL   = "https://slack.com/api/"
 )
 
 // providers lists the kinds of destination. Each reader fills in its part of
@@ -26,7 +27,8 @@ var providers = []struct {
 	{"log", func(_ *block, d *Destination) { d.Log = &Log{} }},
 }
 
-func readDestination(v value) Destination {
+// readDestination also returns where the fallback is named, for checking later.
+func readDestination(v value) (Destination, value) {
 	b := v.block()
 	defer b.refuseUnknown()
 	d := Destination{Name: b.get("name").name(""), Escalation: readEscalation(b, "")}
@@ -58,7 +60,14 @@ func readDestination(v value) Destination {
 	if d.Log == nil {
 		readNetworkSettings(b, provider, &d)
 	}
-	return d
+
+	fallback, after := b.get("fallback"), b.get("fallback_after")
+	if fallback.present() {
+		d.Fallback, d.FallbackAfter = fallback.name(""), after.duration(defaultFallbackAfter)
+	} else if after.present() {
+		after.errorf("has no effect without a fallback; add one, or remove this")
+	}
+	return d, fallback
 }
 
 // readNetworkSettings reads the keys that may stand on the destination or, as
