@@ -101,9 +101,14 @@ func (s *step) begin(a *Alert, fields func() []fingerprint.Value) {
 	if s.FirstSeen.IsZero() {
 		s.FirstSeen = s.now
 	}
-	if len(s.cohorts) == 0 && !slices.ContainsFunc(s.Lanes, func(l Lane) bool { return l.Open() }) {
+	if s.quiet() {
 		s.Since, s.peak, s.out.Began = s.now, 0, true
 	}
+}
+
+// quiet reports whether no episode is under way.
+func (inc *Incident) quiet() bool {
+	return len(inc.cohorts) == 0 && !slices.ContainsFunc(inc.Lanes, func(l Lane) bool { return l.Open() })
 }
 
 func (s *step) hearFiring(a *Alert) {
@@ -125,7 +130,7 @@ func (s *step) hearFiring(a *Alert) {
 	restarted := sig.everFired() && startsAt.After(sig.startsAt)
 	// The surplus stands for many alerts, each with words of its own.
 	same := sig.route == r.id && sig.level == a.Level && (sig.wording == wording || m != s.byID[a.Member])
-	if sig.plainlyFiring() && !restarted && same && s.now.Sub(sig.heardAt) < r.slack() {
+	if sig.plainlyFiring() && !restarted && same && s.justNow(sig.heardAt, r) {
 		return
 	}
 	if !m.standing.firing && !m.moved {
@@ -154,6 +159,12 @@ func (s *step) hearFollowers(m *member, level routing.Severity) {
 	}
 }
 
+// justNow reports whether hearing the same again is not worth a write. Around
+// an outage it always is: journals are merged by what was heard last.
+func (s *step) justNow(at time.Time, r route) bool {
+	return s.now.Sub(at) < r.slack() && !s.env.Provisional && !s.env.InOutage && at.After(s.env.OutageEnd)
+}
+
 func (s *step) hearResolved(a *Alert) {
 	m, endsAt := s.byID[a.Member], wire.Rounded(a.EndsAt)
 	if m == nil && s.stored >= s.env.MaxMembers {
@@ -176,7 +187,7 @@ func (s *step) hearResolved(a *Alert) {
 		// It changes nothing now, but its firing may be waiting in the journal
 		// of another replica.
 		r := s.intern(a.Targets)
-		if sig.clearedAt.IsZero() || endsAt.After(sig.endsAt) || s.now.Sub(sig.clearedAt) >= r.slack() {
+		if sig.clearedAt.IsZero() || endsAt.After(sig.endsAt) || !s.justNow(sig.clearedAt, r) {
 			sig.level, sig.route, sig.endsAt, sig.clearedAt = a.Level, r.id, latest(sig.endsAt, endsAt), s.now
 			m.moved = true
 		}

@@ -78,7 +78,7 @@ func (s *step) grant(l *Lane, owner Owner) {
 	l.lease = lease{owner: owner, until: s.now.Add(LeaseTime)}
 	l.Outbox[0].tried = true
 	job := Job{Destination: l.Destination, Owner: owner, Item: l.Outbox[0], Attempts: l.Trouble.Attempts, plain: l.Trouble.refusals > 0}
-	if job.receipt == "" && job.Kind != Open {
+	if !job.stray && job.Kind != Open {
 		job.receipt = l.receipt
 	}
 	s.out.Job = &job
@@ -102,7 +102,7 @@ func (e Delivered) apply(s *step) {
 	item := l.pop()
 	l.Trouble = Trouble{}
 	switch {
-	case item.receipt != "" || item.Kind == Notice: // not about the lane's own message
+	case item.stray || item.Kind == Notice: // not about the lane's own message
 	case item.Kind == Close:
 		if !item.Echo {
 			l.announced, l.receipt = false, ""

@@ -19,6 +19,8 @@ type Env struct {
 	// Provisional says that the state is one replica's partial view during an
 	// outage of the store. Nothing is then closed, lowered or forgotten.
 	Provisional bool
+	// InOutage says that the store is away, or only just back.
+	InOutage bool
 	// OutageEnd is when the store last came back. Other replicas may still hold
 	// alerts from before then, so nothing closes within resolve_after of it.
 	OutageEnd time.Time

@@ -9,6 +9,7 @@
 package incident
 
 import (
+	"slices"
 	"time"
 
 	"github.com/alertgate/alertgate/fingerprint"
@@ -141,4 +142,15 @@ func latest(a, b time.Time) time.Time {
 		return b
 	}
 	return a
+}
+
+// Holds reports whether a loaded member belongs to the episode under way.
+func (inc *Incident) Holds(id MemberID) bool {
+	m := inc.byID[id]
+	return m != nil && m.top().everFired() && (m.standing.firing || !inc.quiet() && !m.top().clearedAt.Before(inc.Since))
+}
+
+// Undelivered reports whether an outbox holds anything.
+func (inc *Incident) Undelivered() bool {
+	return slices.ContainsFunc(inc.Lanes, func(l Lane) bool { return len(l.Outbox) > 0 })
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/alertgate/alertgate/internal/wire"
 	"github.com/alertgate/alertgate/routing"
 )
 
@@ -23,7 +24,8 @@ func (s *step) decide(l *Lane) {
 		l.Policy = l.wanted.policy
 	}
 	s.noticeNewPlace(l)
-	l.news = l.Open() && (l.news || l.marks.has(markNews))
+	// Of an assumed lane's members, nobody here knows which are new.
+	l.news = l.Open() && !l.assumed && (l.news || l.marks.has(markNews))
 
 	if l.wanted.active > l.Severity {
 		s.rise(l)
@@ -36,7 +38,7 @@ func (s *step) decide(l *Lane) {
 	if s.reminderDue(l) {
 		s.remind(l)
 	}
-	if l.Open() && l.marks.has(markChanged) {
+	if l.Open() && !l.assumed && l.marks.has(markChanged) {
 		s.refresh(l)
 	}
 	s.sendEchoes(l)
@@ -175,7 +177,10 @@ func (s *step) confirmedAt(l *Lane, since time.Time) time.Time {
 	if since.IsZero() || s.env.Provisional {
 		return time.Time{}
 	}
-	return latest(since, s.env.OutageEnd).Add(l.Policy.ResolveAfter)
+	if s.env.InOutage {
+		return s.now.Add(max(l.Policy.ResolveAfter, time.Second))
+	}
+	return latest(since, wire.Rounded(s.env.OutageEnd)).Add(l.Policy.ResolveAfter)
 }
 
 func (s *step) escalation(destination string, policy routing.Policy) routing.Escalation {

@@ -26,7 +26,8 @@ type Item struct {
 	since     time.Time
 	newsSince time.Time
 	owedSince time.Time // when the announcements that it may replace began to wait
-	receipt   Receipt   // set when it concerns another message than the lane's
+	stray     bool      // it concerns another message than the lane's own...
+	receipt   Receipt   // ...namely this one
 	tried     bool      // it may have arrived
 	fellBack  bool      // a fallback has been told in its place
 }
@@ -113,7 +114,7 @@ func (s *step) push(l *Lane, item Item) Item {
 	}
 
 	waiting := l.waiting()
-	if item.Kind != Refresh && item.Kind != Notice && item.receipt == "" {
+	if item.Kind != Refresh && item.Kind != Notice && !item.stray {
 		waiting = l.withoutReplaced(waiting, &item)
 	}
 	switch {
@@ -167,7 +168,7 @@ func collapse(waiting []Item, opening Item, keyed bool) []Item {
 			start, worst = len(kept), 0
 		}
 		kept, worst = append(kept, item), max(worst, item.Severity)
-		if item.Kind != Close || item.receipt != "" || start < 0 {
+		if item.Kind != Close || item.stray || start < 0 {
 			continue
 		}
 		if worst <= opening.Severity {

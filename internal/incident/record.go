@@ -195,7 +195,7 @@ func (it *Item) wire(c *wire.Codec) {
 	wire.String(c, &it.Note)
 	wire.String(c, &it.receipt)
 	c.Times(&it.At, &it.since, &it.newsSince, &it.owedSince)
-	c.Flags(&it.Echo, &it.tried, &it.fellBack)
+	c.Flags(&it.Echo, &it.tried, &it.fellBack, &it.stray)
 }
 
 func (e *echo) wire(c *wire.Codec) {

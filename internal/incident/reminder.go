@@ -17,7 +17,7 @@ func (s *step) reminderDue(l *Lane) bool {
 	// Without news, a reminder waits for proof that the alert still fires. At
 	// 90%, a repeat_interval equal to remind_every is never just too early.
 	every := l.Policy.RemindEvery
-	return l.remindable() && l.marks.has(markHeard) && every > 0 &&
+	return l.remindable() && !l.assumed && l.marks.has(markHeard) && every > 0 &&
 		s.due(latest(l.NotifiedAt.Add(every-every/10), s.quietUntil(l)))
 }
 

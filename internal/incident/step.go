@@ -37,6 +37,8 @@ type Outcome struct {
 
 	// Job answers a Claim or a Renew. It is nil unless the lease is the caller's.
 	Job *Job
+	// Sealed answers a Seal.
+	Sealed bool
 	// SweepDue asks for a Sweep, which needs every member.
 	SweepDue bool
 }

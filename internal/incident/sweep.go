@@ -56,7 +56,7 @@ func (s *step) expire() {
 
 func (s *step) forgetCleared() {
 	// A message that is still to be sent may have to name them.
-	needed := s.Active() && (len(s.cohorts) == 0 || slices.ContainsFunc(s.Lanes, func(l Lane) bool { return len(l.Outbox) > 0 }))
+	needed := s.Active() && (len(s.cohorts) == 0 || s.Undelivered())
 	s.sweepAt = time.Time{}
 	for m := range s.loaded {
 		kept := m.signals[:0]

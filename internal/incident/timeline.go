@@ -56,6 +56,7 @@ const (
 	causeOrphaned
 	causeFellBack
 	causeRenamed
+	causeAdopted
 )
 
 var wording = map[cause]struct{ event, reason string }{
@@ -85,6 +86,7 @@ var wording = map[cause]struct{ event, reason string }{
 	causeGivenUp:            {"given_up", "Gave up a notification to {destination}: {detail}"},
 	causeOrphaned:           {"orphaned", "What is open at {destination} must be closed by hand: {detail}."},
 	causeFellBack:           {"fell_back", "Told {detail}, because {destination} is failing."},
+	causeAdopted:            {"adopted", "Took over what a replica had sent to {destination}, or was about to, while the store was away."},
 	causeRenamed:            {"renamed", "{detail} is now called {destination}."},
 }
 

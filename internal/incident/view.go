@@ -75,20 +75,27 @@ func (inc *Incident) Notification(job *Job, env *Env) Notification {
 }
 
 func (inc *Incident) views(env *Env, newsSince time.Time, include func(*member) bool) []AlertView {
-	var chosen []*member
+	type described struct {
+		*member
+		text detail
+	}
+	var chosen []*described
 	for m := range inc.loaded {
 		if m.top().everFired() && include(m) {
-			chosen = append(chosen, m)
+			chosen = append(chosen, &described{m, inc.detail(m)})
 		}
 	}
-	slices.SortFunc(chosen, func(a, b *member) int {
+	slices.SortFunc(chosen, func(a, b *described) int {
 		x, y := a.top(), b.top()
-		return cmp.Or(y.rank()-x.rank(), x.startsAt.Compare(y.startsAt), cmp.Compare(a.detail, b.detail))
+		if order := cmp.Or(y.rank()-x.rank(), x.startsAt.Compare(y.startsAt)); order != 0 {
+			return order
+		}
+		return slices.CompareFunc(a.text.labels, b.text.labels, func(p, q pair) int { return cmp.Compare(p.value, q.value) })
 	})
 
 	views := make([]AlertView, len(chosen))
 	for i, m := range chosen {
-		d, top := inc.detail(m), m.top()
+		d, top := m.text, m.top()
 		views[i] = AlertView{
 			Labels:       d.labelsAs(top, env.Router.SeverityLabel()),
 			Annotations:  setOf(d.annotations),
