@@ -21,6 +21,8 @@ import (
 	"github.com/alertgate/alertgate/internal/delivery"
 	"github.com/alertgate/alertgate/internal/gate"
 	"github.com/alertgate/alertgate/internal/store"
+	"github.com/alertgate/alertgate/internal/store/journal"
+	"github.com/alertgate/alertgate/internal/store/memory"
 	"github.com/alertgate/alertgate/internal/web"
 )
 
@@ -43,12 +45,13 @@ type Options struct {
 // App is one replica.
 type App struct {
 	Options
-	registry   *prometheus.Registry
-	store      store.Store
-	gate       *gate.Gate
-	dispatcher *delivery.Dispatcher
-	listener   net.Listener
-	stopping   atomic.Bool
+	registry    *prometheus.Registry
+	store       store.Store
+	journal     *journal.Journal
+	gate        *gate.Gate
+	dispatchers []*delivery.Dispatcher
+	listener    net.Listener
+	stopping    atomic.Bool
 
 	reloading sync.Mutex // guards roster
 	roster    delivery.Roster
@@ -72,16 +75,22 @@ func New(opts Options) (*App, error) {
 	if a.store, err = a.openStore(cfg.Store); err != nil {
 		return nil, err
 	}
-	if a.listener, err = new(net.ListenConfig).Listen(context.Background(), "tcp", opts.ListenAddress); err != nil {
+	if a.journal, err = a.openJournal(cfg.Store); err != nil {
 		return nil, errors.Join(err, a.store.Close())
+	}
+	if a.listener, err = new(net.ListenConfig).Listen(context.Background(), "tcp", opts.ListenAddress); err != nil {
+		return nil, errors.Join(err, a.closeStores())
 	}
 
 	a.roster = roster
-	a.gate = gate.New(gate.Options{Config: cfg, Store: a.store, Now: time.Now, Logger: opts.Logger, Registerer: a.registry})
+	a.gate = gate.New(gate.Options{Config: cfg, Store: a.store, Journal: a.journal, Now: time.Now, Logger: opts.Logger, Registerer: a.registry})
 	a.gate.Observe(statesOf(roster))
-	a.dispatcher = delivery.New(delivery.Options{
-		Ledger: a.gate.Ledger, Quotas: a.store, Metrics: delivery.NewMetrics(a.registry), Logger: opts.Logger,
-	})
+	metrics := delivery.NewMetrics(a.registry)
+	a.dispatchers = []*delivery.Dispatcher{
+		delivery.New(delivery.Options{Ledger: a.gate.Ledger, Quotas: a.gate.Ledger.Store, Metrics: metrics, Logger: opts.Logger}),
+		// Without the store, each replica keeps the rate limits on its own.
+		delivery.New(delivery.Options{Ledger: a.gate.Standby, Quotas: memory.New(), Metrics: metrics, Logger: opts.Logger}),
+	}
 	a.reloads.succeeded(cfg)
 	return a, nil
 }
@@ -93,11 +102,13 @@ func (a *App) Addr() net.Addr { return a.listener.Addr() }
 func (a *App) Run(ctx context.Context) error {
 	background, stopBackground := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopBackground()
+	_ = a.gate.SyncVersions(ctx) // a failure starts an outage, which is logged
+	a.gate.Resume(ctx)
 	var loops sync.WaitGroup
 	loops.Go(func() { a.gate.Run(background) })
 	loops.Go(func() { a.watchDestinations(background) })
 	a.reloading.Lock()
-	a.dispatcher.Configure(a.roster)
+	a.dispatchTo(a.roster)
 	a.reloading.Unlock()
 
 	server := a.newServer()
@@ -123,8 +134,21 @@ func (a *App) Run(ctx context.Context) error {
 	})
 	stopBackground()
 	loops.Wait()
-	within(deliveryGrace, a.dispatcher.Stop)
-	return errors.Join(err, a.store.Close())
+	within(deliveryGrace, func(ctx context.Context) {
+		for _, d := range a.dispatchers {
+			loops.Go(func() { d.Stop(ctx) })
+		}
+		loops.Wait()
+		a.gate.Mend(ctx) // the journal may not be started again
+	})
+	return errors.Join(err, a.closeStores())
+}
+
+func (a *App) dispatchTo(roster delivery.Roster) {
+	a.roster = roster
+	for _, d := range a.dispatchers {
+		d.Configure(roster)
+	}
 }
 
 func within(limit time.Duration, do func(context.Context)) {

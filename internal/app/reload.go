@@ -40,11 +40,14 @@ func (a *App) reload(ctx context.Context) error {
 	if !reflect.DeepEqual(cfg.Store.Redis, a.gate.Config().Store.Redis) {
 		return errors.New("store.redis has changed, which takes a restart")
 	}
+	// A file that is being rewritten is empty for a moment.
+	if cfg.Implicit && !a.gate.Config().Implicit {
+		return errors.New("the file has no destinations, so all paging would stop; declare a log destination if you mean that")
+	}
 	if err := a.gate.Configure(ctx, cfg, statesOf(roster)); err != nil {
 		return err
 	}
-	a.roster = roster
-	a.dispatcher.Configure(roster)
+	a.dispatchTo(roster)
 	a.reloads.succeeded(cfg)
 	a.Logger.Info("Reloaded the configuration", "file", a.ConfigFile)
 	return nil

@@ -1,6 +1,8 @@
 package app
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"time"
@@ -10,6 +12,7 @@ import (
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/store"
 	"github.com/alertgate/alertgate/internal/store/embedded"
+	"github.com/alertgate/alertgate/internal/store/journal"
 	"github.com/alertgate/alertgate/internal/store/metered"
 	"github.com/alertgate/alertgate/internal/store/redisstore"
 )
@@ -20,6 +23,7 @@ const (
 	embeddedTimeout = 30 * time.Second
 
 	embeddedFile = "alertgate.db"
+	journalFile  = "journal.db"
 )
 
 func (a *App) openStore(cfg config.Store) (store.Store, error) {
@@ -36,6 +40,25 @@ func (a *App) openStore(cfg config.Store) (store.Store, error) {
 	}
 	return metered.New(s, redisTimeout, a.registry), nil
 }
+
+// openJournal puts the journal on disk only beside Redis: whatever fails the
+// embedded store would fail a file next to it too.
+func (a *App) openJournal(cfg config.Store) (*journal.Journal, error) {
+	if cfg.Redis == nil {
+		return journal.Open(context.Background(), nil, a.Logger)
+	}
+	disk, err := embedded.Open(filepath.Join(a.StoragePath, journalFile))
+	if err != nil {
+		return nil, fmt.Errorf("each replica needs a --storage.path of its own for its journal: %w", err)
+	}
+	j, err := journal.Open(context.Background(), disk, a.Logger)
+	if err != nil {
+		return nil, errors.Join(err, disk.Close())
+	}
+	return j, nil
+}
+
+func (a *App) closeStores() error { return errors.Join(a.store.Close(), a.journal.Close()) }
 
 func (a *App) openRedis(cfg *config.Redis) (*redisstore.Store, error) {
 	opts := redisstore.Options{Username: cfg.Username, KeyPrefix: cfg.KeyPrefix, Logger: a.Logger}

@@ -1,5 +1,6 @@
 // Package gate turns webhook payloads into steps of incidents, under the
-// configuration in force.
+// configuration in force. While the store is away it runs the same steps on a
+// journal, and afterwards hands that over.
 package gate
 
 import (
@@ -12,49 +13,110 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/alertgate/alertgate/internal/config"
+	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/ledger"
 	"github.com/alertgate/alertgate/internal/store"
+	"github.com/alertgate/alertgate/internal/store/journal"
 )
+
+const syncInterval = time.Second
 
 // Options configures a Gate.
 type Options struct {
 	Config *config.Config
 	Store  store.Store
-	Now    func() time.Time
-	Logger *slog.Logger
+	// Journal may be nil. A failing store then fails the payload.
+	Journal *journal.Journal
+	Now     func() time.Time
+	Logger  *slog.Logger
 	// Registerer may be nil.
 	Registerer prometheus.Registerer
 }
 
 // Gate is safe for concurrent use.
 type Gate struct {
-	// Ledger holds the incidents.
-	Ledger *ledger.Ledger
+	// Ledger holds the incidents, and Standby those in the journal, if there is one.
+	Ledger, Standby *ledger.Ledger
 
 	now     func() time.Time
 	logger  *slog.Logger
 	metrics *metrics
 
-	rules       atomic.Pointer[rules]
-	changing    sync.Mutex // held to replace rules
-	reconciling chan struct{}
+	rules        atomic.Pointer[rules]
+	changing     sync.Mutex // held to replace rules
+	configuring  sync.Mutex // held from reading the stored versions to using them
+	unreconciled atomic.Bool
+
+	journal     *journal.Journal
+	recall      *recall
+	down        atomic.Bool
+	handingOver sync.RWMutex // keeps payloads off the journal meanwhile
 }
 
 // New returns a Gate. Nothing happens in the background until Run.
 func New(opts Options) *Gate {
-	g := &Gate{now: opts.Now, logger: opts.Logger, reconciling: make(chan struct{}, 1)}
-	g.Ledger = ledger.New(ledger.Options{Store: opts.Store, Env: g.env, Now: opts.Now, Logger: opts.Logger})
+	g := &Gate{now: opts.Now, logger: opts.Logger, journal: opts.Journal, recall: newRecall()}
 	g.metrics = newMetrics(opts.Registerer, g)
-	g.Ledger.Watch(g.report)
+	newLedger := func(s store.Store, env func() *incident.Env) *ledger.Ledger {
+		l := ledger.New(ledger.Options{Store: s, Env: env, Now: opts.Now, Logger: opts.Logger})
+		l.Watch(g.report)
+		return l
+	}
+	if opts.Journal == nil {
+		g.Ledger = newLedger(opts.Store, g.env)
+	} else {
+		g.Ledger = newLedger(watched{opts.Store, g}, g.env)
+		g.Ledger.Watch(func(change *ledger.Change) { g.recall.see(change.Incident, g.env(), g.now()) })
+		g.Standby = newLedger(opts.Journal, func() *incident.Env { return g.rules.Load().provisional })
+	}
 	g.rules.Store(&rules{})
 	g.change(func(r *rules) { r.config, r.scheme = opts.Config, opts.Config.Scheme })
+	g.unreconciled.Store(true)
 	return g
 }
 
-// Run fires timers and follows changes of configuration until ctx ends.
+// Ledgers returns those that have timers to fire and notifications to deliver.
+func (g *Gate) Ledgers() []*ledger.Ledger {
+	if g.Standby == nil {
+		return []*ledger.Ledger{g.Ledger}
+	}
+	return []*ledger.Ledger{g.Ledger, g.Standby}
+}
+
+// Run does the background work until ctx ends. Each part is also a method, for
+// those who keep the time themselves.
 func (g *Gate) Run(ctx context.Context) {
 	var wg sync.WaitGroup
-	wg.Go(func() { g.Ledger.RunTimers(ctx) })
-	wg.Go(func() { g.runReconciler(ctx) })
+	for _, l := range g.Ledgers() {
+		wg.Go(func() { l.RunTimers(ctx) })
+	}
+	wg.Go(func() { every(ctx, ledger.PollInterval, g.Mend) })
+	wg.Go(func() { every(ctx, syncInterval, g.whileUp("read the fingerprint versions", g.SyncVersions)) })
+	wg.Go(func() { every(ctx, ledger.PollInterval, g.whileUp("apply the configuration", g.Reconcile)) })
 	wg.Wait()
+}
+
+// whileUp skips a chore during an outage, which has been logged already.
+func (g *Gate) whileUp(what string, chore func(context.Context) error) func(context.Context) {
+	return func(ctx context.Context) {
+		if !g.StoreUp() {
+			return
+		}
+		if err := chore(ctx); err != nil && g.StoreUp() && ctx.Err() == nil {
+			g.logger.Warn("A background task failed, and will be tried again", "task", what, "err", err)
+		}
+	}
+}
+
+func every(ctx context.Context, interval time.Duration, do func(context.Context)) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			do(ctx)
+		}
+	}
 }

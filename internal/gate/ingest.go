@@ -25,12 +25,12 @@ func (g *Gate) Ingest(ctx context.Context, payload *receiver.Payload) ([]Verdict
 	r := g.rules.Load()
 	g.metrics.received(payload)
 
-	var batch batch
-	for i := range payload.Alerts {
-		alert := incident.NewAlert(&payload.Alerts[i], payload.ExternalURL, r.config.Router)
-		batch.add(r.scheme.Of(alert.Labels), alert, len(payload.Alerts)-i)
+	alerts := make([]incident.Alert, len(payload.Alerts))
+	for i := range alerts {
+		alerts[i] = incident.NewAlert(&payload.Alerts[i], payload.ExternalURL, r.config.Router)
 	}
-	outcomes, err := g.Ledger.Apply(ctx, batch.ops(r.scheme)...)
+	batch := groupAlerts(r, alerts, g.homes(ctx, r, alerts))
+	outcomes, err := g.apply(ctx, batch.ops(r))
 	if err != nil {
 		return nil, err
 	}
@@ -57,6 +57,24 @@ type group struct {
 	alerts      []incident.Alert
 }
 
+func groupAlerts(r *rules, alerts []incident.Alert, homes [][]fingerprint.Fingerprint) *batch {
+	b := &batch{}
+	for i, alert := range alerts {
+		var old []fingerprint.Fingerprint
+		if homes != nil {
+			old = homes[i]
+		}
+		for _, fp := range old {
+			b.add(fp, alert, len(alerts)-i)
+		}
+		// A rollout or an outage can have left the member in both.
+		if len(old) == 0 || alert.Resolved {
+			b.add(r.scheme.Of(alert.Labels), alert, len(alerts)-i)
+		}
+	}
+	return b
+}
+
 // add is told how many alerts are left, since most payloads are a single group.
 func (b *batch) add(fp fingerprint.Fingerprint, alert incident.Alert, left int) {
 	if len(b.groups) == 0 {
@@ -75,11 +93,22 @@ func (b *batch) add(fp fingerprint.Fingerprint, alert incident.Alert, left int) 
 	b.groups[i].alerts = append(b.groups[i].alerts, alert)
 }
 
-func (b *batch) ops(scheme *fingerprint.Scheme) []ledger.Op {
+func (b *batch) ops(r *rules) []ledger.Op {
 	ops := make([]ledger.Op, len(b.groups))
 	for i, group := range b.groups {
-		fields := func() []fingerprint.Value { return scheme.Explain(group.alerts[0].Labels).Fields }
+		fields := func() []fingerprint.Value {
+			return r.schemeOf(group.fingerprint).Explain(group.alerts[0].Labels).Fields
+		}
 		ops[i] = ledger.Op{Fingerprint: group.fingerprint, Event: incident.Alerts{Alerts: group.alerts, Fields: fields}}
 	}
 	return ops
+}
+
+func (r *rules) schemeOf(fp fingerprint.Fingerprint) *fingerprint.Scheme {
+	for _, scheme := range r.draining {
+		if scheme.Version() == fp.Version() {
+			return scheme
+		}
+	}
+	return r.scheme
 }

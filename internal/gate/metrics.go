@@ -10,7 +10,7 @@ import (
 )
 
 type metrics struct {
-	firing, resolved, invalid, truncated prometheus.Counter
+	firing, resolved, invalid, truncated, outages prometheus.Counter
 
 	decisions     map[incident.Decision]prometheus.Counter
 	notifications *prometheus.CounterVec
@@ -35,6 +35,10 @@ func newMetrics(reg prometheus.Registerer, g *Gate) *metrics {
 			Name: "alertgate_alerts_truncated_total",
 			Help: "Alerts that the sender left out of its bodies because of max_alerts.",
 		}),
+		outages: with.NewCounter(prometheus.CounterOpts{
+			Name: "alertgate_store_outages_total",
+			Help: "Times that this replica fell back on its journal.",
+		}),
 		decisions: map[incident.Decision]prometheus.Counter{},
 		notifications: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "alertgate_notifications_total",
@@ -50,8 +54,44 @@ func newMetrics(reg prometheus.Registerer, g *Gate) *metrics {
 	}
 	if reg != nil {
 		reg.MustRegister(stockCollector{g})
+		registerState(with, g)
 	}
 	return m
+}
+
+func registerState(with promauto.Factory, g *Gate) {
+	gauge := func(name, help string, value func() float64) {
+		with.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, value)
+	}
+	gauge("alertgate_store_up", "Whether this replica is working from the store, not from its journal.",
+		func() float64 { return oneIf(g.StoreUp()) })
+	gauge("alertgate_fingerprint_fields_mismatch", "Whether the configured fields are ignored, because their version has others in the store.",
+		func() float64 {
+			r := g.rules.Load()
+			return oneIf(r.scheme != r.config.Scheme)
+		})
+	gauge("alertgate_fingerprint_draining_versions", "Other fingerprint versions that still have active incidents.",
+		func() float64 { return float64(len(g.rules.Load().draining)) })
+	if g.journal == nil {
+		return
+	}
+	gauge("alertgate_journal_incidents", "Incidents in the journal, which the store has yet to take over.",
+		func() float64 { return float64(g.journal.Len()) })
+	gauge("alertgate_journal_bytes", "Size of the records in the journal.", func() float64 {
+		bytes, _ := g.journal.Usage()
+		return float64(bytes)
+	})
+	gauge("alertgate_journal_unsaved_bytes", "Size of what the journal holds in memory alone, for lack of room on disk.", func() float64 {
+		_, unsaved := g.journal.Usage()
+		return float64(unsaved)
+	})
+}
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
 }
 
 // addDestination creates its series at zero, so that increase() sees the first event.

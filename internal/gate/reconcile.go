@@ -2,39 +2,47 @@ package gate
 
 import (
 	"context"
-	"time"
 
+	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/ledger"
 )
 
-const reconcileRetry = 2 * time.Second
-
-func (g *Gate) reconcileSoon() {
-	select {
-	case g.reconciling <- struct{}{}:
-	default:
-	}
-}
-
-// runReconciler shows the active incidents each new configuration, so that a
-// lane whose destination has changed does not wait for the next webhook.
-func (g *Gate) runReconciler(ctx context.Context) {
-	var retry <-chan time.Time
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-g.reconciling:
-		case <-retry:
-		}
-		retry = nil
-		if err := g.Reconcile(ctx); err != nil {
-			retry = time.After(reconcileRetry)
-		}
-	}
-}
-
-// Reconcile is one pass of that.
+// Reconcile shows the incidents the configuration in force, if that has changed,
+// so that a lane whose destination was renamed, re-keyed or removed does not
+// wait for the next webhook.
 func (g *Gate) Reconcile(ctx context.Context) error {
-	return g.Ledger.Reconcile(ctx, ledger.Active(g.rules.Load().scheme.Version()))
+	if !g.unreconciled.Swap(false) {
+		return nil
+	}
+	err := g.reconcile(ctx)
+	if err != nil {
+		g.unreconciled.Store(true)
+	}
+	return err
+}
+
+func (g *Gate) reconcile(ctx context.Context) error {
+	if err := g.SyncVersions(ctx); err != nil {
+		return err
+	}
+	for _, index := range g.ActiveIndexes() {
+		if err := g.Ledger.Reconcile(ctx, index); err != nil {
+			return err
+		}
+	}
+
+	// The closed incidents are many, and only retention concerns them.
+	r := g.rules.Load()
+	retention := r.config.Store.Retention
+	if retention == r.settings.Retention {
+		return nil
+	}
+	if err := g.Ledger.Reconcile(ctx, ledger.InState(incident.StateClosed)); err != nil {
+		return err
+	}
+	_, err := g.updateSettings(ctx, func(s *settings) bool {
+		s.Retention = retention
+		return true
+	})
+	return err
 }

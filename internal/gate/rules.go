@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/alertgate/alertgate/fingerprint"
@@ -10,15 +11,19 @@ import (
 	"github.com/alertgate/alertgate/internal/incident"
 )
 
-const defaultMaxMembers = 20_000
-
 // rules is an immutable snapshot, so that one payload sees one configuration.
 type rules struct {
 	config *config.Config
-	scheme *fingerprint.Scheme
 	states map[string]DestinationState
 
-	env *incident.Env // derived from the rest
+	settings settings
+	scheme   *fingerprint.Scheme // the configured one, unless the store contradicts it
+	draining []*fingerprint.Scheme
+
+	inOutage  bool
+	outageEnd time.Time
+
+	env, provisional *incident.Env // derived from the rest
 }
 
 // DestinationState is what only a destination's sender can know of it.
@@ -32,9 +37,24 @@ type DestinationState struct {
 func (g *Gate) Config() *config.Config { return g.rules.Load().config }
 
 // Configure puts a new configuration in force, unless it returns an error.
-func (g *Gate) Configure(_ context.Context, cfg *config.Config, states map[string]DestinationState) error {
-	g.change(func(r *rules) { r.config, r.scheme, r.states = cfg, cfg.Scheme, states })
-	g.reconcileSoon()
+func (g *Gate) Configure(ctx context.Context, cfg *config.Config, states map[string]DestinationState) error {
+	g.configuring.Lock()
+	defer g.configuring.Unlock()
+	s, err := g.register(ctx, cfg)
+	if err != nil {
+		// An outage is no reason to refuse a reload. SyncVersions has the last word.
+		s = g.rules.Load().known()
+	}
+	if s.contradicts(cfg.Scheme) {
+		return s.contradiction(cfg.Scheme)
+	}
+	g.change(func(r *rules) {
+		others := slices.DeleteFunc(append(slices.Clone(r.draining), r.scheme), func(other *fingerprint.Scheme) bool {
+			return other.Version() == cfg.Scheme.Version()
+		})
+		r.config, r.states, r.settings, r.scheme, r.draining = cfg, states, s, cfg.Scheme, others
+	})
+	g.unreconciled.Store(true)
 	return nil
 }
 
@@ -46,8 +66,15 @@ func (g *Gate) Observe(states map[string]DestinationState) {
 	}
 	g.change(func(r *rules) { r.states = states })
 	if !maps.EqualFunc(old, states, func(a, b DestinationState) bool { return a.Place == b.Place }) {
-		g.reconcileSoon()
+		g.unreconciled.Store(true)
 	}
+}
+
+// known returns the settings as last read, with the fields now in use.
+func (r *rules) known() settings {
+	s := settings{Versions: map[int]definition{r.scheme.Version(): {r.scheme.Fields(), r.config.Router.SeverityLabel()}}, Retention: r.settings.Retention}
+	maps.Copy(s.Versions, r.settings.Versions)
+	return s
 }
 
 func (g *Gate) env() *incident.Env { return g.rules.Load().env }
@@ -61,17 +88,26 @@ func (g *Gate) change(edit func(*rules)) {
 		Router:       r.config.Router,
 		Destinations: make(map[string]incident.Destination, len(r.config.Destinations)),
 		Retention:    r.config.Store.Retention,
-		MaxMembers:   defaultMaxMembers,
+		MaxMembers:   r.config.Limits.MaxMembers,
+		InOutage:     r.inOutage,
+		OutageEnd:    r.outageEnd,
 	}
 	for _, d := range r.config.Destinations {
 		r.env.Destinations[d.Name] = incident.Destination{
-			Place:        r.states[d.Name].Place,
-			FailingSince: r.states[d.Name].FailingSince,
-			Keyed:        d.PagerDuty != nil,
-			Edits:        d.Slack != nil && d.Slack.Token.IsSet(),
-			Escalation:   d.Escalation,
+			Place:         r.states[d.Name].Place,
+			FailingSince:  r.states[d.Name].FailingSince,
+			Keyed:         d.PagerDuty != nil,
+			Edits:         d.Slack != nil && d.Slack.Token.IsSet(),
+			Escalation:    d.Escalation,
+			Fallback:      d.Fallback,
+			FallbackAfter: d.FallbackAfter,
 		}
 		g.metrics.addDestination(d.Name)
+	}
+	provisional := *r.env
+	provisional.Provisional, r.provisional = true, &provisional
+	if g.journal != nil {
+		g.journal.SetLimit(r.config.Limits.MaxJournalBytes)
 	}
 	g.rules.Store(&r)
 }

@@ -87,11 +87,10 @@ func (c stockCollector) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
 	}
 	for name, d := range c.env().Destinations {
-		failing := 0.0
-		if !d.FailingSince.IsZero() {
-			failing = 1
-		}
-		gauge(failingDesc, failing, name)
+		gauge(failingDesc, oneIf(!d.FailingSince.IsZero()), name)
+	}
+	if !c.StoreUp() {
+		return
 	}
 
 	stock, err := c.Stock(context.Background())

@@ -21,7 +21,7 @@ const (
 // pending is an incident that has been stepped, and not yet stored.
 type pending struct {
 	*work
-	change *Change // nil if the write only clears an unreadable record away
+	change Change
 }
 
 // commitBatch serves several callers, so it heeds none of their contexts.
@@ -40,11 +40,13 @@ func (l *Ledger) commitBatch(batch []*work) error {
 		var writes []store.Write
 		var writers []pending
 		for i, w := range batch {
-			switch change, write := l.step(w, records[i]); {
-			case w.err != nil:
-			case write == nil:
+			change, write, err := l.step(w, records[i])
+			if err != nil {
+				return err
+			}
+			if write == nil {
 				l.announce(pending{w, change})
-			default:
+			} else {
 				writes, writers = append(writes, *write), append(writers, pending{w, change})
 			}
 		}
@@ -58,7 +60,7 @@ func (l *Ledger) commitBatch(batch []*work) error {
 		}
 		batch = nil
 		for i, p := range writers {
-			if applied[i] && p.change != nil {
+			if applied[i] {
 				l.announce(p)
 			} else if p.giveUpSome(conflicts); len(p.tasks) > 0 {
 				batch = append(batch, p.work)
@@ -95,24 +97,18 @@ func (w *work) giveUpSome(conflicts int) {
 }
 
 // step returns no write if the events changed nothing.
-func (l *Ledger) step(w *work, record store.Record) (change *Change, write *store.Write) {
-	fp := w.group.fingerprint
-	// One incident must not take the process down, nor the others in its batch.
+func (l *Ledger) step(w *work, record store.Record) (change Change, write *store.Write, err error) {
+	// A panic would leave the batch's other callers waiting for good.
 	defer func() {
 		if cause := recover(); cause != nil {
-			l.Logger.Error("Panic in a step", "fingerprint", fp, "panic", cause, "stack", string(debug.Stack()))
-			w.err = fmt.Errorf("step %s: %w", fp, errStep)
+			l.Logger.Error("Panic in a step", "fingerprint", w.group.fingerprint, "panic", cause, "stack", string(debug.Stack()))
+			err = fmt.Errorf("step %s: internal error", w.group.fingerprint)
 		}
 	}()
 
-	env, now := l.Env(), l.Now()
-	inc, readable := l.decode(fp, record)
-	if !readable {
-		// Members left behind would pass for counted, and their repeats for old news.
-		return nil, &store.Write{Key: string(fp), Expect: record.Version, Delete: true, Leave: possibleIndexes(fp, env)}
-	}
+	inc, env, now := l.decode(w.group.fingerprint, record), l.Env(), l.Now()
 	before := placements(inc)
-	change = &Change{Incident: inc, Steps: make([]Step, len(w.tasks))}
+	change = Change{Incident: inc, Steps: make([]Step, len(w.tasks))}
 	for i, t := range w.tasks {
 		event := t.op().Event
 		change.Steps[i] = Step{event, incident.Step(inc, event, env, now)}
@@ -131,9 +127,8 @@ func (l *Ledger) step(w *work, record store.Record) (change *Change, write *stor
 		}
 	}
 	for _, t := range w.tasks {
-		if found := t.op().FoundIn; found != "" && !placedIn(before, found) {
-			// Where one entry dangles others do, in indexes that no worker reads.
-			before = withStrays(before, append(possibleIndexes(fp, env), found))
+		if index := t.op().FoundIn; index != "" && !placedIn(before, index) {
+			before = append(before, store.Placement{Index: index, Score: -1})
 		}
 	}
 	write.Enter, write.Leave = moves(before, after)
@@ -141,7 +136,7 @@ func (l *Ledger) step(w *work, record store.Record) (change *Change, write *stor
 	if bytes.Equal(write.Head, record.Head) && len(write.Put)+len(write.Remove)+len(write.Enter)+len(write.Leave) == 0 {
 		write = nil
 	}
-	return change, write
+	return change, write, nil
 }
 
 func (l *Ledger) announce(p pending) {
@@ -151,6 +146,6 @@ func (l *Ledger) announce(p pending) {
 	}
 	l.alarm.bringForward(p.change.Incident.WakeAt)
 	for _, watcher := range l.watchers {
-		watcher(p.change)
+		watcher(&p.change)
 	}
 }

@@ -21,9 +21,6 @@ import (
 // store itself is in order.
 var ErrContended = errors.New("the incident is being changed by other replicas")
 
-// errStep means that an incident's step panicked. The other incidents go on.
-var errStep = errors.New("internal error")
-
 // Options configures a Ledger.
 type Options struct {
 	Store  store.Store
@@ -81,13 +78,8 @@ func (l *Ledger) Apply(ctx context.Context, ops ...Op) ([]incident.Outcome, erro
 	req := l.batches.submit(ops)
 	select {
 	case <-req.done:
-	case <-ctx.Done():
-	}
-	// What was committed is reported even if ctx has ended too.
-	select {
-	case <-req.done:
 		return req.outcomes, req.err
-	default:
+	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 }

@@ -32,8 +32,7 @@ func (l *Ledger) Read(ctx context.Context, lookups ...Lookup) ([]*incident.Incid
 			return nil, err
 		}
 		for i, record := range records {
-			inc, _ := l.decode(chunk[i].Fingerprint, record)
-			incidents = append(incidents, inc)
+			incidents = append(incidents, l.decode(chunk[i].Fingerprint, record))
 		}
 	}
 	return incidents, nil
@@ -59,14 +58,14 @@ func (l *Ledger) ReadEntries(ctx context.Context, entries []store.Entry, needs i
 
 // decode treats what it cannot read as absent: that may page twice, whereas
 // failing would keep the fingerprint silent for good.
-func (l *Ledger) decode(fp fingerprint.Fingerprint, record store.Record) (inc *incident.Incident, readable bool) {
+func (l *Ledger) decode(fp fingerprint.Fingerprint, record store.Record) *incident.Incident {
 	if record.Version == store.Absent {
-		return incident.New(fp), true
+		return incident.New(fp)
 	}
 	inc, err := incident.Decode(fp, record.Head)
 	if err != nil {
 		l.Logger.Error("Starting an unreadable incident afresh", "fingerprint", fp, "err", err)
-		return incident.New(fp), false
+		return incident.New(fp)
 	}
 	for _, part := range record.Parts {
 		if err := inc.AddPart(part.Name, part.Value); err != nil {
@@ -74,7 +73,7 @@ func (l *Ledger) decode(fp fingerprint.Fingerprint, record store.Record) (inc *i
 		}
 	}
 	inc.Loaded()
-	return inc, true
+	return inc
 }
 
 // Newest returns up to limit entries from several indexes, the highest score
@@ -105,23 +104,18 @@ func (l *Ledger) Each(ctx context.Context, index store.Index, visit func([]store
 // the most urgent first. If there are fewer, next is when another falls due.
 func (l *Ledger) Deliverable(ctx context.Context, destination string, limit int) (due []fingerprint.Fingerprint, next time.Time, err error) {
 	now := l.Now()
-	query := store.Query{Index: Outbox(destination), Max: store.MaxScore, Limit: limit}
-	for len(due) < limit {
-		pages, err := l.Store.Range(ctx, []store.Query{query})
+	for from := store.Score(0); len(due) < limit; {
+		pages, err := l.Store.Range(ctx, []store.Query{{Index: Outbox(destination), Min: from, Max: store.MaxScore, Limit: limit}})
 		if err != nil {
 			return nil, time.Time{}, err
 		}
 		for _, entry := range pages[0] {
-			query.After = &entry
-			at := TimeOf(entry.Score)
-			if !at.After(now) {
+			if at := TimeOf(entry.Score); !at.After(now) {
 				due = append(due, fingerprint.Fingerprint(entry.Key))
-				continue
-			}
-			if next.IsZero() || at.Before(next) {
+			} else if next.IsZero() || at.Before(next) {
 				next = at
 			}
-			query.Min = (entry.Score | maxTimeScore) + 1 // the rest of its band is due later still
+			from = (entry.Score | maxTimeScore) + 1
 		}
 		if len(pages[0]) < limit {
 			break

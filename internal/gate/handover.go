@@ -1,0 +1,140 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/ledger"
+	"github.com/alertgate/alertgate/internal/store"
+)
+
+const (
+	handoverBatch = 128
+	// sealOwner is even, and a worker's owner token is odd.
+	sealOwner incident.Owner = 2
+
+	recheckAfter = 250 * time.Millisecond
+	recheckBatch = 512
+)
+
+// Resume hands over the journal of an earlier process. Call it before anything
+// delivers from the journal, because other replicas may have dealt with all of it.
+// If the store is away, what is undelivered waits out one lease for it.
+func (g *Gate) Resume(ctx context.Context) {
+	if g.journal != nil && g.journal.Len() > 0 {
+		g.change(func(r *rules) { r.inOutage = true })
+		// An error leaves the records to Mend.
+		_ = g.eachJournaled(ctx, func(lookups []ledger.Lookup) error {
+			_, err := g.seal(ctx, lookups, incident.Seal{Owner: sealOwner, Force: true})
+			return err
+		})
+	}
+	g.Mend(ctx)
+}
+
+// Mend does what an outage calls for now: it rescues undelivered pages while
+// the store is away, and hands the journal over once it is back.
+func (g *Gate) Mend(ctx context.Context) {
+	if g.journal == nil {
+		return
+	}
+	if !g.StoreUp() {
+		if ops := g.recall.takeDue(g.now()); len(ops) > 0 {
+			_, _ = g.applyToJournal(ctx, ops) // the store still has them
+		}
+	}
+	if g.rules.Load().inOutage {
+		if g.probe(ctx) != nil {
+			return
+		}
+		g.down.Store(false)
+	}
+	if g.eachJournaled(ctx, func(lookups []ledger.Lookup) error { return g.handOver(ctx, lookups) }) != nil {
+		return
+	}
+	if g.rules.Load().inOutage {
+		g.change(func(r *rules) { r.inOutage, r.outageEnd = !g.StoreUp(), g.now() })
+		g.logger.Info("The store is available, and has taken over the journal")
+	}
+	g.recheckUnsent(ctx)
+}
+
+// probe writes, because a full or read-only Redis still answers reads, and
+// asks every shard.
+func (g *Gate) probe(ctx context.Context) error {
+	if _, err := g.Ledger.NextTimer(ctx); err != nil {
+		return err
+	}
+	return store.Update(ctx, g.Ledger.Store, "probe", func([]byte) ([]byte, error) { return []byte("probe"), nil })
+}
+
+func (g *Gate) eachJournaled(ctx context.Context, visit func([]ledger.Lookup) error) error {
+	for keys := range slices.Chunk(g.journal.Keys(), handoverBatch) {
+		lookups := make([]ledger.Lookup, len(keys))
+		for i, key := range keys {
+			lookups[i].Fingerprint = fingerprint.Fingerprint(key)
+		}
+		if err := errors.Join(ctx.Err(), visit(lookups)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// handOver moves incidents from the journal to the store. They are deleted
+// last, so a crash only repeats the adoption. Those with a request under way
+// are left for the next round.
+func (g *Gate) handOver(ctx context.Context, lookups []ledger.Lookup) error {
+	g.handingOver.Lock()
+	defer g.handingOver.Unlock()
+	sealed, err := g.seal(ctx, lookups, incident.Seal{Owner: sealOwner})
+	if err != nil {
+		return err
+	}
+	incidents, err := g.Standby.Read(ctx, sealed...)
+	if err != nil {
+		return err
+	}
+	adopt, forget := make([]ledger.Op, len(incidents)), make([]ledger.Op, len(incidents))
+	for i, inc := range incidents {
+		adopt[i] = ledger.Op{Fingerprint: inc.Fingerprint, Event: incident.Adopt{From: inc}}
+		forget[i] = ledger.Op{Fingerprint: inc.Fingerprint, Event: incident.Forget{}}
+	}
+	if _, err := g.Ledger.Apply(ctx, adopt...); err != nil {
+		_, lifted := g.seal(context.WithoutCancel(ctx), sealed, incident.Seal{Owner: sealOwner, Lift: true})
+		return errors.Join(err, lifted)
+	}
+	_, err = g.Standby.Apply(ctx, forget...)
+	return err
+}
+
+// seal returns the incidents that it sealed, to be read whole.
+func (g *Gate) seal(ctx context.Context, lookups []ledger.Lookup, seal incident.Seal) ([]ledger.Lookup, error) {
+	ops := make([]ledger.Op, len(lookups))
+	for i, lookup := range lookups {
+		ops[i] = ledger.Op{Fingerprint: lookup.Fingerprint, Event: seal}
+	}
+	outcomes, err := g.Standby.Apply(ctx, ops...)
+	var sealed []ledger.Lookup
+	for i := range outcomes {
+		if outcomes[i].Sealed {
+			sealed = append(sealed, ledger.Lookup{Fingerprint: ops[i].Fingerprint, Needs: incident.Needs{All: true}})
+		}
+	}
+	return sealed, err
+}
+
+// recheckUnsent notices the pages that other replicas have delivered, which an
+// outage would otherwise have this one send again.
+func (g *Gate) recheckUnsent(ctx context.Context) {
+	stale := g.recall.stalest(g.now().Add(-recheckAfter), recheckBatch)
+	ops := make([]ledger.Op, len(stale))
+	for i, lookup := range stale {
+		ops[i] = ledger.Op{Fingerprint: lookup.Fingerprint, Event: incident.Tick{}}
+	}
+	_, _ = g.Ledger.Apply(ctx, ops...) // the ledger's watcher sees them, and a failure starts an outage
+}
