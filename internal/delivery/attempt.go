@@ -17,36 +17,67 @@ const (
 	firstBackoff  = 500 * time.Millisecond
 	maxBackoff    = 30 * time.Second
 	maxRetryAfter = time.Hour
-	// Two renewals in a row may fail before the lease runs out.
+	// Renewals may fail for twice this long before the lease runs out.
 	renewEvery = incident.LeaseTime * 3 / 10
+	storeRetry = 500 * time.Millisecond
 )
 
 // deliver makes one attempt at a lane's first item. Its errors are the store's.
 func (q *queue) deliver(ctx context.Context, fp fingerprint.Fingerprint) error {
-	name, claimedAt := q.destination.Name, q.Ledger.Now()
-	claim := incident.Claim{Destination: name, Owner: incident.Owner(rand.Uint64() | 1)}
-	outcomes, err := q.Ledger.Apply(ctx, ledger.Op{Fingerprint: fp, Event: claim, FoundIn: ledger.Outbox(name)})
-	if err != nil || outcomes[0].Job == nil {
-		q.pacer.refund()
-		return err
+	job, n, err := q.claim(ctx, fp)
+	if job != nil && err == nil {
+		return q.settle(ctx, fp, q.attempt(ctx, job, n))
 	}
-	job := outcomes[0].Job
-
-	inc, err := q.Ledger.ReadWhole(ctx, fp)
-	// A process that was paused since its claim may have been overtaken.
-	if err != nil || q.Ledger.Now().Sub(claimedAt) > incident.LeaseTime-renewEvery {
-		q.pacer.refund()
+	q.pacer.refund()
+	if job != nil {
 		return errors.Join(err, q.settle(ctx, fp, incident.Released{Job: job}))
 	}
-	return q.settle(ctx, fp, q.attempt(ctx, job, inc.Notification(job, q.Ledger.Env())))
+	return nil
+}
+
+// claim leases a lane's first item and writes it out. It returns no job if there
+// is none to be had. With an error it returns the job that may have been leased.
+func (q *queue) claim(ctx context.Context, fp fingerprint.Fingerprint) (job *incident.Job, n incident.Notification, err error) {
+	name, owner, claimedAt := q.destination.Name, incident.Owner(rand.Uint64()|1), q.Ledger.Now()
+	outcomes, err := q.Ledger.Apply(ctx, ledger.Op{
+		Fingerprint: fp, Event: incident.Claim{Destination: name, Owner: owner}, FoundIn: ledger.Outbox(name),
+	})
+	if err != nil {
+		return &incident.Job{Destination: name, Owner: owner}, n, err
+	}
+	if job = outcomes[0].Job; job == nil {
+		return nil, n, nil
+	}
+
+	inc, err := q.Ledger.ReadWhole(ctx, fp)
+	if err != nil {
+		return job, n, err
+	}
+	// After a pause of the process, or a slow store, the job may be another's.
+	if q.Ledger.Now().Sub(claimedAt) > renewEvery {
+		if outcome, err := q.Ledger.ApplyOne(ctx, fp, incident.Renew{Job: job}); err != nil {
+			return job, n, err
+		} else if outcome.Job == nil {
+			return nil, n, nil
+		}
+	}
+	return job, inc.Notification(job, q.Ledger.Env()), nil
 }
 
 // attempt sends a notification, and returns the event that records the result.
 func (q *queue) attempt(ctx context.Context, job *incident.Job, n incident.Notification) incident.Event {
 	sending, cancel := context.WithCancel(ctx)
-	defer cancel()
-	renewal := time.AfterFunc(renewEvery, func() { q.keepLease(sending, cancel, n.Fingerprint, job) })
-	defer renewal.Stop()
+	renewed := make(chan struct{})
+	renewal := time.AfterFunc(renewEvery, func() {
+		defer close(renewed)
+		q.keepLease(sending, cancel, n.Fingerprint, job)
+	})
+	defer func() {
+		cancel()
+		if !renewal.Stop() {
+			<-renewed // or it could outlive Stop, and the store
+		}
+	}()
 
 	started := q.Ledger.Now()
 	result, err := q.destination.sender.Send(sending, n)
@@ -82,10 +113,14 @@ func backoff(attempts int, jitter float64) time.Duration {
 // store is away nobody can take it, so the request goes on.
 func (q *queue) keepLease(ctx context.Context, giveUp func(), fp fingerprint.Fingerprint, job *incident.Job) {
 	for ctx.Err() == nil {
-		if outcome, err := q.Ledger.ApplyOne(ctx, fp, incident.Renew{Job: job}); err == nil && outcome.Job == nil {
+		switch outcome, err := q.Ledger.ApplyOne(ctx, fp, incident.Renew{Job: job}); {
+		case err != nil:
+			sleep(ctx, storeRetry)
+		case outcome.Job == nil:
 			giveUp()
+		default:
+			sleep(ctx, renewEvery)
 		}
-		sleep(ctx, renewEvery)
 	}
 }
 
@@ -93,7 +128,7 @@ func (q *queue) keepLease(ctx context.Context, giveUp func(), fp fingerprint.Fin
 func (q *queue) settle(ctx context.Context, fp fingerprint.Fingerprint, result incident.Event) error {
 	for {
 		_, err := q.Ledger.ApplyOne(context.WithoutCancel(ctx), fp, result)
-		if err == nil || !sleep(ctx, firstBackoff) {
+		if err == nil || !sleep(ctx, storeRetry) {
 			return err
 		}
 	}

@@ -33,6 +33,10 @@ type Dispatcher struct {
 	draining chan struct{}
 	running  sync.WaitGroup
 
+	// busy holds each laneID that a worker has, whichever roster started it. Its
+	// lease does not say so once the store has been away for longer.
+	busy sync.Map
+
 	queues atomic.Pointer[map[string]*queue]
 	retire context.CancelFunc // ends the loops of the current queues
 }
@@ -77,9 +81,16 @@ func (d *Dispatcher) Stop(ctx context.Context) {
 func (d *Dispatcher) notice(change *ledger.Change) {
 	for i := range change.Incident.Lanes {
 		if lane := &change.Incident.Lanes[i]; len(lane.Outbox) > 0 && !lane.Leased() {
-			if q := (*d.queues.Load())[lane.Destination]; q != nil {
-				q.wake()
-			}
+			d.wake(lane.Destination)
+		}
+	}
+}
+
+func (d *Dispatcher) wake(destination string) {
+	if q := (*d.queues.Load())[destination]; q != nil {
+		select {
+		case q.woken <- struct{}{}:
+		default:
 		}
 	}
 }

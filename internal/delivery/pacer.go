@@ -17,6 +17,10 @@ const (
 	grantSpan = 100 * time.Millisecond
 	// Unused requests are not saved up beyond this, or they would add to a burst.
 	grantLifetime = time.Second
+	// Without a limit, the store is asked only whether someone was told to pause.
+	unlimitedGrant = 1000
+	// Debt this far beyond the burst is not the work of clocks a little apart.
+	maxOverdraft = time.Minute
 )
 
 // quota is a rate limit's shared state, in the generic cell rate algorithm.
@@ -38,11 +42,19 @@ func (q *quota) grant(limit config.RateLimit, now time.Time) (requests int, wait
 	if now.Before(q.pausedUntil) {
 		return 0, q.pausedUntil.Sub(now)
 	}
+	if limit.PerMinute == 0 {
+		return unlimitedGrant, 0
+	}
 	cost := max(time.Duration(float64(time.Minute)/limit.PerMinute), time.Microsecond)
 	if q.paidUntil.Before(now) {
 		q.paidUntil = now
 	}
-	credit := now.Add(time.Duration(max(limit.Burst, 1)) * cost).Sub(q.paidUntil)
+	horizon := now.Add(time.Duration(max(limit.Burst, 1)) * cost)
+	// What a stricter limit or a wrong clock left behind could silence pages for hours.
+	if q.paidUntil.Sub(horizon) > maxOverdraft {
+		q.paidUntil = horizon.Add(-cost)
+	}
+	credit := horizon.Sub(q.paidUntil)
 	if credit < cost {
 		return 0, cost - credit
 	}
@@ -59,37 +71,48 @@ type pacer struct {
 	sender provider.Sender
 	now    func() time.Time
 
-	mu          sync.Mutex
+	mu          sync.Mutex // never held while the store is asked
 	granted     int
 	grantedAt   time.Time
 	pausedUntil time.Time
 }
 
-// take allows one request, or says how long to wait before asking again.
+// take allows one request, or says how long to wait before asking again. Only
+// one goroutine calls it.
 func (p *pacer) take(ctx context.Context) (wait time.Duration) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	now := p.now()
-	switch {
-	case now.Before(p.pausedUntil):
-		return p.pausedUntil.Sub(now)
-	case p.limit.PerMinute == 0:
-		return 0
-	case p.granted > 0 && now.Sub(p.grantedAt) < grantLifetime:
-		p.granted--
-		return 0
+	if wait, known := p.takeGranted(); known {
+		return wait
 	}
-
 	var requests int
 	err := p.update(ctx, func(q *quota) bool {
-		requests, wait = q.grant(p.limit, now)
-		return requests > 0
+		requests, wait = q.grant(p.limit, p.now())
+		return requests > 0 && p.limit.PerMinute > 0
 	})
-	if err != nil {
+	switch {
+	case err != nil && p.limit.PerMinute == 0:
+		return 0
+	case err != nil:
 		return ledger.PollInterval
 	}
-	p.granted, p.grantedAt = max(requests-1, 0), now
-	return wait
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.granted, p.grantedAt = max(requests-1, 0), p.now()
+	return max(wait, p.pausedUntil.Sub(p.grantedAt))
+}
+
+// takeGranted answers if it can without the store.
+func (p *pacer) takeGranted() (wait time.Duration, known bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch now := p.now(); {
+	case now.Before(p.pausedUntil):
+		return p.pausedUntil.Sub(now), true
+	case p.granted > 0 && now.Sub(p.grantedAt) < grantLifetime:
+		p.granted--
+		return 0, true
+	}
+	return 0, false
 }
 
 // refund returns a request that was not made.
@@ -103,16 +126,16 @@ func (p *pacer) refund() {
 func (p *pacer) pause(ctx context.Context, d time.Duration) {
 	until := p.now().Add(d)
 	p.mu.Lock()
-	p.granted, p.pausedUntil = 0, until
-	p.mu.Unlock()
-	if p.limit.PerMinute > 0 {
-		// If this fails, the others are told by the provider itself.
-		_ = p.update(ctx, func(q *quota) bool {
-			later := until.After(q.pausedUntil)
-			q.pausedUntil = until
-			return later
-		})
+	if until.After(p.pausedUntil) {
+		p.granted, p.pausedUntil = 0, until
 	}
+	p.mu.Unlock()
+	// If this fails, the others are told by the provider itself.
+	_ = p.update(ctx, func(q *quota) bool {
+		later := until.After(q.pausedUntil)
+		q.pausedUntil = until
+		return later
+	})
 }
 
 func (p *pacer) update(ctx context.Context, change func(*quota) (changed bool)) error {

@@ -2,7 +2,6 @@ package delivery
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/alertgate/alertgate/fingerprint"
@@ -15,7 +14,15 @@ const (
 	// A fetched order is trusted this long, so that under a rate limit each
 	// request goes to what is most urgent by then.
 	fetchLifetime = 100 * time.Millisecond
+	// After an outage of the store, a worker whose lease ran out meanwhile has
+	// this long to renew it or to record its delivery.
+	outageGrace = 3 * storeRetry
 )
+
+type laneID struct {
+	destination string
+	fingerprint fingerprint.Fingerprint
+}
 
 // queue hands one destination's due lanes to workers, at its pace.
 type queue struct {
@@ -24,10 +31,11 @@ type queue struct {
 	pacer       *pacer
 	workers     chan struct{}
 	woken       chan struct{}
-	busy        sync.Map // fingerprints that a worker has
 
 	fetched   []fingerprint.Fingerprint
 	fetchedAt time.Time
+	storeAway bool
+	graceEnd  time.Time
 }
 
 func newQueue(d *Dispatcher, destination *Destination) *queue {
@@ -40,13 +48,6 @@ func newQueue(d *Dispatcher, destination *Destination) *queue {
 	}
 }
 
-func (q *queue) wake() {
-	select {
-	case q.woken <- struct{}{}:
-	default:
-	}
-}
-
 func (q *queue) run(ctx context.Context) {
 	for ctx.Err() == nil {
 		select {
@@ -54,8 +55,9 @@ func (q *queue) run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		// Read first: a worker that ends during the fetch may leave more to do.
-		idle := len(q.workers) == 1
+		// Read first: a worker that ends during the fetch may leave more to do,
+		// and so may a commit just before Stop.
+		idle, stopping := len(q.workers) == 1, q.stopping()
 		fp, pause, wakeable := q.next(ctx)
 		if fp != "" {
 			q.start(fp)
@@ -64,13 +66,11 @@ func (q *queue) run(ctx context.Context) {
 		<-q.workers
 
 		draining, woken := q.draining, q.woken
-		select {
-		case <-draining:
+		if stopping {
 			if idle {
 				return
 			}
 			draining, wakeable = nil, true
-		default:
 		}
 		if !wakeable {
 			woken = nil
@@ -84,6 +84,15 @@ func (q *queue) run(ctx context.Context) {
 	}
 }
 
+func (q *queue) stopping() bool {
+	select {
+	case <-q.draining:
+		return true
+	default:
+		return false
+	}
+}
+
 // next returns a lane to work on. Failing that it says how long to wait, and
 // whether new work would end the wait.
 func (q *queue) next(ctx context.Context) (fp fingerprint.Fingerprint, pause time.Duration, wakeable bool) {
@@ -91,11 +100,15 @@ func (q *queue) next(ctx context.Context) (fp fingerprint.Fingerprint, pause tim
 	if len(q.fetched) == 0 || now.Sub(q.fetchedAt) > fetchLifetime {
 		due, next, err := q.Ledger.Deliverable(ctx, q.destination.Name, fetchSize)
 		if err != nil {
+			q.storeAway = true
 			return "", ledger.PollInterval, false
+		}
+		if q.storeAway {
+			q.storeAway, q.graceEnd = false, q.Ledger.Now().Add(outageGrace)
 		}
 		q.fetched, q.fetchedAt = due[:0], now
 		for _, fp := range due {
-			if _, taken := q.busy.Load(fp); !taken {
+			if _, taken := q.busy.Load(laneID{q.destination.Name, fp}); !taken {
 				q.fetched = append(q.fetched, fp)
 			}
 		}
@@ -113,16 +126,33 @@ func (q *queue) next(ctx context.Context) (fp fingerprint.Fingerprint, pause tim
 }
 
 func (q *queue) start(fp fingerprint.Fingerprint) {
-	q.busy.Store(fp, nil)
+	lane, graceEnd := laneID{q.destination.Name, fp}, q.graceEnd
+	q.busy.Store(lane, nil)
 	q.running.Go(func() {
+		q.awaitLeaseholder(q.ctx, fp, graceEnd)
 		if err := q.deliver(q.ctx, fp); err != nil {
 			// The store is in trouble, and the lane still due: do not spin on it.
 			sleep(q.ctx, ledger.PollInterval)
 		}
-		q.busy.Delete(fp)
+		q.busy.Delete(lane)
 		<-q.workers
-		q.wake()
+		q.wake(lane.destination)
 	})
+}
+
+// awaitLeaseholder waits until graceEnd if the lane is due only because its
+// lease ran out.
+func (q *queue) awaitLeaseholder(ctx context.Context, fp fingerprint.Fingerprint, graceEnd time.Time) {
+	if !q.Ledger.Now().Before(graceEnd) {
+		return
+	}
+	incidents, err := q.Ledger.Read(ctx, ledger.Lookup{Fingerprint: fp})
+	if err == nil {
+		if lane := incidents[0].Lane(q.destination.Name); lane == nil || !lane.Leased() {
+			return
+		}
+	}
+	sleep(ctx, graceEnd.Sub(q.Ledger.Now()))
 }
 
 // sleep reports whether it ran its course.

@@ -21,6 +21,11 @@ type Destination struct {
 	health *health
 }
 
+// NewDestination returns a healthy destination that delivers through sender.
+func NewDestination(d config.Destination, sender provider.Sender) *Destination {
+	return &Destination{Destination: d, sender: sender, health: &health{}}
+}
+
 // NewRoster builds the senders. A destination that was in previous keeps its health.
 func NewRoster(destinations []config.Destination, previous Roster, externalURL string, logger *slog.Logger) (Roster, error) {
 	roster := make(Roster, len(destinations))
@@ -29,7 +34,7 @@ func NewRoster(destinations []config.Destination, previous Roster, externalURL s
 		if err != nil {
 			return nil, fmt.Errorf("destination %s: %w", d.Name, err)
 		}
-		roster[i] = &Destination{Destination: d, sender: sender, health: &health{}}
+		roster[i] = NewDestination(d, sender)
 		for _, old := range previous {
 			if old.Name == d.Name {
 				roster[i].health = old.health

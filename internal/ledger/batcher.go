@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"sync"
 
 	"github.com/alertgate/alertgate/fingerprint"
@@ -54,6 +55,8 @@ type work struct {
 	// contended are the tasks that were given up after too many conflicts.
 	contended []task
 	committed bool
+	// err is trouble with this incident alone.
+	err error
 }
 
 func (b *batcher) submit(ops []Op) *request {
@@ -107,7 +110,7 @@ func (b *batcher) runBatch() {
 		if w.committed {
 			finish(w.tasks, nil)
 		} else {
-			finish(w.tasks, err)
+			finish(w.tasks, cmp.Or(w.err, err))
 		}
 		if len(w.group.waiting) > 0 {
 			b.ready = append(b.ready, w.group)

@@ -21,7 +21,7 @@ const (
 // pending is an incident that has been stepped, and not yet stored.
 type pending struct {
 	*work
-	change Change
+	change *Change // nil if the write only clears an unreadable record away
 }
 
 // commitBatch serves several callers, so it heeds none of their contexts.
@@ -40,13 +40,11 @@ func (l *Ledger) commitBatch(batch []*work) error {
 		var writes []store.Write
 		var writers []pending
 		for i, w := range batch {
-			change, write, err := l.step(w, records[i])
-			if err != nil {
-				return err
-			}
-			if write == nil {
+			switch change, write := l.step(w, records[i]); {
+			case w.err != nil:
+			case write == nil:
 				l.announce(pending{w, change})
-			} else {
+			default:
 				writes, writers = append(writes, *write), append(writers, pending{w, change})
 			}
 		}
@@ -60,7 +58,7 @@ func (l *Ledger) commitBatch(batch []*work) error {
 		}
 		batch = nil
 		for i, p := range writers {
-			if applied[i] {
+			if applied[i] && p.change != nil {
 				l.announce(p)
 			} else if p.giveUpSome(conflicts); len(p.tasks) > 0 {
 				batch = append(batch, p.work)
@@ -97,18 +95,24 @@ func (w *work) giveUpSome(conflicts int) {
 }
 
 // step returns no write if the events changed nothing.
-func (l *Ledger) step(w *work, record store.Record) (change Change, write *store.Write, err error) {
-	// A panic would leave the batch's other callers waiting for good.
+func (l *Ledger) step(w *work, record store.Record) (change *Change, write *store.Write) {
+	fp := w.group.fingerprint
+	// One incident must not take the process down, nor the others in its batch.
 	defer func() {
 		if cause := recover(); cause != nil {
-			l.Logger.Error("Panic in a step", "fingerprint", w.group.fingerprint, "panic", cause, "stack", string(debug.Stack()))
-			err = fmt.Errorf("step %s: internal error", w.group.fingerprint)
+			l.Logger.Error("Panic in a step", "fingerprint", fp, "panic", cause, "stack", string(debug.Stack()))
+			w.err = fmt.Errorf("step %s: %w", fp, errStep)
 		}
 	}()
 
-	inc, env, now := l.decode(w.group.fingerprint, record), l.Env(), l.Now()
+	env, now := l.Env(), l.Now()
+	inc, readable := l.decode(fp, record)
+	if !readable {
+		// Members left behind would pass for counted, and their repeats for old news.
+		return nil, &store.Write{Key: string(fp), Expect: record.Version, Delete: true, Leave: possibleIndexes(fp, env)}
+	}
 	before := placements(inc)
-	change = Change{Incident: inc, Steps: make([]Step, len(w.tasks))}
+	change = &Change{Incident: inc, Steps: make([]Step, len(w.tasks))}
 	for i, t := range w.tasks {
 		event := t.op().Event
 		change.Steps[i] = Step{event, incident.Step(inc, event, env, now)}
@@ -127,8 +131,9 @@ func (l *Ledger) step(w *work, record store.Record) (change Change, write *store
 		}
 	}
 	for _, t := range w.tasks {
-		if index := t.op().FoundIn; index != "" && !placedIn(before, index) {
-			before = append(before, store.Placement{Index: index, Score: -1})
+		if found := t.op().FoundIn; found != "" && !placedIn(before, found) {
+			// Where one entry dangles others do, in indexes that no worker reads.
+			before = withStrays(before, append(possibleIndexes(fp, env), found))
 		}
 	}
 	write.Enter, write.Leave = moves(before, after)
@@ -136,7 +141,7 @@ func (l *Ledger) step(w *work, record store.Record) (change Change, write *store
 	if bytes.Equal(write.Head, record.Head) && len(write.Put)+len(write.Remove)+len(write.Enter)+len(write.Leave) == 0 {
 		write = nil
 	}
-	return change, write, nil
+	return change, write
 }
 
 func (l *Ledger) announce(p pending) {
@@ -146,6 +151,6 @@ func (l *Ledger) announce(p pending) {
 	}
 	l.alarm.bringForward(p.change.Incident.WakeAt)
 	for _, watcher := range l.watchers {
-		watcher(&p.change)
+		watcher(p.change)
 	}
 }

@@ -1,10 +1,12 @@
 package ledger
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"time"
 
+	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/store"
 )
@@ -65,6 +67,29 @@ func placements(inc *incident.Incident) []store.Placement {
 	}
 	if n := len(inc.Losses); n > 0 {
 		add(Losses, ScoreOf(inc.Losses[n-1].At))
+	}
+	return placed
+}
+
+// possibleIndexes lists where an incident whose header is lost may have entries.
+func possibleIndexes(fp fingerprint.Fingerprint, env *incident.Env) []store.Index {
+	indexes := []store.Index{timers, Losses, Active(fp.Version())}
+	for _, state := range incident.States {
+		indexes = append(indexes, InState(state))
+	}
+	for _, destination := range slices.Sorted(maps.Keys(env.Destinations)) {
+		indexes = append(indexes, Outbox(destination), Backlog(destination))
+	}
+	return indexes
+}
+
+// withStrays adds entries at a score that none has, so that moves removes or
+// rewrites them.
+func withStrays(placed []store.Placement, indexes []store.Index) []store.Placement {
+	for _, index := range indexes {
+		if !placedIn(placed, index) {
+			placed = append(placed, store.Placement{Index: index, Score: -1})
+		}
 	}
 	return placed
 }

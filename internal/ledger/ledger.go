@@ -21,6 +21,9 @@ import (
 // store itself is in order.
 var ErrContended = errors.New("the incident is being changed by other replicas")
 
+// errStep means that an incident's step panicked. The other incidents go on.
+var errStep = errors.New("internal error")
+
 // Options configures a Ledger.
 type Options struct {
 	Store  store.Store
@@ -78,8 +81,13 @@ func (l *Ledger) Apply(ctx context.Context, ops ...Op) ([]incident.Outcome, erro
 	req := l.batches.submit(ops)
 	select {
 	case <-req.done:
-		return req.outcomes, req.err
 	case <-ctx.Done():
+	}
+	// What was committed is reported even if ctx has ended too.
+	select {
+	case <-req.done:
+		return req.outcomes, req.err
+	default:
 		return nil, ctx.Err()
 	}
 }

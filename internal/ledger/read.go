@@ -32,7 +32,8 @@ func (l *Ledger) Read(ctx context.Context, lookups ...Lookup) ([]*incident.Incid
 			return nil, err
 		}
 		for i, record := range records {
-			incidents = append(incidents, l.decode(chunk[i].Fingerprint, record))
+			inc, _ := l.decode(chunk[i].Fingerprint, record)
+			incidents = append(incidents, inc)
 		}
 	}
 	return incidents, nil
@@ -58,14 +59,14 @@ func (l *Ledger) ReadEntries(ctx context.Context, entries []store.Entry, needs i
 
 // decode treats what it cannot read as absent: that may page twice, whereas
 // failing would keep the fingerprint silent for good.
-func (l *Ledger) decode(fp fingerprint.Fingerprint, record store.Record) *incident.Incident {
+func (l *Ledger) decode(fp fingerprint.Fingerprint, record store.Record) (inc *incident.Incident, readable bool) {
 	if record.Version == store.Absent {
-		return incident.New(fp)
+		return incident.New(fp), true
 	}
 	inc, err := incident.Decode(fp, record.Head)
 	if err != nil {
 		l.Logger.Error("Starting an unreadable incident afresh", "fingerprint", fp, "err", err)
-		return incident.New(fp)
+		return incident.New(fp), false
 	}
 	for _, part := range record.Parts {
 		if err := inc.AddPart(part.Name, part.Value); err != nil {
@@ -73,7 +74,7 @@ func (l *Ledger) decode(fp fingerprint.Fingerprint, record store.Record) *incide
 		}
 	}
 	inc.Loaded()
-	return inc
+	return inc, true
 }
 
 // Newest returns up to limit entries from several indexes, the highest score
@@ -104,18 +105,23 @@ func (l *Ledger) Each(ctx context.Context, index store.Index, visit func([]store
 // the most urgent first. If there are fewer, next is when another falls due.
 func (l *Ledger) Deliverable(ctx context.Context, destination string, limit int) (due []fingerprint.Fingerprint, next time.Time, err error) {
 	now := l.Now()
-	for from := store.Score(0); len(due) < limit; {
-		pages, err := l.Store.Range(ctx, []store.Query{{Index: Outbox(destination), Min: from, Max: store.MaxScore, Limit: limit}})
+	query := store.Query{Index: Outbox(destination), Max: store.MaxScore, Limit: limit}
+	for len(due) < limit {
+		pages, err := l.Store.Range(ctx, []store.Query{query})
 		if err != nil {
 			return nil, time.Time{}, err
 		}
 		for _, entry := range pages[0] {
-			if at := TimeOf(entry.Score); !at.After(now) {
+			query.After = &entry
+			at := TimeOf(entry.Score)
+			if !at.After(now) {
 				due = append(due, fingerprint.Fingerprint(entry.Key))
-			} else if next.IsZero() || at.Before(next) {
+				continue
+			}
+			if next.IsZero() || at.Before(next) {
 				next = at
 			}
-			from = (entry.Score | maxTimeScore) + 1
+			query.Min = (entry.Score | maxTimeScore) + 1 // the rest of its band is due later still
 		}
 		if len(pages[0]) < limit {
 			break

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync/atomic"
@@ -24,14 +25,18 @@ const (
 func (l *Ledger) RunTimers(ctx context.Context) {
 	failing := false
 	for ctx.Err() == nil {
+		// A timer that is set from here on may be missed by this turn, and rings.
+		started := l.Now()
+		l.alarm.set(started.Add(PollInterval))
 		next, err := l.FireTimers(ctx)
 		if err != nil && !failing && ctx.Err() == nil {
 			l.Logger.Warn("Timers are waiting for the store", "err", err)
 		}
 		failing = err != nil
 
+		// A timer that was due and is still there could not be fired: do not spin on it.
 		pause := PollInterval
-		if !next.IsZero() && !failing {
+		if next.After(started) {
 			pause = min(pause, max(next.Sub(l.Now()), minTimerPause))
 		}
 		l.alarm.set(l.Now().Add(pause))
@@ -51,10 +56,8 @@ func (l *Ledger) FireTimers(ctx context.Context) (next time.Time, err error) {
 		return next, err
 	}
 	query := store.Query{Index: timers, Max: ScoreOf(l.Now()), Limit: maxBatch}
-	err = store.Walk(ctx, l.Store, query, func(entries []store.Entry) error {
-		return l.tick(ctx, timers, entries, false)
-	})
-	if err != nil {
+	// An incident that could not be stepped keeps its timer, and is tried again.
+	if err = l.tickAll(ctx, query, false); err != nil && !concernsOneIncident(err) {
 		return time.Time{}, err
 	}
 	return l.NextTimer(ctx)
@@ -70,8 +73,26 @@ func (l *Ledger) NextTimer(ctx context.Context) (time.Time, error) {
 }
 
 // Reconcile shows every incident in an index the configuration now in force.
+// After an error some have not seen it.
 func (l *Ledger) Reconcile(ctx context.Context, index store.Index) error {
-	return l.Each(ctx, index, func(entries []store.Entry) error { return l.tick(ctx, index, entries, true) })
+	return l.tickAll(ctx, store.Query{Index: index, Max: store.MaxScore, Limit: maxBatch}, true)
+}
+
+// tickAll goes on past an incident that cannot be stepped, and reports it last.
+func (l *Ledger) tickAll(ctx context.Context, query store.Query, reconcile bool) error {
+	var skipped error
+	err := store.Walk(ctx, l.Store, query, func(entries []store.Entry) error {
+		err := l.tick(ctx, query.Index, entries, reconcile)
+		if concernsOneIncident(err) {
+			skipped, err = err, nil
+		}
+		return err
+	})
+	return cmp.Or(err, skipped)
+}
+
+func concernsOneIncident(err error) bool {
+	return errors.Is(err, ErrContended) || errors.Is(err, errStep)
 }
 
 func (l *Ledger) tick(ctx context.Context, index store.Index, entries []store.Entry, reconcile bool) error {
@@ -80,7 +101,7 @@ func (l *Ledger) tick(ctx context.Context, index store.Index, entries []store.En
 		ticks[i] = Op{Fingerprint: fingerprint.Fingerprint(entry.Key), Event: incident.Tick{Reconcile: reconcile}, FoundIn: index}
 	}
 	outcomes, err := l.Apply(ctx, ticks...)
-	if err != nil && !errors.Is(err, ErrContended) {
+	if err != nil && !concernsOneIncident(err) {
 		return err
 	}
 	var sweeps []Op
@@ -89,11 +110,8 @@ func (l *Ledger) tick(ctx context.Context, index store.Index, entries []store.En
 			sweeps = append(sweeps, Op{Fingerprint: ticks[i].Fingerprint, Event: incident.Sweep{Reconcile: reconcile}})
 		}
 	}
-	// A contended incident keeps its timer, and is tried again.
-	if _, err = l.Apply(ctx, sweeps...); errors.Is(err, ErrContended) {
-		return nil
-	}
-	return err
+	_, sweepErr := l.Apply(ctx, sweeps...)
+	return cmp.Or(sweepErr, err)
 }
 
 // alarm wakes the timer loop when this replica sets a timer for before the
