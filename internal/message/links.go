@@ -23,7 +23,7 @@ type Link struct {
 
 func (s summary) links(pageURL string) []Link {
 	links := []Link{
-		{"Runbook", s.firstURL(func(a incident.AlertView) string { return string(a.Annotations["runbook_url"]) })},
+		{"Runbook", s.firstURL(func(a incident.AlertView) string { return string(a.Annotations[runbookAnnotation]) })},
 		{"Source", s.firstURL(func(a incident.AlertView) string { return a.GeneratorURL })},
 		{"Silence", webURL(s.silenceURL())},
 		{"Incident", webURL(pageURL)},
@@ -41,6 +41,7 @@ func (s summary) firstURL(urlOf func(incident.AlertView) string) string {
 }
 
 // silenceURL opens the sender's form for a new silence, filled in with the shared labels.
+// The severity is among them on purpose: silencing a warning must not hide its escalation.
 func (s summary) silenceURL() string {
 	if s.Kind == incident.Close {
 		return ""
@@ -68,7 +69,7 @@ var linkDelimiters = strings.NewReplacer(" ", "%20", "<", "%3C", ">", "%3E", "|"
 func webURL(raw string) string {
 	raw = strings.TrimSpace(raw)
 	u, err := url.Parse(raw)
-	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "" || clean(raw) != raw {
+	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "" || clean(raw) != raw {
 		return ""
 	}
 	u.User = nil

@@ -54,14 +54,15 @@ func (r *Renderer) render(n incident.Notification, f *format) Message {
 		return Message{Title: f.cut(title, maxPlainBytes), Text: f.cut(remarks, maxPlainBytes)}
 	}
 
-	text := f.escape(s.body())
-	if sources := r.templates.byFormat[f]; sources.title != nil || sources.text != nil {
-		data := s.templateData(r.pageURL(n), f.mask)
-		title = r.expandOr(title, sources.title, data, f)
-		text = r.expandOr(text, sources.text, data, f)
+	var data *templateData
+	sources := r.templates.byFormat[f]
+	if sources.title != nil || sources.text != nil {
+		data = s.templateData(r.pageURL(n), f.mask)
 	}
+	title = f.cut(oneLine(r.expandOr(title, sources.title, data, f)), maxTitleBytes)
+	text := r.expandOr(f.escape(s.body(title)), sources.text, data, f)
 	return Message{
-		Title:       f.cut(oneLine(title), maxTitleBytes),
+		Title:       title,
 		Text:        f.cut(joinNonEmpty("\n", remarks, text), maxTextBytes),
 		Links:       s.links(r.pageURL(n)),
 		Labels:      Pairs(s.shared),

@@ -54,11 +54,11 @@ func TestDefaultWording(t *testing.T) {
 		"escalation with a note": {1, func(n *incident.Notification) {
 			n.Kind, n.Previous, n.Note = incident.Escalate, routing.Warning, "The pager\nis failing."
 			n.Alerts[0].Annotations["description"] = "3% left.\r\nFull by\x00noon."
-		}, `[CRITICAL] DiskFull (eu west): Nearly full
+		}, `[CRITICAL] DiskFull (eu west) on 0: Nearly full
 The pager is failing.
 Escalated from warning to critical.
 1 alert firing since 2026-03-01 03:00 UTC
-Labels: alertname=DiskFull, env=eu west, pod=0
+Labels: env=eu west, pod=0
 3% left.
 Full by noon.`},
 		"reminder puts news first": {9, func(n *incident.Notification) {
@@ -72,13 +72,13 @@ More than 8 alerts firing (1 new, 1 muted, 1 cleared) since 2026-03-01 03:00 UTC
 • pod=2
 • pod=3
 … and 3 more
-Labels: alertname=DiskFull, env=eu west`},
+Labels: env=eu west`},
 		"recovering": {
 			1, func(n *incident.Notification) { n.Kind, n.Alerts[0].EndsAt = incident.Refresh, began },
-			`[RECOVERING] DiskFull (eu west): Nearly full
+			`[RECOVERING] DiskFull (eu west) on 0: Nearly full
 Recovering: nothing is firing. It closes if it stays clear.
 Began 2026-03-01 03:00 UTC, critical, 1 alert
-Labels: alertname=DiskFull, env=eu west, pod=0`,
+Labels: env=eu west, pod=0`,
 		},
 		"expired with no alerts": {
 			0, func(n *incident.Notification) { n.Kind, n.Ending = incident.Close, incident.Expired },
@@ -150,7 +150,7 @@ func TestFailedTemplateFallsBackAndIsLogged(t *testing.T) {
 	for _, source := range []string{"{{ .Nope }}", "so far {{ index .Alerts 9 }}", " {{ .CommonLabels.absent }}\n", `{{ reReplaceAll "(" "" "" }}`} {
 		r, log := renderer(t, source, "kept")
 		m := r.Render(opening(1))
-		if m.Title != "[CRITICAL] DiskFull (eu west): Nearly full" || m.Text != "kept" || !strings.Contains(log.String(), "template=title") {
+		if m.Title != "[CRITICAL] DiskFull (eu west) on 0: Nearly full" || m.Text != "kept" || !strings.Contains(log.String(), "template=title") {
 			t.Errorf("%q gave %q, %q and logged %q", source, m.Title, m.Text, log)
 		}
 	}

@@ -14,11 +14,13 @@ import (
 
 // Each part has its own limit, so that a long one does not push out the rest.
 const (
-	maxListedMembers    = 5
-	maxWordBytes        = 80
-	maxLineBytes        = 200
-	maxLabelsBytes      = 300
-	maxDescriptionBytes = 600
+	maxListedMembers     = 5
+	maxListedAnnotations = 5
+	maxWordBytes         = 80
+	maxLineBytes         = 200
+	maxLabelsBytes       = 300
+	maxDescriptionBytes  = 600
+	maxHeadlineBytes     = 1000
 )
 
 // Times are absolute, so that a message does not change while nothing happens.
@@ -30,54 +32,6 @@ var endings = map[incident.Ending]struct{ state, sentence string }{
 	incident.Escalated:    {"superseded", "Closed because it escalated: it goes on at a higher severity."},
 	incident.ClosedByHand: {"closed", "Closed by hand."},
 	incident.Duplicate:    {"duplicate", "Closed as a duplicate: the other copy goes on."},
-}
-
-// title reads "[CRITICAL] DiskFull (checkout, production): Disk is nearly full".
-func (s summary) title() string {
-	what, where := s.subject()
-	if where != "" {
-		what += " (" + cut(where, maxLabelsBytes) + ")"
-	}
-	return "[" + strings.ToUpper(s.state()) + "] " + joinNonEmpty(": ", what, headline(s.lead))
-}
-
-func (s summary) state() string {
-	severity := cmp.Or(s.Severity.String(), "firing")
-	switch {
-	case s.Kind == incident.Close:
-		return cmp.Or(endings[s.Ending].state, "closed")
-	case s.Kind == incident.Notice:
-		return joinNonEmpty(" ", s.Severity.String(), "notice")
-	case s.Kind == incident.Remind:
-		return "still " + severity
-	case Recovering(s.Notification):
-		return "recovering"
-	}
-	return severity
-}
-
-// subject takes the first field for what is broken, and the others for where.
-// Without it, the labels are all that there is to go by.
-func (s summary) subject() (what, where string) {
-	values := make([]string, len(s.Fields))
-	for i, f := range s.Fields {
-		values[i] = Line(f.Value, maxWordBytes)
-	}
-	if len(values) > 0 && values[0] != "" {
-		return values[0], joinNonEmpty(", ", values[1:]...)
-	}
-	what = cmp.Or(Line(string(s.shared[model.AlertNameLabel]), maxWordBytes), "Alert")
-	where = labelList(s.shared, model.LabelSet{model.AlertNameLabel: ""})
-	return what, cmp.Or(where, joinNonEmpty(", ", values...), string(s.Fingerprint))
-}
-
-func headline(a incident.AlertView) string {
-	for _, name := range []model.LabelName{"summary", "title", "message", "description"} {
-		if line := Line(string(a.Annotations[name]), maxLineBytes); line != "" {
-			return line
-		}
-	}
-	return ""
 }
 
 // remarks are what alertgate itself has to say. No template replaces them.
@@ -94,12 +48,27 @@ func (s summary) remarks() string {
 	return joinNonEmpty("\n", Line(s.Note, maxValueBytes), change)
 }
 
-func (s summary) body() string {
-	lines := append([]string{s.tally()}, s.memberLines()...)
-	if labels := labelList(s.shared, nil); labels != "" {
+// body goes below title, which may come from a template.
+func (s summary) body(title string) string {
+	tally := s.tally()
+	lines := append([]string{tally}, s.memberLines()...)
+	if labels := labelList(s.shared, s.labelsToldBy(title+" "+tally)); labels != "" {
 		lines = append(lines, "Labels: "+cut(labels, maxLabelsBytes))
 	}
-	return joinNonEmpty("\n", append(lines, s.description())...)
+	return joinNonEmpty("\n", append(lines, details(s.lead))...)
+}
+
+// labelsToldBy returns those of alertname and severity that text already gives.
+// A severity that was mapped to another word is not among them.
+func (s summary) labelsToldBy(text string) model.LabelSet {
+	told := model.LabelSet{}
+	if name := s.shared[model.AlertNameLabel]; mentions(text, string(name)) {
+		told[model.AlertNameLabel] = name
+	}
+	if severity := s.shared["severity"]; strings.EqualFold(string(severity), s.Severity.String()) && mentions(text, string(severity)) {
+		told["severity"] = severity
+	}
+	return told
 }
 
 // tally reads "3 alerts firing (1 new, 1 muted) since 2026-03-01 03:00 UTC".
@@ -165,15 +134,6 @@ func (s summary) memberLine(a incident.AlertView) string {
 		line += " (muted)"
 	}
 	return line
-}
-
-func (s summary) description() string {
-	text := string(cmp.Or(s.lead.Annotations["description"], s.lead.Annotations["message"]))
-	text = cut(strings.TrimSpace(clean(text)), maxDescriptionBytes)
-	if oneLine(text) == headline(s.lead) {
-		return ""
-	}
-	return text
 }
 
 // labelList reads "env=production, instance=a". It leaves out the names in except.

@@ -90,7 +90,7 @@ func TestBehindAlertmanagerEscalatingByUpdate(t *testing.T) {
 
 	a, b := diskFull("warning", "a"), diskFull("warning", "b")
 	s.send("open warning 1", a)
-	s.expect("fire", "pagerduty trigger FP warning", "slack post [WARNING] DiskFull (db) <!here>")
+	s.expect("fire", "pagerduty trigger FP warning", "slack post [WARNING] DiskFull (db) on a <!here>")
 
 	s.repeat()
 	s.expect("repeat")
@@ -106,14 +106,14 @@ func TestBehindAlertmanagerEscalatingByUpdate(t *testing.T) {
 		"slack reply [CRITICAL] DiskFull (db) <!here>")
 
 	s.send("open critical 1", a.Resolved(), b.Resolved())
-	s.expect("the warnings clear", "slack edit [CRITICAL] DiskFull (db)")
+	s.expect("the warnings clear", "slack edit [CRITICAL] DiskFull (db) on a")
 
 	for range 2 {
 		s.send("recovering critical 0", critical.Resolved())
 		s.expect("flap down", "slack edit [RECOVERING] DiskFull (db)")
 		critical = diskFull("critical", "a")
 		s.send("open critical 1", critical)
-		s.expect("flap up", "slack edit [CRITICAL] DiskFull (db)")
+		s.expect("flap up", "slack edit [CRITICAL] DiskFull (db) on a")
 	}
 
 	s.shortenRecovery()
@@ -137,7 +137,7 @@ inhibit_rules:
 
 	warning := diskFull("warning", "a")
 	s.send("open warning 1", warning)
-	s.expect("fire", "pagerduty trigger FP:warning warning", "slack post [WARNING] DiskFull (db) <!here>")
+	s.expect("fire", "pagerduty trigger FP:warning warning", "slack post [WARNING] DiskFull (db) on a <!here>")
 
 	s.repeat()
 	s.expect("repeat")
@@ -147,8 +147,8 @@ inhibit_rules:
 	s.expect("escalate",
 		"pagerduty resolve FP:warning",
 		"pagerduty trigger FP:critical critical",
-		"slack edit [SUPERSEDED] DiskFull (db)",
-		"slack post [CRITICAL] DiskFull (db) <!here>")
+		"slack edit [SUPERSEDED] DiskFull (db) on a",
+		"slack post [CRITICAL] DiskFull (db) on a <!here>")
 
 	s.repeat()
 	s.expect("repeat with the warning inhibited")
@@ -158,17 +158,17 @@ inhibit_rules:
 	critical = diskFull("critical", "a")
 	s.alertmanager.Send(critical)
 	s.repeat()
-	s.expect("flap between critical and warning", "slack edit [CRITICAL] DiskFull (db)")
+	s.expect("flap between critical and warning", "slack edit [CRITICAL] DiskFull (db) on a")
 
 	s.alertmanager.Send(critical.Resolved())
 	s.repeat()
-	s.expect("back to warning", "slack edit [CRITICAL] DiskFull (db)")
+	s.expect("back to warning", "slack edit [CRITICAL] DiskFull (db) on a")
 
 	s.shortenRecovery()
 	s.repeat()
 	s.send("closed critical 0", warning.Resolved())
 	s.stop()
-	s.expect("resolve", "pagerduty resolve FP:critical", "slack edit [RESOLVED] DiskFull (db)")
+	s.expect("resolve", "pagerduty resolve FP:critical", "slack edit [RESOLVED] DiskFull (db) on a")
 	s.expectPages(2, 0)
 }
 
@@ -179,7 +179,7 @@ func TestASilencedAlertKeepsItsIncidentOpen(t *testing.T) {
 
 	a, b := diskFull("critical", "a"), diskFull("critical", "b")
 	s.send("open critical 1", a)
-	s.expect("fire", "pagerduty trigger FP critical", "slack post [CRITICAL] DiskFull (db) <!here>")
+	s.expect("fire", "pagerduty trigger FP critical", "slack post [CRITICAL] DiskFull (db) on a <!here>")
 	s.send("open critical 2", b)
 	s.expect("a second instance", "slack edit [CRITICAL] DiskFull (db)")
 
@@ -187,7 +187,7 @@ func TestASilencedAlertKeepsItsIncidentOpen(t *testing.T) {
 	s.shortenRecovery()
 	s.repeat()
 	s.send("open critical 1", a.Resolved())
-	s.expect("one is silenced, the other resolves", "slack edit [CRITICAL] DiskFull (db)")
+	s.expect("one is silenced, the other resolves", "slack edit [CRITICAL] DiskFull (db) on b")
 
 	expire()
 	s.repeat()

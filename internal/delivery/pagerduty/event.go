@@ -2,6 +2,8 @@ package pagerduty
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/alertgate/alertgate/internal/incident"
@@ -47,6 +49,24 @@ type link struct {
 	Text string `json:"text"`
 }
 
+// placeLabels say where a problem is, the most precise first.
+var placeLabels = []string{"instance", "pod", "node", "host", "hostname", "service", "app", "job", "namespace", "cluster"}
+
+// source names the affected system. An unfamiliar label keeps its name, without which its value may mean nothing.
+func source(shared map[string]string) string {
+	for _, name := range placeLabels {
+		if place := message.Line(shared[name], maxSourceBytes); place != "" {
+			return place
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(shared)) {
+		if name != "alertname" && name != "severity" && !slices.Contains(placeLabels, name) && shared[name] != "" {
+			return message.Line(name+"="+shared[name], maxSourceBytes)
+		}
+	}
+	return clientName
+}
+
 func trigger(n incident.Notification, m message.Message) event {
 	p := &payload{Summary: m.Title, Source: clientName, Severity: cmp.Or(n.Severity, routing.Error)}
 	if n.Kind == incident.Notice {
@@ -59,12 +79,7 @@ func trigger(n incident.Notification, m message.Message) event {
 		return e
 	}
 
-	for _, name := range []string{"instance", "service", "job"} {
-		if source := message.Line(m.Labels[name], maxSourceBytes); source != "" {
-			p.Source = source
-			break
-		}
-	}
+	p.Source = source(m.Labels)
 	p.Timestamp = n.Since.UTC()
 	p.Class = message.Line(m.Labels["alertname"], maxSourceBytes)
 	p.Details = &details{

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/prometheus/common/model"
+
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/delivery/provider"
 	"github.com/alertgate/alertgate/internal/delivery/senders"
@@ -34,6 +36,20 @@ func TestPagerDutyLifecycleIsOneIncident(t *testing.T) {
 	equal(t, "open", len(s.Open), 0)
 	equal(t, "source", s.Events[0].Payload.Source, "db-0")
 	equal(t, "links", s.Events[0].Links, []fake.Link{{Href: "https://gate.example/incidents/" + key, Text: "Incident"}})
+}
+
+func TestPagerDutySourceIsTheMostPreciseSharedLabel(t *testing.T) {
+	for want, labels := range map[string]model.LabelSet{
+		"web-1":      {"pod": "web-1", "job": "web", "namespace": "shop"},
+		"shop":       {"app": " ", "namespace": "shop", "area": "b"},
+		"site=north": {"alertname": "DiskFull", "severity": "critical", "site": "north"},
+		"alertgate":  {"alertname": "DiskFull", "severity": "critical"},
+	} {
+		pagerDuty, n := fake.NewPagerDuty(t), notification(incident.Open, 1)
+		n.Alerts[0].Labels = labels
+		send(t, build(t, pagerDutyAt(pagerDuty.URL, config.NewSecret(fake.RoutingKey))), n)
+		equal(t, "source", pagerDuty.State().Events[0].Payload.Source, want)
+	}
 }
 
 func TestPagerDutyReminderReopensWhatWasResolvedByHand(t *testing.T) {
@@ -90,7 +106,7 @@ func TestLogWritesOneLineEach(t *testing.T) {
 	}
 	sendLifecycle(t, sender)
 	equal(t, "lines", strings.Count(output.String(), "\n"), 4)
-	if want := "kind=open fingerprint=" + key + ` severity=warning firing=1 title="[WARNING] DiskFull (checkout): Disk is nearly full"`; !strings.Contains(output.String(), want) {
+	if want := "kind=open fingerprint=" + key + ` severity=warning firing=1 title="[WARNING] DiskFull (checkout) on db-0: Disk is nearly full"`; !strings.Contains(output.String(), want) {
 		t.Errorf("no %s in\n%s", want, &output)
 	}
 }

@@ -50,8 +50,10 @@ func icon(n incident.Notification) string {
 		return ":information_source:"
 	case message.Recovering(n):
 		return ":hourglass_flowing_sand:"
-	case n.Severity >= routing.Error:
+	case n.Severity == routing.Critical:
 		return ":red_circle:"
+	case n.Severity == routing.Error:
+		return ":large_orange_circle:"
 	case n.Severity == routing.Warning:
 		return ":warning:"
 	}

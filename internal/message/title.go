@@ -1,0 +1,88 @@
+package message
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/prometheus/common/model"
+
+	"github.com/alertgate/alertgate/internal/incident"
+)
+
+// title reads "[CRITICAL] DiskFull (checkout, production) on db-0: Disk is nearly full (+2 more)".
+func (s summary) title() string {
+	what, where := s.subject()
+	if where != "" {
+		what += " (" + cut(where, maxLabelsBytes) + ")"
+	}
+	news := Line(headline(s.lead), maxLineBytes)
+	if others := s.otherHeadlines(); others > 0 {
+		news = joinNonEmpty(" ", news, fmt.Sprintf("(+%d more)", others))
+	}
+	what = joinNonEmpty(" on ", what, s.hostMissingFrom(what+" "+news))
+	return "[" + strings.ToUpper(s.state()) + "] " + joinNonEmpty(": ", what, news)
+}
+
+func (s summary) state() string {
+	severity := cmp.Or(s.Severity.String(), "firing")
+	switch {
+	case s.Kind == incident.Close:
+		return cmp.Or(endings[s.Ending].state, "closed")
+	case s.Kind == incident.Notice:
+		return joinNonEmpty(" ", s.Severity.String(), "notice")
+	case s.Kind == incident.Remind:
+		return "still " + severity
+	case Recovering(s.Notification):
+		return "recovering"
+	}
+	return severity
+}
+
+// subject takes the first field for what is broken, and the others for where.
+// Without it, the labels are all that there is to go by.
+func (s summary) subject() (what, where string) {
+	values := make([]string, len(s.Fields))
+	for i, f := range s.Fields {
+		values[i] = Line(f.Value, maxWordBytes)
+	}
+	if len(values) > 0 && values[0] != "" {
+		return values[0], joinNonEmpty(", ", values[1:]...)
+	}
+	what = cmp.Or(Line(string(s.shared[model.AlertNameLabel]), maxWordBytes), "Alert")
+	where = labelList(s.shared, model.LabelSet{model.AlertNameLabel: ""})
+	return what, cmp.Or(where, joinNonEmpty(", ", values...), string(s.Fingerprint))
+}
+
+// otherHeadlines counts the different headlines that the title does not show.
+func (s summary) otherHeadlines() int {
+	others := map[string]bool{}
+	for _, a := range s.members {
+		others[headline(a)] = true
+	}
+	delete(others, headline(s.lead))
+	delete(others, "")
+	return len(others)
+}
+
+// hostMissingFrom returns the instance or pod that all members share, unless title names either.
+func (s summary) hostMissingFrom(title string) string {
+	if s.Overflow {
+		return "" // the untracked members may be anywhere
+	}
+	instance, pod := Line(string(s.shared["instance"]), maxWordBytes), Line(string(s.shared["pod"]), maxWordBytes)
+	if mentions(title, instance) || mentions(title, pod) {
+		return ""
+	}
+	return cmp.Or(instance, pod)
+}
+
+var nameLike = regexp.MustCompile(`[\pL\pN]+([-_.][\pL\pN]+)*`)
+
+// mentions reports whether text holds name whole, in any case: "db-10" does not mention "db-1".
+func mentions(text, name string) bool {
+	words := func(s string) string { return strings.Join(nameLike.FindAllString(strings.ToLower(s), -1), " ") }
+	name = words(name)
+	return name != "" && strings.Contains(" "+words(text)+" ", " "+name+" ")
+}
