@@ -29,10 +29,19 @@ type Incident struct {
 	Severity    string `json:"severity"`
 	Firing      int    `json:"firing"`
 	Timeline    []struct {
+		At          string `json:"at"`
 		Event       string `json:"event"`
 		Reason      string `json:"reason"`
 		Destination string `json:"destination"`
 	} `json:"timeline"`
+	Losses []Loss `json:"losses"`
+}
+
+// Loss is a notification given up, or a key orphaned.
+type Loss struct {
+	Kind        string `json:"kind"`
+	Destination string `json:"destination"`
+	Key         string `json:"key"`
 }
 
 // WebhookURL is where Alertmanager sends.
@@ -102,4 +111,12 @@ func (r *Replica) WaitWebhooks(n int) {
 func (r *Replica) WaitDelivered() {
 	r.t.Helper()
 	r.Until("the outboxes are empty", func() bool { return r.Metric("alertgate_outbox_depth") == 0 })
+}
+
+// WaitHandedOver waits until the replica works from the store, and its journal is empty.
+func (r *Replica) WaitHandedOver() {
+	r.t.Helper()
+	r.Until("the store has taken over the journal", func() bool {
+		return r.Metric("alertgate_store_up") == 1 && r.Metric("alertgate_journal_incidents") == 0
+	})
 }
