@@ -57,6 +57,9 @@ const (
 	causeFellBack
 	causeRenamed
 	causeAdopted
+	causeUnlisted
+	causeMuted
+	causeListedActive
 )
 
 var wording = map[cause]struct{ event, reason string }{
@@ -87,6 +90,9 @@ var wording = map[cause]struct{ event, reason string }{
 	causeOrphaned:           {"orphaned", "What is open at {destination} must be closed by hand: {detail}."},
 	causeFellBack:           {"fell_back", "Told {detail}, because {destination} is failing."},
 	causeAdopted:            {"adopted", "Took over what a replica had sent to {destination}, or was about to, while the store was away."},
+	causeUnlisted:           {"cleared", "Alerts count as resolved: Alertmanager sent no resolve, but two polls running no longer listed them."},
+	causeMuted:              {"muted", "Alerts are silenced or inhibited in Alertmanager. They keep the incident open, and notify nobody."},
+	causeListedActive:       {"unmuted", "Alertmanager lists alerts as firing, and neither silenced nor inhibited, so they can notify again."},
 	causeRenamed:            {"renamed", "{detail} is now called {destination}."},
 }
 
