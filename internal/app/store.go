@@ -61,13 +61,19 @@ func (a *App) openJournal(cfg config.Store) (*journal.Journal, error) {
 func (a *App) closeStores() error { return errors.Join(a.store.Close(), a.journal.Close()) }
 
 func (a *App) openRedis(cfg *config.Redis) (*redisstore.Store, error) {
-	opts := redisstore.Options{Username: cfg.Username, KeyPrefix: cfg.KeyPrefix, Logger: a.Logger}
-	var err error
-	if opts.URL, err = cfg.URL.Read(); err != nil {
-		return nil, err
+	opts := redisstore.Options{
+		Cluster: cfg.Cluster, Username: cfg.Username, Password: readerOf(cfg.Password), KeyPrefix: cfg.KeyPrefix, Logger: a.Logger,
 	}
-	if cfg.Password.IsSet() {
-		opts.Password = cfg.Password.Read
+	var err error
+	if cfg.URL.IsSet() {
+		if opts.URL, err = cfg.URL.Read(); err != nil {
+			return nil, err
+		}
+	}
+	if s := cfg.Sentinel; s != nil {
+		opts.Sentinel = &redisstore.Sentinel{
+			Addresses: s.Addresses, MasterName: s.MasterName, DB: s.DB, Username: s.Username, Password: readerOf(s.Password),
+		}
 	}
 	if cfg.TLS != nil {
 		if opts.TLS, err = commoncfg.NewTLSConfig(cfg.TLS); err != nil {
@@ -75,4 +81,12 @@ func (a *App) openRedis(cfg *config.Redis) (*redisstore.Store, error) {
 		}
 	}
 	return redisstore.New(opts)
+}
+
+// readerOf returns nil for a secret that is not set.
+func readerOf(secret config.Secret) func() (string, error) {
+	if !secret.IsSet() {
+		return nil
+	}
+	return secret.Read
 }

@@ -82,7 +82,7 @@ func readConfig(root value) *Config {
 
 	cfg := &Config{
 		Implicit:      implicit,
-		Store:         readStore(b.get("store")),
+		Store:         readStore(b.get("store"), longestCooldown(routes.Root)),
 		Limits:        readLimits(b.get("limits")),
 		Auth:          readAuth(b.get("auth")),
 		Alertmanagers: readAlertmanagers(b.get("alertmanagers")),

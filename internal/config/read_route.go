@@ -102,3 +102,11 @@ func readPolicy(b *block, inherited routing.Policy) routing.Policy {
 func readEscalation(b *block, fallback routing.Escalation) routing.Escalation {
 	return choice(b.get("escalation"), fallback, routing.Update, routing.Reopen)
 }
+
+func longestCooldown(route routing.Route) time.Duration {
+	longest := route.Policy.Cooldown
+	for _, child := range route.Routes {
+		longest = max(longest, longestCooldown(child))
+	}
+	return longest
+}

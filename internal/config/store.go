@@ -14,14 +14,28 @@ type Store struct {
 	Retention time.Duration
 }
 
-// Redis is a server that replicas share.
+// Redis is what replicas share. Exactly one of URL, Sentinel and Cluster is set.
 type Redis struct {
 	// URL is a Secret because it may hold a password.
-	URL       Secret
+	URL      Secret
+	Sentinel *Sentinel
+	// Cluster lists nodes from which the others are learnt.
+	Cluster []string
+
 	KeyPrefix string
 	// Username and Password, where set, override those in the URL.
 	Username string
 	Password Secret
 	// TLS is nil unless tls_config was given.
 	TLS *commoncfg.TLSConfig
+}
+
+// Sentinel says whom to ask for the primary, and which of its databases to use.
+type Sentinel struct {
+	Addresses  []string
+	MasterName string
+	DB         int
+	// Username and Password are for the Sentinels themselves.
+	Username string
+	Password Secret
 }

@@ -10,61 +10,103 @@ import (
 	"log/slog"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/maintnotifications"
 )
 
-// Options says where the server is and how to sign in.
+// Options says where Redis is, by one of URL, Sentinel and Cluster, and how to sign in.
 type Options struct {
 	// URL is redis://[user:password@]host[:port][/db], or rediss:// for TLS.
-	URL string
+	URL      string
+	Sentinel *Sentinel
+	// Cluster lists nodes, as host:port, from which the others are learnt.
+	Cluster []string
 
 	// Username and Password win over those in the URL. Password is called for
 	// each new connection, so the secret can be rotated.
 	Username string
 	Password func() (string, error)
 
-	// TLS, if set, turns TLS on whatever the URL's scheme.
+	// TLS, if set, turns TLS on whatever the URL's scheme, for Sentinels too.
 	TLS *tls.Config
 
 	// KeyPrefix starts every key; "alertgate" if empty.
 	KeyPrefix string
 
-	// Logger gets go-redis's own messages. That library has one logger for the
-	// process, so the last one given wins.
+	// Logger gets warnings about the servers' settings, and go-redis's own messages.
+	// That library has one logger for the process, so the last one given wins.
 	Logger *slog.Logger
 }
 
 // Store implements [store.Store]. No call outlasts its context's deadline.
 type Store struct {
-	client redis.UniversalClient
+	client client
 	keys   keyspace
+
+	stop       context.CancelFunc
+	background sync.WaitGroup
 }
+
+// client reaches the primaries of one kind of deployment, and never reads from a replica.
+type client interface {
+	Pipeline() redis.Pipeliner
+	ForEachMaster(context.Context, func(context.Context, *redis.Client) error) error
+	Close() error
+}
+
+// exchangeTimeout bounds a dial, and what is asked in the background.
+const exchangeTimeout = 2 * time.Second
 
 // errBadURL gives no detail, because a parser's message quotes the password.
 var errBadURL = errors.New("the Redis URL must be redis://[user:password@]host[:port][/db] or rediss://..., " +
 	"with no query, and with special characters in the password percent-encoded")
 
-// New checks the options. It does not connect, so the server need not be up.
+// New checks the options. It does not wait for Redis, which need not be up.
 func New(o Options) (*Store, error) {
 	keys, err := newKeyspace(cmp.Or(o.KeyPrefix, "alertgate"))
 	if err != nil {
 		return nil, err
 	}
-	server, err := parseURL(o.URL)
-	if err != nil {
-		return nil, err
+	server := &redis.Options{}
+	if o.Sentinel == nil && len(o.Cluster) == 0 {
+		if server, err = parseURL(o.URL); err != nil {
+			return nil, err
+		}
 	}
+	logger := cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	if o.Logger != nil {
 		redis.SetLogger(clientLogger{o.Logger})
 	}
-	client := redis.NewUniversalClient(&redis.UniversalOptions{
-		Addrs:                      []string{server.Addr},
-		DB:                         server.DB,
-		TLSConfig:                  cmp.Or(o.TLS, server.TLSConfig),
-		CredentialsProviderContext: o.credentials(server),
+	options := clientOptions(cmp.Or(o.TLS, server.TLSConfig), credentials(cmp.Or(o.Username, server.Username), o.Password, server.Password))
+
+	ctx, stop := context.WithCancel(context.Background())
+	s := &Store{keys: keys, stop: stop}
+	switch {
+	case o.Sentinel != nil:
+		watch := newSentinelWatch(*o.Sentinel, options, logger)
+		s.client = watch.primary
+		s.background.Go(func() { watch.run(ctx) })
+	case len(o.Cluster) > 0:
+		cluster := newCluster(o.Cluster, options)
+		s.client = cluster
+		s.background.Go(func() { followCluster(ctx, cluster) })
+	default:
+		options.Addrs, options.DB = []string{server.Addr}, server.DB
+		s.client = newPrimary(options)
+	}
+	if o.Logger != nil {
+		s.background.Go(func() { warnOfRisks(ctx, s.client, logger) })
+	}
+	return s, nil
+}
+
+func clientOptions(tlsConfig *tls.Config, signIn credentialsFunc) redis.UniversalOptions {
+	return redis.UniversalOptions{
+		TLSConfig:                  tlsConfig,
+		CredentialsProviderContext: signIn,
 
 		// One quick retry replaces a connection that a restart has broken. Any
 		// longer outage is the caller's to handle, and it must learn of it soon.
@@ -73,13 +115,12 @@ func New(o Options) (*Store, error) {
 		MinRetryBackoff:       5 * time.Millisecond,
 		MaxRetryBackoff:       20 * time.Millisecond,
 		DialerRetries:         1,
-		DialTimeout:           2 * time.Second,
+		DialTimeout:           exchangeTimeout,
 
 		Protocol:                 2,
 		DisableIdentity:          true,
 		MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
-	})
-	return &Store{client: client, keys: keys}, nil
+	}
 }
 
 func parseURL(raw string) (*redis.Options, error) {
@@ -95,22 +136,38 @@ func parseURL(raw string) (*redis.Options, error) {
 	return server, nil
 }
 
-func (o Options) credentials(server *redis.Options) func(context.Context) (string, string, error) {
-	username := cmp.Or(o.Username, server.Username)
+type credentialsFunc func(context.Context) (username, password string, err error)
+
+func credentials(username string, read func() (string, error), fallback string) credentialsFunc {
 	return func(context.Context) (string, string, error) {
-		if o.Password == nil {
-			return username, server.Password, nil
+		if read == nil {
+			return username, fallback, nil
 		}
-		password, err := o.Password()
+		password, err := read()
 		if err != nil {
 			return "", "", fmt.Errorf("read the Redis password: %w", err)
 		}
-		return username, cmp.Or(password, server.Password), nil
+		return username, cmp.Or(password, fallback), nil
 	}
 }
 
 // Close implements [store.Store].
-func (s *Store) Close() error { return s.client.Close() }
+func (s *Store) Close() error {
+	s.stop()
+	err := s.client.Close()
+	s.background.Wait()
+	return err
+}
+
+// pause waits for d, and reports whether ctx is still live.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}
 
 // clientLogger logs at debug level: what matters also reaches a caller as an error.
 type clientLogger struct{ logger *slog.Logger }
