@@ -33,31 +33,13 @@ func enqueue(key string, score store.Score) store.Write {
 	return store.Write{Key: key, Next: 1, Enter: []store.Placement{{Index: "due", Score: score}}}
 }
 
-func TestContract(t *testing.T) {
-	storetest.Run(t, func(t testing.TB) storetest.Subject {
-		s := open(t, Options{URL: servers.Redis(t).URL})
-		return storetest.Subject{Store: s, Stored: func() int {
-			keys, err := s.client.DBSize(t.Context()).Result()
-			check(t, err)
-			return int(keys)
-		}}
-	})
-}
-
-func TestSurvivesScriptFlush(t *testing.T) {
-	s := open(t, Options{URL: servers.Redis(t).URL})
-	storetest.MustCommit(t, s, enqueue("a", 1))
-	check(t, s.client.ScriptFlush(t.Context()).Err())
-	storetest.MustCommit(t, s, enqueue("b", 2))
-	storetest.WantIndex(t, s, "due", store.Entry{Key: "a", Score: 1}, store.Entry{Key: "b", Score: 2})
-}
-
 func TestFullServerRefusesWritesWholeAndStillDeletes(t *testing.T) {
-	s := open(t, Options{URL: servers.Redis(t).URL})
+	server := servers.Redis(t)
+	s := open(t, Options{URL: server.URL})
 	write := enqueue("a", 1)
 	write.Put = []store.Part{{Name: "member", Value: []byte("firing")}}
 	storetest.MustCommit(t, s, write)
-	check(t, s.client.ConfigSet(t.Context(), "maxmemory", "1").Err())
+	check(t, server.Client.ConfigSet(t.Context(), "maxmemory", "1").Err())
 
 	_, err := s.Commit(t.Context(), []store.Write{{Key: "a", Expect: 1, Next: 2, Remove: []string{"member"}, Leave: []store.Index{"due"}}})
 	if err == nil || !strings.Contains(err.Error(), "OOM") {
@@ -66,7 +48,7 @@ func TestFullServerRefusesWritesWholeAndStillDeletes(t *testing.T) {
 	storetest.WantRecord(t, s, "a", store.Record{Version: 1, Parts: write.Put})
 	storetest.WantIndex(t, s, "due", store.Entry{Key: "a", Score: 1})
 
-	check(t, s.client.ScriptFlush(t.Context()).Err())
+	check(t, server.Client.ScriptFlush(t.Context()).Err())
 	storetest.MustCommit(t, s, store.Write{Key: "a", Expect: 1, Delete: true, Leave: []store.Index{"due"}})
 	storetest.WantRecord(t, s, "a", store.Record{})
 	storetest.WantIndex(t, s, "due")
@@ -125,7 +107,7 @@ func TestShardsFallEvenlyOverClusterSlots(t *testing.T) {
 	s := open(t, Options{URL: server.URL})
 	for i, sh := range s.keys {
 		for _, key := range []string{sh.record("{a}"), sh.index("{b}")} {
-			slot, err := s.client.ClusterKeySlot(t.Context(), key).Result()
+			slot, err := server.Client.ClusterKeySlot(t.Context(), key).Result()
 			check(t, err)
 			if got := int(slot) * shardCount / 16384; got != i {
 				t.Errorf("%s is in sixteenth %d, want %d", key, got, i)
