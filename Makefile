@@ -4,9 +4,10 @@ BRANCH   ?= $(shell git rev-parse --abbrev-ref HEAD 2>/dev/null || echo unknown)
 
 STAMP   := github.com/prometheus/common/version
 LDFLAGS  = -s -w -X $(STAMP).Version=$(VERSION:v%=%) -X $(STAMP).Revision=$(REVISION) -X $(STAMP).Branch=$(BRANCH)
+SEED    ?= 1
 TOOLS   := $(CURDIR)/.tools
 
-.PHONY: build test lint
+.PHONY: build test chaos lint
 
 # A static binary, ./alertgate.
 build:
@@ -16,6 +17,11 @@ build:
 test:
 	scripts/install-servers.sh '$(TOOLS)'
 	PATH="$$PATH:$(TOOLS)" ALERTGATE_REQUIRE_SERVERS=1 go test -race -timeout 20m ./...
+
+# The full chaos run, a few minutes on loopback. `make test` has a short one.
+chaos:
+	scripts/install-servers.sh '$(TOOLS)'
+	PATH="$$PATH:$(TOOLS)" ALERTGATE_REQUIRE_SERVERS=1 go test -v -count=1 -timeout 10m ./test/chaos -chaos.full -chaos.seed=$(SEED)
 
 lint:
 	scripts/lint.sh '$(TOOLS)'

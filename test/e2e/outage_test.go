@@ -266,9 +266,7 @@ func storeIn(s *servers.RedisServer) string {
 
 func askRedis(t *testing.T, s *servers.RedisServer, command ...any) *redis.Cmd {
 	t.Helper()
-	client := redis.NewClient(&redis.Options{Addr: s.Addr})
-	defer client.Close()
-	reply := client.Do(t.Context(), command...)
+	reply := s.Client.Do(t.Context(), command...)
 	if err := reply.Err(); err != nil {
 		t.Fatalf("%v: %v", command, err)
 	}

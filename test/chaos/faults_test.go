@@ -1,0 +1,103 @@
+package chaos
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/alertgate/alertgate/internal/testing/fake"
+	"github.com/alertgate/alertgate/internal/testing/servers"
+)
+
+const (
+	maxDowntime       = 1500 * time.Millisecond
+	maxProviderOutage = 4 * time.Second
+)
+
+// fault is something to do, so long into the storm. Faults of different kinds overlap.
+type fault struct {
+	at time.Duration
+	do func()
+}
+
+// plan spreads each kind of fault over the storm, one in each equal slot.
+func (w *world) plan(random *rand.Rand) []fault {
+	var faults []fault
+	spread := func(n int, longest time.Duration, choose func(i int) (begin, end func())) {
+		slot := w.storm / time.Duration(n)
+		for i := range n {
+			lasts := min(longest, slot)/2 + upTo(random, min(longest, slot)/2)
+			at := slot*time.Duration(i) + upTo(random, slot-lasts)
+			begin, end := choose(i)
+			faults = append(faults, fault{at, begin}, fault{at + lasts, end})
+		}
+	}
+	spread(w.kills, maxDowntime, func(int) (func(), func()) { return w.crash(random.IntN(len(w.replicas))) })
+	spread(w.failovers, w.storm, func(int) (func(), func()) { return w.failOver() })
+	for _, p := range []*provider{&w.pagerFaults, &w.slackFaults} {
+		spread(w.providerOutages, maxProviderOutage, func(i int) (func(), func()) {
+			return func() { p.fault.Store(providerFaults[i%len(providerFaults)]) }, func() { p.fault.Store(nil) }
+		})
+	}
+	slices.SortStableFunc(faults, func(a, b fault) int { return cmp.Compare(a.at, b.at) })
+	return faults
+}
+
+func (w *world) crash(replica int) (kill, restart func()) {
+	var killedAt time.Time
+	kill = func() {
+		w.t.Logf("%s kill -9 replica %d", clock(), replica)
+		killedAt = time.Now()
+		w.replicas[replica].Kill()
+	}
+	restart = func() {
+		w.replicas[replica].Start()
+		w.longestDowntime = max(w.longestDowntime, time.Since(killedAt))
+	}
+	return kill, restart
+}
+
+func (w *world) failOver() (kill, restore func()) {
+	var killed *servers.RedisServer
+	kill = func() {
+		killed = w.redis.KillPrimary()
+		w.t.Logf("%s kill -9 the primary", clock())
+	}
+	return kill, func() { w.redis.Restore(killed) }
+}
+
+// clock is for matching a fault with the logs and the timelines.
+func clock() string { return time.Now().UTC().Format("15:04:05.000") }
+
+var providerFaults = []*fake.Fault{
+	fake.LoseResponse(),
+	{Status: http.StatusServiceUnavailable},
+	{Status: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {"1"}}},
+	{}, // the connection is dropped
+}
+
+// provider has a fake fail in one way at a time, and counts the requests that did.
+type provider struct {
+	fault                  atomic.Pointer[fake.Fault]
+	refused, lostResponses atomic.Int64
+	// Of lostResponses, those to a new Slack message. Each makes a duplicate that nobody can avoid.
+	lostPosts atomic.Int64
+}
+
+func (p *provider) hook(request fake.Request) *fake.Fault {
+	f := p.fault.Load()
+	switch {
+	case f == nil:
+	case f.Accept:
+		p.lostResponses.Add(1)
+		if request.Path == "/api/chat.postMessage" {
+			p.lostPosts.Add(1)
+		}
+	default:
+		p.refused.Add(1)
+	}
+	return f
+}
