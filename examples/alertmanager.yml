@@ -23,12 +23,16 @@ receivers:
     webhook_configs:
       # With several replicas, name their load balancer.
       - url: http://127.0.0.1:9797/webhook
+        # If alertgate's configuration has auth:
+        # http_config:
+        #   authorization: {credentials_file: /etc/alertmanager/alertgate-ingest.token}
         # Without resolves, an incident stays open until stale_after.
         send_resolved: true
         # Do not set max_alerts. It cuts a group by label order, whatever the
         # status: a cut alert pages nobody, and a cut resolve is never sent again.
 
 # alertgate needs no rule that inhibits a warning while its critical fires: the
-# two are one incident already. Such a rule works, at a price. Alertmanager never
-# sends the resolve of an inhibited alert, so the incident can stay open until
-# stale_after.
+# two are one incident already. Such a rule works, as do silences, but Alertmanager
+# never sends the resolve of a muted alert. List this Alertmanager under
+# `alertmanagers` in alertgate's configuration, or such an incident stays open
+# until stale_after.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/alecthomas/kingpin/v2"
 
+	"github.com/alertgate/alertgate/internal/alertmanager"
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/delivery"
 )
@@ -33,6 +34,9 @@ func checkConfig(file string, stdout io.Writer) error {
 	}
 	// Building the senders reads their certificates, as serve would. It sends nothing.
 	if _, err := delivery.NewRoster(cfg.Destinations, nil, "", slog.New(slog.DiscardHandler)); err != nil {
+		return fmt.Errorf("%s: %w", file, err)
+	}
+	if _, err := alertmanager.NewPlan(cfg); err != nil {
 		return fmt.Errorf("%s: %w", file, err)
 	}
 	for _, warning := range cfg.Warnings {

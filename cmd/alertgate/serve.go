@@ -22,6 +22,7 @@ func serveCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 	serveFlag(cmd, "storage.path", "Directory for the embedded store.").Default("data").StringVar(&opts.StoragePath)
 	serveFlag(cmd, "web.listen-address", "Address to listen on.").Default("127.0.0.1:9797").StringVar(&opts.ListenAddress)
 	serveFlag(cmd, "web.external-url", "URL at which people reach alertgate, for the links in notifications.").PlaceHolder("URL").StringVar(&opts.ExternalURL)
+	serveFlag(cmd, "web.config.file", "File that turns on TLS or basic auth, in the format of Prometheus.").PlaceHolder("FILE").StringVar(&opts.WebConfigFile)
 	serveFlag(cmd, "web.enable-lifecycle", "Allow POST /-/reload.").BoolVar(&opts.EnableLifecycle)
 	newLogger := logFlags(cmd)
 

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,12 +17,12 @@ import (
 	versioncollector "github.com/prometheus/client_golang/prometheus/collectors/version"
 	"github.com/prometheus/common/version"
 
+	"github.com/alertgate/alertgate/internal/alertmanager"
 	"github.com/alertgate/alertgate/internal/delivery"
 	"github.com/alertgate/alertgate/internal/gate"
 	"github.com/alertgate/alertgate/internal/store"
 	"github.com/alertgate/alertgate/internal/store/journal"
 	"github.com/alertgate/alertgate/internal/store/memory"
-	"github.com/alertgate/alertgate/internal/web"
 )
 
 // Both together fit in the 30 seconds that Kubernetes allows by default.
@@ -37,6 +36,7 @@ type Options struct {
 	ConfigFile      string // empty: everything goes to the log
 	StoragePath     string
 	ListenAddress   string
+	WebConfigFile   string // TLS and basic auth, as in Prometheus
 	ExternalURL     string
 	EnableLifecycle bool
 	Logger          *slog.Logger
@@ -50,11 +50,14 @@ type App struct {
 	journal     *journal.Journal
 	gate        *gate.Gate
 	dispatchers []*delivery.Dispatcher
+	poller      *alertmanager.Poller
 	listener    net.Listener
+	guard       webGuard
 	stopping    atomic.Bool
 
-	reloading sync.Mutex // guards roster
+	reloading sync.Mutex // guards roster and polls
 	roster    delivery.Roster
+	polls     *alertmanager.Plan
 	reloads   reloadMetrics
 }
 
@@ -70,6 +73,12 @@ func New(opts Options) (*App, error) {
 
 	cfg, roster, err := a.load()
 	if err != nil {
+		return nil, err
+	}
+	if a.polls, err = alertmanager.NewPlan(cfg); err != nil {
+		return nil, err
+	}
+	if a.guard, err = readWebGuard(opts.WebConfigFile); err != nil {
 		return nil, err
 	}
 	if a.store, err = a.openStore(cfg.Store); err != nil {
@@ -91,7 +100,9 @@ func New(opts Options) (*App, error) {
 		// Without the store, each replica keeps the rate limits on its own.
 		delivery.New(delivery.Options{Ledger: a.gate.Standby, Quotas: memory.New(), Metrics: metrics, Logger: opts.Logger}),
 	}
+	a.poller = alertmanager.New(a.gate, a.registry, opts.Logger)
 	a.reloads.succeeded(cfg)
+	a.warnOfAccess(cfg.Auth)
 	return a, nil
 }
 
@@ -109,11 +120,12 @@ func (a *App) Run(ctx context.Context) error {
 	loops.Go(func() { a.watchDestinations(background) })
 	a.reloading.Lock()
 	a.dispatchTo(a.roster)
+	a.poller.Configure(a.polls)
 	a.reloading.Unlock()
 
 	server := a.newServer()
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(a.listener) }()
+	go func() { failed <- a.serve(server) }()
 	a.Logger.Info("Serving", "address", a.Addr().String(), "version", version.Info())
 
 	var err error
@@ -127,6 +139,7 @@ func (a *App) Run(ctx context.Context) error {
 	a.reloading.Lock()
 	a.stopping.Store(true)
 	a.reloading.Unlock()
+	a.poller.Stop()
 	within(requestGrace, func(ctx context.Context) {
 		if server.Shutdown(ctx) != nil {
 			_ = server.Close() // their senders will try again
@@ -155,20 +168,4 @@ func within(limit time.Duration, do func(context.Context)) {
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
 	do(ctx)
-}
-
-func (a *App) newServer() *http.Server {
-	opts := web.Options{Gate: a.gate, Registry: a.registry, Logger: a.Logger, Ready: func() bool { return !a.stopping.Load() }}
-	if a.EnableLifecycle {
-		opts.Reload = a.Reload
-	}
-	return &http.Server{
-		Handler:           web.New(opts),
-		ReadHeaderTimeout: 10 * time.Second,
-		ReadTimeout:       time.Minute,
-		WriteTimeout:      2 * time.Minute,
-		IdleTimeout:       6 * time.Minute, // above Alertmanager's own, so that it hangs up first
-		MaxHeaderBytes:    64 << 10,
-		ErrorLog:          slog.NewLogLogger(a.Logger.Handler(), slog.LevelWarn),
-	}
 }

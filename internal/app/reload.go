@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/alertgate/alertgate/internal/alertmanager"
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/delivery"
 	"github.com/alertgate/alertgate/internal/gate"
@@ -44,11 +45,18 @@ func (a *App) reload(ctx context.Context) error {
 	if cfg.Implicit && !a.gate.Config().Implicit {
 		return errors.New("the file has no destinations, so all paging would stop; declare a log destination if you mean that")
 	}
+	polls, err := alertmanager.NewPlan(cfg)
+	if err != nil {
+		return err
+	}
 	if err := a.gate.Configure(ctx, cfg, statesOf(roster)); err != nil {
 		return err
 	}
 	a.dispatchTo(roster)
+	a.polls = polls
+	a.poller.Configure(polls)
 	a.reloads.succeeded(cfg)
+	a.warnOfAccess(cfg.Auth)
 	a.Logger.Info("Reloaded the configuration", "file", a.ConfigFile)
 	return nil
 }

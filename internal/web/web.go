@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"sync/atomic"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -28,22 +30,56 @@ type Options struct {
 type server struct {
 	Options
 	webhooks webhookMetrics
+	origins  http.CrossOriginProtection
+	inflight atomic.Int64 // bytes of the bodies being handled
+}
+
+type route struct {
+	pattern string
+	access  access
+	handle  http.HandlerFunc
+}
+
+const webhookPattern = "POST /webhook"
+
+func (s *server) routes() []route {
+	return []route{
+		{webhookPattern, senders, s.webhook},
+		{"GET /api/v1/incidents", admins, s.listIncidents},
+		{"GET /api/v1/incidents/{fingerprint}", admins, s.getIncident},
+		{"POST /-/reload", admins, s.reload},
+
+		{"GET /metrics", anyone, promhttp.HandlerFor(s.Registry, promhttp.HandlerOpts{}).ServeHTTP},
+		{"GET /-/healthy", anyone, healthy},
+		{"GET /-/ready", anyone, s.ready},
+	}
 }
 
 // New returns the handler of every route.
 func New(opts Options) http.Handler {
 	s := &server{Options: opts, webhooks: newWebhookMetrics(opts.Registry)}
 	mux := http.NewServeMux()
-	mux.HandleFunc("POST /webhook", s.webhook)
-	mux.HandleFunc("GET /api/v1/incidents", s.listIncidents)
-	mux.HandleFunc("GET /api/v1/incidents/{fingerprint}", s.getIncident)
-	mux.HandleFunc("POST /-/reload", s.reload)
-
-	mux.Handle("GET /metrics", promhttp.HandlerFor(opts.Registry, promhttp.HandlerOpts{}))
-	mux.HandleFunc("GET /-/healthy", func(w http.ResponseWriter, _ *http.Request) { replyText(w, http.StatusOK, "Healthy.") })
-	mux.HandleFunc("GET /-/ready", s.ready)
+	for _, route := range s.routes() {
+		mux.HandleFunc(route.pattern, s.guarded(route))
+	}
 	return mux
 }
+
+func (s *server) guarded(route route) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		start := time.Now()
+		switch refused := s.admit(r, route.access); {
+		case refused == nil:
+			route.handle(w, r)
+		case route.pattern == webhookPattern:
+			s.refuseWebhook(w, r, refused, start)
+		default:
+			refused.reply(w)
+		}
+	}
+}
+
+func healthy(w http.ResponseWriter, _ *http.Request) { replyText(w, http.StatusOK, "Healthy.") }
 
 func (s *server) ready(w http.ResponseWriter, _ *http.Request) {
 	if s.Ready() {
@@ -81,6 +117,19 @@ type errorReply struct {
 
 func replyError(w http.ResponseWriter, status int, cause string) {
 	replyJSON(w, status, errorReply{cause})
+}
+
+// refusal is a request that is not served, and why.
+type refusal struct {
+	status int
+	cause  string
+}
+
+func (r *refusal) reply(w http.ResponseWriter) {
+	if r.status == http.StatusUnauthorized {
+		w.Header().Set("WWW-Authenticate", `Basic realm="alertgate", charset="UTF-8"`) // a browser then asks for the token
+	}
+	replyError(w, r.status, r.cause)
 }
 
 // replyUnavailable answers trouble on our side. It is never 429 or another

@@ -1,12 +1,9 @@
 package web
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -16,47 +13,47 @@ import (
 	"github.com/alertgate/alertgate/receiver"
 )
 
-const maxPooledBodyBytes = 1 << 20
-
-var bodies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+// An alert costs far more than its text, so a body holds no more of them than
+// Alertmanager, whose shortest takes over minAlertBytes, could have fitted in.
+const (
+	minAlertBytes    = 160
+	alertsAlwaysFine = 1000
+)
 
 type webhookReply struct {
 	Incidents []gate.Verdict     `json:"incidents"`
 	Invalid   []receiver.Invalid `json:"invalid"`
 }
 
-// refusal is a request that is not served, and why.
-type refusal struct {
-	status int
-	cause  string
-}
-
 func (s *server) webhook(w http.ResponseWriter, r *http.Request) {
-	start, status := time.Now(), http.StatusOK
-	if reply, refused := s.ingest(w, r); refused == nil {
-		replyJSON(w, status, reply)
-	} else {
-		// Alertmanager logs the status alone.
-		s.Logger.Warn("Refused a webhook", "status", refused.status, "cause", refused.cause, "from", r.RemoteAddr)
-		status = refused.status
-		replyError(w, status, refused.cause)
+	start := time.Now()
+	var reply webhookReply
+	if refused := s.withBody(w, r, func(body []byte) (refused *refusal) {
+		reply, refused = s.ingest(r, body)
+		return refused
+	}); refused != nil {
+		s.refuseWebhook(w, r, refused, start)
+		return
 	}
-	s.webhooks.observe(status, time.Since(start))
+	replyJSON(w, http.StatusOK, reply)
+	s.webhooks.observe(http.StatusOK, time.Since(start))
 }
 
-func (s *server) ingest(w http.ResponseWriter, r *http.Request) (webhookReply, *refusal) {
-	body := bodies.Get().(*bytes.Buffer)
-	defer func() {
-		if body.Reset(); body.Cap() <= maxPooledBodyBytes {
-			bodies.Put(body)
-		}
-	}()
-	if refused := s.readBody(w, r, body); refused != nil {
-		return webhookReply{}, refused
-	}
-	payload, err := receiver.Decode(body.Bytes())
+// refuseWebhook logs the cause, since Alertmanager logs the status alone.
+func (s *server) refuseWebhook(w http.ResponseWriter, r *http.Request, refused *refusal, start time.Time) {
+	s.Logger.Warn("Refused a webhook", "status", refused.status, "cause", refused.cause, "from", r.RemoteAddr)
+	refused.reply(w)
+	s.webhooks.observe(refused.status, time.Since(start))
+}
+
+func (s *server) ingest(r *http.Request, body []byte) (webhookReply, *refusal) {
+	payload, err := receiver.Decode(body)
 	if err != nil {
 		return webhookReply{}, &refusal{http.StatusBadRequest, err.Error()}
+	}
+	if most := max(s.Gate.Config().Limits.MaxBodyBytes/minAlertBytes, alertsAlwaysFine); int64(len(payload.Alerts)) > most {
+		return webhookReply{}, &refusal{http.StatusRequestEntityTooLarge,
+			fmt.Sprintf("the body has %d alerts, and limits.max_body_bytes allows for %d", len(payload.Alerts), most)}
 	}
 	if len(payload.Invalid) > 0 {
 		s.Logger.Warn("Skipped invalid alerts", "count", len(payload.Invalid), "cause", payload.Invalid[0].Reason, "from", r.RemoteAddr)
@@ -66,24 +63,6 @@ func (s *server) ingest(w http.ResponseWriter, r *http.Request) (webhookReply, *
 		return webhookReply{}, &refusal{http.StatusServiceUnavailable, err.Error()}
 	}
 	return webhookReply{Incidents: verdicts, Invalid: append([]receiver.Invalid{}, payload.Invalid...)}, nil
-}
-
-func (s *server) readBody(w http.ResponseWriter, r *http.Request, body *bytes.Buffer) *refusal {
-	limit := s.Gate.Config().Limits.MaxBodyBytes
-	tooLarge := func() *refusal {
-		return &refusal{http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over limits.max_body_bytes (%d)", limit)}
-	}
-	if r.ContentLength > limit {
-		return tooLarge()
-	}
-	body.Grow(int(r.ContentLength) + bytes.MinRead)
-	_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, limit))
-	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return tooLarge()
-	} else if err != nil {
-		return &refusal{http.StatusServiceUnavailable, "the body did not arrive whole: " + err.Error()}
-	}
-	return nil
 }
 
 type webhookMetrics struct {
@@ -105,7 +84,8 @@ func newWebhookMetrics(reg prometheus.Registerer) webhookMetrics {
 		}),
 	}
 	for _, status := range []int{
-		http.StatusOK, http.StatusBadRequest, http.StatusUnauthorized, http.StatusRequestEntityTooLarge, http.StatusServiceUnavailable,
+		http.StatusOK, http.StatusBadRequest, http.StatusUnauthorized, http.StatusForbidden,
+		http.StatusRequestEntityTooLarge, http.StatusServiceUnavailable,
 	} {
 		m.requests[status] = requests.WithLabelValues(strconv.Itoa(status))
 	}

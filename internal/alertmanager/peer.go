@@ -1,0 +1,139 @@
+package alertmanager
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/prometheus/common/model"
+
+	"github.com/alertgate/alertgate/internal/incident"
+)
+
+const (
+	pollTimeout    = 30 * time.Second
+	maxStatusBytes = 16 << 20 // it holds the whole configuration
+	maxAlertsBytes = 256 << 20
+)
+
+type alertSet = map[incident.AlertID]incident.Presence
+
+// peer is one Alertmanager process.
+type peer struct {
+	url    *url.URL
+	client *http.Client
+}
+
+// name is safe to log.
+func (p peer) name() string { return p.url.Scheme + "://" + p.url.Host + p.url.EscapedPath() }
+
+// answer is a peer's whole list of alerts.
+type answer struct {
+	alerts    alertSet
+	startedAt time.Time
+}
+
+// ask reads the status on both sides of the list, to be sure whose list it is.
+func (p peer) ask(ctx context.Context, severityLabel model.LabelName) (answer, error) {
+	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
+	defer cancel()
+	a := answer{alerts: alertSet{}}
+	var err error
+	if a.startedAt, err = p.startedAt(ctx); err != nil {
+		return answer{}, err
+	}
+	if err := p.get(ctx, "alerts", maxAlertsBytes, func(d *json.Decoder) error { return decodeAlerts(d, severityLabel, a.alerts) }); err != nil {
+		return answer{}, err
+	}
+	if again, err := p.startedAt(ctx); err != nil {
+		return answer{}, err
+	} else if !again.Equal(a.startedAt) {
+		return answer{}, errors.New("it restarted during the poll, or the URL leads to several peers")
+	}
+	return a, nil
+}
+
+func (p peer) startedAt(ctx context.Context) (time.Time, error) {
+	var status struct {
+		Uptime time.Time `json:"uptime"` // when it started, despite the name
+	}
+	err := p.get(ctx, "status", maxStatusBytes, func(d *json.Decoder) error { return d.Decode(&status) })
+	if err == nil && status.Uptime.IsZero() {
+		err = errors.New("/api/v2/status has no uptime")
+	}
+	return status.Uptime, err
+}
+
+func (p peer) get(ctx context.Context, resource string, maxBytes int64, decode func(*json.Decoder) error) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, p.url.JoinPath("api/v2", resource).String(), nil)
+	if err != nil {
+		return withoutURL(err)
+	}
+	response, err := p.client.Do(request)
+	if err != nil {
+		return withoutURL(err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("/api/v2/%s answered %d", resource, response.StatusCode)
+	}
+	err = decode(json.NewDecoder(http.MaxBytesReader(nil, response.Body, maxBytes)))
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return fmt.Errorf("/api/v2/%s is over %d MiB", resource, maxBytes>>20)
+	} else if err != nil {
+		return fmt.Errorf("read /api/v2/%s: %w", resource, err)
+	}
+	return nil
+}
+
+func withoutURL(err error) error {
+	if e, ok := errors.AsType[*url.Error](err); ok {
+		return e.Err
+	}
+	return err
+}
+
+// decodeAlerts holds one alert's text at a time. It is strict, because what it
+// overlooked would count as resolved.
+func decodeAlerts(d *json.Decoder, severityLabel model.LabelName, into alertSet) error {
+	if token, err := d.Token(); err != nil {
+		return err
+	} else if token != json.Delim('[') {
+		return errors.New("it is not a list")
+	}
+	for d.More() {
+		var alert struct {
+			Labels map[model.LabelName]model.LabelValue `json:"labels"`
+			Status struct {
+				State string `json:"state"`
+			} `json:"status"`
+		}
+		if err := d.Decode(&alert); err != nil {
+			return err
+		}
+		// As in a webhook, an empty label is no label.
+		maps.DeleteFunc(alert.Labels, func(name model.LabelName, value model.LabelValue) bool { return name == "" || value == "" })
+		if len(alert.Labels) == 0 {
+			return errors.New("an alert has no labels")
+		}
+		id := incident.AlertOf(alert.Labels, severityLabel)
+		into[id] = max(into[id], presenceOf(alert.Status.State))
+	}
+	_, err := d.Token()
+	return err
+}
+
+func presenceOf(state string) incident.Presence {
+	switch state {
+	case "active":
+		return incident.Unmuted
+	case "suppressed":
+		return incident.Muted
+	}
+	return incident.Pending
+}

@@ -1,0 +1,223 @@
+package alertmanager
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus/testutil"
+)
+
+func TestAnAlertIsMutedUnmutedAndClearsUnderASilence(t *testing.T) {
+	for _, externalURL := range []string{"", "http://a", "https://public.example"} {
+		run(t, onlyA, func(w *world) {
+			w.fire(externalURL, "a")
+			w.list("a", "critical", "suppressed")
+			w.after(1, "open muted")
+			w.list("a", "critical", "active")
+			w.after(1, "open")
+			w.list("a", "critical", "suppressed")
+			w.after(1, "open muted")
+			w.list("a", "critical", "")
+			w.after(1, "open muted")
+			w.after(1, "recovering")
+			w.after(7, "closed")
+			if got, want := w.events(), "opened muted unmuted muted cleared recovering resolved"; got != want {
+				w.Errorf("timeline: got %s, want %s", got, want)
+			}
+		})
+	}
+}
+
+func TestASteadyAlertOutlivesStaleAfterWithFewWrites(t *testing.T) {
+	run(t, onlyA+"route: {stale_after: 2h}", func(w *world) {
+		w.fire("http://a", "a")
+		w.writes.Store(0)
+		w.after(29, "open")
+		if n := w.writes.Load(); n != 0 {
+			w.Errorf("%d writes before a quarter of stale_after", n)
+		}
+		w.after(330, "open")
+		if n := w.writes.Load(); n > 15 {
+			w.Errorf("%d writes in 360 polls", n)
+		}
+	})
+}
+
+func TestDoubtClosesNothing(t *testing.T) {
+	for name, doubt := range map[string]func(*fake){
+		"unreachable":    func(f *fake) { f.down = true },
+		"restarted":      func(f *fake) { f.started = time.Now() },
+		"no uptime":      func(f *fake) { f.started = time.Time{} },
+		"null":           func(f *fake) { f.body = "null" },
+		"a login page":   func(f *fake) { f.body = "<html>" },
+		"cut short":      func(f *fake) { f.body = `[{"labels": {"a": "b"}}` },
+		"another shape":  func(f *fake) { f.body = `[{"alerts": []}]` },
+		"still lists it": func(f *fake) { f.states["critical"] = "unprocessed" },
+	} {
+		t.Run(name, func(t *testing.T) {
+			run(t, "alertmanagers: [{urls: ['http://a', 'http://b']}]", func(w *world) {
+				w.fire("http://a")
+				w.change("b", doubt)
+				w.after(6, "open")
+				w.change("b", func(f *fake) { *f = fake{started: time.Now().Add(-time.Hour)} })
+				w.after(1, "open")
+				w.after(1, "recovering")
+			})
+		})
+	}
+}
+
+func TestARestartIsDoubtEvenWithNoMinUptime(t *testing.T) {
+	restart := func(f *fake) { f.started = time.Now() }
+	run(t, "alertmanagers: [{urls: ['http://a'], min_uptime: 0s}]", func(w *world) {
+		w.fire("http://a")
+		w.after(1, "open")
+		w.change("a", restart) // between two snapshots
+		w.after(1, "open")
+
+		w.change("a", func(f *fake) { f.delay = 10 * time.Second })
+		time.Sleep(35 * time.Second)
+		w.change("a", restart) // between the status and the list
+		w.after(2, "open")
+		w.after(1, "recovering")
+	})
+}
+
+func TestAWebhookBeatsASnapshotThatBeganBeforeIt(t *testing.T) {
+	for state, before := range map[string]int{"": 1, "suppressed": 0} {
+		run(t, onlyA, func(w *world) {
+			w.fire("http://a")
+			w.list("a", "critical", state)
+			w.after(before, "open")
+			w.change("a", func(f *fake) { f.delay = 10 * time.Second })
+			time.Sleep(35 * time.Second)
+			w.fire("http://a", "a")
+			time.Sleep(10 * time.Second)
+			w.after(0, "open")
+		})
+	}
+}
+
+func TestARepeatThatWasNotWrittenBeatsItToo(t *testing.T) {
+	run(t, "alertmanagers: [{urls: ['http://a'], interval: 4s}]", func(w *world) {
+		w.change("a", func(f *fake) { f.delay = time.Second })
+		w.fire("http://a")
+		w.list("a", "critical", "suppressed")
+		time.Sleep(2500 * time.Millisecond)
+		w.fire("http://a")
+		time.Sleep(time.Second)
+		w.after(0, "open")
+		time.Sleep(5 * time.Second)
+		w.after(0, "open muted")
+	})
+}
+
+func TestOnlyAClusterThatASenderBelongsToEndsItsAlerts(t *testing.T) {
+	for _, externalURL := range []string{"", "https://public.example"} {
+		run(t, onlyA, func(w *world) {
+			w.fire(externalURL)
+			w.after(10, "open")
+			w.list("a", "critical", "active")
+			w.after(1, "open")
+			w.list("a", "critical", "")
+			w.start(onlyA)
+			w.after(2, "recovering")
+
+			// It is never listed this time, which leaves only the externalURL to go by.
+			w.webhook(externalURL, "warning", false)
+			w.after(3, map[bool]string{true: "open", false: "recovering"}[externalURL == ""])
+		})
+	}
+}
+
+func TestEveryClusterThatListedAnAlertMustAgree(t *testing.T) {
+	for _, externalURL := range []string{"", "http://a"} {
+		run(t, "alertmanagers: [{urls: ['http://a']}, {urls: ['http://b']}, {urls: ['http://c']}]", func(w *world) {
+			w.change("c", func(f *fake) { f.down = true })
+			w.fire(externalURL, "a", "b")
+			w.list("a", "critical", "suppressed")
+			w.after(2, "open")
+			w.list("a", "critical", "")
+			w.after(3, "open")
+			w.change("b", func(f *fake) { *f = fake{down: true, started: f.started} })
+			w.after(5, "open")
+			w.change("b", func(f *fake) { f.down = false })
+			w.after(2, "recovering")
+		})
+	}
+}
+
+func TestAMutedAlertReleasesNoHold(t *testing.T) {
+	run(t, onlyA, func(w *world) {
+		w.fire("http://a")
+		w.after(9, "closed")
+		w.fire("http://a", "a")
+		w.after(1, "held")
+		w.list("a", "critical", "suppressed")
+		w.after(70, "closed muted")
+		w.list("a", "critical", "active")
+		w.after(1, "open")
+	})
+}
+
+func TestAnUncoveredWarningIsConfirmedOrEnded(t *testing.T) {
+	for state, want := range map[string]string{"active": "unmuted", "": "cleared"} {
+		run(t, onlyA, func(w *world) {
+			w.webhook("http://a", "warning", false)
+			w.fire("http://a")
+			w.webhook("http://a", "critical", true)
+			w.list("a", "warning", state)
+			time.Sleep(2 * time.Minute)
+			if !strings.Contains(w.events(), want) {
+				w.Errorf("listed as %q: the timeline %q lacks %s", state, w.events(), want)
+			}
+		})
+	}
+}
+
+func TestAWebhookUnmutesWhatIsNoLongerPolled(t *testing.T) {
+	run(t, onlyA, func(w *world) {
+		w.fire("http://a")
+		w.list("a", "critical", "suppressed")
+		w.after(1, "open muted")
+		w.poller.Configure(&Plan{})
+		w.fire("http://a")
+		w.after(3, "open")
+		if n := testutil.CollectAndCount(w.registry); n != 0 {
+			w.Errorf("%d series are left", n)
+		}
+	})
+}
+
+func TestANewSeverityLabelEndsNothing(t *testing.T) {
+	run(t, onlyA, func(w *world) {
+		w.fire("http://a", "a")
+		w.start(onlyA + "severity: {label: priority}")
+		w.after(5, "open")
+	})
+}
+
+func TestAListedStrangerOpensNothing(t *testing.T) {
+	run(t, onlyA, func(w *world) {
+		w.list("a", "critical", "active")
+		time.Sleep(3 * time.Minute)
+		if polls := testutil.ToFloat64(w.poller.metrics.polls.WithLabelValues("http://a", "ok")); polls != 4 || w.writes.Load() != 0 {
+			w.Errorf("%v polls made %d writes", polls, w.writes.Load())
+		}
+	})
+}
+
+func TestNothingIsPolledIntoTheJournal(t *testing.T) {
+	run(t, onlyA, func(w *world) {
+		w.fire("http://a")
+		w.storeDown.Store(true)
+		w.after(5, "open")
+		if w.gate.StoreUp() || w.journal.Len() != 0 {
+			w.Errorf("store up: %v; journaled: %d", w.gate.StoreUp(), w.journal.Len())
+		}
+		w.storeDown.Store(false)
+		w.gate.Mend(w.Context())
+		w.after(2, "recovering")
+	})
+}

@@ -1,0 +1,47 @@
+package alertmanager
+
+import (
+	"log/slog"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/prometheus/common/model"
+
+	"github.com/alertgate/alertgate/internal/config"
+	"github.com/alertgate/alertgate/internal/gate"
+	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/store/memory"
+	"github.com/alertgate/alertgate/receiver"
+)
+
+func BenchmarkReviewOf100000SteadyIncidents(b *testing.B) {
+	must := func(err error) {
+		if err != nil {
+			b.Fatal(err)
+		}
+	}
+	cfg, err := config.Parse([]byte(onlyA), "test.yml", b.TempDir())
+	must(err)
+	plan, err := NewPlan(cfg)
+	must(err)
+	w, logger := &world{Store: memory.New()}, slog.New(slog.DiscardHandler)
+	g := gate.New(gate.Options{Config: cfg, Store: w, Now: time.Now, Logger: logger})
+
+	payload, listed := receiver.Payload{ExternalURL: "http://a"}, alertSet{}
+	for i := range 100_000 {
+		labels := model.LabelSet{"alertname": model.LabelValue(strconv.Itoa(i))}
+		payload.Alerts = append(payload.Alerts, receiver.Alert{Labels: labels})
+		listed[incident.AlertOf(labels, plan.severityLabel)] = incident.Unmuted
+	}
+	_, err = g.Ingest(b.Context(), &payload)
+	must(err)
+
+	w.writes.Store(0)
+	p := New(g, nil, logger)
+	for b.Loop() {
+		latest := snapshot{began: time.Now(), alerts: listed}
+		must(p.review(b.Context(), plan, []incident.Listing{plan.clusters[0].listing(latest, latest)}))
+	}
+	b.ReportMetric(float64(w.writes.Load())/float64(b.N), "writes/op")
+}

@@ -1,0 +1,74 @@
+package web
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"net/http"
+	"strings"
+
+	"github.com/alertgate/alertgate/internal/config"
+)
+
+// access is who may use a route. The zero value is the strictest.
+type access int
+
+const (
+	admins  access = iota
+	senders        // and admins
+	anyone
+)
+
+func (a access) tokens(auth config.Auth) []config.Secret {
+	if a == senders {
+		return []config.Secret{auth.IngestToken, auth.AdminToken}
+	}
+	return []config.Secret{auth.AdminToken}
+}
+
+// admit returns nil if the request may go on to its route.
+func (s *server) admit(r *http.Request, who access) *refusal {
+	// A browser sends a remembered password on behalf of any site.
+	if s.origins.Check(r) != nil {
+		return &refusal{http.StatusForbidden, "a browser may not write from another site"}
+	}
+	auth := s.Gate.Config().Auth
+	if who == anyone || !auth.IsSet() {
+		return nil
+	}
+
+	presented, unreadable := presentedToken(r), false
+	for _, secret := range who.tokens(auth) {
+		if !secret.IsSet() {
+			continue
+		}
+		if token, err := secret.Read(); err != nil {
+			unreadable = true
+			s.Logger.Error("A token cannot be read, and opens nothing", "err", err)
+		} else if sameToken(presented, token) {
+			return nil
+		}
+	}
+	switch {
+	case unreadable: // the token may be right, and Alertmanager would not retry a 401
+		return &refusal{http.StatusServiceUnavailable, "a token file cannot be read; see alertgate's log"}
+	case who == senders:
+		return &refusal{http.StatusUnauthorized, "send the ingest or the admin token, as a Bearer token or a Basic password"}
+	}
+	return &refusal{http.StatusUnauthorized, "send the admin token, as a Bearer token or a Basic password"}
+}
+
+func presentedToken(r *http.Request) string {
+	if _, password, ok := r.BasicAuth(); ok {
+		return strings.TrimSpace(password)
+	}
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token)
+	}
+	return ""
+}
+
+// sameToken compares hashes, so that its time gives away not even the length.
+func sameToken(a, b string) bool {
+	x, y := sha256.Sum256([]byte(a)), sha256.Sum256([]byte(b))
+	return subtle.ConstantTimeCompare(x[:], y[:]) == 1
+}
