@@ -151,6 +151,11 @@ func (w watched) Range(ctx context.Context, queries []store.Query) ([][]store.En
 	return pages, w.gate.noticeFailure(ctx, err)
 }
 
+func (w watched) Count(ctx context.Context, indexes []store.Index) ([]int, error) {
+	counts, err := w.Store.Count(ctx, indexes)
+	return counts, w.gate.noticeFailure(ctx, err)
+}
+
 func (g *Gate) noticeFailure(ctx context.Context, err error) error {
 	if err != nil && ctx.Err() == nil && !errors.Is(err, store.ErrInvalidWrite) && !g.down.Swap(true) {
 		g.change(func(r *rules) { r.inOutage = true })

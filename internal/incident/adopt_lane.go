@@ -11,15 +11,19 @@ import (
 // has announced ends up open exactly once, or closed.
 func (s *step) adoptLane(ours, theirs *Lane) {
 	switch {
+	case s.env.Provisional && ours.Open() && !ours.assumed && ours.Severity >= theirs.Severity:
+		// There is no page to rescue, and the journal's own may be under way.
 	case !ours.Open() && s.overtaken(ours, theirs):
 		s.discard(ours, theirs, Resolved)
 	case !ours.Open():
 		s.takeOver(ours, theirs)
 	case ours.key != theirs.key && ours.Severity >= theirs.Severity:
 		s.discard(ours, theirs, Escalated)
-	case ours.key != theirs.key:
-		// Closing twice is harmless, except where each closing is a post.
-		if d := s.env.Destinations[ours.Destination]; d.Keyed || d.Edits || theirs.ClosedAt.IsZero() {
+	// A lane that was lowered reopens under the key that it has.
+	case ours.key != theirs.key || ours.key != 0 && ours.Severity < theirs.Severity:
+		// Closing twice is harmless, except where each closing is a post. There
+		// it is left out if theirs can only have closed this very opening.
+		if d := s.env.Destinations[ours.Destination]; d.Keyed || d.Edits || theirs.ClosedAt.IsZero() || !ours.ClosedAt.IsZero() {
 			s.close(ours, Escalated)
 		}
 		s.takeOver(ours, theirs)
@@ -42,12 +46,12 @@ func (s *step) overtaken(ours, theirs *Lane) bool {
 // discard keeps our lane, and closes whatever else theirs has left open.
 func (s *step) discard(ours, theirs *Lane, ending Ending) {
 	d := s.env.Destinations[ours.Destination]
-	if s.env.Provisional || !d.Keyed && !d.Edits {
+	if s.env.Provisional {
 		return
 	}
 	closeStray := func(key keyForm, receipt Receipt, ending Ending) {
-		if d.Keyed && !ours.openUnder(key) || d.Edits && receipt != "" && !ours.OpenedAt.Equal(theirs.OpenedAt) {
-			s.push(ours, Item{Kind: Close, Severity: theirs.Severity, Ending: ending, key: key, receipt: receipt, stray: true})
+		if !d.Edits && !ours.openUnder(key) || d.Edits && receipt != "" && (!ours.Open() || ours.postedBy != theirs.postedBy) {
+			s.closeStray(ours, Item{Severity: theirs.Severity, key: key}, receipt, ending)
 		}
 	}
 	// While a closing waits, the lane's receipt is still that of the old message.
@@ -66,21 +70,22 @@ func (s *step) discard(ours, theirs *Lane, ending Ending) {
 // takeOver replaces our lane with theirs. Of our outbox there stays what
 // concerns something else.
 func (s *step) takeOver(ours, theirs *Lane) {
-	keyed := s.env.Destinations[ours.Destination].Keyed
+	d := s.env.Destinations[ours.Destination]
+	byKey := !d.Edits // the others know a message by its receipt
 	var outbox []Item
 	superseded := false
 	for _, item := range ours.Outbox {
 		superseded = superseded || item.Kind == Open
 		switch {
-		case item.Kind == Notice || item.stray && (!keyed || item.key != theirs.key):
+		case item.Kind == Notice || item.stray && (!byKey || item.key != theirs.key):
 			outbox = append(outbox, item)
-		case item.Kind == Close && (keyed && item.key != theirs.key || !keyed && !superseded):
+		case item.Kind == Close && (byKey && item.key != theirs.key || !byKey && !superseded):
 			item.stray, item.receipt = true, ours.receipt
 			outbox = append(outbox, item)
 		}
 	}
 	// One of our resolves may have ended what they triggered.
-	doubtful := keyed && theirs.announced && !ours.ClosedAt.IsZero()
+	doubtful := byKey && theirs.announced && (d.Keyed && !ours.ClosedAt.IsZero() || ours.key == theirs.key && ours.ClosedAt.After(theirs.OpenedAt.Add(-echoDelay)))
 	previous := *ours
 
 	*ours = *theirs

@@ -96,7 +96,7 @@ func (Delivered) Needs() Needs { return Needs{} }
 func (e Delivered) apply(s *step) {
 	l := s.leasedLane(e.Job)
 	if l == nil {
-		s.undoLateDelivery(e.Job)
+		s.undoLateDelivery(e)
 		return
 	}
 	item := l.pop()
@@ -111,6 +111,9 @@ func (e Delivered) apply(s *step) {
 		l.announced = l.announced || item.announces()
 		if e.Receipt != "" {
 			l.receipt = e.Receipt
+		}
+		if e.Receipt != "" && item.announces() {
+			l.postedBy = e.Job.Owner
 		}
 	}
 	s.watchOrder(l, item)

@@ -41,20 +41,6 @@ func (s *step) watchOrder(l *Lane, item Item) {
 	}
 }
 
-// undoLateDelivery handles a worker that woke up after its job was taken over:
-// its event may have overturned a later one.
-func (s *step) undoLateDelivery(job *Job) {
-	l := s.Lane(job.Destination)
-	if l == nil || !s.env.Destinations[l.Destination].Keyed || job.Kind == Notice {
-		return
-	}
-	if l.pendingFor(job.key) {
-		s.watchOrder(l, job.Item) // what is pending puts it right, and is echoed if need be
-	} else if open := l.openUnder(job.key); open != job.announces() {
-		*l.echoFor(job.key) = echo{key: job.key, open: open, lastAt: s.now, oppositeAt: s.now, dueAt: s.now}
-	}
-}
-
 func (l *Lane) pendingFor(key keyForm) bool {
 	return slices.ContainsFunc(l.Outbox, func(it Item) bool { return it.key == key && it.Kind != Notice })
 }

@@ -147,7 +147,9 @@ func latest(a, b time.Time) time.Time {
 // Holds reports whether a loaded member belongs to the episode under way.
 func (inc *Incident) Holds(id MemberID) bool {
 	m := inc.byID[id]
-	return m != nil && m.top().everFired() && (m.standing.firing || !inc.quiet() && !m.top().clearedAt.Before(inc.Since))
+	return m != nil && slices.ContainsFunc(m.signals, func(sig signal) bool {
+		return sig.firing() || sig.everFired() && !inc.quiet() && !sig.clearedAt.Before(inc.Since)
+	})
 }
 
 // Undelivered reports whether an outbox holds anything.

@@ -39,6 +39,7 @@ type Lane struct {
 	assumed    bool // open only as far as a replica remembers from before an outage
 	standIn    bool // wanted only as the fallback of another lane
 	receipt    Receipt
+	postedBy   Owner // the attempt that the receipt came from
 	lease      lease
 	echoes     []echo
 

@@ -23,6 +23,7 @@ func (r *recollection) wire(c *wire.Codec) {
 		wire.String(c, &l.receipt)
 		wire.Int(c, &l.Severity)
 		wire.Int(c, &l.key)
+		wire.Int(c, &l.postedBy)
 		c.Times(&l.OpenedAt)
 	})
 }
@@ -80,7 +81,7 @@ func (e Recalled) apply(s *step) {
 		}
 		if l.OpenedAt.IsZero() {
 			l.Severity, l.key, l.OpenedAt, l.receipt = recalled.Severity, recalled.key, recalled.OpenedAt, recalled.receipt
-			l.NotifiedAt, l.announced, l.assumed = s.now, true, true
+			l.postedBy, l.NotifiedAt, l.announced, l.assumed = recalled.postedBy, s.now, true, true
 		}
 		switch policy := s.demandOn(l.Destination).policy; {
 		case !l.assumed:

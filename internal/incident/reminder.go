@@ -50,6 +50,12 @@ func (s *step) quietUntil(l *Lane) time.Time {
 }
 
 func (s *step) remind(l *Lane) {
+	// The recalled message may say "resolved" by now, and nobody reads a reply to that.
+	if l.assumed && !s.env.Destinations[l.Destination].Keyed {
+		l.announced, l.receipt = false, ""
+		s.open(l, l.wanted.active, 0)
+		return
+	}
 	cause := causeReminded
 	if s.due(l.reassertAt) {
 		cause = causeReasserted

@@ -43,15 +43,22 @@ func (e *entry) wire(c *wire.Codec) {
 func (j *Journal) account(w *store.Write) *entry {
 	e := j.entries[w.Key]
 	if e == nil {
+		e = j.undeleted[w.Key]
+	}
+	if e == nil {
 		e = &entry{key: w.Key, partSizes: map[string]int{}, unsavedParts: map[string]struct{}{}}
-		j.entries[w.Key] = e
 	}
 	j.bytes -= e.size
 	if e.behind, e.deleted = true, w.Delete; w.Delete {
-		e.size = 0
+		e.update(&store.Write{Remove: slices.Collect(maps.Keys(e.partSizes))})
+		e.placements = nil
 		delete(j.entries, w.Key)
 	} else {
 		e.update(w)
+		j.entries[w.Key] = e
+	}
+	if delete(j.undeleted, w.Key); w.Delete && j.disk != nil {
+		j.undeleted[w.Key] = e
 	}
 	j.bytes += e.size
 	j.records.Store(int64(len(j.entries)))
@@ -76,8 +83,21 @@ func (e *entry) update(w *store.Write) {
 	}), w.Enter...)
 }
 
-// save copies to disk those of the entries that fit.
+// save copies to disk those of the entries that fit, and the deletions that it lacks.
 func (j *Journal) save(ctx context.Context, changed []*entry) error {
+	changed = slices.DeleteFunc(changed, func(e *entry) bool { return e.deleted })
+	for _, key := range slices.Sorted(maps.Keys(j.undeleted)) {
+		changed = slices.Insert(changed, 0, j.undeleted[key]) // they make room
+	}
+	refused, err := j.write(ctx, changed)
+	if len(refused) > 0 && err == nil {
+		_, err = j.write(ctx, refused)
+	}
+	return err
+}
+
+// write returns the entries that had another version on disk, ready to be written again.
+func (j *Journal) write(ctx context.Context, changed []*entry) (refused []*entry, err error) {
 	var fitting []*entry
 	var writes []store.Write
 	total := j.saved
@@ -88,37 +108,41 @@ func (j *Journal) save(ctx context.Context, changed []*entry) error {
 		}
 		write, err := j.catchUp(ctx, e)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		total, fitting, writes = total+growth, append(fitting, e), append(writes, write)
 	}
 
 	applied, err := j.disk.Commit(ctx, writes)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for i, e := range fitting {
 		if applied[i] {
 			j.markSaved(e, writes[i].Next)
 			continue
 		}
-		// An earlier write failed, or only seemed to. The next one starts afresh.
+		// An earlier write only seemed to fail.
 		onDisk, err := j.disk.Load(ctx, []store.Read{{Key: e.key, AllParts: true}})
 		if err != nil {
-			return err
+			return nil, err
 		}
-		e.savedVersion = onDisk[0].Version
+		e.savedVersion, refused = onDisk[0].Version, append(refused, e)
+		for name := range e.partSizes {
+			e.unsavedParts[name] = struct{}{}
+		}
 		for _, part := range onDisk[0].Parts {
 			e.unsavedParts[part.Name] = struct{}{}
 		}
 	}
-	return nil
+	return refused, nil
 }
 
 func (j *Journal) markSaved(e *entry, version store.Version) {
 	j.saved += e.size - e.savedSize
 	e.behind, e.savedSize, e.savedVersion = false, e.size, version
 	clear(e.unsavedParts)
+	delete(j.undeleted, e.key)
 }
 
 // catchUp returns the write that brings the disk level with memory.

@@ -31,6 +31,7 @@ type Journal struct {
 
 	mu           sync.Mutex // held over a commit and its copy, to keep them in order
 	entries      map[string]*entry
+	undeleted    map[string]*entry // deleted, but still on disk
 	bytes, saved int
 	diskFailing  bool
 }
@@ -38,7 +39,7 @@ type Journal struct {
 // Open reads what an earlier process left on disk. With a nil disk nothing is
 // ever saved.
 func Open(ctx context.Context, disk store.Store, logger *slog.Logger) (*Journal, error) {
-	j := &Journal{Store: memory.New(), disk: disk, logger: logger, entries: map[string]*entry{}}
+	j := &Journal{Store: memory.New(), disk: disk, logger: logger, entries: map[string]*entry{}, undeleted: map[string]*entry{}}
 	if disk == nil {
 		return j, nil
 	}

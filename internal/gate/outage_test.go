@@ -1,0 +1,233 @@
+package gate
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/testing/faulty"
+)
+
+func TestWithoutTheStoreANewPageGoesOutAtOnce(t *testing.T) {
+	for name, faults := range map[string]faulty.Faults{"unreachable": {Fail: 1}, "failing writes alone": {LoseReply: 1}} {
+		t.Run(name, func(t *testing.T) {
+			c := newCluster(t)
+			r := c.add(baseConfig)
+			c.pass(time.Second)
+			c.setStore(faults)
+			if v := r.fire(c.alert("a", "warning")); v.Decision != incident.DecisionOpened || r.StoreUp() {
+				t.Fatalf("decision %s, store up %t; want it opened in the journal", v.Decision, r.StoreUp())
+			}
+			for _, destination := range []string{"pager", "chat"} {
+				r.claim(r.Standby, destination)()
+			}
+			c.startStore()
+			c.expect(time.Minute, "pager open warning", "chat open warning")
+		})
+	}
+}
+
+func TestAReplicaThatStartsWithoutTheStorePages(t *testing.T) {
+	c := newCluster(t)
+	r := c.add(baseConfig)
+	c.stopStore()
+	r.restart(baseConfig)
+	r.opened()
+}
+
+func TestWithoutTheStoreEachReplicaTriggersOncePerSeverity(t *testing.T) {
+	c := newCluster(t)
+	yaml := edited("[pager, chat]", "[pager]")
+	one, two := c.add(yaml), c.add(yaml)
+	c.stopStore()
+	for _, severity := range []string{"warning", "critical"} {
+		a := c.alert("a", severity)
+		for range 3 {
+			one.fire(a)
+			two.fire(a)
+			c.pass(time.Second)
+		}
+	}
+	c.startStore()
+	c.expect(time.Minute, "pager open warning", "pager open warning", "pager escalate critical", "pager escalate critical")
+	c.expectPagerKeys(1)
+}
+
+func TestWithoutTheStoreSlackIsNotToldAgainWhatWasSeenOpen(t *testing.T) {
+	c := newCluster(t)
+	r := c.add(baseConfig)
+	a := r.opened()
+	c.stopStore()
+	r.fire(a)
+	c.expect(2*maxHold, "pager remind warning")
+	c.startStore()
+	r.resolve(a)
+	c.expectClosing()
+}
+
+func TestAnIncidentFromAnOutageClosesWhicheverReplicaGotTheResolve(t *testing.T) {
+	for name, resolverFirst := range map[string]bool{"the resolve is handed over first": true, "last": false} {
+		t.Run(name, func(t *testing.T) {
+			c := newCluster(t)
+			opener, resolver := c.add(baseConfig), c.add(baseConfig)
+			if resolverFirst {
+				opener, resolver = resolver, opener
+			}
+			c.stopStore()
+			resolver.resolve(opener.opened())
+			c.expect(time.Minute)
+			c.startStore()
+			c.expectClosing()
+			if left := opener.journal.Len() + resolver.journal.Len(); left > 0 {
+				t.Errorf("%d incidents are left in the journals", left)
+			}
+		})
+	}
+}
+
+func TestTheJournalSurvivesARestart(t *testing.T) {
+	c := newCluster(t)
+	r := c.add(baseConfig)
+	c.stopStore()
+	a := c.alert("a", "warning")
+	r.fire(a)
+	r.restart(baseConfig)
+	c.expect(incident.LeaseTime+time.Second, "pager open warning", "chat open warning")
+	r.resolve(a)
+	c.startStore()
+	r.restart(baseConfig)
+	c.expectClosing()
+}
+
+func TestNothingClosesWithinResolveAfterOfAnOutage(t *testing.T) {
+	c := newCluster(t)
+	r := c.add(baseConfig)
+	r.resolve(r.opened())
+	c.stopStore()
+	c.expect(time.Minute)
+	c.startStore()
+	c.expect(resolveAfter)
+	c.expectClosing()
+}
+
+func TestAPageCommittedJustBeforeAnOutageGoesOut(t *testing.T) {
+	c := newCluster(t)
+	c.add(baseConfig).fire(c.alert("a", "warning"))
+	c.stopStore()
+	c.expect(time.Second, "pager open warning", "chat open warning")
+	c.startStore()
+	c.expect(time.Minute)
+}
+
+func TestAPageHeldAcrossAnOutageGoesOutAtItsDeadline(t *testing.T) {
+	c := newCluster(t)
+	r := c.add(baseConfig)
+	r.resolve(r.opened())
+	c.expectClosing()
+	if v := r.fire(c.alert("a", "warning")); v.Decision != incident.DecisionHeld {
+		t.Fatalf("decision %s, want held", v.Decision)
+	}
+	c.stopStore()
+	c.expect(maxHold)
+	c.expect(time.Second, "pager open warning", "chat open warning")
+}
+
+func TestAFullJournalStillPagesAndSaysThatItHasNotSaved(t *testing.T) {
+	c := newCluster(t)
+	r := c.add(edited("1000000", "1"))
+	c.stopStore()
+	a := c.alert("a", "warning")
+	for range 2 {
+		if _, err := r.post(a); !errors.Is(err, ErrNotSaved) {
+			t.Fatalf("error %v, want ErrNotSaved", err)
+		}
+	}
+	c.expect(time.Second, "pager open warning", "chat open warning")
+	c.startStore()
+	c.expect(time.Second)
+	r.resolve(a)
+	c.expectClosing()
+}
+
+func TestAProblemThatIsBackIsNotHiddenUnderAMessageThatAnotherReplicaClosed(t *testing.T) {
+	c := newCluster(t)
+	other, r := c.add(baseConfig), c.add(baseConfig)
+	a := other.opened()
+	r.fire(a)
+	other.resolve(a)
+	c.expectClosing()
+	c.stopStore()
+	r.fire(c.alert("a", "warning"))
+	c.expect(maxHold+time.Second, "pager remind warning", "chat open warning")
+}
+
+func TestASecondSlackMessageFromAnOutageIsClosedAsADuplicate(t *testing.T) {
+	c := newCluster(t)
+	one, two := c.add(baseConfig), c.add(baseConfig)
+	c.stopStore()
+	two.fire(one.opened())
+	c.expect(time.Second, "pager open warning", "chat open warning")
+	c.startStore()
+	c.expect(time.Minute, "chat close duplicate message4")
+	c.expectPagerKeys(1)
+}
+
+func TestASecondSlackMessageFromAPausedReplicaIsClosedAsADuplicate(t *testing.T) {
+	c := newCluster(t)
+	r := c.add(baseConfig)
+	r.fire(c.alert("a", "warning"))
+	wake := r.claim(r.Ledger, "chat")
+	c.expect(incident.LeaseTime+time.Second, "pager open warning", "chat open warning")
+	wake()
+	c.expect(time.Second, "chat open warning", "chat close duplicate message3")
+}
+
+func TestUnderReopenAnOutageCanOpenASecondPagerDutyIncidentUntilItEnds(t *testing.T) {
+	c := newCluster(t)
+	yaml := edited("[pager, chat]", "[pager]", "update", "reopen")
+	one, two := c.add(yaml), c.add(yaml)
+	c.stopStore()
+	one.fire(c.alert("a", "warning"))
+	two.fire(c.alert("b", "critical"))
+	c.expect(time.Second, "pager open warning", "pager open critical")
+	c.expectPagerKeys(2)
+	c.startStore()
+	c.expect(time.Second, "pager close escalated", "pager remind critical")
+}
+
+func TestAFiringAlertThatArrivesAfterItsResolveIsClosedByExpiry(t *testing.T) {
+	c := newCluster(t)
+	r := c.add(edited("escalation: update", "stale_after: 5m"))
+	a := r.opened()
+	r.resolve(a)
+	r.fire(a)
+	c.expect(6*time.Minute, "pager close expired", "chat close expired message2")
+}
+
+func TestAPageThatWasRescuedAndAlsoDeliveredIsClosedAsADuplicate(t *testing.T) {
+	c := newCluster(t)
+	yaml := edited("[pager, chat]", "[chat]")
+	cutOff, _ := c.add(yaml), c.add(yaml)
+	cutOff.fire(c.alert("a", "warning"))
+	cutOff.link.Set(faulty.Faults{Fail: 1})
+	c.expect(time.Second, "chat open warning", "chat open warning")
+	c.startStore()
+	c.expect(time.Minute, "chat close duplicate message1")
+}
+
+func TestAMessageReopenedUnderTheSameKeyInAnOutageStaysOpen(t *testing.T) {
+	c := newCluster(t)
+	r := c.add(edited("[pager, chat]", "[chat]", "update", "reopen, cooldown: 1s"))
+	critical := c.alert("a", "critical")
+	r.fire(critical)
+	r.fire(c.alert("b", "warning"))
+	r.resolve(critical)
+	c.pass(time.Minute) // lowers the lane
+	c.checked = len(c.sent)
+	c.stopStore()
+	r.fire(c.alert("a", "critical"))
+	c.expect(time.Second, "chat close escalated message1", "chat open critical")
+	c.startStore()
+	c.expect(time.Second, "chat close escalated message1")
+}

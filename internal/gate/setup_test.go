@@ -1,0 +1,236 @@
+package gate
+
+import (
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/prometheus/common/model"
+
+	"github.com/alertgate/alertgate/internal/config"
+	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/ledger"
+	"github.com/alertgate/alertgate/internal/store"
+	"github.com/alertgate/alertgate/internal/store/journal"
+	"github.com/alertgate/alertgate/internal/store/memory"
+	"github.com/alertgate/alertgate/internal/testing/faulty"
+	"github.com/alertgate/alertgate/receiver"
+)
+
+const (
+	resolveAfter = 20 * time.Second
+	maxHold      = 30 * time.Second
+
+	baseConfig = `
+fingerprint: {version: 1, fields: [{name: rule, from: [alertname]}]}
+route: {destinations: [pager, chat], resolve_after: 20s, max_hold: 30s, escalation: update}
+destinations:
+  - {name: pager, pagerduty: {routing_key: 0123456789abcdef0123456789abcdef, url: "http://127.0.0.1:1"}}
+  - {name: chat, slack: {token: xoxb-1, channel: "#alerts", api_url: "http://127.0.0.1:1/"}}
+limits: {max_journal_bytes: 1000000}
+`
+)
+
+// edited is baseConfig with pairs of old and new text replaced.
+func edited(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(baseConfig) }
+
+// cluster is replicas over one store, on a clock that the test moves.
+type cluster struct {
+	t        *testing.T
+	now      time.Time
+	store    *memory.Store
+	replicas []*replica
+	sent     []incident.Notification
+	checked  int
+	owners   incident.Owner
+}
+
+type replica struct {
+	*cluster
+	*Gate
+	link *faulty.Store
+	disk store.Store
+}
+
+func newCluster(t *testing.T) *cluster {
+	return &cluster{t: t, now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), store: memory.New(), owners: 1}
+}
+
+func (c *cluster) must(err error) {
+	c.t.Helper()
+	if err != nil {
+		c.t.Fatal(err)
+	}
+}
+
+func (c *cluster) add(yaml string) *replica {
+	r := &replica{cluster: c, link: faulty.New(c.store, 1), disk: memory.New()}
+	c.replicas = append(c.replicas, r)
+	r.restart(yaml)
+	return r
+}
+
+func (c *cluster) parse(yaml string) (*config.Config, map[string]DestinationState) {
+	cfg, err := config.Parse([]byte(yaml), "test.yml", "")
+	c.must(err)
+	states := map[string]DestinationState{}
+	for _, d := range cfg.Destinations {
+		place := "slack"
+		if d.PagerDuty != nil {
+			place, _ = d.PagerDuty.RoutingKey.Read()
+		}
+		states[d.Name] = DestinationState{Place: place}
+	}
+	return cfg, states
+}
+
+// restart keeps nothing but the disk.
+func (r *replica) restart(yaml string) {
+	ctx, logger := r.t.Context(), slog.New(slog.DiscardHandler)
+	j, err := journal.Open(ctx, r.disk, logger)
+	r.must(err)
+	cfg, states := r.parse(yaml)
+	r.Gate = New(Options{Config: cfg, Store: r.link, Journal: j, Now: func() time.Time { return r.cluster.now }, Logger: logger})
+	r.Observe(states)
+	_ = r.SyncVersions(ctx) // fails during an outage
+	r.Resume(ctx)
+}
+
+func (r *replica) reload(yaml string) error {
+	cfg, states := r.parse(yaml)
+	return r.Configure(r.t.Context(), cfg, states)
+}
+
+func (c *cluster) setStore(faults faulty.Faults) {
+	for _, r := range c.replicas {
+		r.link.Set(faults)
+	}
+}
+
+func (c *cluster) stopStore()  { c.setStore(faulty.Faults{Fail: 1}) }
+func (c *cluster) startStore() { c.setStore(faulty.Faults{}) }
+
+// alert starts now.
+func (c *cluster) alert(instance, severity string) receiver.Alert {
+	return receiver.Alert{StartsAt: c.now, Labels: model.LabelSet{
+		"alertname": "Down", "instance": model.LabelValue(instance), "severity": model.LabelValue(severity),
+	}}
+}
+
+func (r *replica) post(a receiver.Alert) ([]Verdict, error) {
+	return r.Ingest(r.t.Context(), &receiver.Payload{Alerts: []receiver.Alert{a}})
+}
+
+func (r *replica) fire(a receiver.Alert) Verdict {
+	r.t.Helper()
+	verdicts, err := r.post(a)
+	r.must(err)
+	return verdicts[0]
+}
+
+func (r *replica) resolve(a receiver.Alert) {
+	r.t.Helper()
+	a.Resolved, a.EndsAt = true, r.cluster.now
+	r.fire(a)
+}
+
+// pass does the background work of every replica, second by second.
+func (c *cluster) pass(d time.Duration) {
+	for end := c.now.Add(d); c.now.Before(end); c.now = c.now.Add(time.Second) {
+		for _, r := range c.replicas {
+			r.work()
+		}
+	}
+}
+
+// work ignores errors, which are the store's: it is all tried again.
+func (r *replica) work() {
+	ctx := r.t.Context()
+	_ = r.SyncVersions(ctx)
+	_ = r.Reconcile(ctx)
+	r.Mend(ctx)
+	for _, l := range r.Ledgers() {
+		_, _ = l.FireTimers(ctx)
+		for _, d := range r.Config().Destinations {
+			for finish := r.claim(l, d.Name); finish != nil; finish = r.claim(l, d.Name) {
+				finish()
+			}
+		}
+	}
+}
+
+// claim returns the rest of a delivery, or nil if none is due.
+func (r *replica) claim(l *ledger.Ledger, destination string) (finish func()) {
+	ctx := r.t.Context()
+	due, _, _ := l.Deliverable(ctx, destination, 1)
+	if len(due) == 0 {
+		return nil
+	}
+	r.owners += 2
+	claimed, err := l.ApplyOne(ctx, due[0], incident.Claim{Destination: destination, Owner: r.owners})
+	r.must(err)
+	inc, err := l.ReadWhole(ctx, due[0])
+	r.must(err)
+	n := inc.Notification(claimed.Job, l.Env())
+	return func() {
+		var receipt incident.Receipt
+		if n.Kind != incident.Refresh {
+			r.sent = append(r.sent, n)
+		}
+		if n.Kind == incident.Open && l.Env().Destinations[destination].Edits {
+			receipt = incident.Receipt(fmt.Sprint("message", len(r.sent)))
+		}
+		_, err := l.ApplyOne(ctx, due[0], incident.Delivered{Job: claimed.Job, Receipt: receipt})
+		r.must(err)
+	}
+}
+
+// expect lets time pass, and compares all that was sent since its last call.
+func (c *cluster) expect(within time.Duration, want ...string) {
+	c.t.Helper()
+	c.pass(within)
+	var got []string
+	for _, n := range c.sent[c.checked:] {
+		words := []string{n.Destination, n.Kind.String(), n.Severity.String()}
+		if n.Kind == incident.Close {
+			words[2] = n.Ending.String()
+		}
+		if n.Receipt != "" {
+			words = append(words, string(n.Receipt))
+		}
+		got = append(got, strings.Join(words, " "))
+	}
+	if c.checked = len(c.sent); !slices.Equal(got, want) {
+		c.t.Fatalf("sent %q, want %q", got, want)
+	}
+}
+
+// opened has a replica announce a warning, as message2 in Slack.
+func (r *replica) opened() receiver.Alert {
+	r.t.Helper()
+	a := r.alert("a", "warning")
+	r.fire(a)
+	r.expect(time.Second, "pager open warning", "chat open warning")
+	return a
+}
+
+func (c *cluster) expectClosing() {
+	c.t.Helper()
+	c.expect(resolveAfter+3*time.Second, "pager close resolved", "chat close resolved message2")
+}
+
+func (c *cluster) expectPagerKeys(want int) {
+	c.t.Helper()
+	keys := map[string]bool{}
+	for _, n := range c.sent {
+		if n.Destination != "chat" {
+			keys[n.Key] = true
+		}
+	}
+	if len(keys) != want {
+		c.t.Errorf("PagerDuty was sent the keys %v, want %d", keys, want)
+	}
+}

@@ -1,0 +1,49 @@
+package incident
+
+// undoLateDelivery handles a worker that reports after its job was taken over:
+// what it sent may have overturned something later, or be a second copy. The
+// report may also be the retry of one that has been recorded.
+func (s *step) undoLateDelivery(e Delivered) {
+	job := e.Job
+	l := s.Lane(job.Destination)
+	if l == nil || job.Kind == Notice {
+		return
+	}
+	open, d := l.openUnder(job.key), s.env.Destinations[l.Destination]
+	switch {
+	case d.Edits:
+		s.undoLateMessage(l, e)
+	case l.pendingFor(job.key):
+		s.watchOrder(l, job.Item) // what is pending puts it right, and is echoed if need be
+	case open == job.announces():
+	case d.Keyed:
+		*l.echoFor(job.key) = echo{key: job.key, open: open, lastAt: s.now, oppositeAt: s.now, dueAt: s.now}
+	case open:
+		l.reassertAt = s.now
+	default:
+		s.closeStray(l, job.Item, "", Resolved)
+	}
+}
+
+// undoLateMessage closes a message that says "firing" and is not the lane's own.
+func (s *step) undoLateMessage(l *Lane, e Delivered) {
+	switch {
+	case e.Receipt == "" || e.Job.Kind == Close:
+	case e.Job.Kind == Refresh:
+		if !l.Open() || e.Job.At.Before(l.OpenedAt) {
+			s.closeStray(l, e.Job.Item, e.Receipt, Resolved)
+		}
+	case e.Job.Owner != l.postedBy:
+		s.closeStray(l, e.Job.Item, e.Receipt, Duplicate)
+	}
+}
+
+// closeStray closes what an item has opened beside the lane, once.
+func (s *step) closeStray(l *Lane, opened Item, receipt Receipt, ending Ending) {
+	for _, item := range l.Outbox {
+		if item.stray && item.key == opened.key && item.receipt == receipt {
+			return
+		}
+	}
+	s.push(l, Item{Kind: Close, Severity: opened.Severity, Ending: ending, key: opened.key, receipt: receipt, stray: true})
+}
