@@ -1,0 +1,93 @@
+package simulation
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/store"
+)
+
+// bug is planted in the store or in the driver, to show that the checks bite.
+type bug string
+
+const (
+	noBug                 bug = ""
+	cooldownWithoutItem   bug = "a cooldown is committed without its outbox item"
+	recordedBeforeSending bug = "a delivery is recorded before it is sent"
+	journalNotSynced      bug = "the journal does not survive a crash"
+	timersLost            bug = "timers are not stored"
+	sentTwice             bug = "a request is sent twice"
+	neverDeleted          bug = "retention deletes nothing"
+)
+
+func TestPlantedBugsAreCaught(t *testing.T) {
+	for planted, want := range map[bug]findingKind{
+		cooldownWithoutItem:   unpaged,
+		recordedBeforeSending: silence,
+		journalNotSynced:      leftOpen,
+		timersLost:            leftOpen,
+		sentTwice:             repeated,
+		neverDeleted:          residue,
+	} {
+		t.Run(string(planted), func(t *testing.T) {
+			t.Parallel()
+			for seed := range uint64(5000) {
+				if !planted.mayShowIn(seed) {
+					continue
+				}
+				if slices.ContainsFunc(simulate(seed, planted, false).broken(), func(f finding) bool { return f.kind == want }) {
+					t.Logf("seed %d: %s", seed, want)
+					return
+				}
+			}
+			t.Errorf("no seed reported %q", want)
+		})
+	}
+}
+
+// mayShowIn saves playing the seeds that lack the faults which a bug needs.
+func (b bug) mayShowIn(seed uint64) bool {
+	switch faults := newWorld(seed).faults; b {
+	case journalNotSynced:
+		return faults.has(crash) && faults.has(outage, partition) && !faults.has(wipe, fullJournal)
+	case recordedBeforeSending:
+		return faults.has(providerError)
+	default:
+		return faults == 0
+	}
+}
+
+func (b bug) tamper(writes []store.Write) []store.Write {
+	if b == noBug {
+		return writes
+	}
+	writes = slices.Clone(writes)
+	for i := range writes {
+		write := &writes[i]
+		stayOutOf := func(prefix string) {
+			write.Enter = slices.DeleteFunc(slices.Clone(write.Enter), func(p store.Placement) bool { return strings.HasPrefix(string(p.Index), prefix) })
+		}
+		switch b {
+		case cooldownWithoutItem:
+			if inc, err := incident.Decode(fingerprint.Fingerprint(write.Key), write.Head); err == nil {
+				for i := range inc.Lanes {
+					inc.Lanes[i].Outbox = nil
+				}
+				write.Head = inc.Header()
+				stayOutOf("outbox/")
+				stayOutOf("backlog/")
+			}
+		case timersLost:
+			stayOutOf("timers")
+		case neverDeleted:
+			if write.Delete {
+				write.Delete, write.Head = false, []byte("deleted")
+			}
+		default:
+		}
+	}
+	return writes
+}

@@ -1,0 +1,111 @@
+package simulation
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/routing"
+)
+
+const (
+	pager = "pager" // PagerDuty
+	bot   = "bot"   // Slack, with a token
+	hook  = "hook"  // Slack's incoming webhook
+)
+
+var destinations = []string{pager, bot, hook}
+
+// view is what people see of one problem at one destination.
+type view struct {
+	*world
+	problem     *problem
+	destination string
+
+	open      []*opening
+	openings  int
+	decidedAt time.Time        // of the latest opening
+	told      routing.Severity // the highest ever
+	posted    []string         // notification IDs
+	silence   time.Duration
+}
+
+// opening is a PagerDuty incident, or a Slack message that says "firing".
+type opening struct {
+	key     string
+	receipt incident.Receipt
+	level   routing.Severity
+}
+
+func (v *view) level() (level routing.Severity) {
+	for _, o := range v.open {
+		level = max(level, o.level)
+	}
+	return level
+}
+
+func (v *view) receive(n incident.Notification) incident.Receipt {
+	// The bot finds its message by the receipt. Elsewhere the key says what is meant.
+	meant := func(o *opening) bool {
+		if v.destination == bot {
+			return o.receipt == n.Receipt
+		}
+		return o.key == n.Key
+	}
+	switch n.Kind {
+	case incident.Refresh:
+		// An edit makes a message say "firing", whatever it said.
+		if i := slices.IndexFunc(v.open, meant); i >= 0 {
+			v.open[i].level = n.Severity
+		} else if n.Receipt != "" {
+			v.open = append(v.open, &opening{n.Key, n.Receipt, n.Severity})
+		}
+		return n.Receipt
+	case incident.Close:
+		if n.Ending == incident.Expired && slices.ContainsFunc(v.open, meant) {
+			v.find(expired, "closed by expiry")
+		}
+		v.open = slices.DeleteFunc(v.open, meant)
+		return n.Receipt
+	default:
+	}
+
+	v.told = max(v.told, n.Severity)
+	seen := slices.Contains(v.posted, n.ID)
+	v.posted = append(v.posted, n.ID)
+	if i := slices.IndexFunc(v.open, meant); i >= 0 {
+		if v.destination != pager && (seen || n.Kind == incident.Open) {
+			v.find(repeated, "%s posted again", n.Kind)
+		}
+		v.open[i].level = max(v.open[i].level, n.Severity)
+		return ""
+	}
+	if v.destination == bot && n.Receipt != "" {
+		return "" // a reply under a message that says "resolved" opens nothing
+	}
+
+	o := &opening{key: n.Key, level: n.Severity}
+	if len(v.open) > 0 {
+		// Two fingerprints keep no order, so the closing of the last may be on its way.
+		other := v.open[0]
+		v.after(time.Second, func() {
+			if slices.Contains(v.open, other) || strings.HasPrefix(other.key, string(n.Fingerprint)) {
+				v.find(doubled, "%s opened beside %s", o.key, other.key)
+			}
+		})
+	} else if v.problem.newsAt.Before(v.decidedAt.Add(-maxSkew)) {
+		v.find(repeated, "%s opened again, though nothing has started since", n.Key)
+	}
+	v.openings, v.decidedAt = v.openings+1, n.At
+	if v.destination == bot {
+		o.receipt = incident.Receipt(fmt.Sprint(v.problem.name, "#", v.openings))
+	}
+	v.open = append(v.open, o)
+	return o.receipt
+}
+
+func (v *view) find(kind findingKind, format string, args ...any) {
+	v.report(finding{kind: kind, destination: v.destination, problem: v.problem, detail: v.problem.name + ": " + fmt.Sprintf(format, args...)})
+}

@@ -1,0 +1,95 @@
+// Package simulation runs real gates over one store on a virtual clock, with
+// seeded faults, and checks what models of the destinations end up showing.
+//
+//	go test ./test/simulation -run TestPromises -v -seeds 10000
+//	go test ./test/simulation -run TestPromises -v -seed 42     # with its trace
+package simulation
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+var (
+	seeds    = flag.Uint64("seeds", 100, "how many seeds to simulate")
+	onlySeed = flag.Int64("seed", -1, "simulate this seed alone, and print its trace")
+)
+
+func TestPromisesHoldUnderFaults(t *testing.T) {
+	t.Parallel()
+	first, count, traced := uint64(0), *seeds, *onlySeed >= 0
+	if traced {
+		first, count = uint64(*onlySeed), 1
+	}
+	started, totals := time.Now(), map[string]int{}
+	for w := range simulateAll(first, count, traced) {
+		if traced {
+			t.Log("\n" + strings.Join(w.trace, "\n"))
+		}
+		if broken := w.broken(); len(broken) > 0 {
+			t.Errorf("-seed %d, %s, %v: %v", w.seed, w.escalation, w.faults, broken)
+		}
+		w.addTo(totals)
+	}
+	t.Logf("%d seeds in %s", count, time.Since(started).Round(time.Millisecond))
+	for _, name := range slices.Sorted(maps.Keys(totals)) {
+		t.Logf("%8d %s", totals[name], name)
+	}
+}
+
+// simulateAll gives each processor a world at a time.
+func simulateAll(first, count uint64, traced bool) <-chan *world {
+	worlds, processors := make(chan *world), uint64(runtime.GOMAXPROCS(0))
+	var wg sync.WaitGroup
+	for offset := range processors {
+		wg.Go(func() {
+			for i := offset; i < count; i += processors {
+				worlds <- simulate(first+i, noBug, traced)
+			}
+		})
+	}
+	go func() {
+		wg.Wait()
+		close(worlds)
+	}()
+	return worlds
+}
+
+func (w *world) addTo(totals map[string]int) {
+	if w.faults == 0 {
+		totals["runs with no fault"]++
+	}
+	for f, count := range w.injected {
+		totals["fault: "+faultNames[f]] += count
+	}
+	for _, f := range w.findings {
+		totals[fmt.Sprintf("finding: %s at %s", f.kind, f.destination)]++
+	}
+	for _, p := range w.problems {
+		for destination, v := range p.shown {
+			totals["opened at "+destination] += v.openings
+		}
+	}
+}
+
+func TestASeedAlwaysGivesTheSameTrace(t *testing.T) {
+	t.Parallel()
+	var previous []string
+	for seed := range uint64(12) {
+		first, second := simulate(seed, noBug, true).trace, simulate(seed, noBug, true).trace
+		if !slices.Equal(first, second) {
+			t.Errorf("seed %d gave two traces", seed)
+		}
+		if slices.Equal(first, previous) {
+			t.Errorf("seed %d gave the trace of the one before", seed)
+		}
+		previous = first
+	}
+}

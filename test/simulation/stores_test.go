@@ -1,0 +1,72 @@
+package simulation
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/alertgate/alertgate/internal/ledger"
+	"github.com/alertgate/alertgate/internal/store"
+)
+
+// sharedStore stands for Redis. It remembers what was ever written, to tell
+// whether it ends up empty.
+type sharedStore struct {
+	store.Store
+	world   *world
+	keys    []string
+	indexes []store.Index
+}
+
+func (s *sharedStore) Commit(ctx context.Context, writes []store.Write) ([]bool, error) {
+	w := s.world
+	// Another replica may get in between a load and its commit.
+	if w.chance(0.1) {
+		pick(w, w.replicas...).poll()
+	}
+	for _, write := range writes {
+		s.keys = including(s.keys, write.Key)
+		for _, placement := range write.Enter {
+			s.indexes = including(s.indexes, placement.Index)
+		}
+	}
+	for _, r := range w.replicas {
+		r.pollWithin(w.between(time.Millisecond, ledger.PollInterval))
+	}
+	return s.Store.Commit(ctx, w.bug.tamper(writes))
+}
+
+func including[T comparable](list []T, item T) []T {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
+}
+
+var errCrashed = errors.New("the process has crashed")
+
+// mortal is a process's way to the store or to its disk. The process may crash
+// before a call or after it, and from then on has no effect.
+type mortal struct {
+	store.Store
+	process *process
+}
+
+func (m mortal) Load(ctx context.Context, reads []store.Read) ([]store.Record, error) {
+	if !m.process.survives() {
+		return nil, errCrashed
+	}
+	return m.Store.Load(ctx, reads)
+}
+
+func (m mortal) Commit(ctx context.Context, writes []store.Write) ([]bool, error) {
+	if !m.process.survives() {
+		return nil, errCrashed
+	}
+	applied, err := m.Store.Commit(ctx, writes)
+	if !m.process.survives() {
+		return nil, errCrashed
+	}
+	return applied, err
+}

@@ -1,0 +1,158 @@
+package simulation
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sort"
+	"time"
+
+	"github.com/alertgate/alertgate/internal/config"
+	"github.com/alertgate/alertgate/internal/store/memory"
+)
+
+// The timers keep the proportions that the manual asks for, at a smaller scale.
+const (
+	groupInterval  = 10 * time.Second
+	repeatInterval = time.Minute
+	resolveAfter   = 30 * time.Second
+	maxHold        = 30 * time.Second
+	staleAfter     = 10 * time.Minute
+	retention      = 20 * time.Minute
+
+	maxSkew = 3 * time.Second // either way
+	// Alerts fire and faults begin within busyTime. By settled, even expiry has run.
+	busyTime = 5 * time.Minute
+	settled  = busyTime + staleAfter + 8*time.Minute
+)
+
+var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// world is one run. All of it happens on one goroutine, in the order of agenda.
+type world struct {
+	seed   uint64
+	random *rand.Rand
+	now    time.Time
+	agenda []appointment
+	trace  []string // nil unless it is kept
+
+	setup
+	bug      bug
+	store    *sharedStore
+	replicas []*replica
+	problems []*problem
+
+	faults   faultSet
+	injected [faultKinds]int
+	// troubleUntil is when the faults so far should have been got over.
+	troubleUntil                    time.Time
+	providersFailing, responsesLost int
+	webhooksLate                    int
+
+	findings []finding
+}
+
+type appointment struct {
+	at time.Time
+	do func()
+}
+
+// setup is what the configuration of a run varies in.
+type setup struct {
+	escalation   string
+	pagerFrom    string
+	journalBytes int
+}
+
+func (s setup) config(version int) *config.Config {
+	from := map[int]string{1: "alertname", 2: "[alertname, team]"}[version]
+	cfg, err := config.Parse(fmt.Appendf(nil, `
+fingerprint: {version: %d, fields: [{name: rule, from: [%s]}]}
+route:
+  destinations: [bot, hook]
+  cooldown: 2m
+  remind_every: 3m
+  max_hold: %s
+  resolve_after: %s
+  stale_after: %s
+  escalation: %s
+  routes: [{min_severity: %s, destinations: [pager, bot, hook]}]
+destinations:
+  - {name: pager, pagerduty: {routing_key: 0123456789abcdef0123456789abcdef, url: "http://127.0.0.1:1"}}
+  - {name: bot, slack: {token: xoxb-1, channel: "#alerts", api_url: "http://127.0.0.1:1/"}}
+  - {name: hook, slack: {webhook_url: "http://127.0.0.1:1"}}
+store: {retention: %s}
+limits: {max_journal_bytes: %d}
+`, version, from, maxHold, resolveAfter, staleAfter, s.escalation, s.pagerFrom, retention, s.journalBytes), "simulation.yml", "")
+	if err != nil {
+		panic(err)
+	}
+	return cfg
+}
+
+func newWorld(seed uint64) *world {
+	w := &world{seed: seed, random: rand.New(rand.NewPCG(seed, 0)), now: epoch}
+	w.store = &sharedStore{Store: memory.New(), world: w}
+	w.chooseFaults()
+	return w
+}
+
+// simulate plays a seed to its end.
+func simulate(seed uint64, planted bug, traced bool) *world {
+	w := newWorld(seed)
+	if w.bug = planted; traced {
+		w.trace = []string{}
+	}
+	w.setup = setup{pick(w, "update", "reopen"), pick(w, "warning", "critical"), 1 << 20}
+	if w.faults.has(fullJournal) {
+		w.journalBytes = pick(w, 1, 1000)
+	}
+	w.logf("faults: %v; setup: %+v", w.faults, w.setup)
+
+	for i := range pick(w, 2, 3) {
+		w.replicas = append(w.replicas, newReplica(w, i))
+	}
+	for i := range 2 {
+		w.problems = append(w.problems, newProblem(w, i))
+	}
+	for _, r := range w.replicas {
+		r.start()
+	}
+	w.scheduleFaults()
+	w.watchForSilence()
+
+	w.runUntil(epoch.Add(settled))
+	w.checkSettled()
+	w.runUntil(epoch.Add(settled + retention))
+	w.checkStoreIsEmpty()
+	return w
+}
+
+func (w *world) after(delay time.Duration, do func()) {
+	at := w.now.Add(delay)
+	i := sort.Search(len(w.agenda), func(i int) bool { return !w.agenda[i].at.After(at) })
+	w.agenda = slices.Insert(w.agenda, i, appointment{at, do}) // the next one is last
+}
+
+func (w *world) runUntil(end time.Time) {
+	for n := len(w.agenda); n > 0 && w.agenda[n-1].at.Before(end); n = len(w.agenda) {
+		next := w.agenda[n-1]
+		w.now, w.agenda = next.at, w.agenda[:n-1]
+		next.do()
+	}
+	w.now = end
+}
+
+func (w *world) logf(format string, args ...any) {
+	if w.trace != nil {
+		w.trace = append(w.trace, fmt.Sprintf("%8.3f ", w.now.Sub(epoch).Seconds())+fmt.Sprintf(format, args...))
+	}
+}
+
+func (w *world) chance(p float64) bool { return w.random.Float64() < p }
+
+func (w *world) between(least, most time.Duration) time.Duration {
+	return (least + time.Duration(w.random.Int64N(int64(most-least)))).Truncate(time.Millisecond)
+}
+
+func pick[T any](w *world, choices ...T) T { return choices[w.random.IntN(len(choices))] }
