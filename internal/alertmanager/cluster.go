@@ -56,13 +56,14 @@ func NewPlan(cfg *config.Config) (*Plan, error) {
 type snapshot struct {
 	began  time.Time // zero if none answered
 	alerts alertSet
-	// starts has each peer's start, if all answered and had been up for min_uptime.
-	starts []time.Time
+	// settledAt is since when every peer has been up for min_uptime. It is zero
+	// unless all answered, and that was before the snapshot began.
+	settledAt time.Time
 }
 
 // merge takes an answer for each peer, which is empty if that failed.
 func (c *cluster) merge(began time.Time, answers []answer) snapshot {
-	s := snapshot{alerts: alertSet{}}
+	s, complete := snapshot{alerts: alertSet{}}, true
 	for _, a := range answers {
 		if a.alerts != nil {
 			s.began = began
@@ -70,12 +71,11 @@ func (c *cluster) merge(began time.Time, answers []answer) snapshot {
 		for id, presence := range a.alerts {
 			s.alerts[id] = max(s.alerts[id], presence)
 		}
-		if c.settled(a, began) {
-			s.starts = append(s.starts, a.startedAt)
-		}
+		complete = complete && c.settled(a, began)
 	}
-	if len(s.starts) < len(c.peers) {
-		s.starts = nil
+	if complete {
+		youngest := slices.MaxFunc(answers, func(a, b answer) int { return a.startedAt.Compare(b.startedAt) })
+		s.settledAt = youngest.startedAt.Add(c.MinUptime)
 	}
 	return s
 }
@@ -88,7 +88,8 @@ func (c *cluster) settled(a answer, at time.Time) bool {
 
 func (c *cluster) listing(earlier, latest snapshot) incident.Listing {
 	l := incident.Listing{Source: c.source, Began: latest.began, Alerts: latest.alerts, Earlier: earlier.alerts}
-	if latest.starts != nil && slices.EqualFunc(earlier.starts, latest.starts, time.Time.Equal) {
+	// A restart between the two puts settledAt after the earlier one.
+	if !earlier.settledAt.IsZero() && !latest.settledAt.IsZero() && !latest.settledAt.After(earlier.began) {
 		l.CompleteSince = earlier.began
 	}
 	return l

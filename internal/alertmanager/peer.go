@@ -38,22 +38,17 @@ type answer struct {
 	startedAt time.Time
 }
 
-// ask reads the status on both sides of the list, to be sure whose list it is.
+// ask reads the status last, so that it shows any restart before the list was made.
 func (p peer) ask(ctx context.Context, severityLabel model.LabelName) (answer, error) {
 	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
 	a := answer{alerts: alertSet{}}
-	var err error
-	if a.startedAt, err = p.startedAt(ctx); err != nil {
-		return answer{}, err
-	}
 	if err := p.get(ctx, "alerts", maxAlertsBytes, func(d *json.Decoder) error { return decodeAlerts(d, severityLabel, a.alerts) }); err != nil {
 		return answer{}, err
 	}
-	if again, err := p.startedAt(ctx); err != nil {
+	var err error
+	if a.startedAt, err = p.startedAt(ctx); err != nil {
 		return answer{}, err
-	} else if !again.Equal(a.startedAt) {
-		return answer{}, errors.New("it restarted during the poll, or the URL leads to several peers")
 	}
 	return a, nil
 }

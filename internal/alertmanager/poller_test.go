@@ -59,7 +59,7 @@ func TestDoubtClosesNothing(t *testing.T) {
 			run(t, "alertmanagers: [{urls: ['http://a', 'http://b']}]", func(w *world) {
 				w.fire("http://a")
 				w.change("b", doubt)
-				w.after(6, "open")
+				w.after(5, "open")
 				w.change("b", func(f *fake) { *f = fake{started: time.Now().Add(-time.Hour)} })
 				w.after(1, "open")
 				w.after(1, "recovering")
@@ -78,7 +78,7 @@ func TestARestartIsDoubtEvenWithNoMinUptime(t *testing.T) {
 
 		w.change("a", func(f *fake) { f.delay = 10 * time.Second })
 		time.Sleep(35 * time.Second)
-		w.change("a", restart) // between the status and the list
+		w.change("a", restart) // between the list and the status
 		w.after(2, "open")
 		w.after(1, "recovering")
 	})

@@ -49,8 +49,10 @@ func (s *server) withBody(w http.ResponseWriter, r *http.Request, use func(body 
 		return &refusal{http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over limits.max_body_bytes (%d)", limits.MaxBodyBytes)}
 	case errors.Is(err, errOverBudget):
 		w.Header().Set("Connection", "close") // or net/http waits for the rest before it answers
-		return &refusal{http.StatusServiceUnavailable,
-			fmt.Sprintf("the bodies being handled are over limits.max_inflight_bytes (%d); try again", limits.MaxInflightBytes)}
+		return &refusal{
+			http.StatusServiceUnavailable,
+			fmt.Sprintf("the bodies being handled are over limits.max_inflight_bytes (%d); try again", limits.MaxInflightBytes),
+		}
 	}
 	return &refusal{http.StatusServiceUnavailable, "the body did not arrive whole: " + err.Error()}
 }
