@@ -38,7 +38,8 @@ type Job struct {
 	// Attempts counts the earlier, failed ones.
 	Attempts int
 
-	plain bool
+	plain    bool
+	postedBy Owner // tells which message the receipt is of
 }
 
 // Claim leases a lane's first item, if it is due.
@@ -79,7 +80,7 @@ func (s *step) grant(l *Lane, owner Owner) {
 	l.Outbox[0].tried = true
 	job := Job{Destination: l.Destination, Owner: owner, Item: l.Outbox[0], Attempts: l.Trouble.Attempts, plain: l.Trouble.refusals > 0}
 	if !job.stray && job.Kind != Open {
-		job.receipt = l.receipt
+		job.receipt, job.postedBy = l.receipt, l.postedBy
 	}
 	s.out.Job = &job
 }

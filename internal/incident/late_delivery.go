@@ -25,14 +25,15 @@ func (s *step) undoLateDelivery(e Delivered) {
 	}
 }
 
-// undoLateMessage closes a message that says "firing" and is not the lane's own.
+// undoLateMessage closes a message that says "firing" and is not the lane's
+// own, and rewrites the lane's own after an outdated edit.
 func (s *step) undoLateMessage(l *Lane, e Delivered) {
 	switch {
 	case e.Receipt == "" || e.Job.Kind == Close:
+	case e.Job.Kind == Refresh && l.Open() && l.announced && e.Job.postedBy == l.postedBy:
+		l.receipt, l.marks = e.Receipt, l.marks|markChanged
 	case e.Job.Kind == Refresh:
-		if !l.Open() || e.Job.At.Before(l.OpenedAt) {
-			s.closeStray(l, e.Job.Item, e.Receipt, Resolved)
-		}
+		s.closeStray(l, e.Job.Item, e.Receipt, Resolved)
 	case e.Job.Owner != l.postedBy:
 		s.closeStray(l, e.Job.Item, e.Receipt, Duplicate)
 	}

@@ -119,7 +119,7 @@ func (s *step) push(l *Lane, item Item) Item {
 	}
 	switch {
 	case item.Kind == Open:
-		waiting = collapse(waiting, item, s.env.Destinations[l.Destination].Keyed)
+		waiting = collapse(waiting, item, !s.env.Destinations[l.Destination].Edits)
 	case item.Kind == Escalate:
 		waiting = slices.DeleteFunc(waiting, func(old Item) bool {
 			return old.Kind == Escalate && !old.At.Before(l.OpenedAt) && old.Severity <= item.Severity
@@ -160,7 +160,7 @@ func (l *Lane) oldestOwed() *Item {
 
 // collapse drops the undelivered open-close pairs that a new opening
 // supersedes. A more severe one stays: nobody has heard of it yet.
-func collapse(waiting []Item, opening Item, keyed bool) []Item {
+func collapse(waiting []Item, opening Item, byKey bool) []Item {
 	kept := make([]Item, 0, len(waiting)+1)
 	start, worst := -1, routing.Severity(0)
 	for _, item := range waiting {
@@ -172,7 +172,7 @@ func collapse(waiting []Item, opening Item, keyed bool) []Item {
 			continue
 		}
 		if worst <= opening.Severity {
-			mayBeOpen := keyed && kept[start].tried && item.key != opening.key
+			mayBeOpen := byKey && kept[start].tried && item.key != opening.key
 			if kept = kept[:start]; mayBeOpen {
 				kept = append(kept, item)
 			}

@@ -34,7 +34,7 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 	} {
 		t.Run(string(planted), func(t *testing.T) {
 			t.Parallel()
-			for seed := range uint64(5000) {
+			for seed := range uint64(20_000) {
 				if !planted.mayShowIn(seed) {
 					continue
 				}
@@ -52,7 +52,7 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 func (b bug) mayShowIn(seed uint64) bool {
 	switch faults := newWorld(seed).faults; b {
 	case journalNotSynced:
-		return faults.has(crash) && faults.has(outage, partition) && !faults.has(wipe, fullJournal)
+		return faults.has(crash) && faults.has(outage) && !faults.has(wipe, fullJournal)
 	case recordedBeforeSending:
 		return faults.has(providerError)
 	default:

@@ -64,7 +64,8 @@ func (w *world) excused(f finding) bool {
 		return split || apart || has(lateWebhook, pause) || f.destination != pager && unrecorded
 	case expired:
 		// The sender resolves an alert once, and only if a webhook about it succeeded.
-		return has(lateWebhook, crash, fullJournal, wipe)
+		// In a rollout, a resolve can miss an incident that is in another's journal.
+		return has(lateWebhook, crash, fullJournal, wipe) || has(rollout) && away
 	case leftOpen:
 		return forgotten || f.destination == bot && unrecorded
 	default:

@@ -110,7 +110,7 @@ func (p *process) survives() bool {
 	}
 	downtime := p.between(time.Second, time.Minute)
 	p.logf("%s CRASHES for %s", p.name, downtime)
-	p.dead, p.replica.process = true, nil
+	p.dead, p.process = true, nil
 	p.troubleFor(downtime)
 	p.after(downtime, p.start)
 	return false
