@@ -20,8 +20,15 @@ var (
 		`send it to an Alertmanager that has alertgate as a webhook receiver, or wrap it as {"alerts": [...]}`)
 )
 
+// maxAlerts bounds the memory that a body of tiny alerts can take.
+const maxAlerts = 500_000
+
+// ErrTooManyAlerts is returned for a body with over 500,000 alerts.
+var ErrTooManyAlerts = fmt.Errorf("the body has over %d alerts", maxAlerts)
+
 // Decode reads a webhook body in one pass. It fails only if the body is not a
-// JSON object with an alerts array. The result shares no memory with body.
+// JSON object with an alerts array, or has too many alerts.
+// The result shares no memory with body.
 //
 // Keys are matched in any letter case. Of repeated keys the last wins, except
 // that repeated alerts, labels and annotations add up.
@@ -38,7 +45,9 @@ func Decode(body []byte) (Payload, error) {
 
 	var d decoder
 	d.json.ResetBytes(body)
-	if err := d.object(d.payloadField); err != nil {
+	if err := d.object(d.payloadField); errors.Is(err, ErrTooManyAlerts) {
+		return Payload{}, ErrTooManyAlerts
+	} else if err != nil {
 		return Payload{}, fmt.Errorf("the body is not valid JSON: %w", rootCause(err))
 	}
 	if d.json.Next() != jx.Invalid || !errors.Is(d.json.Skip(), io.EOF) {
@@ -53,7 +62,8 @@ func Decode(body []byte) (Payload, error) {
 	return d.payload, nil
 }
 
-// decoder is the state of one Decode. Its methods fail only on broken JSON.
+// decoder is the state of one Decode. Its methods fail only on broken JSON,
+// and past maxAlerts.
 type decoder struct {
 	scanner
 	payload   Payload
@@ -93,7 +103,9 @@ func (d *decoder) payloadField(key []byte) (err error) {
 // entry reads one element of the alerts array.
 func (d *decoder) entry() error {
 	index := d.entries
-	d.entries++
+	if d.entries++; d.entries > maxAlerts {
+		return ErrTooManyAlerts
+	}
 	if d.json.Next() != jx.Object {
 		d.reject(index, "the alert is not a JSON object")
 		return d.json.Skip()

@@ -3,6 +3,7 @@ package receiver_test
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -200,5 +201,13 @@ func BenchmarkDecode(b *testing.B) {
 		}
 		run("receiver", func() error { _, err := receiver.Decode(body); return err })
 		run("encoding-json", func() error { return json.Unmarshal(body, new(plainPayload)) })
+	}
+}
+
+func TestABodyWithTooManyAlertsIsRefused(t *testing.T) {
+	t.Parallel()
+	body := `{"alerts": [` + strings.Repeat("0,", 500_000) + `0]}`
+	if _, err := receiver.Decode([]byte(body)); !errors.Is(err, receiver.ErrTooManyAlerts) {
+		t.Fatalf("got %v", err)
 	}
 }

@@ -48,6 +48,7 @@ type App struct {
 	registry    *prometheus.Registry
 	store       store.Store
 	journal     *journal.Journal
+	generation  func() uint64 // nil for the embedded store
 	gate        *gate.Gate
 	dispatchers []*delivery.Dispatcher
 	poller      *alertmanager.Poller
@@ -92,7 +93,9 @@ func New(opts Options) (*App, error) {
 	}
 
 	a.roster = roster
-	a.gate = gate.New(gate.Options{Config: cfg, Store: a.store, Journal: a.journal, Now: time.Now, Logger: opts.Logger, Registerer: a.registry})
+	a.gate = gate.New(gate.Options{
+		Config: cfg, Store: a.store, Journal: a.journal, Generation: a.generation, Now: time.Now, Logger: opts.Logger, Registerer: a.registry,
+	})
 	a.gate.Observe(statesOf(roster))
 	metrics := delivery.NewMetrics(a.registry)
 	a.dispatchers = []*delivery.Dispatcher{

@@ -38,6 +38,7 @@ func (a *App) openStore(cfg config.Store) (store.Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("store.redis: %w", err)
 	}
+	a.generation = s.Generation
 	return metered.New(s, redisTimeout, a.registry), nil
 }
 

@@ -27,8 +27,11 @@ type Options struct {
 	Store  store.Store
 	// Journal may be nil. A failing store then fails the payload.
 	Journal *journal.Journal
-	Now     func() time.Time
-	Logger  *slog.Logger
+	// Generation changes when Store may have lost its latest writes. It is nil
+	// for a store that never does.
+	Generation func() uint64
+	Now        func() time.Time
+	Logger     *slog.Logger
 	// Registerer may be nil.
 	Registerer prometheus.Registerer
 }
@@ -49,13 +52,15 @@ type Gate struct {
 
 	journal     *journal.Journal
 	recall      *recall
+	generation  func() uint64
+	recent      recentWrites
 	down        atomic.Bool
 	handingOver sync.RWMutex // keeps payloads off the journal meanwhile
 }
 
 // New returns a Gate. Nothing happens in the background until Run.
 func New(opts Options) *Gate {
-	g := &Gate{now: opts.Now, logger: opts.Logger, journal: opts.Journal, recall: newRecall()}
+	g := &Gate{now: opts.Now, logger: opts.Logger, journal: opts.Journal, generation: opts.Generation, recall: newRecall()}
 	g.metrics = newMetrics(opts.Registerer, g)
 	newLedger := func(s store.Store, env func() *incident.Env) *ledger.Ledger {
 		l := ledger.New(ledger.Options{Store: s, Env: env, Now: opts.Now, Logger: opts.Logger})

@@ -53,7 +53,7 @@ func (g *Gate) Mend(ctx context.Context) {
 		}
 		g.down.Store(false)
 	}
-	if g.eachJournaled(ctx, func(lookups []ledger.Lookup) error { return g.handOver(ctx, lookups) }) != nil {
+	if g.rewriteRecent(ctx) != nil || g.eachJournaled(ctx, func(lookups []ledger.Lookup) error { return g.handOver(ctx, lookups) }) != nil {
 		return
 	}
 	if g.rules.Load().inOutage {

@@ -1,6 +1,7 @@
 package incident
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -45,7 +46,12 @@ func (Forget) apply(s *step) { *s.Incident = *New(s.Fingerprint) }
 // Adopt merges in another copy of the incident: the one that a replica kept on
 // its own during an outage. Copies may come in any order, long after the fact,
 // and more than once. Of two reports on an alert, the one heard later wins.
-type Adopt struct{ From *Incident }
+type Adopt struct {
+	From *Incident
+	// Earlier says that the copy is a past state of this very record, which the
+	// store may have lost.
+	Earlier bool
+}
 
 // Needs implements Event.
 func (e Adopt) Needs() Needs {
@@ -78,8 +84,12 @@ func (e Adopt) apply(s *step) {
 
 	for i := range from.Lanes {
 		// The store knows better than a recollection. A journal knows nothing else.
-		if theirs := &from.Lanes[i]; theirs.Open() && (!theirs.assumed || s.env.Provisional) {
-			s.adoptLane(s.laneFor(theirs.Destination), theirs)
+		theirs := &from.Lanes[i]
+		if !theirs.Open() || theirs.assumed && !s.env.Provisional {
+			continue
+		}
+		if ours := s.laneFor(theirs.Destination); !e.Earlier || !ours.ClosedAt.After(theirs.OpenedAt) {
+			s.adoptLane(ours, theirs)
 		}
 	}
 }
@@ -120,6 +130,7 @@ func (m *member) merge(ours *signal, theirs signal) {
 	if !ours.everFired() {
 		ours.level, ours.route = theirs.level, theirs.route
 	}
+	ours.listedBy = cmp.Or(ours.listedBy, theirs.listedBy)
 	if theirs.heardAt.After(ours.heardAt) {
 		ours.level, ours.route, ours.uncovered, ours.muted = theirs.level, theirs.route, theirs.uncovered, theirs.muted
 		ours.heardAt, ours.startsAt = theirs.heardAt, latest(ours.startsAt, theirs.startsAt)

@@ -136,7 +136,10 @@ func (s *step) hearFiring(a *Alert) {
 	if !m.standing.firing && !m.moved {
 		s.heard.joined++
 	}
-	*sig = signal{spelling: a.spelling, level: a.Level, route: r.id, wording: wording, startsAt: latest(sig.startsAt, startsAt), heardAt: s.now}
+	*sig = signal{
+		spelling: a.spelling, level: a.Level, route: r.id, wording: wording, listedBy: sig.listedBy,
+		startsAt: latest(sig.startsAt, startsAt), heardAt: s.now,
+	}
 	m.moved, m.restarted = true, m.restarted || restarted
 	if m.top() == sig {
 		s.setDetail(m, a)

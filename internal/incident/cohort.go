@@ -110,7 +110,7 @@ func (s *step) routeFollowing(before standing, top *signal) routeID {
 	return s.internLegs(legs).id
 }
 
-// keepingUncovered adds to a route the open lanes of a member's uncovered
+// keepingUncovered adds to a route the open lanes of a member's uncovered or muted
 // signals that are more severe than the one it counts at.
 func (s *step) keepingUncovered(m *member, id routeID) routeID {
 	for i := range m.signals {

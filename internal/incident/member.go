@@ -113,16 +113,16 @@ func (m *member) top() *signal {
 	return best
 }
 
-// An uncovered signal may have ended long ago, so it must not hide a lower one
-// that is known to fire.
+// A muted signal notifies nobody, and an uncovered one may have ended long ago,
+// so neither may hide a lower one that plainly fires.
 func (sig *signal) rank() int {
 	switch {
-	case sig.firing() && sig.uncovered:
-		return 150 + int(sig.level)
 	case sig.plainlyFiring():
-		return 200 + 2*int(sig.level) + 1
+		return 400 + int(sig.level)
+	case sig.firing() && !sig.uncovered:
+		return 300 + int(sig.level)
 	case sig.firing():
-		return 200 + 2*int(sig.level)
+		return 200 + int(sig.level)
 	case sig.everFired():
 		return 100 + int(sig.level)
 	}

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -48,7 +49,9 @@ func (s *server) refuseWebhook(w http.ResponseWriter, r *http.Request, refused *
 
 func (s *server) ingest(r *http.Request, body []byte) (webhookReply, *refusal) {
 	payload, err := receiver.Decode(body)
-	if err != nil {
+	if errors.Is(err, receiver.ErrTooManyAlerts) {
+		return webhookReply{}, &refusal{http.StatusRequestEntityTooLarge, err.Error()}
+	} else if err != nil {
 		return webhookReply{}, &refusal{http.StatusBadRequest, err.Error()}
 	}
 	if most := max(s.Gate.Config().Limits.MaxBodyBytes/minAlertBytes, alertsAlwaysFine); int64(len(payload.Alerts)) > most {

@@ -14,6 +14,7 @@ import (
 
 const (
 	maxDowntime       = 1500 * time.Millisecond
+	rewriteTime       = 2 * time.Second
 	maxProviderOutage = 4 * time.Second
 )
 
@@ -36,7 +37,12 @@ func (w *world) plan(random *rand.Rand) []fault {
 		}
 	}
 	spread(w.kills, maxDowntime, func(int) (func(), func()) { return w.crash(random.IntN(len(w.replicas))) })
-	spread(w.failovers, w.storm, func(int) (func(), func()) { return w.failOver() })
+	spread(w.failovers, w.storm, func(i int) (func(), func()) {
+		if i%2 == 1 {
+			return w.depose, w.redis.WaitWhole
+		}
+		return w.failOver()
+	})
 	for _, p := range []*provider{&w.pagerFaults, &w.slackFaults} {
 		spread(w.providerOutages, maxProviderOutage, func(i int) (func(), func()) {
 			return func() { p.fault.Store(providerFaults[i%len(providerFaults)]) }, func() { p.fault.Store(nil) }
@@ -67,6 +73,19 @@ func (w *world) failOver() (kill, restore func()) {
 		w.t.Logf("%s kill -9 the primary", clock())
 	}
 	return kill, func() { w.redis.Restore(killed) }
+}
+
+// depose fails over from a primary that goes on acknowledging writes, and loses
+// them. Only the replica that made such a write can make it again, so none is
+// killed meanwhile.
+func (w *world) depose() {
+	old, sentinel := w.redis.Primary(), w.redis.Sentinels[0]
+	sentinel.WaitReady(func() error {
+		return sentinel.Client.Do(w.t.Context(), "sentinel", "failover", w.redis.MasterName).Err()
+	})
+	w.t.Logf("%s depose the primary", clock())
+	w.redis.WaitFailover(old)
+	time.Sleep(rewriteTime)
 }
 
 // clock is for matching a fault with the logs and the timelines.

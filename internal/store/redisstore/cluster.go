@@ -2,6 +2,8 @@ package redisstore
 
 import (
 	"context"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -22,8 +24,22 @@ func newCluster(nodes []string, options redis.UniversalOptions) *redis.ClusterCl
 
 // followCluster keeps the topology fresh. A frozen primary sends no redirect,
 // which is what the client would otherwise wait for.
-func followCluster(ctx context.Context, cluster *redis.ClusterClient) {
+func followCluster(ctx context.Context, cluster *redis.ClusterClient, g *generations) {
+	var before []string
 	for pause(ctx, clusterInterval) {
-		cluster.ReloadState(ctx)
+		var mu sync.Mutex
+		var primaries []string
+		// It reloads the topology first. If that fails, so do the callers.
+		_ = cluster.ForEachMaster(ctx, func(_ context.Context, node *redis.Client) error {
+			mu.Lock()
+			defer mu.Unlock()
+			primaries = append(primaries, node.Options().Addr)
+			return nil
+		})
+		// A promoted replica may be reached over a connection that is not new.
+		if slices.Sort(primaries); !slices.Equal(primaries, before) {
+			before = primaries
+			g.count.Add(1)
+		}
 	}
 }

@@ -31,7 +31,7 @@ func outlives(t *testing.T, s *Store, fail func() *servers.RedisServer) {
 	t.Helper()
 	before, want := spread("a", 0)
 	storetest.MustCommit(t, s, before...)
-	successor := fail()
+	generation, successor := s.Generation(), fail()
 	promoted := time.Now()
 	after, more := spread("b", 100)
 	successor.WaitReady(func() error {
@@ -40,6 +40,12 @@ func outlives(t *testing.T, s *Store, fail func() *servers.RedisServer) {
 		}
 		if keys, err := successor.Client.Keys(t.Context(), "*:r:b*").Result(); len(keys) == 0 {
 			return errors.Join(errors.New("the new primary has none of the writes"), err)
+		}
+		return nil
+	})
+	successor.WaitReady(func() error {
+		if s.Generation() == generation {
+			return errors.New("the generation has not changed")
 		}
 		return nil
 	})

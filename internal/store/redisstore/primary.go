@@ -10,8 +10,6 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-var errReplica = errors.New("the server is a replica, not the primary")
-
 // primary is the client of one server, which another may replace under the same
 // name. Once a connection shows the server to be frozen or demoted, the whole pool
 // is replaced: each of the others would cost one more failed call.
@@ -24,21 +22,9 @@ type primary struct {
 }
 
 func newPrimary(options redis.UniversalOptions) *primary {
-	options.OnConnect = refuseReplica
 	p := &primary{options: options}
 	p.pool = p.newPool()
 	return p
-}
-
-func refuseReplica(ctx context.Context, conn *redis.Conn) error {
-	info := redis.NewInfoCmd(ctx, "info", "replication")
-	if err := conn.Process(ctx, info); err != nil && !isRefusal(err) {
-		return err
-	}
-	if info.Item("Replication", "role") == "slave" {
-		return errReplica
-	}
-	return nil
 }
 
 func (p *primary) newPool() *redis.Client {

@@ -43,8 +43,9 @@ type Options struct {
 
 // Store implements [store.Store]. No call outlasts its context's deadline.
 type Store struct {
-	client client
-	keys   keyspace
+	client      client
+	keys        keyspace
+	generations generations
 
 	stop       context.CancelFunc
 	background sync.WaitGroup
@@ -83,7 +84,8 @@ func New(o Options) (*Store, error) {
 	options := clientOptions(cmp.Or(o.TLS, server.TLSConfig), credentials(cmp.Or(o.Username, server.Username), o.Password, server.Password))
 
 	ctx, stop := context.WithCancel(context.Background())
-	s := &Store{keys: keys, stop: stop}
+	s := &Store{keys: keys, stop: stop, generations: generations{cluster: len(o.Cluster) > 0}}
+	options.OnConnect = s.generations.greet
 	switch {
 	case o.Sentinel != nil:
 		watch := newSentinelWatch(*o.Sentinel, options, logger)
@@ -92,7 +94,7 @@ func New(o Options) (*Store, error) {
 	case len(o.Cluster) > 0:
 		cluster := newCluster(o.Cluster, options)
 		s.client = cluster
-		s.background.Go(func() { followCluster(ctx, cluster) })
+		s.background.Go(func() { followCluster(ctx, cluster, &s.generations) })
 	default:
 		options.Addrs, options.DB = []string{server.Addr}, server.DB
 		s.client = newPrimary(options)
