@@ -79,3 +79,28 @@ func TestAFailoverThatLostNothingChangesNothing(t *testing.T) {
 	promote()
 	r.expect(10 * time.Second)
 }
+
+func TestAProblemThatReturnsAfterALostClosingIsPaged(t *testing.T) {
+	r, cutOff, promote := failingOver(t)
+	r.resolve(r.opened())
+	cutOff()
+	r.expectClosing()
+	promote()
+	r.fire(r.alert("a", "warning"))
+	r.expect(time.Second, "pager remind warning", "chat remind warning message2")
+}
+
+func TestAClosingThatOutlivesItsPrimaryDoesNotPageAgain(t *testing.T) {
+	r, cutOff, promote := failingOver(t)
+	r.resolve(r.opened())
+	cutOff()
+	r.cluster.now = r.cluster.now.Add(resolveAfter)
+	_, err := r.Ledger.FireTimers(t.Context())
+	r.must(err)
+	finish := r.claim(r.Ledger, "pager")
+	promote()
+	r.change(func(rules *rules) { rules.outageEnd = r.cluster.now })
+	finish()
+	r.expect(time.Second, "pager close resolved")
+	r.expectClosing()
+}

@@ -83,8 +83,11 @@ func (e Adopt) apply(s *step) {
 	s.placeMembers()
 
 	for i := range from.Lanes {
-		// The store knows better than a recollection. A journal knows nothing else.
 		theirs := &from.Lanes[i]
+		if ours := s.Lane(theirs.Destination); e.Earlier && !theirs.Open() && ours != nil && ours.Open() && theirs.ClosedAt.After(ours.OpenedAt) {
+			ours.reassertAt = s.now // its closing was lost, but may have been delivered
+		}
+		// The store knows better than a recollection. A journal knows nothing else.
 		if !theirs.Open() || theirs.assumed && !s.env.Provisional {
 			continue
 		}

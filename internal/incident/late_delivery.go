@@ -16,10 +16,10 @@ func (s *step) undoLateDelivery(e Delivered) {
 	case l.pendingFor(job.key):
 		s.watchOrder(l, job.Item) // what is pending puts it right, and is echoed if need be
 	case open == job.announces():
-	case d.Keyed:
+	case d.Keyed && (!open || l.UnwantedSince.IsZero()):
 		*l.echoFor(job.key) = echo{key: job.key, open: open, lastAt: s.now, oppositeAt: s.now, dueAt: s.now}
 	case open:
-		l.reassertAt = s.now
+		l.reassertAt = s.now // for a recovering lane, only if the problem returns
 	default:
 		s.closeStray(l, job.Item, "", Resolved)
 	}

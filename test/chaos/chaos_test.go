@@ -147,7 +147,7 @@ func (w *world) report(took time.Duration) {
 incidents             %d
 webhooks              %d accepted, %d failed and tried again
 replicas killed       %d, down for %v at most
-primaries killed      %d
+primary failovers     %d
 PagerDuty outages     %d: %d requests refused, %d responses lost
 Slack outages         %d: %d requests refused, %d responses lost
 lost                  %d
