@@ -144,7 +144,7 @@ func (w watched) Load(ctx context.Context, reads []store.Read) ([]store.Record, 
 func (w watched) Commit(ctx context.Context, writes []store.Write) ([]bool, error) {
 	applied, err := w.Store.Commit(ctx, writes)
 	if w.gate.generation != nil {
-		w.gate.recent.add(writes, applied, w.gate.now())
+		w.gate.recent.add(writes, applied, w.gate.generation(), w.gate.now())
 	}
 	return applied, w.gate.noticeFailure(ctx, err)
 }

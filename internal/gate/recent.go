@@ -2,7 +2,6 @@ package gate
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -28,9 +27,14 @@ type recentWrites struct {
 	generation uint64
 }
 
+type recordAt struct {
+	key        string
+	generation uint64
+}
+
 type recentWrite struct {
+	recordAt
 	at   time.Time
-	key  string
 	head []byte // nil if the record was deleted
 	put  []store.Part
 }
@@ -44,12 +48,12 @@ func (w *recentWrite) size() int {
 	return size
 }
 
-func (r *recentWrites) add(writes []store.Write, applied []bool, now time.Time) {
+func (r *recentWrites) add(writes []store.Write, applied []bool, generation uint64, now time.Time) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for i := range applied {
 		if w := &writes[i]; applied[i] && fingerprint.Fingerprint(w.Key).Version() != 0 {
-			r.writes = append(r.writes, recentWrite{now, w.Key, w.Head, w.Put})
+			r.writes = append(r.writes, recentWrite{recordAt{w.Key, generation}, now, w.Head, w.Put})
 			r.bytes += r.writes[len(r.writes)-1].size()
 		}
 	}
@@ -63,19 +67,23 @@ func (r *recentWrites) dropWhile(condition func(oldest *recentWrite) bool) {
 	}
 }
 
-// adoptions returns an event for each incident written, with its latest header
-// and the latest of each member.
+// adoptions returns an event for each incident written, oldest first, with its
+// latest header and the latest of each member. Each generation gets its own,
+// since a write to the new server does not build on what that has lost.
 func (r *recentWrites) adoptions() []ledger.Op {
 	r.mu.Lock()
 	writes := slices.Clone(r.writes)
 	r.mu.Unlock()
 
-	incidents := map[string]*incident.Incident{}
+	var ops []ledger.Op
+	incidents := map[recordAt]*incident.Incident{}
 	for _, w := range slices.Backward(writes) {
-		inc, seen := incidents[w.key]
+		inc, seen := incidents[w.recordAt]
 		if !seen {
 			inc, _ = incident.Decode(fingerprint.Fingerprint(w.key), w.head) // nil if it was deleted
-			incidents[w.key] = inc
+			if incidents[w.recordAt] = inc; inc != nil {
+				ops = append(ops, ledger.Op{Fingerprint: inc.Fingerprint, Event: incident.Adopt{From: inc, Earlier: true}})
+			}
 		}
 		if inc != nil {
 			for _, part := range w.put {
@@ -83,13 +91,7 @@ func (r *recentWrites) adoptions() []ledger.Op {
 			}
 		}
 	}
-	var ops []ledger.Op
-	for _, key := range slices.Sorted(maps.Keys(incidents)) {
-		if inc := incidents[key]; inc != nil {
-			inc.Loaded()
-			ops = append(ops, ledger.Op{Fingerprint: inc.Fingerprint, Event: incident.Adopt{From: inc, Earlier: true}})
-		}
-	}
+	slices.Reverse(ops)
 	return ops
 }
 
