@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 
 	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/hygiene"
 	"github.com/alertgate/alertgate/routing"
 )
 
@@ -26,6 +27,7 @@ type Config struct {
 	Limits        Limits
 	Auth          Auth
 	Alertmanagers []Alertmanager
+	Hygiene       hygiene.Rules
 	// Implicit says that the file declares no destinations, so all goes to the log.
 	Implicit bool
 	// Warnings are about settings that are legal but risky, each with file and line.
@@ -78,9 +80,11 @@ func readConfig(root value) *Config {
 	destinations := readDestinations(b.get("destinations"))
 	implicit := len(destinations.list) == 0
 	routes.Root = readRootRoute(b.get("route"), destinations)
+	rules := readHygiene(b, destinations)
 	destinations.warnOfRisks()
 
 	cfg := &Config{
+		Hygiene:       rules,
 		Implicit:      implicit,
 		Store:         readStore(b.get("store"), longestCooldown(routes.Root)),
 		Limits:        readLimits(b.get("limits")),
@@ -93,6 +97,7 @@ func readConfig(root value) *Config {
 		routes.Escalations[d.Name] = d.Escalation
 	}
 	cfg.Router = routing.New(routes)
-	cfg.Scheme = readScheme(b.get("fingerprint"), cfg.Router.SeverityLabel())
+	cfg.Scheme, cfg.Hygiene.TooFineAbove = readScheme(b.get("fingerprint"), cfg.Router.SeverityLabel())
+	cfg.Hygiene.MaxDrops = cfg.Limits.MaxDrops
 	return cfg
 }

@@ -2,6 +2,7 @@ package config
 
 const (
 	defaultMaxBodyBytes    = 64 << 20
+	defaultMaxDrops        = 100_000
 	defaultMaxMembers      = 20_000
 	defaultMaxJournalBytes = 64 << 20
 )
@@ -14,6 +15,8 @@ type Limits struct {
 	// MaxMembers is how many members an incident tracks one by one.
 	MaxMembers      int
 	MaxJournalBytes int
+	// MaxDrops is how many dropped fingerprints are listed.
+	MaxDrops int
 }
 
 func readLimits(v value) Limits {
@@ -24,6 +27,7 @@ func readLimits(v value) Limits {
 		MaxBodyBytes:     int64(body),
 		MaxInflightBytes: int64(inflight.positiveInt(4 * max(body, defaultMaxBodyBytes))),
 		MaxMembers:       b.get("max_members").positiveInt(defaultMaxMembers),
+		MaxDrops:         b.get("max_drops").positiveInt(defaultMaxDrops),
 		MaxJournalBytes:  b.get("max_journal_bytes").positiveInt(defaultMaxJournalBytes),
 	}
 	if limits.MaxInflightBytes < limits.MaxBodyBytes {

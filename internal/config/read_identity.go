@@ -9,6 +9,8 @@ import (
 	"github.com/alertgate/alertgate/routing"
 )
 
+const defaultTooFineAbove = 100
+
 var levels = []routing.Severity{routing.Info, routing.Warning, routing.Error, routing.Critical}
 
 // readSeverity returns a routing.Config with only the severity settings made.
@@ -45,27 +47,32 @@ func readAliases(v value) map[string]routing.Severity {
 	return aliases
 }
 
-func readScheme(v value, severityLabel model.LabelName) *fingerprint.Scheme {
+func readScheme(v value, severityLabel model.LabelName) (scheme *fingerprint.Scheme, tooFineAbove int) {
 	b := v.block()
 	defer b.refuseUnknown()
 	version := b.get("version").positiveInt(1)
 	list := b.get("fields")
+	tooFineAbove = b.get("too_fine_above").positiveInt(defaultTooFineAbove)
+	stable := func(field fingerprint.Field) error {
+		_, err := fingerprint.New(1, []fingerprint.Field{field}, severityLabel)
+		return err
+	}
 	fields := fingerprint.DefaultFields()
-	if list.present() && !list.cleanly(func() { fields = readFields(list, severityLabel) }) {
-		return nil
+	if list.present() && !list.cleanly(func() { fields = readFields(list, stable) }) {
+		return nil, tooFineAbove
 	}
 	scheme, err := fingerprint.New(version, fields, severityLabel)
 	if err != nil {
 		list.errorf("%v", err)
 	}
-	return scheme
+	return scheme, tooFineAbove
 }
 
-func readFields(list value, severityLabel model.LabelName) []fingerprint.Field {
+func readFields(list value, validate func(fingerprint.Field) error) []fingerprint.Field {
 	var fields []fingerprint.Field
 	firstLine := map[string]int{}
 	for _, item := range list.items() {
-		field := readField(item, severityLabel)
+		field := readField(item, validate)
 		if line, taken := firstLine[field.Name]; taken && field.Name != "" {
 			item.errorf("the field on line %d is named %q too; rename one", line, field.Name)
 		}
@@ -75,7 +82,7 @@ func readFields(list value, severityLabel model.LabelName) []fingerprint.Field {
 	return fields
 }
 
-func readField(v value, severityLabel model.LabelName) fingerprint.Field {
+func readField(v value, validate func(fingerprint.Field) error) fingerprint.Field {
 	b := v.block()
 	defer b.refuseUnknown()
 	field := fingerprint.Field{
@@ -89,7 +96,7 @@ func readField(v value, severityLabel model.LabelName) fingerprint.Field {
 		if part.From == nil {
 			part.From = []fingerprint.Source{{"any label"}}
 		}
-		if _, err := fingerprint.New(1, []fingerprint.Field{part}, severityLabel); err != nil && field.Name != "" {
+		if err := validate(part); err != nil && field.Name != "" {
 			at.errorf("%v", err)
 		}
 	}

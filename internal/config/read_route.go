@@ -40,9 +40,9 @@ func readRootRoute(v value, destinations *destinationSet) routing.Route {
 	return root
 }
 
-func readConditions(b *block, route *routing.Route) {
+func readMatchers(list value) routing.Matchers {
 	var lines []string
-	for _, item := range b.get("matchers").items() {
+	for _, item := range list.items() {
 		line := item.name("")
 		if _, err := routing.ParseMatchers(line); err != nil {
 			item.errorf("%v", err)
@@ -50,7 +50,12 @@ func readConditions(b *block, route *routing.Route) {
 		}
 		lines = append(lines, line)
 	}
-	route.Matchers, _ = routing.ParseMatchers(lines...) // Each has just been parsed.
+	matchers, _ := routing.ParseMatchers(lines...) // Each has just been parsed.
+	return matchers
+}
+
+func readConditions(b *block, route *routing.Route) {
+	route.Matchers = readMatchers(b.get("matchers"))
 	route.MinSeverity = choice(b.get("min_severity"), 0, levels...)
 	route.Continue = b.get("continue").boolean()
 }

@@ -19,7 +19,11 @@ import (
 	"github.com/alertgate/alertgate/internal/store/journal"
 )
 
-const syncInterval = time.Second
+const (
+	syncInterval = time.Second
+	// ReviewInterval is how often Run calls Review.
+	ReviewInterval = time.Second
+)
 
 // Options configures a Gate.
 type Options struct {
@@ -49,6 +53,9 @@ type Gate struct {
 	changing     sync.Mutex // held to replace rules
 	configuring  sync.Mutex // held from reading the stored versions to using them
 	unreconciled atomic.Bool
+
+	noise    noise
+	evicting sync.Mutex
 
 	journal     *journal.Journal
 	recall      *recall
@@ -98,6 +105,7 @@ func (g *Gate) Run(ctx context.Context) {
 	wg.Go(func() { every(ctx, ledger.PollInterval, g.Mend) })
 	wg.Go(func() { every(ctx, syncInterval, g.whileUp("read the fingerprint versions", g.SyncVersions)) })
 	wg.Go(func() { every(ctx, ledger.PollInterval, g.whileUp("apply the configuration", g.Reconcile)) })
+	wg.Go(func() { every(ctx, ReviewInterval, g.whileUp("review the noise", g.Review)) })
 	wg.Wait()
 }
 

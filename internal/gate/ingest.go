@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/alertgate/alertgate/fingerprint"
@@ -17,6 +18,8 @@ type Verdict struct {
 	Alerts      int                     `json:"alerts"`
 	// FirstSeen is nil if only resolves have been heard.
 	FirstSeen *time.Time `json:"first_seen"`
+	// CanonicalID is given for a first-seen rule.
+	CanonicalID string `json:"canonical_id,omitzero"`
 }
 
 // Ingest applies a payload. Once it returns nil, all that was decided is
@@ -29,6 +32,7 @@ func (g *Gate) Ingest(ctx context.Context, payload *receiver.Payload) ([]Verdict
 	for i := range alerts {
 		alerts[i] = incident.NewAlert(&payload.Alerts[i], payload.ExternalURL, r.config.Router)
 	}
+	alerts, events := g.sift(ctx, r, alerts)
 	batch := groupAlerts(r, alerts, g.homes(ctx, r, alerts))
 	outcomes, err := g.apply(ctx, batch.ops(r))
 	if err != nil {
@@ -41,7 +45,15 @@ func (g *Gate) Ingest(ctx context.Context, payload *receiver.Payload) ([]Verdict
 		if !outcomes[i].FirstSeen.IsZero() {
 			verdicts[i].FirstSeen = &outcomes[i].FirstSeen
 		}
-		g.metrics.decisions[outcomes[i].Decision].Inc()
+		g.noise.count(r, &group, &outcomes[i])
+	}
+	if slices.ContainsFunc(outcomes, func(o incident.Outcome) bool { return o.DropListed }) && g.StoreUp() {
+		_ = g.checkDropRoom(ctx) // Review checks too
+	}
+	// Last, so that no page waits for a notice.
+	verdicts = append(verdicts, g.sightAll(ctx, r, events)...)
+	for _, verdict := range verdicts {
+		g.metrics.decisions[verdict.Decision].Inc()
 	}
 	return verdicts, nil
 }

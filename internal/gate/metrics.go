@@ -10,6 +10,7 @@ import (
 )
 
 type metrics struct {
+	hygieneMetrics
 	firing, resolved, invalid, truncated, outages prometheus.Counter
 
 	decisions     map[incident.Decision]prometheus.Counter
@@ -28,9 +29,10 @@ func newMetrics(reg prometheus.Registerer, g *Gate) *metrics {
 		Help: "Answers to webhooks, one for each fingerprint in a body.",
 	}, []string{"decision"})
 	m := &metrics{
-		firing:   alerts.WithLabelValues("firing"),
-		resolved: alerts.WithLabelValues("resolved"),
-		invalid:  alerts.WithLabelValues("invalid"),
+		hygieneMetrics: newHygieneMetrics(with),
+		firing:         alerts.WithLabelValues("firing"),
+		resolved:       alerts.WithLabelValues("resolved"),
+		invalid:        alerts.WithLabelValues("invalid"),
 		truncated: with.NewCounter(prometheus.CounterOpts{
 			Name: "alertgate_alerts_truncated_total",
 			Help: "Alerts that the sender left out of its bodies because of max_alerts.",
@@ -121,6 +123,13 @@ func (g *Gate) report(change *ledger.Change) {
 	for i := range change.Steps {
 		for _, queued := range change.Steps[i].Queued {
 			g.metrics.notifications.WithLabelValues(queued.Destination, queued.Kind.String()).Inc()
+			g.noise.notified()
+		}
+		if tag := change.Steps[i].DroppedAs; tag != "" {
+			g.metrics.drops.WithLabelValues(tag).Inc()
+		}
+		if change.Steps[i].Flagged {
+			g.metrics.flagged.Inc()
 		}
 		for _, loss := range change.Steps[i].Losses {
 			g.metrics.losses.WithLabelValues(loss.Destination, string(loss.Kind)).Inc()

@@ -20,6 +20,7 @@ type rules struct {
 	scheme   *fingerprint.Scheme // the configured one, unless the store contradicts it
 	draining []*fingerprint.Scheme
 
+	dropsFull bool
 	inOutage  bool
 	outageEnd time.Time
 
@@ -89,6 +90,8 @@ func (g *Gate) change(edit func(*rules)) {
 		Destinations: make(map[string]incident.Destination, len(r.config.Destinations)),
 		Retention:    r.config.Store.Retention,
 		MaxMembers:   r.config.Limits.MaxMembers,
+		Hygiene:      r.config.Hygiene,
+		DropsFull:    r.dropsFull,
 		InOutage:     r.inOutage,
 		OutageEnd:    r.outageEnd,
 	}
@@ -104,6 +107,7 @@ func (g *Gate) change(edit func(*rules)) {
 		}
 		g.metrics.addDestination(d.Name)
 	}
+	g.metrics.addRules(&r.config.Hygiene)
 	provisional := *r.env
 	provisional.Provisional, r.provisional = true, &provisional
 	if g.journal != nil {

@@ -73,6 +73,9 @@ func (e Adopt) apply(s *step) {
 	}
 	s.FirstSeen, s.HeardAt = earliest(s.FirstSeen, from.FirstSeen), latest(s.HeardAt, from.HeardAt)
 	s.latestStart = latest(s.latestStart, from.latestStart)
+	if s.Drop.Listed() || !s.env.DropsFull {
+		s.Drop = s.Drop.Merge(from.Drop)
+	}
 
 	for _, theirs := range from.members {
 		s.adoptMember(&from, theirs, false)

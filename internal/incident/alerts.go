@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/hygiene"
 	"github.com/alertgate/alertgate/internal/wire"
 	"github.com/alertgate/alertgate/receiver"
 	"github.com/alertgate/alertgate/routing"
@@ -20,6 +21,11 @@ type Alert struct {
 	Member      MemberID
 	Level       routing.Severity
 	Targets     []routing.Target
+	// Drop is the rule that matches it, if one does.
+	Drop *hygiene.DropRule
+	// Untracked says that its firing never reaches an incident, so a resolve for
+	// an unknown member is not worth remembering.
+	Untracked bool
 
 	spelling string // of the severity label
 }
@@ -47,13 +53,14 @@ type Alerts struct {
 // hearing is what a payload turned out to hold.
 type hearing struct {
 	firing    bool // a firing alert
+	began     bool // ...that starts an episode
 	routed    bool // ...that goes somewhere
 	cleared   bool // a resolve that took effect
 	outdated  bool // a resolve from before the latest start
 	stirred   bool // anything worth a write
 	joined    int
-	left      int // members whose places are free for this same payload
-	reentered bool
+	left      int  // members whose places are free for this same payload
+	restarted bool // a known member with a later start
 }
 
 // Needs implements Event.
@@ -67,7 +74,8 @@ func (e Alerts) Needs() Needs {
 
 // Resolves go first: if a payload says both, the alert is firing.
 func (e Alerts) apply(s *step) {
-	quiet, latestStart := len(s.cohorts) == 0, s.latestStart
+	e.Alerts = e.withoutDropped(s)
+	known, quiet, latestStart := !s.FirstSeen.IsZero(), len(s.cohorts) == 0, s.latestStart
 	s.out.Chatter = s.now.Sub(s.HeardAt) < chatterWindow
 	for i := range e.Alerts {
 		if a := &e.Alerts[i]; a.Resolved {
@@ -88,8 +96,9 @@ func (e Alerts) apply(s *step) {
 			s.hearFollowers(s.byID[a.Member], a.Level)
 		}
 	}
-	if quiet && !latestStart.IsZero() && s.latestStart.After(latestStart) {
-		s.heard.reentered = true
+	s.out.Minted = !known && s.heard.firing
+	if s.out.Minted || s.heard.restarted || quiet && s.latestStart.After(latestStart) {
+		s.audit()
 	}
 }
 
@@ -102,7 +111,7 @@ func (s *step) begin(a *Alert, fields func() []fingerprint.Value) {
 		s.FirstSeen = s.now
 	}
 	if s.quiet() {
-		s.Since, s.peak, s.out.Began = s.now, 0, true
+		s.Since, s.peak, s.heard.began = s.now, 0, true
 	}
 }
 
@@ -145,9 +154,9 @@ func (s *step) hearFiring(a *Alert) {
 		s.setDetail(m, a)
 	}
 
-	s.heard.stirred, s.heard.reentered = true, s.heard.reentered || restarted
+	s.heard.stirred, s.heard.restarted = true, s.heard.restarted || restarted
 	s.HeardAt, s.latestStart = s.now, latest(s.latestStart, startsAt)
-	if s.out.Began {
+	if s.heard.began {
 		s.Since = earliest(s.Since, startsAt)
 	}
 }
@@ -170,7 +179,7 @@ func (s *step) justNow(at time.Time, r route) bool {
 
 func (s *step) hearResolved(a *Alert) {
 	m, endsAt := s.byID[a.Member], wire.Rounded(a.EndsAt)
-	if m == nil && s.stored >= s.env.MaxMembers {
+	if m == nil && (a.Untracked || s.Drop.Permanent || s.stored >= s.env.MaxMembers) {
 		return
 	} else if m == nil {
 		m = s.addMember(a.Member)

@@ -55,6 +55,8 @@ func (Alerts) conclude(s *step) {
 		s.stayQuiet(DecisionSuppressed, causePartlyCleared)
 	case s.heard.cleared:
 		s.stayQuiet(DecisionResolved, causeClearedUnannounced)
+	case s.out.DroppedAs != "":
+		s.stayQuiet(DecisionDropped, causeDropped)
 	case s.heard.firing:
 		s.stayQuiet(DecisionDropped, causeDiscarded)
 	case s.heard.outdated:
@@ -68,6 +70,10 @@ func (s *step) stayQuiet(decision Decision, cause cause) {
 	s.out.Decision = decision
 	// An immediate repeat is not worth a write just to be counted.
 	if !s.FirstSeen.IsZero() && (s.heard.stirred || s.latest.cause != cause) {
-		s.log(Entry{cause: cause})
+		entry := Entry{cause: cause}
+		if cause == causeDropped {
+			entry.Detail = s.out.DroppedAs
+		}
+		s.log(entry)
 	}
 }

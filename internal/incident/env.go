@@ -5,6 +5,7 @@ import (
 
 	"github.com/prometheus/common/model"
 
+	"github.com/alertgate/alertgate/internal/hygiene"
 	"github.com/alertgate/alertgate/routing"
 )
 
@@ -15,6 +16,9 @@ type Env struct {
 	Destinations map[string]Destination
 	Retention    time.Duration
 	MaxMembers   int
+	Hygiene      hygiene.Rules
+	// DropsFull says that the list of drops takes no more entries.
+	DropsFull bool
 
 	// Provisional says that the state is one replica's partial view during an
 	// outage of the store. Nothing is then closed, lowered or forgotten.

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/hygiene"
 	"github.com/alertgate/alertgate/routing"
 )
 
@@ -28,6 +29,10 @@ type Incident struct {
 
 	Lanes  []Lane
 	Losses []Loss
+
+	Drop     hygiene.Drop
+	Entries  hygiene.Entries
+	Sighting hygiene.Sighting
 
 	peak        routing.Severity // of the latest episode
 	latestStart time.Time

@@ -13,6 +13,7 @@ func (s *step) decideLanes() {
 	for i := range s.Lanes {
 		s.Lanes[i].wanted = s.demandOn(s.Lanes[i].Destination)
 	}
+	s.divert()
 	s.addFallbackDemand()
 	for i := range s.Lanes {
 		s.decide(&s.Lanes[i])

@@ -119,6 +119,9 @@ func (inc *Incident) wire(c *wire.Codec) {
 	wire.Slice(c, &inc.Lanes, (*Lane).wire)
 	wire.Slice(c, &inc.Losses, (*Loss).wire)
 	inc.latest.wire(c)
+	inc.Drop.Wire(c)
+	inc.Entries.Wire(c)
+	inc.Sighting.Wire(c)
 }
 
 func (r *route) wire(c *wire.Codec) {

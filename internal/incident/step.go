@@ -3,6 +3,7 @@ package incident
 import (
 	"time"
 
+	"github.com/alertgate/alertgate/internal/hygiene"
 	"github.com/alertgate/alertgate/internal/wire"
 )
 
@@ -25,10 +26,21 @@ type Outcome struct {
 	// Decision answers an Alerts event.
 	Decision  Decision
 	FirstSeen time.Time
-	// Began says that the incident went from quiet to firing.
-	Began bool
+	// Minted says that the fingerprint had not fired before.
+	Minted bool
 	// Chatter says that the incident had already been heard of in the last minute.
 	Chatter bool
+
+	// DroppedAs is the tag of a drop rule that applied, and DropListed says that
+	// this added an entry to the list.
+	DroppedAs  string
+	DropListed bool
+	// Flagged says that the audit has just flagged the incident.
+	Flagged bool
+	// Sighting answers a Sighted. It is zero if there was no room.
+	Sighting hygiene.Sighting
+	// Unlisted says that an Unlist found its entry.
+	Unlisted bool
 
 	Queued []Queued
 	// Held names the lanes that began to hold a rise back.
@@ -97,14 +109,20 @@ func (s *step) schedule() {
 	} else if s.EndedAt.IsZero() {
 		s.EndedAt = s.now
 	}
-	s.gone = !s.Active() && s.FirstSeen.IsZero() && s.stored == 0
+	if s.due(s.Sighting.EndsAt(&s.env.Hygiene)) {
+		s.Sighting = hygiene.Sighting{}
+	}
+	listed := s.Drop.Listed() || s.Sighting.Listed()
+	s.gone = !s.Active() && s.FirstSeen.IsZero() && s.stored == 0 && !listed
 	if s.env.Provisional {
 		return
 	}
-	s.WakeAt = earliest(s.WakeAt, s.sweepAt)
+	for _, t := range [...]time.Time{s.sweepAt, s.divertedUntil(), s.Sighting.EndsAt(&s.env.Hygiene)} {
+		s.WakeAt = earliest(s.WakeAt, t)
+	}
 	s.out.SweepDue = s.out.SweepDue || s.due(s.sweepAt)
-	if !s.EndedAt.IsZero() {
-		forgetAt := s.EndedAt.Add(s.env.Retention)
+	if !s.EndedAt.IsZero() && !listed {
+		forgetAt := latest(s.EndedAt.Add(s.env.Retention), s.env.Hygiene.Audit.EndOf(s.Entries))
 		s.WakeAt = earliest(s.WakeAt, forgetAt)
 		s.gone = s.gone || s.due(forgetAt)
 	}

@@ -60,6 +60,9 @@ const (
 	causeUnlisted
 	causeMuted
 	causeListedActive
+	causeDropped
+	causeFlagged
+	causeDiverted
 )
 
 var wording = map[cause]struct{ event, reason string }{
@@ -93,6 +96,9 @@ var wording = map[cause]struct{ event, reason string }{
 	causeUnlisted:           {"cleared", "Alerts count as resolved: Alertmanager sent no resolve, but two polls running no longer listed them."},
 	causeMuted:              {"muted", "Alerts are silenced or inhibited in Alertmanager. They keep the incident open, and notify nobody."},
 	causeListedActive:       {"unmuted", "Alertmanager lists alerts as firing, and neither silenced nor inhibited, so they can notify again."},
+	causeDropped:            {"dropped", "Not sent: a drop rule applies, tagged {detail}."},
+	causeFlagged:            {"flagged", "Flagged by the audit until {until}: it keeps coming back."},
+	causeDiverted:           {"diverted", "Routed to {detail} instead of {destination}, because the audit has flagged it."},
 	causeRenamed:            {"renamed", "{detail} is now called {destination}."},
 }
 

@@ -16,6 +16,10 @@ const (
 	timers store.Index = "timers"
 	// Losses lists the incidents with something given up or orphaned, by the latest.
 	Losses store.Index = "losses"
+	// Drops lists the dropped fingerprints, by their first drop.
+	Drops store.Index = "drops"
+	// Audits lists the flagged incidents, by when they were flagged.
+	Audits store.Index = "audits"
 
 	// An outbox's score is an urgency above a time, so each urgency is a band
 	// of its own, sorted by when the lanes are due.
@@ -34,6 +38,9 @@ func Outbox(destination string) store.Index { return store.Index("outbox/" + des
 
 // Backlog lists the same incidents by the age of their oldest item.
 func Backlog(destination string) store.Index { return store.Index("backlog/" + destination) }
+
+// Seen lists the entries of a first-seen kind, by their first sighting.
+func Seen(kind string) store.Index { return store.Index("seen/" + kind) }
 
 // ScoreOf is how indexes sort a time.
 func ScoreOf(t time.Time) store.Score { return store.Score(min(max(t.UnixMilli(), 0), maxTimeScore)) }
@@ -68,12 +75,24 @@ func placements(inc *incident.Incident) []store.Placement {
 	if n := len(inc.Losses); n > 0 {
 		add(Losses, ScoreOf(inc.Losses[n-1].At))
 	}
+	if inc.Drop.Listed() {
+		add(Drops, ScoreOf(inc.Drop.First))
+	}
+	if inc.Entries.Listed() {
+		add(Audits, ScoreOf(inc.Entries.Flagged.FlaggedAt))
+	}
+	if inc.Sighting.Listed() {
+		add(Seen(inc.Sighting.Kind), ScoreOf(inc.Sighting.First))
+	}
 	return placed
 }
 
 // possibleIndexes lists where an incident whose header is lost may have entries.
 func possibleIndexes(fp fingerprint.Fingerprint, env *incident.Env) []store.Index {
-	indexes := []store.Index{timers, Losses, Active(fp.Version())}
+	indexes := []store.Index{timers, Losses, Drops, Audits, Active(fp.Version())}
+	if kind, _, ok := incident.SplitSightingKey(fp); ok {
+		indexes = append(indexes, Seen(kind))
+	}
 	for _, state := range incident.States {
 		indexes = append(indexes, InState(state))
 	}

@@ -1,0 +1,157 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/prometheus/common/model"
+
+	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/hygiene"
+	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/ledger"
+	"github.com/alertgate/alertgate/internal/store"
+	"github.com/alertgate/alertgate/receiver"
+)
+
+// Errors of Sight.
+var (
+	ErrUnknownKind = errors.New("first_seen has no such kind")
+	ErrNoFields    = errors.New("the event has none of this kind's fields, or lacks a required one")
+)
+
+// Unrecorded is why a sighting was not recorded.
+type Unrecorded string
+
+// In both cases nobody is notified.
+const (
+	StoreUnavailable Unrecorded = "store_unavailable"
+	RegistryFull     Unrecorded = "registry_full"
+)
+
+// Sighting is the answer to one event.
+type Sighting struct {
+	First       bool       `json:"first"`
+	Signature   string     `json:"signature"`
+	FirstSeen   *time.Time `json:"first_seen"`
+	CanonicalID string     `json:"canonical_id"`
+	Unrecorded  Unrecorded `json:"unrecorded,omitzero"`
+}
+
+// Sight records an event that an application reports. Trouble with the store is
+// no error: the event then counts as not new.
+func (g *Gate) Sight(ctx context.Context, kindName, id string, labels, annotations model.LabelSet) (Sighting, error) {
+	r := g.rules.Load()
+	kind := r.config.Hygiene.Kind(kindName)
+	if kind == nil {
+		return Sighting{}, ErrUnknownKind
+	}
+	signed, ok := kind.Sign(labels, annotations)
+	if !ok {
+		return Sighting{}, ErrNoFields
+	}
+	alert := incident.NewAlert(&receiver.Alert{Labels: labels, Annotations: annotations}, "", r.config.Router)
+	return g.sight(ctx, kind, []incident.Sighted{{Signed: signed, Alert: alert, ID: id}})[0], nil
+}
+
+// sight records events of one kind.
+func (g *Gate) sight(ctx context.Context, kind *hygiene.Kind, events []incident.Sighted) []Sighting {
+	ctx = context.WithoutCancel(ctx)
+	room := len(events)
+	if kind.Window == hygiene.Forever && g.StoreUp() {
+		if count, err := g.count(ctx, ledger.Seen(kind.Name)); err == nil {
+			room = kind.MaxEntries - count
+		}
+	}
+
+	answers := make([]Sighting, 0, len(events))
+	for len(events) > 0 {
+		// Only the answers tell how many of them took a place.
+		n := len(events)
+		if room > 0 {
+			n = min(n, room)
+		}
+		for _, answer := range g.record(ctx, events[:n], room <= 0) {
+			if answers = append(answers, answer); answer.First {
+				room--
+			}
+			g.metrics.sighted(kind.Name, answer)
+		}
+		events = events[n:]
+	}
+	if kind.Window != hygiene.Forever && slices.ContainsFunc(answers, func(s Sighting) bool { return s.First }) {
+		_ = g.evict(ctx, kind) // the next new entry tries again
+	}
+	return answers
+}
+
+func (g *Gate) record(ctx context.Context, events []incident.Sighted, full bool) []Sighting {
+	ops := make([]ledger.Op, len(events))
+	for i := range events {
+		e := &events[i]
+		e.Witness, e.Full = hygiene.Witness(rand.Uint64()), full
+		ops[i] = ledger.Op{Fingerprint: incident.SightingKey(e.Kind.Name, e.Signature), Event: *e}
+	}
+	var outcomes []incident.Outcome
+	if g.StoreUp() {
+		var err error
+		if outcomes, err = g.Ledger.Apply(ctx, ops...); err != nil {
+			// The commit may have been made. If so, the witness is recognised as first.
+			if outcomes, err = g.Ledger.Apply(ctx, ops...); err != nil {
+				outcomes = nil
+			}
+		}
+	}
+
+	answers := make([]Sighting, len(events))
+	for i, e := range events {
+		switch answers[i].Signature = e.Signature; {
+		case outcomes == nil:
+			answers[i].Unrecorded = StoreUnavailable
+		case !outcomes[i].Sighting.Listed():
+			answers[i].Unrecorded = RegistryFull
+		default:
+			entry := outcomes[i].Sighting
+			answers[i].First, answers[i].FirstSeen, answers[i].CanonicalID = entry.FirstBy(e.Witness), &entry.First, entry.CanonicalID
+		}
+	}
+	return answers
+}
+
+// evict brings a kind back to its cap, the oldest first.
+func (g *Gate) evict(ctx context.Context, kind *hygiene.Kind) error {
+	index := ledger.Seen(kind.Name)
+	count, err := g.count(ctx, index)
+	if err != nil || count <= kind.MaxEntries {
+		return err
+	}
+	// Counted again under the lock, or concurrent callers would each evict the same excess.
+	g.evicting.Lock()
+	defer g.evicting.Unlock()
+	if count, err = g.count(ctx, index); err != nil || count <= kind.MaxEntries {
+		return err
+	}
+	oldest, err := g.Ledger.Store.Range(ctx, []store.Query{{Index: index, Max: store.MaxScore, Limit: count - kind.MaxEntries}})
+	if err != nil {
+		return err
+	}
+	ops := make([]ledger.Op, len(oldest[0]))
+	for i, entry := range oldest[0] {
+		ops[i] = ledger.Op{Fingerprint: fingerprint.Fingerprint(entry.Key), Event: incident.Unlist{From: incident.Sightings, Evict: true}, FoundIn: index}
+	}
+	if _, err = g.Ledger.Apply(ctx, ops...); err == nil {
+		g.metrics.evictions.WithLabelValues(kind.Name).Add(float64(len(ops)))
+	}
+	return err
+}
+
+func (g *Gate) count(ctx context.Context, index store.Index) (int, error) {
+	counts, err := g.Ledger.Store.Count(ctx, []store.Index{index})
+	if err != nil {
+		return 0, err
+	}
+	return counts[0], nil
+}

@@ -1,0 +1,130 @@
+package gate
+
+import (
+	"context"
+	"slices"
+
+	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/hygiene"
+	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/ledger"
+)
+
+// event is a signature in a payload, with the number of alerts that have it.
+type event struct {
+	incident.Sighted
+	alerts int
+}
+
+// sift applies the drop and first-seen rules. It returns the alerts that go on
+// to their incidents, dropped ones included, since that is where they are listed.
+func (g *Gate) sift(ctx context.Context, r *rules, alerts []incident.Alert) (routed []incident.Alert, events []event) {
+	rules := &r.config.Hygiene
+	if len(rules.Drops)+len(rules.Kinds) == 0 {
+		return alerts, nil
+	}
+	signed, continues := make([][]hygiene.Signed, len(alerts)), make([]bool, len(alerts))
+	for i := range alerts {
+		a := &alerts[i]
+		if a.Drop, continues[i] = rules.DropRuleFor(a.Labels), true; a.Drop == nil {
+			signed[i], continues[i] = rules.Classify(a.Labels, a.Annotations)
+		}
+		a.Untracked = a.Drop != nil || !continues[i]
+		if a.Resolved {
+			signed[i], continues[i] = nil, true
+		}
+	}
+
+	dropped := g.droppedForGood(ctx, r, alerts, signed)
+	positions := map[fingerprint.Fingerprint]int{}
+	for i, a := range alerts {
+		if len(dropped) > 0 && dropped[r.scheme.Of(a.Labels)] {
+			signed[i], continues[i] = nil, true
+		}
+		if continues[i] {
+			routed = append(routed, a)
+		}
+		for _, s := range signed[i] {
+			key := incident.SightingKey(s.Kind.Name, s.Signature)
+			if _, seen := positions[key]; !seen {
+				positions[key] = len(events)
+				events = append(events, event{Sighted: incident.Sighted{Signed: s, Alert: a, ID: a.Labels.Fingerprint().String()}})
+			}
+			events[positions[key]].alerts++
+		}
+	}
+	return routed, events
+}
+
+// droppedForGood finds the fingerprints under a permanent drop among those that
+// first-seen rules would otherwise take.
+func (g *Gate) droppedForGood(ctx context.Context, r *rules, alerts []incident.Alert, signed [][]hygiene.Signed) map[fingerprint.Fingerprint]bool {
+	if !slices.ContainsFunc(r.config.Hygiene.Drops, func(d hygiene.DropRule) bool { return d.Permanent }) || !g.StoreUp() {
+		return nil
+	}
+	dropped := map[fingerprint.Fingerprint]bool{}
+	var lookups []ledger.Lookup
+	for i, a := range alerts {
+		permanent := a.Drop != nil && a.Drop.Permanent && !a.Resolved
+		if !permanent && len(signed[i]) == 0 {
+			continue
+		}
+		fp := r.scheme.Of(a.Labels)
+		if _, asked := dropped[fp]; !asked && !permanent {
+			lookups = append(lookups, ledger.Lookup{Fingerprint: fp})
+		}
+		dropped[fp] = dropped[fp] || permanent && !r.dropsFull
+	}
+	incidents, _ := g.Ledger.Read(ctx, lookups...) // without the store, first-seen rules are quiet anyway
+	for _, inc := range incidents {
+		dropped[inc.Fingerprint] = dropped[inc.Fingerprint] || inc.Drop.Permanent
+	}
+	return dropped
+}
+
+// sightAll records a payload's events, and answers for each as for an incident.
+func (g *Gate) sightAll(ctx context.Context, r *rules, events []event) []Verdict {
+	var verdicts []Verdict
+	for i := range r.config.Hygiene.Kinds {
+		kind := &r.config.Hygiene.Kinds[i]
+		var sighted []incident.Sighted
+		var sizes []int
+		for _, e := range events {
+			if e.Kind == kind {
+				sighted, sizes = append(sighted, e.Sighted), append(sizes, e.alerts)
+			}
+		}
+		if len(sighted) == 0 {
+			continue
+		}
+		for j, answer := range g.sight(ctx, kind, sighted) {
+			verdict := Verdict{
+				Fingerprint: incident.SightingKey(kind.Name, answer.Signature), Decision: incident.DecisionSuppressed,
+				Alerts: sizes[j], FirstSeen: answer.FirstSeen, CanonicalID: answer.CanonicalID,
+			}
+			if answer.First {
+				verdict.Decision = incident.DecisionOpened
+			} else if answer.Unrecorded != "" {
+				verdict.Decision = incident.DecisionIgnored
+			}
+			verdicts = append(verdicts, verdict)
+		}
+	}
+	return verdicts
+}
+
+// checkDropRoom notes whether the list of drops has reached its cap.
+func (g *Gate) checkDropRoom(ctx context.Context) error {
+	r := g.rules.Load()
+	if len(r.config.Hygiene.Drops) == 0 {
+		return nil
+	}
+	count, err := g.count(ctx, ledger.Drops)
+	if full := count >= r.config.Hygiene.MaxDrops; err == nil && full != r.dropsFull {
+		g.change(func(r *rules) { r.dropsFull = full })
+		if full {
+			g.logger.Warn("The list of drops is full: more are dropped, but neither listed nor permanent", "max_drops", r.config.Hygiene.MaxDrops)
+		}
+	}
+	return err
+}

@@ -1,0 +1,122 @@
+package hygiene
+
+import (
+	"time"
+
+	"github.com/prometheus/common/model"
+
+	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/wire"
+	"github.com/alertgate/alertgate/routing"
+)
+
+// Forever is the window of a registry, whose first entry is canonical for good.
+const Forever time.Duration = 0
+
+// Kind is a sort of event that is worth one notice the first time it is seen.
+type Kind struct {
+	Name string
+	// Matchers is nil if only the API reaches the kind.
+	Matchers     *routing.Matchers
+	Signer       *fingerprint.Signer
+	Window       time.Duration
+	Destinations []string
+	// Continue has the alert routed as an incident too.
+	Continue   bool
+	MaxEntries int
+}
+
+// Kind returns the kind of that name, or nil.
+func (r *Rules) Kind(name string) *Kind {
+	for i := range r.Kinds {
+		if r.Kinds[i].Name == name {
+			return &r.Kinds[i]
+		}
+	}
+	return nil
+}
+
+// Signed is an event of some kind.
+type Signed struct {
+	Kind      *Kind
+	Signature string
+	Fields    []fingerprint.Value
+}
+
+// Sign reports false if the event has none of the kind's fields.
+func (k *Kind) Sign(labels, annotations model.LabelSet) (Signed, bool) {
+	signature, fields := k.Signer.Sign(labels, annotations)
+	return Signed{k, signature, fields}, signature != ""
+}
+
+// Classify offers an alert to the kinds in order, until one takes it and does
+// not continue. If none does, the alert is routed as an incident.
+func (r *Rules) Classify(labels, annotations model.LabelSet) (events []Signed, routed bool) {
+	for i := range r.Kinds {
+		kind := &r.Kinds[i]
+		if kind.Matchers == nil || !kind.Matchers.Matches(labels) {
+			continue
+		}
+		if event, ok := kind.Sign(labels, annotations); ok {
+			if events = append(events, event); !kind.Continue {
+				return events, false
+			}
+		}
+	}
+	return events, true
+}
+
+// Witness tells one caller's sighting from all others, however often it is retried.
+type Witness uint64
+
+// Sighting is a signature's entry in its kind. The zero value is none.
+type Sighting struct {
+	Kind        string
+	CanonicalID string
+	First, Last time.Time
+	Count       int
+	// Window is kept for the day that the kind is no longer configured.
+	Window time.Duration
+
+	first, last Witness
+}
+
+// Listed reports whether there is an entry.
+func (s Sighting) Listed() bool { return s.Kind != "" }
+
+// EndsAt is when the signature becomes new again, or zero if it never does.
+func (s Sighting) EndsAt(rules *Rules) time.Time {
+	if kind := rules.Kind(s.Kind); kind != nil {
+		s.Window = kind.Window
+	}
+	if !s.Listed() || s.Window == Forever {
+		return time.Time{}
+	}
+	return s.First.Add(s.Window)
+}
+
+// See returns the entry after one more sighting, and whether that began it.
+func (s Sighting) See(kind *Kind, id string, witness Witness, now time.Time) (after Sighting, began bool) {
+	if !s.Listed() || kind.Window != Forever && !now.Before(s.First.Add(kind.Window)) {
+		return Sighting{kind.Name, id, now, now, 1, kind.Window, witness, witness}, true
+	}
+	if witness != s.first && witness != s.last {
+		s.Last, s.Count, s.Window, s.last = now, s.Count+1, kind.Window, witness
+	}
+	return s, false
+}
+
+// FirstBy reports whether the witness's sighting was the first.
+func (s Sighting) FirstBy(witness Witness) bool { return s.Listed() && s.first == witness }
+
+// Wire lists the stored fields.
+func (s *Sighting) Wire(c *wire.Codec) {
+	if wire.String(c, &s.Kind); s.Listed() {
+		wire.String(c, &s.CanonicalID)
+		c.Times(&s.First, &s.Last)
+		c.Durations(&s.Window)
+		wire.Int(c, &s.Count)
+		wire.Int(c, &s.first)
+		wire.Int(c, &s.last)
+	}
+}
