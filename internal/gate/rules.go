@@ -59,6 +59,9 @@ func (g *Gate) Configure(ctx context.Context, cfg *config.Config, states map[str
 	return nil
 }
 
+// DestinationState returns the state last observed.
+func (g *Gate) DestinationState(name string) DestinationState { return g.rules.Load().states[name] }
+
 // Observe takes the latest state of the destinations.
 func (g *Gate) Observe(states map[string]DestinationState) {
 	old := g.rules.Load().states

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -16,6 +17,9 @@ type Stock struct {
 	Incidents  map[incident.State]int
 	WithLosses int
 	Outboxes   map[string]Backlog
+
+	Drops, Audits int
+	Sightings     map[string]int // by kind
 }
 
 // Backlog is what waits for one destination.
@@ -26,13 +30,16 @@ type Backlog struct {
 
 // Stock counts index entries, so its cost does not grow with the store.
 func (g *Gate) Stock(ctx context.Context) (Stock, error) {
-	destinations := g.Config().Destinations
-	indexes := []store.Index{ledger.Losses}
+	cfg := g.Config()
+	indexes := []store.Index{ledger.Losses, ledger.Drops, ledger.Audits}
 	for _, state := range incident.States {
 		indexes = append(indexes, ledger.InState(state))
 	}
+	for _, kind := range cfg.Hygiene.Kinds {
+		indexes = append(indexes, ledger.Seen(kind.Name))
+	}
 	var queries []store.Query
-	for _, d := range destinations {
+	for _, d := range cfg.Destinations {
 		indexes = append(indexes, ledger.Backlog(d.Name))
 		queries = append(queries, store.Query{Index: ledger.Backlog(d.Name), Max: store.MaxScore, Limit: 1})
 	}
@@ -45,12 +52,19 @@ func (g *Gate) Stock(ctx context.Context) (Stock, error) {
 		return Stock{}, err
 	}
 
-	stock := Stock{WithLosses: counts[0], Incidents: map[incident.State]int{}, Outboxes: map[string]Backlog{}}
-	for i, state := range incident.States {
-		stock.Incidents[state] = counts[1+i]
+	size := func(index store.Index) int { return counts[slices.Index(indexes, index)] }
+	stock := Stock{
+		WithLosses: size(ledger.Losses), Drops: size(ledger.Drops), Audits: size(ledger.Audits),
+		Incidents: map[incident.State]int{}, Sightings: map[string]int{}, Outboxes: map[string]Backlog{},
 	}
-	for i, d := range destinations {
-		backlog := Backlog{Lanes: counts[1+len(incident.States)+i]}
+	for _, state := range incident.States {
+		stock.Incidents[state] = size(ledger.InState(state))
+	}
+	for _, kind := range cfg.Hygiene.Kinds {
+		stock.Sightings[kind.Name] = size(ledger.Seen(kind.Name))
+	}
+	for i, d := range cfg.Destinations {
+		backlog := Backlog{Lanes: size(ledger.Backlog(d.Name))}
 		if len(oldest[i]) > 0 {
 			backlog.Oldest = ledger.TimeOf(oldest[i][0].Score)
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/hygiene"
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/routing"
 )
@@ -25,6 +26,7 @@ type incidentSummary struct {
 	Since       time.Time               `json:"since"`
 	LastHeard   time.Time               `json:"last_heard"`
 	NextTimer   time.Time               `json:"next_timer,omitzero"`
+	Tags        []string                `json:"tags,omitzero"`
 	Lanes       []laneJSON              `json:"lanes"`
 	Losses      []lossJSON              `json:"losses"`
 }
@@ -89,6 +91,12 @@ func summarize(inc *incident.Incident) incidentSummary {
 		Summary: cmp.Or(annotations["summary"], labels["summary"]), Firing: inc.Firing(), Overflow: inc.Overflow(),
 		FirstSeen: inc.FirstSeen, Since: inc.Since, LastHeard: inc.HeardAt, NextTimer: inc.WakeAt,
 		Lanes: []laneJSON{}, Losses: []lossJSON{},
+	}
+	if inc.Drop.Listed() {
+		summary.Tags = append(summary.Tags, inc.Drop.Tag)
+	}
+	if inc.Entries.Listed() {
+		summary.Tags = append(summary.Tags, hygiene.AuditTag)
 	}
 	for i := range inc.Lanes {
 		summary.Lanes = append(summary.Lanes, describeLane(inc.Fingerprint, &inc.Lanes[i]))

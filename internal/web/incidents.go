@@ -1,7 +1,6 @@
 package web
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -17,13 +16,6 @@ import (
 	"github.com/alertgate/alertgate/routing"
 )
 
-// maxScanned bounds the work of one filtered request. A page may therefore be
-// short, or empty, and still have a next one.
-const (
-	maxScanned = 20_000
-	scanChunk  = 1000
-)
-
 type incidentList struct {
 	Incidents []incidentSummary `json:"incidents"`
 	Next      string            `json:"next,omitempty"`
@@ -32,12 +24,11 @@ type incidentList struct {
 type incidentFilter struct {
 	states   []incident.State
 	losses   bool
-	matchers routing.Matchers
-	filtered bool // by matchers
+	matchers *routing.Matchers
 }
 
 func parseIncidentFilter(query url.Values) (incidentFilter, error) {
-	f := incidentFilter{losses: query.Get("losses") == "true", filtered: query.Get("filter") != ""}
+	f := incidentFilter{losses: query.Get("losses") == "true"}
 	for name := range strings.FieldsFuncSeq(strings.Join(query["state"], ","), func(r rune) bool { return r == ',' }) {
 		state := incident.State(strings.ToLower(strings.TrimSpace(name)))
 		if !slices.Contains(incident.States, state) {
@@ -48,13 +39,21 @@ func parseIncidentFilter(query url.Values) (incidentFilter, error) {
 	if len(f.states) == 0 {
 		f.states = incident.States
 	}
-	if f.filtered {
-		var err error
-		if f.matchers, err = routing.ParseMatchers(query["filter"]...); err != nil {
-			return f, fmt.Errorf("filter: %w", err)
-		}
+	var err error
+	f.matchers, err = parseMatchers(query)
+	return f, err
+}
+
+// parseMatchers returns nil if there is no filter.
+func parseMatchers(query url.Values) (*routing.Matchers, error) {
+	if query.Get("filter") == "" {
+		return nil, nil
 	}
-	return f, nil
+	matchers, err := routing.ParseMatchers(query["filter"]...)
+	if err != nil {
+		return nil, fmt.Errorf("filter: %w", err)
+	}
+	return &matchers, nil
 }
 
 func (f incidentFilter) indexes() []store.Index {
@@ -74,7 +73,7 @@ func (f incidentFilter) admits(inc *incident.Incident, env *incident.Env) bool {
 	if inc.FirstSeen.IsZero() || !slices.Contains(f.states, inc.State()) {
 		return false
 	}
-	if !f.filtered {
+	if f.matchers == nil {
 		return true
 	}
 	fields := fieldsOf(inc)
@@ -100,46 +99,21 @@ func (s *server) listIncidents(w http.ResponseWriter, r *http.Request) {
 		replyError(w, http.StatusBadRequest, err.Error())
 		return
 	}
-	p, err := parsePage(r.URL.Query())
-	if err != nil {
-		replyError(w, http.StatusBadRequest, err.Error())
+	env := s.Gate.Ledger.Env()
+	found, next, refused := s.search(r, listing{
+		indexes: filter.indexes(),
+		needs:   incident.Needs{All: filter.matchers != nil},
+		admits:  func(inc *incident.Incident) bool { return filter.admits(inc, env) },
+	})
+	if refused != nil {
+		refused.reply(w)
 		return
 	}
-	list, err := s.findIncidents(r.Context(), filter, p)
-	if err != nil {
-		replyUnavailable(w, err)
-		return
+	list := incidentList{Incidents: make([]incidentSummary, len(found)), Next: next}
+	for i, inc := range found {
+		list.Incidents[i] = summarize(inc)
 	}
 	replyJSON(w, http.StatusOK, list)
-}
-
-func (s *server) findIncidents(ctx context.Context, filter incidentFilter, p page) (incidentList, error) {
-	list, l := incidentList{Incidents: []incidentSummary{}}, s.Gate.Ledger
-	// One more than a page tells whether there is a next one.
-	for scanned, chunk := 0, p.limit+1; scanned < maxScanned; scanned, chunk = scanned+chunk, scanChunk {
-		entries, err := l.Newest(ctx, filter.indexes(), p.after, chunk)
-		if err != nil {
-			return list, err
-		}
-		incidents, err := l.ReadEntries(ctx, entries, incident.Needs{All: filter.filtered})
-		if err != nil {
-			return list, err
-		}
-		for i, inc := range incidents {
-			if len(list.Incidents) == p.limit {
-				list.Next = cursorOf(*p.after)
-				return list, nil
-			}
-			if p.after = &entries[i]; filter.admits(inc, l.Env()) {
-				list.Incidents = append(list.Incidents, summarize(inc))
-			}
-		}
-		if len(entries) < chunk {
-			return list, nil
-		}
-	}
-	list.Next = cursorOf(*p.after)
-	return list, nil
 }
 
 func (s *server) getIncident(w http.ResponseWriter, r *http.Request) {

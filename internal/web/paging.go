@@ -3,16 +3,23 @@ package web
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
 
+	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/store"
 )
 
 const (
 	defaultPageSize = 100
 	maxPageSize     = 1000
+
+	// maxScanned bounds the work of one filtered request. A page may therefore
+	// be short, or empty, and still have a next one.
+	maxScanned = 20_000
+	scanChunk  = 1000
 )
 
 // page is a request for part of a list. A cursor names a position, not an
@@ -42,3 +49,41 @@ func parsePage(query url.Values) (page, error) {
 }
 
 func cursorOf(last store.Entry) string { return fmt.Sprintf("%d_%s", last.Score, last.Key) }
+
+// listing is a list of records, the newest first.
+type listing struct {
+	indexes []store.Index
+	needs   incident.Needs
+	admits  func(*incident.Incident) bool
+}
+
+// search returns the page that a request asks for, and the cursor of the next.
+func (s *server) search(r *http.Request, list listing) (found []*incident.Incident, next string, refused *refusal) {
+	p, err := parsePage(r.URL.Query())
+	if err != nil {
+		return nil, "", &refusal{http.StatusBadRequest, err.Error()}
+	}
+	// One more than a page tells whether there is a next one.
+	for scanned, chunk := 0, p.limit+1; scanned < maxScanned; scanned, chunk = scanned+chunk, scanChunk {
+		entries, err := s.Gate.Ledger.Newest(r.Context(), list.indexes, p.after, chunk)
+		var records []*incident.Incident
+		if err == nil {
+			records, err = s.Gate.Ledger.ReadEntries(r.Context(), entries, list.needs)
+		}
+		if err != nil {
+			return nil, "", &refusal{http.StatusServiceUnavailable, err.Error()}
+		}
+		for i, record := range records {
+			if len(found) == p.limit {
+				return found, cursorOf(*p.after), nil
+			}
+			if p.after = &entries[i]; list.admits(record) {
+				found = append(found, record)
+			}
+		}
+		if len(entries) < chunk {
+			return found, "", nil
+		}
+	}
+	return found, cursorOf(*p.after), nil
+}

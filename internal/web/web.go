@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/alertgate/alertgate/internal/gate"
+	"github.com/alertgate/alertgate/internal/incident"
 )
 
 // Options configures the handler.
@@ -47,6 +48,14 @@ func (s *server) routes() []route {
 		{webhookPattern, senders, s.webhook},
 		{"GET /api/v1/incidents", admins, s.listIncidents},
 		{"GET /api/v1/incidents/{fingerprint}", admins, s.getIncident},
+		{"GET /api/v1/stats", admins, s.stats},
+		{"POST /api/v1/first-seen/{kind}", senders, s.sight},
+		{"GET /api/v1/first-seen/{kind}", admins, s.listSightings},
+		{"DELETE /api/v1/first-seen/{kind}/{signature}", admins, s.deleteSighting},
+		{"GET /api/v1/drops", admins, s.listDrops},
+		{"DELETE /api/v1/drops/{fingerprint}", admins, s.deleteFrom(incident.Drops)},
+		{"GET /api/v1/audits", admins, s.listAudits},
+		{"DELETE /api/v1/audits/{fingerprint}", admins, s.deleteFrom(incident.Audits)},
 		{"POST /-/reload", admins, s.reload},
 
 		{"GET /metrics", anyone, promhttp.HandlerFor(s.Registry, promhttp.HandlerOpts{}).ServeHTTP},

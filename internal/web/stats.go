@@ -1,0 +1,92 @@
+package web
+
+import (
+	"maps"
+	"net/http"
+	"time"
+
+	"github.com/alertgate/alertgate/internal/gate"
+	"github.com/alertgate/alertgate/internal/hygiene"
+	"github.com/alertgate/alertgate/internal/incident"
+)
+
+const maxRulesListed = 20
+
+type statsJSON struct {
+	Incidents    map[incident.State]int `json:"incidents"`
+	WithLosses   int                    `json:"incidents_with_losses"`
+	Destinations []destinationJSON      `json:"destinations"`
+	Registries   registriesJSON         `json:"registries"`
+	Canary       *hygiene.Flood         `json:"canary"`
+	TooFine      []hygiene.TooFine      `json:"too_fine"`
+	Noise        noiseJSON              `json:"noise"`
+}
+
+type destinationJSON struct {
+	Name         string    `json:"name"`
+	Waiting      int       `json:"waiting"`
+	WaitingSince time.Time `json:"waiting_since,omitzero"`
+	FailingSince time.Time `json:"failing_since,omitzero"`
+	LastError    string    `json:"last_error,omitzero"`
+}
+
+type registriesJSON struct {
+	Drops     int            `json:"drops"`
+	Audits    int            `json:"audits"`
+	FirstSeen map[string]int `json:"first_seen"`
+}
+
+// noiseJSON covers the last day.
+type noiseJSON struct {
+	Decisions   map[string]int `json:"decisions"`
+	Rules       []ruleJSON     `json:"rules"`
+	StepSeconds float64        `json:"step_seconds"`
+	Steps       []stepJSON     `json:"steps"`
+}
+
+type ruleJSON struct {
+	Rule   string `json:"rule"`
+	Heard  int    `json:"heard"`
+	Passed int    `json:"passed"`
+}
+
+type stepJSON struct {
+	Start         time.Time `json:"start"`
+	Heard         int       `json:"heard"`
+	Passed        int       `json:"passed"`
+	Notifications int       `json:"notifications"`
+}
+
+func (s *server) stats(w http.ResponseWriter, r *http.Request) {
+	stock, err := s.Gate.Stock(r.Context())
+	var noise gate.Noise
+	if err == nil {
+		noise, err = s.Gate.Noise(r.Context())
+	}
+	if err != nil {
+		replyUnavailable(w, err)
+		return
+	}
+	stats := statsJSON{
+		Incidents: stock.Incidents, WithLosses: stock.WithLosses, Registries: registriesJSON{stock.Drops, stock.Audits, stock.Sightings},
+		Canary: noise.Flood, TooFine: noise.TooFine, Noise: describeNoise(noise),
+	}
+	for _, d := range s.Gate.Config().Destinations {
+		backlog, state := stock.Outboxes[d.Name], s.Gate.DestinationState(d.Name)
+		stats.Destinations = append(stats.Destinations, destinationJSON{d.Name, backlog.Lanes, backlog.Oldest, state.FailingSince, state.Error})
+	}
+	replyJSON(w, http.StatusOK, stats)
+}
+
+func describeNoise(noise gate.Noise) noiseJSON {
+	n := noiseJSON{Decisions: map[string]int{}, Rules: []ruleJSON{}, StepSeconds: noise.Step.Seconds()}
+	maps.Copy(n.Decisions, noise.Day.Decisions)
+	rules := noise.Day.Noisiest()
+	for _, name := range rules[:min(len(rules), maxRulesListed)] {
+		n.Rules = append(n.Rules, ruleJSON{name, noise.Day.Rules[name].Heard, noise.Day.Rules[name].Passed})
+	}
+	for _, step := range noise.Steps {
+		n.Steps = append(n.Steps, stepJSON{step.Start, step.Heard, step.Passed, step.Notifications})
+	}
+	return n
+}
