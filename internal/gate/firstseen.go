@@ -17,6 +17,9 @@ import (
 	"github.com/alertgate/alertgate/receiver"
 )
 
+// maxSightAttempts is low, because a caller waits and loses little.
+const maxSightAttempts = 2
+
 // Errors of Sight.
 var (
 	ErrUnknownKind = errors.New("first_seen has no such kind")
@@ -89,36 +92,53 @@ func (g *Gate) sight(ctx context.Context, kind *hygiene.Kind, events []incident.
 }
 
 func (g *Gate) record(ctx context.Context, events []incident.Sighted, full bool) []Sighting {
+	answers, unanswered := make([]Sighting, len(events)), make([]int, len(events))
 	ops := make([]ledger.Op, len(events))
 	for i := range events {
 		e := &events[i]
 		e.Witness, e.Full = hygiene.Witness(rand.Uint64()), full
 		ops[i] = ledger.Op{Fingerprint: incident.SightingKey(e.Kind.Name, e.Signature), Event: *e}
+		answers[i], unanswered[i] = Sighting{Signature: e.Signature, Unrecorded: StoreUnavailable}, i
 	}
-	var outcomes []incident.Outcome
-	if g.StoreUp() {
-		var err error
-		if outcomes, err = g.Ledger.Apply(ctx, ops...); err != nil {
-			// The commit may have been made. If so, the witness is recognised as first.
-			if outcomes, err = g.Ledger.Apply(ctx, ops...); err != nil {
-				outcomes = nil
-			}
-		}
+	if !g.StoreUp() {
+		return answers
 	}
 
-	answers := make([]Sighting, len(events))
-	for i, e := range events {
-		switch answers[i].Signature = e.Signature; {
-		case outcomes == nil:
-			answers[i].Unrecorded = StoreUnavailable
-		case !outcomes[i].Sighting.Listed():
-			answers[i].Unrecorded = RegistryFull
-		default:
-			entry := outcomes[i].Sighting
-			answers[i].First, answers[i].FirstSeen, answers[i].CanonicalID = entry.FirstBy(e.Witness), &entry.First, entry.CanonicalID
+	for attempt := 0; attempt < maxSightAttempts && len(unanswered) > 0; attempt++ {
+		outcomes, err := g.Ledger.Apply(ctx, pick(ops, unanswered)...)
+		if err == nil {
+			for j, i := range unanswered {
+				answers[i] = answerTo(&events[i], outcomes[j].Sighting)
+			}
+			break
 		}
+		// The commit may have been made. A read tells, and unlike another write
+		// it counts no sighting twice.
+		lookups := make([]ledger.Lookup, len(events))
+		for i := range ops {
+			lookups[i].Fingerprint = ops[i].Fingerprint
+		}
+		records, err := g.Ledger.Read(ctx, lookups...)
+		if err != nil {
+			break
+		}
+		unanswered = slices.DeleteFunc(unanswered, func(i int) bool {
+			entry := records[i].Sighting
+			found := entry.Covers(events[i].Kind, g.now())
+			if found {
+				answers[i] = answerTo(&events[i], entry)
+			}
+			return found
+		})
 	}
 	return answers
+}
+
+func answerTo(e *incident.Sighted, entry hygiene.Sighting) Sighting {
+	if !entry.Listed() {
+		return Sighting{Signature: e.Signature, Unrecorded: RegistryFull}
+	}
+	return Sighting{First: entry.FirstBy(e.Witness), Signature: e.Signature, FirstSeen: &entry.First, CanonicalID: entry.CanonicalID}
 }
 
 // evict brings a kind back to its cap, the oldest first.
@@ -142,8 +162,11 @@ func (g *Gate) evict(ctx context.Context, kind *hygiene.Kind) error {
 	for i, entry := range oldest[0] {
 		ops[i] = ledger.Op{Fingerprint: fingerprint.Fingerprint(entry.Key), Event: incident.Unlist{From: incident.Sightings, Evict: true}, FoundIn: index}
 	}
-	if _, err = g.Ledger.Apply(ctx, ops...); err == nil {
-		g.metrics.evictions.WithLabelValues(kind.Name).Add(float64(len(ops)))
+	outcomes, err := g.Ledger.Apply(ctx, ops...)
+	for i := range outcomes {
+		if outcomes[i].Unlisted { // or another replica was quicker
+			g.metrics.evictions.WithLabelValues(kind.Name).Inc()
+		}
 	}
 	return err
 }

@@ -45,7 +45,7 @@ func (g *Gate) Ingest(ctx context.Context, payload *receiver.Payload) ([]Verdict
 		if !outcomes[i].FirstSeen.IsZero() {
 			verdicts[i].FirstSeen = &outcomes[i].FirstSeen
 		}
-		g.noise.count(r, &group, &outcomes[i])
+		g.noise.count(r, &group, &outcomes[i], g.now())
 	}
 	if slices.ContainsFunc(outcomes, func(o incident.Outcome) bool { return o.DropListed }) && g.StoreUp() {
 		_ = g.checkDropRoom(ctx) // Review checks too

@@ -20,7 +20,7 @@ type noise struct {
 	tooFine []hygiene.TooFine // as last logged
 }
 
-func (n *noise) count(r *rules, g *group, outcome *incident.Outcome) {
+func (n *noise) count(r *rules, g *group, outcome *incident.Outcome, now time.Time) {
 	counts := hygiene.Counts{Heard: 1}
 	switch outcome.Decision {
 	case incident.DecisionOpened, incident.DecisionEscalated:
@@ -46,6 +46,9 @@ func (n *noise) count(r *rules, g *group, outcome *incident.Outcome) {
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	if n.pending.Heard == 0 {
+		n.pending.Start = now
+	}
 	n.pending.Count(hygiene.RuleOf(labels), string(outcome.Decision), counts, fields)
 }
 
@@ -65,7 +68,8 @@ func (g *Gate) flush(ctx context.Context) error {
 	if pending.Heard+pending.Notifications == 0 {
 		return nil
 	}
-	if canary := g.Config().Hygiene.Canary; canary != nil {
+	// What has piled up over a long outage would pass for a flood.
+	if canary := g.Config().Hygiene.Canary; canary != nil && g.now().Sub(pending.Start) <= max(canary.Window, 2*ReviewInterval) {
 		if err := floodSeries(canary).add(ctx, g.Ledger.Store, &pending, g.now()); err != nil {
 			return err
 		}

@@ -39,7 +39,7 @@ func edited(pairs ...string) string { return strings.NewReplacer(pairs...).Repla
 
 // cluster is replicas over one store, on a clock that the test moves.
 type cluster struct {
-	t        *testing.T
+	t        testing.TB
 	now      time.Time
 	store    *memory.Store
 	replicas []*replica
@@ -55,7 +55,7 @@ type replica struct {
 	disk store.Store
 }
 
-func newCluster(t *testing.T) *cluster {
+func newCluster(t testing.TB) *cluster {
 	return &cluster{t: t, now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), store: memory.New(), owners: 1}
 }
 
@@ -152,6 +152,9 @@ func (r *replica) work() {
 	_ = r.SyncVersions(ctx)
 	_ = r.Reconcile(ctx)
 	r.Mend(ctx)
+	if r.StoreUp() {
+		_ = r.Review(ctx)
+	}
 	for _, l := range r.Ledgers() {
 		_, _ = l.FireTimers(ctx)
 		for _, d := range r.Config().Destinations {

@@ -50,7 +50,7 @@ func (k *Kind) Sign(labels, annotations model.LabelSet) (Signed, bool) {
 }
 
 // Classify offers an alert to the kinds in order, until one takes it and does
-// not continue. If none does, the alert is routed as an incident.
+// not continue. It is routed as an incident if none takes it, or any continues.
 func (r *Rules) Classify(labels, annotations model.LabelSet) (events []Signed, routed bool) {
 	for i := range r.Kinds {
 		kind := &r.Kinds[i]
@@ -59,7 +59,7 @@ func (r *Rules) Classify(labels, annotations model.LabelSet) (events []Signed, r
 		}
 		if event, ok := kind.Sign(labels, annotations); ok {
 			if events = append(events, event); !kind.Continue {
-				return events, false
+				return events, len(events) > 1
 			}
 		}
 	}
@@ -95,9 +95,14 @@ func (s Sighting) EndsAt(rules *Rules) time.Time {
 	return s.First.Add(s.Window)
 }
 
+// Covers reports whether a sighting at that time would be a repeat.
+func (s Sighting) Covers(kind *Kind, now time.Time) bool {
+	return s.Listed() && (kind.Window == Forever || now.Before(s.First.Add(kind.Window)))
+}
+
 // See returns the entry after one more sighting, and whether that began it.
 func (s Sighting) See(kind *Kind, id string, witness Witness, now time.Time) (after Sighting, began bool) {
-	if !s.Listed() || kind.Window != Forever && !now.Before(s.First.Add(kind.Window)) {
+	if !s.Covers(kind, now) {
 		return Sighting{kind.Name, id, now, now, 1, kind.Window, witness, witness}, true
 	}
 	if witness != s.first && witness != s.last {

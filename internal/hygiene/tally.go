@@ -15,8 +15,8 @@ import (
 // A tally is bounded whatever the alerts say. Its totals stay exact.
 const (
 	maxRulesCounted = 1000
-	maxRulesKept    = 30
-	maxFieldsKept   = 16
+	maxRulesKept    = 20 // by each measure
+	maxFieldsKept   = 40
 	sketchSize      = 32
 )
 
@@ -53,6 +53,8 @@ type RuleTally struct {
 	Counts
 	// Values sketches, for each field, the values in the fingerprints minted.
 	Values map[string]sketch `json:"values,omitzero"`
+	// Stirred orders the rules by when they last minted or were suppressed.
+	Stirred int `json:"stirred,omitzero"`
 }
 
 // Count adds what one payload did to one incident. fields is given only for a
@@ -79,20 +81,33 @@ func (t *Tally) Add(other *Tally) {
 	}
 	for _, name := range other.ranked(RuleTally.weight) {
 		if r := t.rule(name); r != nil {
-			r.add(other.Rules[name].Counts)
-			for _, field := range slices.Sorted(maps.Keys(other.Rules[name].Values)) {
-				r.see(field, other.Rules[name].Values[field])
+			more := other.Rules[name]
+			if r.add(more.Counts); more.Minted+more.Suppressed > 0 {
+				r.Stirred = t.Heard
+			}
+			for _, field := range slices.Sorted(maps.Keys(more.Values)) {
+				r.see(field, more.Values[field])
 			}
 		}
 	}
 }
 
-// Trim keeps the noisiest rules only, for storing.
+// Trim keeps the noisiest rules only, for storing. The latest to stir stay too,
+// or one that adds a little each time could never catch up with the others.
 func (t *Tally) Trim() {
-	names := t.ranked(RuleTally.weight)
-	for _, name := range names[min(len(names), maxRulesKept):] {
-		delete(t.Rules, name)
+	kept := map[string]*RuleTally{}
+	for _, measure := range [...]func(RuleTally) int{
+		func(r RuleTally) int { return r.Heard },
+		func(r RuleTally) int { return r.Suppressed },
+		func(r RuleTally) int { return r.Minted },
+		func(r RuleTally) int { return r.Stirred },
+	} {
+		names := t.ranked(measure)
+		for _, name := range names[:min(len(names), maxRulesKept)] {
+			kept[name] = t.Rules[name]
+		}
 	}
+	t.Rules = kept
 }
 
 // Noisiest returns the names of the rules that were heard, the most often first.

@@ -65,6 +65,7 @@ func (e Adopt) Needs() Needs {
 func (e Adopt) apply(s *step) {
 	from := *e.From // reading its text fills a cache, which must not be shared
 	from.words = nil
+	before := s.past()
 	if s.about == "" {
 		s.about, s.words = from.about, nil
 	}
@@ -98,6 +99,7 @@ func (e Adopt) apply(s *step) {
 			s.adoptLane(ours, theirs)
 		}
 	}
+	s.audit(before)
 }
 
 func (s *step) adoptMember(from *Incident, theirs *member, surplus bool) {
@@ -124,6 +126,7 @@ func (s *step) adoptMember(from *Incident, theirs *member, surplus bool) {
 		m.merge(ours, sig)
 		m.moved = m.moved || *ours != before
 		m.restarted = m.restarted || before.everFired() && ours.firing() && ours.startsAt.After(before.startsAt)
+		s.heard.restarted = s.heard.restarted || before.everFired() && ours.startsAt.After(before.startsAt)
 		if m.detail == "" && theirs.detail != "" {
 			s.storeDetail(m, from.detail(theirs))
 		}

@@ -75,7 +75,7 @@ func (e Alerts) Needs() Needs {
 // Resolves go first: if a payload says both, the alert is firing.
 func (e Alerts) apply(s *step) {
 	e.Alerts = e.withoutDropped(s)
-	known, quiet, latestStart := !s.FirstSeen.IsZero(), len(s.cohorts) == 0, s.latestStart
+	before := s.past()
 	s.out.Chatter = s.now.Sub(s.HeardAt) < chatterWindow
 	for i := range e.Alerts {
 		if a := &e.Alerts[i]; a.Resolved {
@@ -96,10 +96,9 @@ func (e Alerts) apply(s *step) {
 			s.hearFollowers(s.byID[a.Member], a.Level)
 		}
 	}
-	s.out.Minted = !known && s.heard.firing
-	if s.out.Minted || s.heard.restarted || quiet && s.latestStart.After(latestStart) {
-		s.audit()
-	}
+	// To a journal, every fingerprint is new.
+	s.out.Minted = !before.fired && s.heard.firing && !s.env.Provisional
+	s.audit(before)
 }
 
 // begin starts an episode, unless one is under way.
@@ -179,7 +178,9 @@ func (s *step) justNow(at time.Time, r route) bool {
 
 func (s *step) hearResolved(a *Alert) {
 	m, endsAt := s.byID[a.Member], wire.Rounded(a.EndsAt)
-	if m == nil && (a.Untracked || s.Drop.Permanent || s.stored >= s.env.MaxMembers) {
+	// A journal cannot tell whether the store has it firing from before the rule.
+	untracked := (a.Untracked || s.Drop.Permanent) && !s.env.Provisional
+	if m == nil && (untracked || s.stored >= s.env.MaxMembers) {
 		return
 	} else if m == nil {
 		m = s.addMember(a.Member)

@@ -9,10 +9,22 @@ import (
 	"github.com/alertgate/alertgate/routing"
 )
 
-// audit counts an entry. A journal's partial view cannot, and does not try.
-func (s *step) audit() {
+// past is what the audit needs to know of an incident from before an event.
+type past struct {
+	fired, firing bool
+	latestStart   time.Time
+}
+
+func (inc *Incident) past() past {
+	return past{!inc.FirstSeen.IsZero(), len(inc.cohorts) > 0, inc.latestStart}
+}
+
+// audit counts the event if it is an entry. A journal's partial view cannot
+// tell, so all that an outage held counts as one at most, when it is adopted.
+func (s *step) audit(before past) {
+	entered := !before.fired && !s.FirstSeen.IsZero() || s.heard.restarted || !before.firing && s.latestStart.After(before.latestStart)
 	rule := s.env.Hygiene.Audit
-	if rule == nil || s.env.Provisional {
+	if rule == nil || !entered || s.env.Provisional {
 		return
 	}
 	if s.Entries, s.out.Flagged = rule.Enter(s.Entries, s.now); !s.out.Flagged {

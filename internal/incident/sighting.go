@@ -3,6 +3,7 @@ package incident
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/prometheus/common/model"
 
@@ -64,6 +65,15 @@ func (e Sighted) apply(s *step) {
 		note += fmt.Sprintf(" Others like it are not announced for %s.", model.Duration(e.Kind.Window))
 	}
 	s.notice(e.Kind.Destinations, e.Alert.Level, note)
+}
+
+// sightingLapsesAt is zero while the notice waits: the entry then stays under
+// its kind's cap, which is all that bounds a backlog of junk.
+func (s *step) sightingLapsesAt() time.Time {
+	if s.Undelivered() {
+		return time.Time{}
+	}
+	return s.Sighting.EndsAt(&s.env.Hygiene)
 }
 
 func (s *step) notice(destinations []string, level routing.Severity, note string) {

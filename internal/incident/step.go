@@ -109,7 +109,7 @@ func (s *step) schedule() {
 	} else if s.EndedAt.IsZero() {
 		s.EndedAt = s.now
 	}
-	if s.due(s.Sighting.EndsAt(&s.env.Hygiene)) {
+	if s.due(s.sightingLapsesAt()) {
 		s.Sighting = hygiene.Sighting{}
 	}
 	listed := s.Drop.Listed() || s.Sighting.Listed()
@@ -117,7 +117,7 @@ func (s *step) schedule() {
 	if s.env.Provisional {
 		return
 	}
-	for _, t := range [...]time.Time{s.sweepAt, s.divertedUntil(), s.Sighting.EndsAt(&s.env.Hygiene)} {
+	for _, t := range [...]time.Time{s.sweepAt, s.divertedUntil(), s.sightingLapsesAt()} {
 		s.WakeAt = earliest(s.WakeAt, t)
 	}
 	s.out.SweepDue = s.out.SweepDue || s.due(s.sweepAt)

@@ -1,0 +1,155 @@
+package gate
+
+import (
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus/testutil"
+
+	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/ledger"
+	"github.com/alertgate/alertgate/internal/store"
+	"github.com/alertgate/alertgate/internal/testing/faulty"
+)
+
+func TestOfSixteenConcurrentSightingsExactlyOneIsFirst(t *testing.T) {
+	for name, chance := range map[string]float64{"no reply lost": 0, "some replies lost": 0.5, "every reply lost": 1} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				a := hygienic(t, errorKind)
+				b := a.add(hygieneBase + errorKind)
+				for round := range 20 {
+					a.setStore(faulty.Faults{LoseReply: chance, Jitter: time.Millisecond})
+					var firsts atomic.Int32
+					var wg sync.WaitGroup
+					for i := range 16 {
+						wg.Go(func() {
+							if a.replicas[i%2].see(strconv.Itoa(i), word(round)).First {
+								firsts.Add(1)
+							}
+						})
+					}
+					wg.Wait()
+					equal(t, "firsts", firsts.Load(), 1)
+					a.startStore()
+					a.expect(2*time.Second, "chat notice warning")
+				}
+				equal(t, "counted", value(a.metrics.firstSeen)+value(b.metrics.firstSeen), 20)
+			})
+		})
+	}
+}
+
+func TestASignatureIsNewAgainAfterItsWindow(t *testing.T) {
+	r := hygienic(t, errorKind)
+	start := r.cluster.now
+	r.decides(r.appError("timeout after 30s"), incident.DecisionOpened)
+	r.expect(time.Second, "chat notice warning")
+
+	r.restart(hygieneBase + errorKind)
+	r.cluster.now = start.Add(day - time.Millisecond)
+	repeat := r.see("", "Timeout after 45s")
+	equal(t, "first just before the end", repeat.First, false)
+	equal(t, "first_seen", *repeat.FirstSeen, start)
+
+	r.cluster.now = start.Add(day)
+	equal(t, "first at the end", r.see("", "timeout after 1s").First, true)
+	r.expect(time.Second, "chat notice warning")
+	r.skip(day)
+	r.expectEntries(ledger.Seen("error"), 0)
+}
+
+func TestFirstSeenIsQuietWithoutTheStore(t *testing.T) {
+	r := hygienic(t, errorKind)
+	r.stopStore()
+	equal(t, "reason", r.see("", "boom").Unrecorded, StoreUnavailable)
+	r.decides(r.appError("boom"), incident.DecisionIgnored)
+	r.expect(3 * time.Second)
+	r.startStore()
+	r.expect(3 * time.Second)
+	equal(t, "first afterwards", r.see("", "boom").First, true)
+}
+
+func TestTheCounterOfAKindStartsAtZero(t *testing.T) {
+	r := hygienic(t, errorKind)
+	equal(t, "counter", value(r.metrics.firstSeen), 0)
+	r.must(r.reload(hygieneBase + errorKind + "  - {kind: brief, fields: [{name: title, from: [title]}]}\n"))
+	equal(t, "series after a reload", testutil.CollectAndCount(r.metrics.firstSeen), 2)
+	equal(t, "new counter", value(r.metrics.firstSeen.WithLabelValues("brief")), 0)
+}
+
+func TestContinueRoutesTheAlertToo(t *testing.T) {
+	for name, later := range map[string]string{
+		"alone":                       "",
+		"before a kind that does not": `  - {kind: all, matchers: ['alertname="AppError"'], fields: [{name: host, from: [instance]}]}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := hygienic(t, errorKind+"    continue: true\n"+later)
+			r.fire(r.appError("boom"))
+			r.expect(time.Second, "pager open warning", "chat notice warning")
+		})
+	}
+}
+
+func TestAnAlertWithNoneOfTheFieldsIsRouted(t *testing.T) {
+	r := hygienic(t, errorKind)
+	a := r.appError(" \n")
+	r.fire(a)
+	r.expect(time.Second, "pager open warning")
+	r.resolve(a)
+	r.expect(resolveAfter+time.Second, "pager close resolved")
+}
+
+func TestARegistryIsCanonicalForGoodAndRefusesAtItsCap(t *testing.T) {
+	r := hygienic(t, errorKind+"    window: forever\n    max_entries: 2\n")
+	one := r.see("id-1", "one")
+	r.see("id-2", "two")
+	equal(t, "third", r.see("id-3", "three").Unrecorded, RegistryFull)
+	equal(t, "refusals", value(r.metrics.unrecorded.WithLabelValues("error", string(RegistryFull))), 1)
+	r.expect(time.Second, "chat notice warning", "chat notice warning")
+
+	r.skip(3650 * day)
+	equal(t, "canonical id", r.see("id-4", "ONE").CanonicalID, "id-1")
+	r.unlist(incident.SightingKey("error", one.Signature), incident.Sightings)
+	equal(t, "first once there is room", r.see("id-3", "three").First, true)
+}
+
+func TestAFullWindowEvictsItsOldest(t *testing.T) {
+	r := hygienic(t, errorKind+"    max_entries: 2\n")
+	for _, message := range []string{"one", "two", "three"} {
+		r.see("", message)
+		r.expect(time.Second, "chat notice warning")
+	}
+	r.expectEntries(ledger.Seen("error"), 2)
+	equal(t, "evictions", value(r.metrics.evictions), 1)
+	equal(t, "a newer one is first", r.see("", "two").First, false)
+	equal(t, "the oldest is first", r.see("", "one").First, true)
+}
+
+func TestUndeliveredNoticesStayUnderTheCapPastTheirWindow(t *testing.T) {
+	r := hygienic(t, errorKind+"    max_entries: 2\n")
+	for i := range 5 {
+		r.see("", word(i))
+		r.cluster.now = r.cluster.now.Add(2 * day)
+		_, err := r.Ledger.FireTimers(t.Context())
+		r.must(err)
+	}
+	r.expect(time.Second, "chat notice warning", "chat notice warning")
+	r.expectEntries(ledger.Seen("error"), 0)
+}
+
+func TestAnEntryEvictedDuringItsDeliveryLeavesNothing(t *testing.T) {
+	r := hygienic(t, errorKind+"    max_entries: 1\n")
+	key := incident.SightingKey("error", r.see("", "one").Signature)
+	finish := r.claim(r.Ledger, "chat")
+	r.cluster.now = r.cluster.now.Add(time.Second)
+	r.see("", "two")
+	finish()
+	head, err := store.Get(t.Context(), r.store, string(key))
+	r.must(err)
+	equal(t, "bytes left", len(head), 0)
+}

@@ -1,0 +1,122 @@
+package gate
+
+import (
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/testutil"
+	"github.com/prometheus/common/model"
+
+	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/store"
+	"github.com/alertgate/alertgate/receiver"
+)
+
+const (
+	day = 24 * time.Hour
+
+	hygieneBase = `
+route: {destinations: [pager], resolve_after: 20s, max_hold: 30s, escalation: update}
+destinations:
+  - {name: pager, log: {}}
+  - {name: chat, log: {}}
+`
+	errorKind = `
+first_seen:
+  - kind: error
+    matchers: ['alertname="AppError"']
+    fields: [{name: message, from: ["annotation:message"], normalize: signature}]
+    destinations: [chat]
+`
+	dropRules = `
+drop:
+  - {tag: NOISE, matchers: ['instance="noise"']}
+  - {tag: BANNED, matchers: ['instance="banned"'], permanent: true}
+`
+)
+
+func hygienic(t testing.TB, rules string) *replica { return newCluster(t).add(hygieneBase + rules) }
+
+// skip moves the clock at once, and then does the background work.
+func (c *cluster) skip(d time.Duration) {
+	c.now = c.now.Add(d)
+	c.pass(time.Second)
+}
+
+// named is a warning with more labels, given as pairs.
+func (c *cluster) named(rule string, pairs ...string) receiver.Alert {
+	a := c.alert("a", "warning")
+	a.Labels["alertname"] = model.LabelValue(rule)
+	for i := 0; i < len(pairs); i += 2 {
+		a.Labels[model.LabelName(pairs[i])] = model.LabelValue(pairs[i+1])
+	}
+	return a
+}
+
+func (c *cluster) appError(message string) receiver.Alert {
+	a := c.named("AppError")
+	a.Annotations = model.LabelSet{"message": model.LabelValue(message)}
+	return a
+}
+
+// word spells a number without digits, which a signature would fold together.
+func word(n int) string {
+	letters := []byte(strconv.Itoa(n))
+	for i := range letters {
+		letters[i] += 'g' - '0'
+	}
+	return string(letters)
+}
+
+func (r *replica) see(id, message string) Sighting {
+	answer, err := r.Sight(r.t.Context(), "error", id, model.LabelSet{"severity": "warning"}, model.LabelSet{"message": model.LabelValue(message)})
+	if err != nil {
+		r.t.Error(err)
+	}
+	return answer
+}
+
+func (r *replica) decides(a receiver.Alert, want incident.Decision) fingerprint.Fingerprint {
+	r.t.Helper()
+	verdict := r.fire(a)
+	equal(r.t, "decision", verdict.Decision, want)
+	return verdict.Fingerprint
+}
+
+func (r *replica) unlist(fp fingerprint.Fingerprint, from incident.Registry) {
+	r.t.Helper()
+	outcome, err := r.Ledger.ApplyOne(r.t.Context(), fp, incident.Unlist{From: from})
+	r.must(err)
+	equal(r.t, "entry found", outcome.Unlisted, true)
+}
+
+func (r *replica) stored(fp fingerprint.Fingerprint) *incident.Incident {
+	inc, err := r.Ledger.ReadWhole(r.t.Context(), fp)
+	r.must(err)
+	return inc
+}
+
+func (r *replica) expectEntries(index store.Index, want int) {
+	r.t.Helper()
+	got, err := r.count(r.t.Context(), index)
+	r.must(err)
+	equal(r.t, "entries in "+string(index), got, want)
+}
+
+func (r *replica) stats() Noise {
+	n, err := r.Noise(r.t.Context())
+	r.must(err)
+	return n
+}
+
+func value(c prometheus.Collector) int { return int(testutil.ToFloat64(c)) }
+
+func equal[T comparable](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Fatalf("%s: got %v, want %v", what, got, want)
+	}
+}
