@@ -25,20 +25,23 @@ apt_get() {
 	fi
 }
 
-# unpack PACKAGE PROGRAM takes one program out of a Debian package. That needs no
+# unpack PACKAGE PROGRAM... takes programs out of a Debian package. That needs no
 # root and, unlike installing the package, sets up no service.
 unpack() (
 	have apt-get || exit
 	scratch=$(mktemp -d) || exit
 	trap 'rm -rf "$scratch"' EXIT
-	cd "$scratch" && apt-get -qq download "$1" && dpkg-deb -x ./*.deb . &&
-		"usr/bin/$2" --version >/dev/null && cp "usr/bin/$2" "$tools/$2"
+	cd "$scratch" && apt-get -qq download "$1" && dpkg-deb -x ./*.deb . || exit
+	shift
+	for program; do
+		"usr/bin/$program" --version >/dev/null && cp "usr/bin/$program" "$tools/$program" || exit
+	done
 )
 
 have_redis() { have "${ALERTGATE_TEST_REDIS_SERVER:-redis-server}" valkey-server; }
 have_alertmanager() { have prometheus-alertmanager alertmanager; }
 
-if have_redis && have_alertmanager; then
+if have_redis && have_alertmanager && have prometheus && have promtool; then
 	exit
 fi
 mkdir -p "$tools"
@@ -63,4 +66,18 @@ if ! have_alertmanager; then
 	echo "Getting Alertmanager"
 	unpack prometheus-alertmanager prometheus-alertmanager ||
 		GOBIN=$tools go install "github.com/prometheus/alertmanager/cmd/alertmanager@$alertmanager_version"
+fi
+
+if ! { have prometheus && have promtool; }; then
+	echo "Getting Prometheus and promtool"
+	# Later Debian releases give promtool a package of its own.
+	unpack prometheus prometheus promtool 2>/dev/null || { unpack prometheus prometheus && unpack promtool promtool; } || {
+		cat >&2 <<-MESSAGE
+			The tests need prometheus and promtool on PATH. Install them, then try again:
+			  Debian, Ubuntu  sudo apt-get install prometheus
+			  macOS           brew install prometheus
+			  elsewhere       https://prometheus.io/download/
+		MESSAGE
+		exit 1
+	}
 fi

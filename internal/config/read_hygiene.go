@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"go.yaml.in/yaml/v3"
+	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/hygiene"
@@ -66,9 +66,10 @@ func readDropRule(v value) hygiene.DropRule {
 func readKind(v value, destinations *destinationSet) hygiene.Kind {
 	b := v.block()
 	defer b.refuseUnknown()
-	name, window, list := b.get("kind"), b.get("window"), b.get("fields")
+	name, list := b.get("kind"), b.get("fields")
 	kind := hygiene.Kind{
 		Name:         name.name(""),
+		Window:       readWindow(b.get("window")),
 		Destinations: destinations.readNoticed(b.get("destinations")),
 		Continue:     b.get("continue").boolean(),
 	}
@@ -77,11 +78,14 @@ func readKind(v value, destinations *destinationSet) hygiene.Kind {
 	}
 	if matchers := readMatchers(b.get("matchers")); len(matchers.Names()) > 0 {
 		kind.Matchers = &matchers
+		if matchers.Matches(nil) && !kind.Continue {
+			b.get("matchers").warnf("also takes alerts that lack these labels, and they open no incident; add a matcher that needs a value, or continue: true")
+		}
 	}
 
-	entries := defaultRegistryEntries
-	if !window.is(yaml.ScalarNode) || !strings.EqualFold(strings.TrimSpace(window.node.Value), "forever") {
-		kind.Window, entries = window.positiveDuration(defaultFirstSeenWindow), defaultWindowEntries
+	entries := defaultWindowEntries
+	if kind.Window == hygiene.Forever {
+		entries = defaultRegistryEntries
 	}
 	kind.MaxEntries = b.get("max_entries").positiveInt(entries)
 
@@ -97,6 +101,16 @@ func readKind(v value, destinations *destinationSet) hygiene.Kind {
 		}
 	}
 	return kind
+}
+
+func readWindow(v value) time.Duration {
+	return convert(v, defaultFirstSeenWindow, "forever, or a duration of more than 0s such as 90s, 24h or 14d", func(text string) (time.Duration, bool) {
+		if strings.EqualFold(text, "forever") {
+			return hygiene.Forever, true
+		}
+		d, err := model.ParseDuration(text)
+		return time.Duration(d), err == nil && d > 0
+	})
 }
 
 func readAudit(v value, destinations *destinationSet) *hygiene.Audit {

@@ -71,7 +71,7 @@ func (r *Renderer) render(n incident.Notification, f *format) Message {
 }
 
 func (r *Renderer) pageURL(n incident.Notification) string {
-	if r.externalURL == "" || n.Fingerprint.Version() == 0 {
+	if _, _, isEvent := incident.SplitSightingKey(n.Fingerprint); isEvent || r.externalURL == "" {
 		return ""
 	}
 	return r.externalURL + "/incidents/" + string(n.Fingerprint)

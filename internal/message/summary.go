@@ -15,10 +15,12 @@ type summary struct {
 	members []incident.AlertView // those that fire, or all if none does
 	lead    incident.AlertView   // the first of them; zero if there is none
 	shared  model.LabelSet       // the labels that they all have
+	newKind string               // the first-seen kind, if this tells of an event and not of an incident
 }
 
 func summarize(n incident.Notification) summary {
 	s := summary{Notification: n, members: n.Alerts}
+	s.newKind, _, _ = incident.SplitSightingKey(n.Fingerprint)
 	if firing := CountFiring(n); firing > 0 {
 		s.members = n.Alerts[:firing]
 	}

@@ -3,7 +3,9 @@ package message
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/prometheus/common/model"
@@ -30,6 +32,8 @@ func (s summary) state() string {
 	switch {
 	case s.Kind == incident.Close:
 		return cmp.Or(endings[s.Ending].state, "closed")
+	case s.newKind != "":
+		return "new " + s.newKind
 	case s.Kind == incident.Notice:
 		return joinNonEmpty(" ", s.Severity.String(), "notice")
 	case s.Kind == incident.Remind:
@@ -43,6 +47,9 @@ func (s summary) state() string {
 // subject takes the first field for what is broken, and the others for where.
 // Without it, the labels are all that there is to go by.
 func (s summary) subject() (what, where string) {
+	if s.newKind != "" {
+		return s.eventSubject()
+	}
 	values := make([]string, len(s.Fields))
 	for i, f := range s.Fields {
 		values[i] = Line(f.Value, maxWordBytes)
@@ -53,6 +60,39 @@ func (s summary) subject() (what, where string) {
 	what = cmp.Or(Line(string(s.shared[model.AlertNameLabel]), maxWordBytes), "Alert")
 	where = labelList(s.shared, model.LabelSet{model.AlertNameLabel: ""})
 	return what, cmp.Or(where, joinNonEmpty(", ", values...), string(s.Fingerprint))
+}
+
+// eventSubject gives a signature's fields, but for those that only repeat the
+// headline in normalised form.
+func (s summary) eventSubject() (what, where string) {
+	var values []string
+	for _, f := range s.Fields {
+		if value := Line(f.Value, maxWordBytes); value != "" && (s.isLabelValue(f.Value) || !restates(f.Value, headline(s.lead))) {
+			values = append(values, value)
+		}
+	}
+	if len(values) == 0 {
+		return "", ""
+	}
+	return values[0], strings.Join(values[1:], ", ")
+}
+
+func (s summary) isLabelValue(text string) bool {
+	return slices.Contains(slices.Collect(maps.Values(s.shared)), model.LabelValue(text))
+}
+
+var masksAndNonLetters = regexp.MustCompile(`<(url|uuid|hex)>|\PL`)
+
+// restates reports whether text has all the words of normalised, in their order.
+func restates(normalised, text string) bool {
+	words := strings.Fields(masksAndNonLetters.ReplaceAllString(strings.ToLower(normalised), " "))
+	rest, found := strings.ToLower(text), false
+	for _, word := range words {
+		if _, rest, found = strings.Cut(rest, word); !found {
+			break
+		}
+	}
+	return found
 }
 
 // otherHeadlines counts the different headlines that the title does not show.

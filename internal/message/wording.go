@@ -77,6 +77,11 @@ func (s summary) tally() string {
 	if !s.Since.IsZero() {
 		since = s.Since.UTC().Format(timeLayout)
 	}
+	if s.newKind != "" {
+		return joinNonEmpty(" ", "First seen", since)
+	} else if s.Kind == incident.Notice {
+		return "" // it is never updated, so a count would go stale
+	}
 	if s.Kind == incident.Close || !s.lead.Firing() || len(s.members) == 0 {
 		if since == "" {
 			return ""

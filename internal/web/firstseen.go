@@ -1,6 +1,7 @@
 package web
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,9 +15,39 @@ import (
 
 // labelled is the body of a request about one alert or event.
 type labelled struct {
-	ID          string                               `json:"id"`
-	Labels      map[model.LabelName]model.LabelValue `json:"labels"`
-	Annotations map[model.LabelName]model.LabelValue `json:"annotations"`
+	ID          scalar   `json:"id"`
+	Labels      labelSet `json:"labels"`
+	Annotations labelSet `json:"annotations"`
+}
+
+// scalar reads a value as the webhook does: a number or a boolean is its text,
+// and whatever else is no string counts as empty.
+type scalar string
+
+func (s *scalar) UnmarshalJSON(raw []byte) error {
+	switch raw[0] {
+	case '"':
+		return json.Unmarshal(raw, (*string)(s))
+	case '{', '[', 'n':
+	default:
+		*s = scalar(raw)
+	}
+	return nil
+}
+
+// labelSet holds no empty name or value.
+type labelSet model.LabelSet
+
+func (set *labelSet) UnmarshalJSON(raw []byte) error {
+	var pairs map[string]scalar
+	err := json.Unmarshal(raw, &pairs)
+	*set = labelSet{}
+	for name, value := range pairs {
+		if name != "" && value != "" {
+			(*set)[model.LabelName(name)] = model.LabelValue(value)
+		}
+	}
+	return err
 }
 
 // withLabelled answers a request with what use makes of its body.
@@ -24,8 +55,8 @@ func withLabelled[T any](s *server, w http.ResponseWriter, r *http.Request, use 
 	var reply T
 	refused := s.withBody(w, r, func(body []byte) (refused *refusal) {
 		var request labelled
-		if err := json.Unmarshal(body, &request); err != nil {
-			return &refusal{http.StatusBadRequest, `want a JSON object whose "labels" and "annotations" hold strings: ` + err.Error()}
+		if err := json.Unmarshal(bytes.TrimPrefix(body, []byte("\ufeff")), &request); err != nil {
+			return &refusal{http.StatusBadRequest, `want a JSON object whose "labels" and "annotations" are objects: ` + err.Error()}
 		}
 		reply, refused = use(request)
 		return refused
@@ -42,7 +73,7 @@ func (s *server) sight(w http.ResponseWriter, r *http.Request) {
 		if len(event.ID) > incident.MaxIDBytes {
 			return gate.Sighting{}, &refusal{http.StatusBadRequest, fmt.Sprintf("id is over %d bytes", incident.MaxIDBytes)}
 		}
-		answer, err := s.Gate.Sight(r.Context(), r.PathValue("kind"), event.ID, event.Labels, event.Annotations)
+		answer, err := s.Gate.Sight(r.Context(), r.PathValue("kind"), string(event.ID), model.LabelSet(event.Labels), model.LabelSet(event.Annotations))
 		if errors.Is(err, gate.ErrUnknownKind) {
 			return answer, &refusal{http.StatusNotFound, err.Error()}
 		} else if err != nil {

@@ -88,7 +88,7 @@ func listRegistry[T any](s *server, w http.ResponseWriter, r *http.Request, regi
 		return
 	}
 	found, next, refused := s.search(r, listing{indexes: []store.Index{index}, admits: func(inc *incident.Incident) bool {
-		return inc.ListedIn(registry) && (matchers == nil || matchers.Matches(searchable(inc)))
+		return inc.ListedIn(registry) && (matchers == nil || matchers.Matches(searchable(inc, registry)))
 	}})
 	if refused != nil {
 		refused.reply(w)
@@ -103,9 +103,12 @@ func listRegistry[T any](s *server, w http.ResponseWriter, r *http.Request, regi
 
 // searchable is what a registry's filter is tried on. A field wins over the
 // label of the same name, since it is what the entry shows.
-func searchable(inc *incident.Incident) model.LabelSet {
+func searchable(inc *incident.Incident, registry incident.Registry) model.LabelSet {
 	labels, _ := inc.FirstAlert()
 	own := model.LabelSet{"tag": model.LabelValue(inc.Drop.Tag), "canonical_id": model.LabelValue(inc.Sighting.CanonicalID)}
+	if registry == incident.Audits {
+		own["tag"] = hygiene.AuditTag
+	}
 	return own.Merge(labels).Merge(fieldsOf(inc))
 }
 

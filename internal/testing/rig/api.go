@@ -74,6 +74,37 @@ func (r *Replica) Incident(fingerprint string) Incident {
 	return decode[Incident](r.t, call(r.t, http.MethodGet, r.URL+"/api/v1/incidents/"+fingerprint, ""))
 }
 
+// Sighting is the answer to a first-seen event.
+type Sighting struct {
+	First       bool   `json:"first"`
+	Signature   string `json:"signature"`
+	CanonicalID string `json:"canonical_id"`
+	Unrecorded  string `json:"unrecorded"`
+}
+
+// Sight reports an event, which must be accepted.
+func (r *Replica) Sight(kind, body string) Sighting {
+	r.t.Helper()
+	return decode[Sighting](r.t, call(r.t, http.MethodPost, r.URL+"/api/v1/first-seen/"+kind, body))
+}
+
+// Entry is an entry of any registry.
+type Entry struct {
+	Fingerprint string `json:"fingerprint"`
+	Tag         string `json:"tag"`
+	Fields      Labels `json:"fields"`
+	Count       int    `json:"count"`
+}
+
+// Entries returns the first page of a registry, such as "drops" or "first-seen/error".
+func (r *Replica) Entries(registry string) []Entry {
+	r.t.Helper()
+	type page struct {
+		Entries []Entry `json:"entries"`
+	}
+	return decode[page](r.t, call(r.t, http.MethodGet, r.URL+"/api/v1/"+registry, "")).Entries
+}
+
 // Metric sums the series of name that have all of labels, each written as
 // `code="200"`. With no such series it fails the test, so a typo never reads as zero.
 func (r *Replica) Metric(name string, labels ...string) float64 {

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
+	"strings"
 )
 
 // Offer sends alerts in one webhook, and returns the status, whatever it is.
@@ -25,4 +27,22 @@ func Offer(ctx context.Context, url string, alerts ...Alert) (int, error) {
 	}
 	defer response.Body.Close()
 	return response.StatusCode, nil
+}
+
+// OfferSighting is [Replica.Sight] for any goroutine.
+func (r *Replica) OfferSighting(ctx context.Context, kind, body string) (answer Sighting, err error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, r.URL+"/api/v1/first-seen/"+kind, strings.NewReader(body))
+	if err != nil {
+		return answer, err
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return answer, err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return answer, errors.New(response.Status)
+	}
+	err = json.NewDecoder(response.Body).Decode(&answer)
+	return answer, err
 }
