@@ -38,6 +38,9 @@ type Options struct {
 	Logger     *slog.Logger
 	// Registerer may be nil.
 	Registerer prometheus.Registerer
+	// Rehearsal is for runs that nobody looks at afterwards. It decides the same,
+	// but keeps no closed incident longer than it must, and edits no message.
+	Rehearsal bool
 }
 
 // Gate is safe for concurrent use.
@@ -45,9 +48,10 @@ type Gate struct {
 	// Ledger holds the incidents, and Standby those in the journal, if there is one.
 	Ledger, Standby *ledger.Ledger
 
-	now     func() time.Time
-	logger  *slog.Logger
-	metrics *metrics
+	now       func() time.Time
+	logger    *slog.Logger
+	metrics   *metrics
+	rehearsal bool
 
 	rules        atomic.Pointer[rules]
 	changing     sync.Mutex // held to replace rules
@@ -67,7 +71,10 @@ type Gate struct {
 
 // New returns a Gate. Nothing happens in the background until Run.
 func New(opts Options) *Gate {
-	g := &Gate{now: opts.Now, logger: opts.Logger, journal: opts.Journal, generation: opts.Generation, recall: newRecall()}
+	g := &Gate{
+		now: opts.Now, logger: opts.Logger, rehearsal: opts.Rehearsal,
+		journal: opts.Journal, generation: opts.Generation, recall: newRecall(),
+	}
 	g.metrics = newMetrics(opts.Registerer, g)
 	newLedger := func(s store.Store, env func() *incident.Env) *ledger.Ledger {
 		l := ledger.New(ledger.Options{Store: s, Env: env, Now: opts.Now, Logger: opts.Logger})

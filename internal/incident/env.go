@@ -15,8 +15,10 @@ type Env struct {
 	Router       Router
 	Destinations map[string]Destination
 	Retention    time.Duration
-	MaxMembers   int
-	Hygiene      hygiene.Rules
+	// Frugal forgets an incident as soon as no decision depends on it.
+	Frugal     bool
+	MaxMembers int
+	Hygiene    hygiene.Rules
 	// DropsFull says that the list of drops takes no more entries.
 	DropsFull bool
 

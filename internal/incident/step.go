@@ -122,10 +122,22 @@ func (s *step) schedule() {
 	}
 	s.out.SweepDue = s.out.SweepDue || s.due(s.sweepAt)
 	if !s.EndedAt.IsZero() && !listed {
-		forgetAt := latest(s.EndedAt.Add(s.env.Retention), s.env.Hygiene.Audit.EndOf(s.Entries))
+		forgetAt := s.forgetAt()
 		s.WakeAt = earliest(s.WakeAt, forgetAt)
 		s.gone = s.gone || s.due(forgetAt)
 	}
+}
+
+func (s *step) forgetAt() time.Time {
+	at := s.EndedAt.Add(s.env.Retention)
+	if s.env.Frugal {
+		cooled := s.EndedAt
+		for i := range s.Lanes {
+			cooled = latest(cooled, s.Lanes[i].CooldownUntil)
+		}
+		at = earliest(at, cooled)
+	}
+	return latest(at, s.env.Hygiene.Audit.EndOf(s.Entries))
 }
 
 // Tick lets the timers that are due fire.

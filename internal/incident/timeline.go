@@ -63,6 +63,7 @@ const (
 	causeDropped
 	causeFlagged
 	causeDiverted
+	causeResent
 )
 
 var wording = map[cause]struct{ event, reason string }{
@@ -99,6 +100,7 @@ var wording = map[cause]struct{ event, reason string }{
 	causeDropped:            {"dropped", "Not sent: a drop rule applies, tagged {detail}."},
 	causeFlagged:            {"flagged", "Flagged by the audit until {until}: it keeps coming back."},
 	causeDiverted:           {"diverted", "Routed to {detail} instead of {destination}, because the audit has flagged it."},
+	causeResent:             {"reminded", "Sent to {destination} again, as someone asked."},
 	causeRenamed:            {"renamed", "{detail} is now called {destination}."},
 }
 

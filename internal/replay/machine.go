@@ -1,0 +1,160 @@
+// Package replay runs the production gate on a virtual clock and a store in
+// memory. It builds no sender, so it can send nothing.
+package replay
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/config"
+	"github.com/alertgate/alertgate/internal/gate"
+	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/ledger"
+	"github.com/alertgate/alertgate/internal/store/memory"
+	"github.com/alertgate/alertgate/receiver"
+)
+
+// Machine is one alertgate whose destinations take everything at once.
+type Machine struct {
+	Gate *gate.Gate
+
+	now        time.Time
+	nextTimer  time.Time // no timer is due before it
+	nextReview time.Time // zero while the canary has nothing to look at
+	lastFed    time.Time
+	owing      []owed
+}
+
+type owed struct {
+	fingerprint fingerprint.Fingerprint
+	destination string
+}
+
+// NewMachine calls watch with each change to an incident. Its steps hold the
+// notifications decided on, and the holds.
+func NewMachine(cfg *config.Config, watch func(at time.Time, change *ledger.Change)) *Machine {
+	m := &Machine{}
+	m.Gate = gate.New(gate.Options{
+		Config: cfg, Store: memory.New(), Now: m.Now, Logger: slog.New(slog.DiscardHandler), Rehearsal: true,
+	})
+	m.Gate.Ledger.Watch(func(change *ledger.Change) {
+		m.notice(change.Incident)
+		watch(m.now, change)
+	})
+	return m
+}
+
+// Now is the virtual time.
+func (m *Machine) Now() time.Time { return m.now }
+
+// Feed runs the clock to at, and applies a payload. The clock never runs back.
+func (m *Machine) Feed(ctx context.Context, at time.Time, payload *receiver.Payload) ([]gate.Verdict, error) {
+	if err := m.Advance(ctx, at); err != nil {
+		return nil, err
+	}
+	verdicts, err := m.Gate.Ingest(ctx, payload)
+	if err != nil {
+		return nil, err
+	}
+	if m.lastFed = m.now; m.nextReview.IsZero() && m.Gate.Config().Hygiene.Canary != nil {
+		m.nextReview = m.now.Add(gate.ReviewInterval)
+	}
+	return verdicts, m.deliver(ctx)
+}
+
+// Advance runs the clock to a time, and fires each timer when it is due.
+func (m *Machine) Advance(ctx context.Context, to time.Time) error {
+	for next := m.next(); !next.IsZero() && !next.After(to); next = m.next() {
+		if err := m.wake(ctx, next); err != nil {
+			return err
+		}
+	}
+	if to.After(m.now) {
+		m.now = to
+	}
+	return ctx.Err()
+}
+
+// Finish runs the clock until no timer is left.
+func (m *Machine) Finish(ctx context.Context) error {
+	for next := m.next(); !next.IsZero(); next = m.next() {
+		if err := m.Advance(ctx, next); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *Machine) next() time.Time { return earliest(m.nextTimer, m.nextReview) }
+
+func (m *Machine) wake(ctx context.Context, at time.Time) error {
+	if at.After(m.now) {
+		m.now = at
+	}
+	if at.Equal(m.nextReview) {
+		if err := m.review(ctx); err != nil {
+			return err
+		}
+	} else {
+		next, err := m.Gate.Ledger.FireTimers(ctx)
+		if err != nil {
+			return err
+		}
+		m.nextTimer = next
+	}
+	return m.deliver(ctx)
+}
+
+// review looks as often as the canary's window moves on, until that is empty.
+func (m *Machine) review(ctx context.Context) error {
+	window := m.Gate.Config().Hygiene.Canary.Window
+	if m.nextReview = m.now.Add(max(window/30, gate.ReviewInterval)); m.now.Sub(m.lastFed) > window {
+		m.nextReview = time.Time{}
+	}
+	return m.Gate.Review(ctx)
+}
+
+func (m *Machine) notice(inc *incident.Incident) {
+	if !inc.Gone() {
+		m.nextTimer = earliest(m.nextTimer, inc.WakeAt)
+	}
+	for i := range inc.Lanes {
+		if l := &inc.Lanes[i]; len(l.Outbox) > 0 && !l.Leased() {
+			m.owing = append(m.owing, owed{inc.Fingerprint, l.Destination})
+		}
+	}
+}
+
+// deliver empties the outboxes with the events that a real worker would cause.
+func (m *Machine) deliver(ctx context.Context) error {
+	for len(m.owing) > 0 {
+		claims := make([]ledger.Op, len(m.owing))
+		for i, o := range m.owing {
+			claims[i] = ledger.Op{Fingerprint: o.fingerprint, Event: incident.Claim{Destination: o.destination, Owner: incident.Owner(i + 1)}}
+		}
+		outcomes, err := m.Gate.Ledger.Apply(ctx, claims...)
+		if err != nil {
+			return err
+		}
+		var delivered []ledger.Op
+		for i := range outcomes {
+			if job := outcomes[i].Job; job != nil {
+				delivered = append(delivered, ledger.Op{Fingerprint: claims[i].Fingerprint, Event: incident.Delivered{Job: job}})
+			}
+		}
+		m.owing = m.owing[:0]
+		if _, err := m.Gate.Ledger.Apply(ctx, delivered...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
