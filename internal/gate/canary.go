@@ -46,7 +46,7 @@ func (g *Gate) tendCanary(ctx context.Context) error {
 	}
 	g.metrics.canary.Set(oneIf(flood != nil && flood.Tripped))
 	if canary == nil {
-		return nil // an incident that is left expires
+		return nil // an incident that is left expires, since nobody can say that the flood is over
 	}
 
 	current, err := g.Ledger.Read(ctx, ledger.Lookup{Fingerprint: canaryIdentity.Fingerprint})

@@ -2,7 +2,6 @@ package gate
 
 import (
 	"context"
-	"slices"
 
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/hygiene"
@@ -59,7 +58,7 @@ func (g *Gate) sift(ctx context.Context, r *rules, alerts []incident.Alert) (rou
 // droppedForGood finds the fingerprints under a permanent drop among those that
 // first-seen rules would otherwise take.
 func (g *Gate) droppedForGood(ctx context.Context, r *rules, alerts []incident.Alert, signed [][]hygiene.Signed) map[fingerprint.Fingerprint]bool {
-	if !slices.ContainsFunc(r.config.Hygiene.Drops, func(d hygiene.DropRule) bool { return d.Permanent }) || !g.StoreUp() {
+	if !g.StoreUp() {
 		return nil
 	}
 	dropped := map[fingerprint.Fingerprint]bool{}
