@@ -1,0 +1,107 @@
+package history
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/prometheus/alertmanager/pkg/labels"
+	v1 "github.com/prometheus/client_golang/api/prometheus/v1"
+	"github.com/prometheus/common/model"
+	"go.yaml.in/yaml/v3"
+)
+
+const (
+	// Prometheus refuses over 11,000 points a series. Far fewer keep the answer
+	// small when thousands of alerts fire.
+	stepsPerQuery = 1440
+	queryTimeout  = 3 * time.Minute
+
+	alertStateLabel = "alertstate"
+)
+
+// Prometheus describes a stretch of a server's ALERTS series.
+type Prometheus struct {
+	API        v1.API
+	Start, End time.Time
+	Step       time.Duration
+	// RepeatInterval is how often an alert that keeps firing is sent again.
+	RepeatInterval time.Duration
+	Selector       labels.Matchers
+	// ExternalLabels override the server's. An empty value removes one.
+	ExternalLabels model.LabelSet
+}
+
+// Source yields, for each step with news, one webhook with all that began,
+// ended or is due to be repeated.
+func (p Prometheus) Source(observer Observer) Source {
+	return sourceOf(observer, func(ctx context.Context, emit func(Entry) bool) error {
+		external, labelsErr := p.externalLabels(ctx)
+		episodes := episodes{external: external, repeat: p.RepeatInterval}
+		// Query frontends move a range onto multiples of its step.
+		start := time.UnixMilli(p.Start.UnixMilli() - p.Start.UnixMilli()%p.Step.Milliseconds()).UTC()
+		found := false
+		for from := start; !from.After(p.End); from = from.Add(stepsPerQuery * p.Step) {
+			observer.Progress(float64(from.Sub(start)) / float64(p.End.Sub(start)+p.Step))
+			c := chunk{from, p.Step, min(stepsPerQuery, int(p.End.Sub(from)/p.Step)+1)}
+			series, err := p.query(ctx, c, observer)
+			if err != nil {
+				return err
+			}
+			found = found || len(series) > 0
+			for _, entry := range episodes.follow(c, series) {
+				if !emit(entry) {
+					return nil
+				}
+			}
+		}
+		if labelsErr != nil && len(p.ExternalLabels) == 0 {
+			observer.Warn(fmt.Sprintf("no external labels were added (%v); give them with --prometheus.external-label", labelsErr))
+		}
+		if !found {
+			observer.Warn(fmt.Sprintf("Prometheus has no %s from %s to %s", p.expression(), start.Format(time.RFC3339), p.End.UTC().Format(time.RFC3339)))
+		}
+		return nil
+	})
+}
+
+func (p Prometheus) expression() string {
+	firing := &labels.Matcher{Type: labels.MatchEqual, Name: alertStateLabel, Value: string(model.AlertFiring)}
+	return "ALERTS" + append(labels.Matchers{firing}, p.Selector...).String()
+}
+
+func (p Prometheus) query(ctx context.Context, c chunk, observer Observer) (model.Matrix, error) {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	value, warnings, _, err := p.API.QueryRange(ctx, p.expression(), v1.Range{Start: c.start, End: c.at(c.steps - 1), Step: c.step})
+	if err != nil {
+		return nil, fmt.Errorf("query Prometheus for ALERTS from %s: %w", c.start.Format(time.RFC3339), err)
+	}
+	for _, warning := range warnings {
+		observer.Warn("Prometheus says: " + warning)
+	}
+	series, ok := value.(model.Matrix)
+	if !ok {
+		return nil, fmt.Errorf("query Prometheus for ALERTS: the answer is a %T, not a matrix", value)
+	}
+	return series, nil
+}
+
+// externalLabels returns the overrides even if the server does not tell its own.
+func (p Prometheus) externalLabels(ctx context.Context) (model.LabelSet, error) {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	var config struct {
+		Global struct {
+			ExternalLabels model.LabelSet `yaml:"external_labels"`
+		}
+	}
+	answer, err := p.API.Config(ctx)
+	if err == nil {
+		err = yaml.Unmarshal([]byte(answer.YAML), &config)
+	}
+	if err != nil {
+		return p.ExternalLabels, fmt.Errorf("/api/v1/status/config: %w", err)
+	}
+	return config.Global.ExternalLabels.Merge(p.ExternalLabels), nil
+}
