@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -22,6 +23,7 @@ func serveCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 	serveFlag(cmd, "storage.path", "Directory for the embedded store.").Default("data").StringVar(&opts.StoragePath)
 	serveFlag(cmd, "web.listen-address", "Address to listen on.").Default("127.0.0.1:9797").StringVar(&opts.ListenAddress)
 	serveFlag(cmd, "web.external-url", "URL at which people reach alertgate, for the links in notifications.").PlaceHolder("URL").StringVar(&opts.ExternalURL)
+	serveFlag(cmd, "web.route-prefix", "Path under which every route is served as well. Defaults to the path of --web.external-url.").PlaceHolder("PATH").StringVar(&opts.RoutePrefix)
 	serveFlag(cmd, "web.config.file", "File that turns on TLS or basic auth, in the format of Prometheus.").PlaceHolder("FILE").StringVar(&opts.WebConfigFile)
 	serveFlag(cmd, "web.enable-lifecycle", "Allow POST /-/reload.").BoolVar(&opts.EnableLifecycle)
 	newLogger := logFlags(cmd)
@@ -44,6 +46,7 @@ func serve(ctx context.Context, opts app.Options) error {
 			return errors.New("--web.external-url: want a URL without credentials, such as https://alertgate.example.com")
 		}
 		opts.ExternalURL = strings.TrimRight(opts.ExternalURL, "/")
+		opts.RoutePrefix = cmp.Or(opts.RoutePrefix, u.Path)
 	}
 	// Before anything slow, because SIGHUP's default is to end the process.
 	hangups := make(chan os.Signal, 1)

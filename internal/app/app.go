@@ -38,6 +38,7 @@ type Options struct {
 	ListenAddress   string
 	WebConfigFile   string // TLS and basic auth, as in Prometheus
 	ExternalURL     string
+	RoutePrefix     string
 	EnableLifecycle bool
 	Logger          *slog.Logger
 }

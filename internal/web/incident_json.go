@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/prometheus/common/model"
@@ -16,6 +17,7 @@ import (
 
 type incidentSummary struct {
 	Fingerprint fingerprint.Fingerprint `json:"fingerprint"`
+	Rule        string                  `json:"rule"`
 	Fields      model.LabelSet          `json:"fields"`
 	State       incident.State          `json:"state"`
 	Severity    routing.Severity        `json:"severity"`
@@ -37,6 +39,18 @@ type incidentJSON struct {
 	Members  []memberJSON `json:"members"`
 	Cleared  []memberJSON `json:"cleared"`
 	Timeline []entryJSON  `json:"timeline"`
+	// Omitted counts those of both that max_members left out.
+	Omitted int `json:"omitted,omitzero"`
+}
+
+// narrow keeps the first members that have the words, the firing ones first.
+func (full *incidentJSON) narrow(wanted words, limit int) {
+	for _, list := range []*[]memberJSON{&full.Members, &full.Cleared} {
+		found := slices.DeleteFunc(*list, func(m memberJSON) bool { return !wanted.allIn(m.Labels, m.Annotations) })
+		*list = found[:min(len(found), limit)]
+		full.Omitted += len(found) - len(*list)
+		limit -= len(*list)
+	}
 }
 
 type laneJSON struct {
@@ -87,7 +101,7 @@ type entryJSON struct {
 func summarize(inc *incident.Incident) incidentSummary {
 	labels, annotations := inc.FirstAlert()
 	summary := incidentSummary{
-		Fingerprint: inc.Fingerprint, Fields: fieldsOf(inc), State: inc.State(), Severity: inc.Severity(),
+		Fingerprint: inc.Fingerprint, Rule: hygiene.RuleOf(labels), Fields: fieldsOf(inc), State: inc.State(), Severity: inc.Severity(),
 		Summary: cmp.Or(annotations["summary"], labels["summary"]), Firing: inc.Firing(), Overflow: inc.Overflow(),
 		FirstSeen: inc.FirstSeen, Since: inc.Since, LastHeard: inc.HeardAt, NextTimer: inc.WakeAt,
 		Lanes: []laneJSON{}, Losses: []lossJSON{},

@@ -1,10 +1,13 @@
 package web
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/prometheus/common/model"
@@ -25,10 +28,11 @@ type incidentFilter struct {
 	states   []incident.State
 	losses   bool
 	matchers *routing.Matchers
+	words    words
 }
 
 func parseIncidentFilter(query url.Values) (incidentFilter, error) {
-	f := incidentFilter{losses: query.Get("losses") == "true"}
+	f := incidentFilter{losses: query.Get("losses") == "true", words: parseWords(query)}
 	for name := range strings.FieldsFuncSeq(strings.Join(query["state"], ","), func(r rune) bool { return r == ',' }) {
 		state := incident.State(strings.ToLower(strings.TrimSpace(name)))
 		if !slices.Contains(incident.States, state) {
@@ -67,22 +71,27 @@ func (f incidentFilter) indexes() []store.Index {
 	return indexes
 }
 
-// admits tries the matchers on each member's labels, with the incident's fields
-// under their names where no label has that name.
+func (f incidentFilter) searches() bool { return f.matchers != nil || len(f.words) > 0 }
+
+// admits looks for one member that has all the words and fits the matchers. Each
+// counts as having the incident's fields, where no label has the same name.
 func (f incidentFilter) admits(inc *incident.Incident, env *incident.Env) bool {
 	if inc.FirstSeen.IsZero() || !slices.Contains(f.states, inc.State()) {
 		return false
 	}
-	if f.matchers == nil {
+	if !f.searches() {
 		return true
 	}
 	fields := fieldsOf(inc)
+	wanted := f.words.missingFrom(fields, model.LabelSet{"fingerprint": model.LabelValue(inc.Fingerprint)})
 	members := inc.Members(env)
 	if len(members) == 0 {
-		labels, _ := inc.FirstAlert()
-		members = []incident.AlertView{{Labels: labels}}
+		labels, annotations := inc.FirstAlert()
+		members = []incident.AlertView{{Labels: labels, Annotations: annotations}}
 	}
-	return slices.ContainsFunc(members, func(m incident.AlertView) bool { return f.matchers.Matches(fields.Merge(m.Labels)) })
+	return slices.ContainsFunc(members, func(m incident.AlertView) bool {
+		return wanted.allIn(m.Labels, m.Annotations) && (f.matchers == nil || f.matchers.Matches(fields.Merge(m.Labels)))
+	})
 }
 
 func fieldsOf(inc *incident.Incident) model.LabelSet {
@@ -102,7 +111,7 @@ func (s *server) listIncidents(w http.ResponseWriter, r *http.Request) {
 	env := s.Gate.Ledger.Env()
 	found, next, refused := s.search(r, listing{
 		indexes: filter.indexes(),
-		needs:   incident.Needs{All: filter.matchers != nil},
+		needs:   incident.Needs{All: filter.searches()},
 		admits:  func(inc *incident.Incident) bool { return filter.admits(inc, env) },
 	})
 	if refused != nil {
@@ -117,8 +126,14 @@ func (s *server) listIncidents(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *server) getIncident(w http.ResponseWriter, r *http.Request) {
-	if inc := s.findIncident(w, r); inc != nil {
-		replyJSON(w, http.StatusOK, describe(inc, s.Gate.Ledger.Env()))
+	query := r.URL.Query()
+	limit, err := strconv.ParseUint(cmp.Or(query.Get("max_members"), strconv.Itoa(math.MaxInt32)), 10, 31)
+	if err != nil {
+		replyError(w, http.StatusBadRequest, "max_members: want a number, 0 or more")
+	} else if inc := s.findIncident(w, r); inc != nil {
+		full := describe(inc, s.Gate.Ledger.Env())
+		full.narrow(parseWords(query), int(limit))
+		replyJSON(w, http.StatusOK, full)
 	}
 }
 

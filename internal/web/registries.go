@@ -87,8 +87,10 @@ func listRegistry[T any](s *server, w http.ResponseWriter, r *http.Request, regi
 		replyError(w, http.StatusBadRequest, err.Error())
 		return
 	}
+	wanted := parseWords(r.URL.Query())
 	found, next, refused := s.search(r, listing{indexes: []store.Index{index}, admits: func(inc *incident.Incident) bool {
-		return inc.ListedIn(registry) && (matchers == nil || matchers.Matches(searchable(inc, registry)))
+		text := searchable(inc, registry)
+		return inc.ListedIn(registry) && wanted.allIn(text) && (matchers == nil || matchers.Matches(text))
 	}})
 	if refused != nil {
 		refused.reply(w)

@@ -26,6 +26,8 @@ type Options struct {
 	Ready func() bool
 	// Reload is nil unless reloading over HTTP is allowed.
 	Reload func(context.Context) error
+	// RoutePrefix is a path under which every route is served as well.
+	RoutePrefix string
 }
 
 type server struct {
@@ -48,6 +50,9 @@ func (s *server) routes() []route {
 		{webhookPattern, senders, s.webhook},
 		{"GET /api/v1/incidents", admins, s.listIncidents},
 		{"GET /api/v1/incidents/{fingerprint}", admins, s.getIncident},
+		{"POST /api/v1/incidents/{fingerprint}/close", admins, s.closeIncident},
+		{"POST /api/v1/incidents/{fingerprint}/resend", admins, s.resendIncident},
+		{"POST /api/v1/explain", admins, s.explain},
 		{"GET /api/v1/stats", admins, s.stats},
 		{"POST /api/v1/first-seen/{kind}", senders, s.sight},
 		{"GET /api/v1/first-seen/{kind}", admins, s.listSightings},
@@ -57,6 +62,13 @@ func (s *server) routes() []route {
 		{"GET /api/v1/audits", admins, s.listAudits},
 		{"DELETE /api/v1/audits/{fingerprint}", admins, s.deleteFrom(incident.Audits)},
 		{"POST /-/reload", admins, s.reload},
+
+		{"GET /{$}", admins, servePage("incidents", "./")},
+		{"GET /incidents/{fingerprint}", admins, servePage("incident", "../")},
+		{"GET /noise", admins, servePage("noise", "./")},
+		{"GET /hygiene", admins, servePage("hygiene", "./")},
+		{"GET /explain", admins, servePage("explain", "./")},
+		{"GET /ui/{file...}", anyone, serveAsset},
 
 		{"GET /metrics", anyone, promhttp.HandlerFor(s.Registry, promhttp.HandlerOpts{}).ServeHTTP},
 		{"GET /-/healthy", anyone, healthy},
@@ -71,7 +83,7 @@ func New(opts Options) http.Handler {
 	for _, route := range s.routes() {
 		mux.HandleFunc(route.pattern, s.guarded(route))
 	}
-	return mux
+	return alsoUnder(opts.RoutePrefix, mux)
 }
 
 func (s *server) guarded(route route) http.HandlerFunc {

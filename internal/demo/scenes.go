@@ -1,0 +1,64 @@
+package demo
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/prometheus/common/model"
+)
+
+var scenes = []struct {
+	story string
+	play  func(context.Context, *stage)
+}{
+	{"A storm: 200 pods of one service go down, in 20 webhooks.", storm},
+	{"A flap: a latency alert clears, then comes and goes within the cooldown, and then stays.", flap},
+	{"An escalation: a disk's warning repeats, and then turns critical.", escalation},
+}
+
+func storm(ctx context.Context, s *stage) {
+	const webhooks, podsEach = 20, 10
+	for i := range webhooks {
+		pods := make([]alert, podsEach)
+		for j := range pods {
+			pods[j] = firing("Checkout pods are crash looping", model.LabelSet{
+				"alertname": "PodCrashLooping", "severity": "critical", "service": "checkout", "env": "production",
+				"pod": model.LabelValue(fmt.Sprintf("checkout-%03d", i*podsEach+j)),
+			})
+		}
+		s.send(ctx, pods...)
+	}
+	s.await(ctx, 2)
+}
+
+func flap(ctx context.Context, s *stage) {
+	slow := func() alert {
+		return firing("Search takes over 800 ms at the 99th percentile", model.LabelSet{
+			"alertname": "HighLatency", "severity": "warning", "service": "search", "env": "production",
+		})
+	}
+	blink := func() {
+		a := slow()
+		s.send(ctx, a)
+		s.send(ctx, a.resolved())
+	}
+	blink()
+	s.await(ctx, 2) // it opens, and closes after resolve_after
+	blink()
+	blink()
+	s.send(ctx, slow())
+	s.await(ctx, 1) // after max_hold
+}
+
+func escalation(ctx context.Context, s *stage) {
+	disk := model.LabelSet{"alertname": "DiskFilling", "service": "orders-db", "env": "production", "instance": "db-1"}
+	const summary = "The data volume of db-1 is filling up"
+	warning := firing(summary, disk.Merge(model.LabelSet{"severity": "warning"}))
+	s.send(ctx, warning)
+	s.await(ctx, 1)
+	for range 5 {
+		s.send(ctx, warning)
+	}
+	s.send(ctx, firing(summary, disk.Merge(model.LabelSet{"severity": "critical"})))
+	s.await(ctx, 2)
+}

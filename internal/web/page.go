@@ -1,0 +1,48 @@
+package web
+
+import (
+	"crypto/sha256"
+	"embed"
+	"fmt"
+	"html/template"
+	"net/http"
+	"strings"
+)
+
+//go:embed ui
+var ui embed.FS
+
+var shell = template.Must(template.ParseFS(ui, "ui/index.html"))
+
+// With Trusted Types required, a script that hands text to the HTML parser throws.
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+
+// servePage serves the shell that a view fills in. Its addresses are relative,
+// so it works under any prefix. root leads from the view's path to the top.
+func servePage(view, root string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		setPageHeaders(w)
+		begin(w, http.StatusOK, "text/html; charset=utf-8")
+		_ = shell.Execute(w, struct{ View, Root string }{view, root})
+	}
+}
+
+func serveAsset(w http.ResponseWriter, r *http.Request) {
+	name := "ui/" + r.PathValue("file")
+	content, err := ui.ReadFile(name)
+	if err != nil || strings.HasSuffix(name, ".html") {
+		http.NotFound(w, r)
+		return
+	}
+	setPageHeaders(w)
+	w.Header().Set("ETag", fmt.Sprintf(`"%x"`, sha256.Sum256(content)))
+	http.ServeFileFS(w, r, ui, name)
+}
+
+func setPageHeaders(w http.ResponseWriter) {
+	w.Header().Set("Content-Security-Policy", contentPolicy)
+	w.Header().Set("Referrer-Policy", "same-origin")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "no-cache") // an upgrade shows at once
+}

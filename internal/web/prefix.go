@@ -1,0 +1,29 @@
+package web
+
+import (
+	"net/http"
+	"net/url"
+	"path"
+	"strings"
+)
+
+// alsoUnder serves every route both with the prefix and without. A proxy may
+// then strip it or not, and setting one cannot cut off a webhook or a probe.
+func alsoUnder(prefix string, mux *http.ServeMux) http.Handler {
+	if prefix = path.Join("/", prefix); prefix == "/" {
+		return mux
+	}
+	stripped := http.StripPrefix(prefix, mux)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, pattern := mux.Handler(r)
+		switch bare := pattern != ""; {
+		case !bare && r.URL.Path == prefix:
+			top := url.URL{Path: prefix + "/", RawQuery: r.URL.RawQuery}
+			http.Redirect(w, r, top.String(), http.StatusFound)
+		case !bare && strings.HasPrefix(r.URL.Path, prefix+"/"):
+			stripped.ServeHTTP(w, r)
+		default:
+			mux.ServeHTTP(w, r)
+		}
+	})
+}

@@ -1,0 +1,47 @@
+// Every node is made here, and a string only ever becomes a text node.
+
+const present = (value) => value !== undefined && value !== null && value !== false;
+const flatten = (children) => children.flat(Infinity).filter((child) => present(child) && child !== '');
+
+function fill(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith('on')) node[name] = value;
+    else if (present(value)) node.setAttribute(name, value);
+  }
+  node.append(...flatten(children));
+  return node;
+}
+
+export const h = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
+
+export const svg = (tag, attributes = {}, ...children) =>
+  fill(document.createElementNS('http://www.w3.org/2000/svg', tag), attributes, children);
+
+// render changes only what differs, so that a refresh leaves the focus, the
+// selection and unfolded details as they are.
+export function render(parent, ...children) {
+  patchChildren(parent, h('div', {}, children));
+}
+
+function patchChildren(old, fresh) {
+  const wanted = [...fresh.childNodes];
+  wanted.forEach((node, i) => (old.childNodes[i] ? patch(old.childNodes[i], node) : old.append(node)));
+  while (old.childNodes.length > wanted.length) old.lastChild.remove();
+}
+
+function patch(old, fresh) {
+  if (old.nodeName !== fresh.nodeName) {
+    old.replaceWith(fresh);
+  } else if (old.nodeType === Node.TEXT_NODE) {
+    if (old.data !== fresh.data) old.data = fresh.data;
+  } else {
+    for (const name of old.getAttributeNames()) {
+      if (name !== 'open' && !fresh.hasAttribute(name)) old.removeAttribute(name);
+    }
+    for (const { name, value } of fresh.attributes) {
+      if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+    }
+    old.onclick = fresh.onclick;
+    patchChildren(old, fresh);
+  }
+}

@@ -1,0 +1,47 @@
+// The banners above every view: whatever may keep a page from arriving.
+import { address, call, repeat } from './api.js';
+import { h, render } from './dom.js';
+import { ago, clock, count, number } from './format.js';
+
+const MAX_KEYS_NAMED = 3;
+const listeners = [];
+
+// onStats has listener called with every answer of /api/v1/stats.
+export const onStats = (listener) => listeners.push(listener);
+
+const banner = (kind, headline, ...text) => h('p', { class: `banner ${kind}` }, h('strong', {}, headline), ' ', text);
+
+function warnings({ destinations, canary, too_fine: tooFine, incidents_with_losses: losses }) {
+  return [
+    destinations.filter((d) => d.failing_since).map((d) =>
+      banner('bad', `${d.name} is failing.`, `Since ${clock(d.failing_since)}, with ${count(d.waiting, 'incident')} waiting. `, h('code', {}, d.last_error))),
+    canary?.tripped && banner('bad', 'The canary has tripped.',
+      `${number(canary.suppressed)} suppressed against ${number(canary.passed)} passed, most from ${canary.noisiest.map((r) => r.rule).join(', ')}. `,
+      h('a', { href: address('noise') }, 'See the noise')),
+    losses > 0 && banner('warn', `${count(losses, 'incident')} with losses.`, 'A notification was given up, or something must be closed by hand. ',
+      h('a', { href: address('', { show: 'losses' }) }, 'List them')),
+    tooFine.slice(0, MAX_KEYS_NAMED).map((key) =>
+      banner('warn', `The fingerprint is too fine for ${key.rule}.`, `${count(key.fingerprints, 'new fingerprint')} in an hour`,
+        key.field && [', differing most in ', h('code', {}, key.field)], '.')),
+    tooFine.length > MAX_KEYS_NAMED && banner('warn', `It is too fine for ${count(tooFine.length - MAX_KEYS_NAMED, 'more rule')}.`),
+  ];
+}
+
+function outage(error, lastRead) {
+  const age = lastRead && [' What is shown was read ', ago(lastRead), '.'];
+  if (error.status === 503) {
+    return banner('bad', 'The store is not answering.', 'Incidents cannot be read or changed here until it is back.', age, ' ', h('code', {}, error.message));
+  }
+  return banner('bad', error.status === 401 ? 'The token is not accepted. Reload to sign in.' : 'alertgate is not answering.', age, ' ', h('code', {}, error.message));
+}
+
+export function watchHealth() {
+  const target = document.getElementById('health');
+  let lastRead;
+  repeat(() => call('GET', 'stats').then((stats) => {
+    lastRead = new Date().toISOString();
+    render(document.getElementById('updated'), `Updated ${clock(lastRead)}`);
+    render(target, warnings(stats));
+    listeners.forEach((listener) => listener(stats));
+  }, (error) => render(target, outage(error, lastRead))));
+}

@@ -1,0 +1,36 @@
+import { h } from '../dom.js';
+import { ago, number } from '../format.js';
+import { badge, empty, facts, labels, outsideLink, severity, table } from '../parts.js';
+
+// sharedLabels are said once, so that each row shows what sets it apart.
+function sharedLabels(all) {
+  if (all.length < 2) return {};
+  return Object.fromEntries(Object.entries(all[0].labels).filter(([name, value]) => all.every((m) => m.labels[name] === value)));
+}
+
+function describe(member, shared) {
+  const own = Object.entries(member.labels).filter(([name]) => !Object.hasOwn(shared, name));
+  const notes = Object.entries(member.annotations ?? {}).map(([name, text]) => [name, outsideLink(text, text) || text]);
+  return h('details', {},
+    h('summary', {}, labels(own.length > 0 ? Object.fromEntries(own) : member.labels)),
+    facts([...notes, ['Source', outsideLink(member.generator_url, member.generator_url)], ['Last heard', ago(member.last_heard)]]));
+}
+
+export function members(incident, showMore) {
+  const all = [...incident.members, ...incident.cleared];
+  if (all.length === 0) return empty('No members to show.');
+  const shared = sharedLabels(all);
+  const status = (m) => (m.ends_at && 'cleared') || (m.muted && 'muted') || 'firing';
+  return [
+    h('div', { class: 'line shared' }, Object.keys(shared).length > 0 && [h('small', {}, 'All of these have'), labels(shared)]),
+    table([
+      ['Severity', (m) => severity(m.severity), 'tight bare'],
+      ['State', (m) => badge(status(m)), 'tight bare'],
+      ['Labels', (m) => describe(m, shared), 'main'],
+      ['Since', (m) => ago(m.ends_at ?? m.starts_at), 'number'],
+    ], all),
+    incident.omitted > 0 && h('p', { class: 'pager' },
+      h('small', {}, `${number(all.length)} of ${number(all.length + incident.omitted)} shown. Search to find any other.`),
+      showMore && h('button', { onclick: showMore }, 'Show more')),
+  ];
+}
