@@ -1,0 +1,179 @@
+package explain
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/prometheus/common/model"
+
+	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/config"
+	"github.com/alertgate/alertgate/internal/gate"
+	"github.com/alertgate/alertgate/internal/hygiene"
+	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/message"
+	"github.com/alertgate/alertgate/routing"
+)
+
+// Explainer explains alerts, and changes nothing.
+type Explainer struct {
+	Gate *gate.Gate
+	// ExternalURL is for the links to incident pages. It may be empty.
+	ExternalURL string
+	// Logger is told of templates that fail.
+	Logger *slog.Logger
+}
+
+// Explain says what would happen if the alert fired now.
+func (x Explainer) Explain(ctx context.Context, labels, annotations model.LabelSet) (*Explanation, error) {
+	trial, err := x.Gate.Try(ctx, labels, annotations)
+	if err != nil {
+		return nil, err
+	}
+	cfg := trial.Config
+	e := &Explanation{
+		Fingerprint: trial.Identity.Fingerprint, Fields: fieldsOf(trial.Identity.Fields), Hashed: trial.Identity.Hashed,
+		FingerprintReason: fingerprintReason(&trial),
+		Severity:          cfg.Router.Severity(labels), SeverityReason: severityReason(cfg.Router, labels),
+		Drop: dropOf(&trial, labels), StateKnown: trial.StateKnown,
+		FirstSeen: []Event{}, Routes: []Route{}, Reasons: []string{}, Notifications: []Notification{},
+	}
+	e.addDecision(&trial)
+	if e.Drop == nil {
+		events, routed := cfg.Hygiene.Classify(labels, annotations)
+		for _, event := range events {
+			e.addEvent(event, trial.Verdicts)
+		}
+		if routed {
+			e.addRoutes(cfg.Router.Trace(labels, e.Severity))
+		}
+	}
+	for _, n := range trial.Notifications {
+		// A lane can outlive its destination, and nothing is sent there.
+		if i := slices.IndexFunc(cfg.Destinations, func(d config.Destination) bool { return d.Name == n.Destination }); i >= 0 {
+			worded, err := x.render(&cfg.Destinations[i], n)
+			if err != nil {
+				return nil, err
+			}
+			e.Notifications = append(e.Notifications, worded)
+		}
+	}
+	return e, nil
+}
+
+func fieldsOf(values []fingerprint.Value) []Field {
+	fields := make([]Field, len(values))
+	for i, value := range values {
+		fields[i] = Field(value)
+	}
+	return fields
+}
+
+func fingerprintReason(trial *gate.Trial) string {
+	var reasons []string
+	if trial.Draining {
+		reasons = append(reasons, fmt.Sprintf("The alert stays with the incident that it joined under version %d.", trial.Identity.Fingerprint.Version()))
+	}
+	if name := trial.Identity.Missing; name != "" {
+		reasons = append(reasons, fmt.Sprintf("The required field %s has no value, so all labels but the severity are hashed.", name))
+	}
+	return strings.Join(reasons, " ")
+}
+
+func severityReason(router *routing.Router, labels model.LabelSet) string {
+	name, level := router.SeverityLabel(), router.Severity(labels)
+	value, given := labels[name]
+	switch named, _ := routing.ParseSeverity(string(value)); {
+	case !given:
+		return fmt.Sprintf("There is no %s label, so the default applies.", name)
+	case named == level:
+		return fmt.Sprintf("The %s label says so.", name)
+	case level == router.Severity(nil):
+		return fmt.Sprintf("%s=%q stands for no other level, and %s is the default.", name, value, level)
+	}
+	return fmt.Sprintf("%s=%q is an alias of %s.", name, value, level)
+}
+
+func dropOf(trial *gate.Trial, labels model.LabelSet) *Drop {
+	rule := trial.Config.Hygiene.DropRuleFor(labels)
+	switch {
+	case trial.DroppedAs != "" && (rule == nil || rule.Tag != trial.DroppedAs):
+		return &Drop{Tag: trial.DroppedAs, Permanent: true}
+	case rule != nil:
+		return &Drop{Tag: rule.Tag, Matchers: rule.Matchers.String(), Permanent: rule.Permanent}
+	}
+	return nil
+}
+
+func (e *Explanation) addDecision(trial *gate.Trial) {
+	if !trial.StateKnown {
+		e.Reasons = append(e.Reasons, "The state is not known, and so neither is the decision: the store is unavailable, or has yet to catch up after an outage.")
+		return
+	}
+	if trial.Before != nil && !trial.Before.FirstSeen.IsZero() {
+		e.State = trial.Before.State()
+	}
+	e.Decision = trial.Verdicts[0].Decision // the incident's comes before those of first-seen rules
+	for _, entry := range trial.Entries {
+		e.Reasons = append(e.Reasons, entry.Reason())
+	}
+	if e.Drop != nil && len(e.Reasons) == 0 { // what was only ever dropped has no timeline
+		e.Reasons = append(e.Reasons, fmt.Sprintf("Not sent: a drop rule applies, tagged %s.", e.Drop.Tag))
+	}
+}
+
+func (e *Explanation) addEvent(signed hygiene.Signed, verdicts []gate.Verdict) {
+	kind := signed.Kind.Name
+	event := Event{Kind: kind, Signature: signed.Signature, Fields: fieldsOf(signed.Fields)}
+	for _, verdict := range verdicts {
+		if verdict.Fingerprint != incident.SightingKey(kind, signed.Signature) {
+			continue
+		}
+		event.First = new(verdict.Decision == incident.DecisionOpened)
+		switch {
+		case *event.First:
+			e.Reasons = append(e.Reasons, fmt.Sprintf("This %s is new.", kind))
+		case verdict.FirstSeen == nil:
+			e.Reasons = append(e.Reasons, fmt.Sprintf("Not announced: this %s is new, but its registry is full.", kind))
+		default:
+			event.FirstSeen, event.CanonicalID = verdict.FirstSeen, verdict.CanonicalID
+			e.Reasons = append(e.Reasons, fmt.Sprintf("Not announced: this %s was first seen at %s.", kind, verdict.FirstSeen.Format(time.RFC3339)))
+		}
+	}
+	e.FirstSeen = append(e.FirstSeen, event)
+}
+
+func (e *Explanation) addRoutes(matches []routing.Match) {
+	for _, m := range matches {
+		p := m.Policy
+		e.Routes = append(e.Routes, Route{
+			Path: m.Path, Matchers: m.Matchers, MinSeverity: m.MinSeverity, Destinations: append([]string{}, m.Destinations...),
+			Policy: Policy{
+				Cooldown: model.Duration(p.Cooldown), MaxHold: model.Duration(p.MaxHold), ResolveAfter: model.Duration(p.ResolveAfter),
+				RemindEvery: model.Duration(p.RemindEvery), StaleAfter: model.Duration(p.StaleAfter), Escalation: p.Escalation,
+			},
+		})
+	}
+}
+
+func (x Explainer) render(d *config.Destination, n incident.Notification) (Notification, error) {
+	templates, err := message.ParseTemplates(d.Title, d.Text)
+	if err != nil {
+		return Notification{}, fmt.Errorf("destination %s: %w", d.Name, err)
+	}
+	renderer := message.NewRenderer(templates, x.ExternalURL, x.Logger)
+	render := renderer.Render
+	if d.Slack != nil {
+		render = renderer.RenderSlack
+	}
+	m := render(n)
+	worded := Notification{Destination: d.Name, Kind: n.Kind.String(), Severity: n.Severity, Key: n.Key, Title: m.Title, Text: m.Text, Links: []Link{}}
+	for _, link := range m.Links {
+		worded.Links = append(worded.Links, Link(link))
+	}
+	return worded, nil
+}
