@@ -26,9 +26,14 @@ func serveCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 	serveFlag(cmd, "web.route-prefix", "Path under which every route is served as well. Defaults to the path of --web.external-url.").PlaceHolder("PATH").StringVar(&opts.RoutePrefix)
 	serveFlag(cmd, "web.config.file", "File that turns on TLS or basic auth, in the format of Prometheus.").PlaceHolder("FILE").StringVar(&opts.WebConfigFile)
 	serveFlag(cmd, "web.enable-lifecycle", "Allow POST /-/reload.").BoolVar(&opts.EnableLifecycle)
+	serveFlag(cmd, "record.dir", "Directory in which to record accepted webhooks, for replay and tune.").PlaceHolder("DIR").StringVar(&opts.RecordDir)
+	recordMaxSize := serveFlag(cmd, "record.max-size", "Size past which the oldest recordings are deleted.").Default("1GB").Bytes()
 	newLogger := logFlags(cmd)
 
 	return cmd, func(ctx context.Context, _, stderr io.Writer) error {
+		if opts.RecordMaxBytes = int64(*recordMaxSize); opts.RecordMaxBytes <= 0 {
+			return errors.New("--record.max-size: want a size above zero, such as 500MB")
+		}
 		opts.Logger = newLogger(stderr)
 		return serve(ctx, opts)
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/alertgate/alertgate/internal/alertmanager"
 	"github.com/alertgate/alertgate/internal/delivery"
 	"github.com/alertgate/alertgate/internal/gate"
+	"github.com/alertgate/alertgate/internal/history"
 	"github.com/alertgate/alertgate/internal/store"
 	"github.com/alertgate/alertgate/internal/store/journal"
 	"github.com/alertgate/alertgate/internal/store/memory"
@@ -40,6 +41,8 @@ type Options struct {
 	ExternalURL     string
 	RoutePrefix     string
 	EnableLifecycle bool
+	RecordDir       string // empty: nothing is recorded
+	RecordMaxBytes  int64
 	Logger          *slog.Logger
 }
 
@@ -53,6 +56,7 @@ type App struct {
 	gate        *gate.Gate
 	dispatchers []*delivery.Dispatcher
 	poller      *alertmanager.Poller
+	recorder    *history.Recorder // nil without RecordDir
 	listener    net.Listener
 	guard       webGuard
 	stopping    atomic.Bool
@@ -127,6 +131,9 @@ func (a *App) Run(ctx context.Context) error {
 	a.poller.Configure(a.polls)
 	a.reloading.Unlock()
 
+	if a.RecordDir != "" {
+		a.recorder = history.NewRecorder(a.RecordDir, a.RecordMaxBytes, a.registry, a.Logger)
+	}
 	server := a.newServer()
 	failed := make(chan error, 1)
 	go func() { failed <- a.serve(server) }()
@@ -152,6 +159,9 @@ func (a *App) Run(ctx context.Context) error {
 	stopBackground()
 	loops.Wait()
 	within(deliveryGrace, func(ctx context.Context) {
+		if a.recorder != nil {
+			loops.Go(func() { a.recorder.Stop(ctx) })
+		}
 		for _, d := range a.dispatchers {
 			loops.Go(func() { d.Stop(ctx) })
 		}

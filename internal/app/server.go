@@ -21,6 +21,9 @@ func (a *App) newServer() *http.Server {
 	if a.EnableLifecycle {
 		opts.Reload = a.Reload
 	}
+	if a.recorder != nil {
+		opts.Record = a.recorder.Record
+	}
 	return &http.Server{
 		Handler:           web.New(opts),
 		ReadHeaderTimeout: 10 * time.Second,

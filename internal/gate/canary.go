@@ -26,6 +26,9 @@ func (g *Gate) judgeFlood(ctx context.Context, canary *hygiene.Canary) (*hygiene
 	if canary == nil {
 		return nil, nil
 	}
+	if g.rehearsal {
+		return g.noise.rehearsed.judge(canary, g.now()), nil
+	}
 	s := floodSeries(canary)
 	_, window, err := s.read(ctx, g.Ledger.Store, s.slots, g.now())
 	if err != nil {

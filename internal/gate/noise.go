@@ -15,9 +15,10 @@ import (
 // noise is what this replica has counted and not yet added to the store, so
 // that a webhook pays for no write of its own.
 type noise struct {
-	mu      sync.Mutex
-	pending hygiene.Tally
-	tooFine []hygiene.TooFine // as last logged
+	mu        sync.Mutex
+	pending   hygiene.Tally
+	tooFine   []hygiene.TooFine // as last logged
+	rehearsed rehearsedFlood
 }
 
 func (n *noise) count(r *rules, g *group, outcome *incident.Outcome, now time.Time) {
@@ -68,6 +69,10 @@ func (g *Gate) flush(ctx context.Context) error {
 	if pending.Heard+pending.Notifications == 0 {
 		return nil
 	}
+	if g.rehearsal {
+		g.noise.rehearsed.add(g.Config().Hygiene.Canary, &pending)
+		return nil
+	}
 	// What has piled up over a long outage would pass for a flood.
 	if canary := g.Config().Hygiene.Canary; canary != nil && g.now().Sub(pending.Start) <= max(canary.Window, 2*ReviewInterval) {
 		if err := floodSeries(canary).add(ctx, g.Ledger.Store, &pending, g.now()); err != nil {
@@ -97,6 +102,9 @@ func (g *Gate) findTooFine(ctx context.Context) ([]hygiene.TooFine, error) {
 
 // checkKeys logs each rule once for as long as its key stays too fine.
 func (g *Gate) checkKeys(ctx context.Context) error {
+	if g.rehearsal {
+		return nil
+	}
 	found, err := g.findTooFine(ctx)
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/alertgate/alertgate/internal/hygiene"
@@ -35,6 +36,10 @@ func (s series) startOf(t time.Time) time.Time {
 	return time.UnixMilli(t.UnixMilli() - t.UnixMilli()%s.width.Milliseconds()).UTC()
 }
 
+func (s series) startBefore(now time.Time, slots int) time.Time {
+	return s.startOf(now.Add(-time.Duration(slots) * s.width.Truncate(time.Millisecond)))
+}
+
 // decodeTally takes what an earlier turn of the ring has left for empty.
 func decodeTally(head []byte, start time.Time) *hygiene.Tally {
 	var t hygiene.Tally
@@ -58,7 +63,7 @@ func (s series) add(ctx context.Context, st store.Store, more *hygiene.Tally, no
 func (s series) read(ctx context.Context, st store.Store, slots int, now time.Time) ([]*hygiene.Tally, *hygiene.Tally, error) {
 	starts, reads := make([]time.Time, slots), make([]store.Read, slots)
 	for i := range reads {
-		starts[i] = s.startOf(now.Add(-time.Duration(slots-1-i) * s.width.Truncate(time.Millisecond)))
+		starts[i] = s.startBefore(now, slots-1-i)
 		reads[i].Key = s.key(starts[i])
 	}
 	records, err := st.Load(ctx, reads)
@@ -71,4 +76,47 @@ func (s series) read(ctx context.Context, st store.Store, slots int, now time.Ti
 		sum.Add(tallies[i])
 	}
 	return tallies, sum, nil
+}
+
+// rehearsedFlood stands in for the flood series in a rehearsal, which has no
+// other replica to share it with, and reviews too often to afford its JSON.
+type rehearsedFlood struct {
+	mu      sync.Mutex
+	tallies []*hygiene.Tally // oldest first
+}
+
+func (r *rehearsedFlood) add(canary *hygiene.Canary, more *hygiene.Tally) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if canary != nil && more.Passed+more.Suppressed > 0 {
+		r.tallies = append(r.tallies, more)
+	}
+}
+
+// judge ranks the rules only for a flood, since nothing else names them.
+func (r *rehearsedFlood) judge(canary *hygiene.Canary, now time.Time) *hygiene.Flood {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	s := floodSeries(canary)
+	for oldest := s.startBefore(now, s.slots-1); len(r.tallies) > 0 && r.tallies[0].Start.Before(oldest); {
+		r.tallies = r.tallies[1:]
+	}
+	var window hygiene.Tally
+	for _, t := range r.tallies {
+		window.Passed, window.Suppressed = window.Passed+t.Passed, window.Suppressed+t.Suppressed
+	}
+	flood := canary.Judge(&window)
+	if flood.Tripped {
+		window.Rules = map[string]*hygiene.RuleTally{}
+		for _, t := range r.tallies {
+			for name, rule := range t.Rules {
+				if window.Rules[name] == nil {
+					window.Rules[name] = &hygiene.RuleTally{}
+				}
+				window.Rules[name].Suppressed += rule.Suppressed
+			}
+		}
+		flood = canary.Judge(&window)
+	}
+	return &flood
 }

@@ -26,6 +26,8 @@ type Options struct {
 	Ready func() bool
 	// Reload is nil unless reloading over HTTP is allowed.
 	Reload func(context.Context) error
+	// Record, if not nil, is shown each accepted webhook. It must not block, nor keep body.
+	Record func(body []byte)
 	// RoutePrefix is a path under which every route is served as well.
 	RoutePrefix string
 }

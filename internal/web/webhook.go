@@ -67,6 +67,9 @@ func (s *server) ingest(r *http.Request, body []byte) (webhookReply, *refusal) {
 	if err != nil {
 		return webhookReply{}, &refusal{http.StatusServiceUnavailable, err.Error()}
 	}
+	if s.Record != nil {
+		s.Record(body)
+	}
 	return webhookReply{Incidents: verdicts, Invalid: append([]receiver.Invalid{}, payload.Invalid...)}, nil
 }
 

@@ -1,0 +1,81 @@
+package replay
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/prometheus/common/model"
+
+	"github.com/alertgate/alertgate/routing"
+)
+
+const maxExamples = 10
+
+// Comparison is how a configuration's pages differ from those of a baseline.
+// A page is an opening or an escalation at one destination.
+type Comparison struct {
+	Counts            // the baseline's
+	Same     int      `json:"same"`
+	Gained   int      `json:"gained"`
+	Lost     int      `json:"lost"`
+	Delayed  int      `json:"delayed"`
+	Earlier  int      `json:"earlier"`
+	Examples Examples `json:"examples"`
+}
+
+// Examples has a few of each: the largest shifts, then the most severe, then the first.
+type Examples struct {
+	Gained  []Page `json:"gained"`
+	Lost    []Page `json:"lost"`
+	Delayed []Page `json:"delayed"`
+	Earlier []Page `json:"earlier"`
+}
+
+// Page is as the baseline sent it if it was lost, and otherwise as the
+// configuration did.
+type Page struct {
+	At          time.Time        `json:"at"`
+	Destination string           `json:"destination"`
+	Severity    routing.Severity `json:"severity"`
+	// Labels are those of the oldest alert that it is about.
+	Labels       model.LabelSet `json:"labels"`
+	ShiftSeconds float64        `json:"shift_seconds,omitzero"`
+}
+
+func (c *Comparison) countPair(ours, baseline Page) {
+	shift := ours.At.Sub(baseline.At)
+	switch ours.ShiftSeconds = shift.Abs().Seconds(); {
+	case shift > 0:
+		c.Delayed++
+		keep(&c.Examples.Delayed, ours)
+	case shift < 0:
+		c.Earlier++
+		keep(&c.Examples.Earlier, ours)
+	default:
+		c.Same++
+	}
+}
+
+func (c *Comparison) countSingle(p Page, ofBaseline bool) {
+	if ofBaseline {
+		c.Lost++
+		keep(&c.Examples.Lost, p)
+	} else {
+		c.Gained++
+		keep(&c.Examples.Gained, p)
+	}
+}
+
+func keep(examples *[]Page, p Page) {
+	i, _ := slices.BinarySearchFunc(*examples, p, func(a, b Page) int {
+		order := cmp.Or(cmp.Compare(b.ShiftSeconds, a.ShiftSeconds), cmp.Compare(b.Severity, a.Severity), a.At.Compare(b.At))
+		if order != 0 {
+			return order
+		}
+		return cmp.Or(strings.Compare(a.Destination, b.Destination), strings.Compare(a.Labels.String(), b.Labels.String()))
+	})
+	*examples = slices.Insert(*examples, i, p)
+	*examples = (*examples)[:min(len(*examples), maxExamples)]
+}

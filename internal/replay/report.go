@@ -1,0 +1,147 @@
+package replay
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/alertgate/alertgate/internal/history"
+	"github.com/alertgate/alertgate/internal/hygiene"
+	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/ledger"
+)
+
+// Report is what a configuration would have sent. Its JSON is public interface.
+type Report struct {
+	From     time.Time `json:"from,omitzero"`
+	To       time.Time `json:"to,omitzero"`
+	Webhooks int       `json:"webhooks"`
+	Alerts   int       `json:"alerts"`
+	Counts
+	// Both have the most pages first.
+	Destinations []*Row      `json:"destinations"`
+	Rules        []*Row      `json:"rules"`
+	Against      *Comparison `json:"against,omitzero"`
+}
+
+// Counts are per lane: an incident that opens at two destinations counts twice.
+type Counts struct {
+	Opened    int `json:"opened"`
+	Escalated int `json:"escalated"`
+	Reminded  int `json:"reminded"`
+	Resolved  int `json:"resolved"`
+	// Expired is the part of Resolved whose alerts were never heard to end.
+	Expired            int     `json:"expired"`
+	Notices            int     `json:"notices"`
+	Held               int     `json:"held"`
+	LongestHoldSeconds float64 `json:"longest_hold_seconds"`
+}
+
+// Row is the share of one rule or destination.
+type Row struct {
+	Name   string `json:"name"`
+	Alerts int    `json:"alerts,omitzero"` // of a rule
+	Counts
+}
+
+func (c *Counts) pages() int { return c.Opened + c.Escalated }
+
+func (c *Counts) count(q *incident.Queued) {
+	c.LongestHoldSeconds = max(c.LongestHoldSeconds, q.HeldFor.Seconds())
+	switch q.Kind {
+	case incident.Open, incident.Escalate:
+		if q.Previous == 0 {
+			c.Opened++
+		} else {
+			c.Escalated++
+		}
+	case incident.Remind:
+		c.Reminded++
+	case incident.Close:
+		if c.Resolved++; q.Ending == incident.Expired {
+			c.Expired++
+		}
+	case incident.Notice:
+		c.Notices++
+	case incident.Refresh:
+	}
+}
+
+// tally builds a Report.
+type tally struct {
+	report              Report
+	rules, destinations rows
+}
+
+func newTally() *tally { return &tally{rules: rows{}, destinations: rows{}} }
+
+func (t *tally) read(entry *history.Entry) {
+	if t.report.Webhooks++; t.report.From.IsZero() {
+		t.report.From = entry.At
+	}
+	t.report.To = entry.At
+	t.report.Alerts += len(entry.Payload.Alerts)
+	for i := range entry.Payload.Alerts {
+		t.rules.get(hygiene.RuleOf(entry.Payload.Alerts[i].Labels)).Alerts++
+	}
+}
+
+func (t *tally) watch(_ time.Time, change *ledger.Change) {
+	for i := range change.Steps {
+		step := &change.Steps[i]
+		if len(step.Queued)+len(step.Held) == 0 {
+			continue
+		}
+		rule := &t.rules.get(ruleOfIncident(change.Incident)).Counts
+		countsFor := func(destination string) [3]*Counts {
+			return [...]*Counts{&t.report.Counts, rule, &t.destinations.get(destination).Counts}
+		}
+		for _, destination := range step.Held {
+			for _, c := range countsFor(destination) {
+				c.Held++
+			}
+		}
+		for j := range step.Queued {
+			if q := &step.Queued[j]; !q.Echo && !closesToReopen(step.Queued[j:]) {
+				for _, c := range countsFor(q.Destination) {
+					c.count(q)
+				}
+			}
+		}
+	}
+}
+
+// closesToReopen reports whether queued begins with the two halves of one escalation.
+func closesToReopen(queued []incident.Queued) bool {
+	return len(queued) > 1 && queued[0].Ending == incident.Escalated &&
+		queued[1].Kind == incident.Open && queued[1].Destination == queued[0].Destination
+}
+
+func ruleOfIncident(inc *incident.Incident) string {
+	labels, _ := inc.FirstAlert()
+	return hygiene.RuleOf(labels)
+}
+
+func (t *tally) finish() *Report {
+	t.report.Rules, t.report.Destinations = t.rules.sorted(), t.destinations.sorted()
+	return &t.report
+}
+
+type rows map[string]*Row
+
+func (r rows) get(name string) *Row {
+	if r[name] == nil {
+		r[name] = &Row{Name: name}
+	}
+	return r[name]
+}
+
+func (r rows) sorted() []*Row {
+	list := slices.AppendSeq([]*Row{}, maps.Values(r))
+	slices.SortFunc(list, func(a, b *Row) int {
+		return cmp.Or(b.pages()-a.pages(), b.Alerts-a.Alerts, strings.Compare(a.Name, b.Name))
+	})
+	return list
+}

@@ -1,0 +1,128 @@
+package replay
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/prometheus/common/model"
+
+	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/config"
+	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/ledger"
+	"github.com/alertgate/alertgate/routing"
+)
+
+// side follows what fires in each incident of one configuration.
+type side struct {
+	matcher   *matcher
+	config    *config.Config
+	baseline  bool
+	audiences map[string]audience
+	incidents map[fingerprint.Fingerprint]map[model.Fingerprint]membership
+}
+
+type membership struct {
+	member incident.MemberID
+	level  routing.Severity
+}
+
+func (m *matcher) side(cfg, other *config.Config, baseline bool) *side {
+	s := &side{m, cfg, baseline, map[string]audience{}, map[fingerprint.Fingerprint]map[model.Fingerprint]membership{}}
+	for _, d := range cfg.Destinations {
+		if slices.ContainsFunc(other.Destinations, func(o config.Destination) bool { return o.Name == d.Name }) {
+			s.audiences[d.Name] = audience{name: d.Name}
+		} else {
+			s.audiences[d.Name] = audience{provider: providerOf(&d)}
+		}
+	}
+	return s
+}
+
+func providerOf(d *config.Destination) string {
+	switch {
+	case d.PagerDuty != nil:
+		return "pagerduty"
+	case d.Slack != nil:
+		return "slack"
+	case d.Webhook != nil:
+		return "webhook"
+	}
+	return "log"
+}
+
+func (s *side) watch(at time.Time, change *ledger.Change) {
+	inc := change.Incident
+	for i := range change.Steps {
+		step := &change.Steps[i]
+		switch event := step.Event.(type) {
+		case incident.Alerts:
+			if step.Decision != incident.DecisionIgnored {
+				s.hear(inc.Fingerprint, event.Alerts)
+			}
+		case incident.Sweep:
+			s.forget(inc.Fingerprint, func(m membership) bool { return !inc.Holds(m.member) })
+		}
+		for j := range step.Queued {
+			if q := &step.Queued[j]; !q.Echo && (q.Kind == incident.Open || q.Kind == incident.Escalate) {
+				s.page(at, inc, q)
+			}
+		}
+	}
+	if inc.Firing() == 0 {
+		s.forget(inc.Fingerprint, func(membership) bool { return true })
+		delete(s.incidents, inc.Fingerprint)
+	}
+}
+
+// hear takes resolves first, as the step does.
+func (s *side) hear(fp fingerprint.Fingerprint, alerts []incident.Alert) {
+	if s.incidents[fp] == nil {
+		s.incidents[fp] = map[model.Fingerprint]membership{}
+	}
+	members := s.incidents[fp]
+	for _, resolved := range [...]bool{true, false} {
+		for i := range alerts {
+			a := &alerts[i]
+			if a.Resolved != resolved {
+				continue
+			}
+			id := a.Labels.Fingerprint()
+			if _, known := members[id]; known && resolved {
+				delete(members, id)
+				s.matcher.release(id)
+			} else if !known && !resolved && !a.Untracked {
+				members[id] = membership{a.Member, a.Level}
+				s.matcher.hold(id, a.Labels)
+			}
+		}
+	}
+}
+
+func (s *side) forget(fp fingerprint.Fingerprint, gone func(membership) bool) {
+	for id, m := range s.incidents[fp] {
+		if gone(m) {
+			delete(s.incidents[fp], id)
+			s.matcher.release(id)
+		}
+	}
+}
+
+// page takes a notification to be about the alerts that fire at its severity.
+func (s *side) page(at time.Time, inc *incident.Incident, q *incident.Queued) {
+	var about []*firing
+	for id, m := range s.incidents[inc.Fingerprint] {
+		if m.level == q.Severity {
+			about = append(about, s.matcher.firings[id])
+		}
+	}
+	slices.SortFunc(about, func(a, b *firing) int { return cmp.Compare(a.order, b.order) })
+	p := Page{At: at.UTC(), Destination: q.Destination, Severity: q.Severity}
+	if len(about) > 0 {
+		p.Labels = about[0].labels
+	} else {
+		p.Labels, _ = inc.FirstAlert()
+	}
+	s.matcher.offer(&pendingPage{Page: p, audience: s.audiences[q.Destination], ofBaseline: s.baseline}, about)
+}
