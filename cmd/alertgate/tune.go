@@ -1,0 +1,114 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/alecthomas/kingpin/v2"
+	"github.com/prometheus/common/model"
+
+	"github.com/alertgate/alertgate/internal/tune"
+)
+
+func tuneCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
+	cmd := cli.Command("tune", "Try timer settings for each rule on past alerts, and recommend those that page least. Sends nothing.")
+	configFile := cmd.Flag("config.file", "The configuration to start from.").PlaceHolder("FILE").Required().String()
+	options := tuneFlags(cmd)
+	output := cmd.Flag("output", "text: the report and the new route block. yaml: the whole new config, with the report on stderr.").Default("text").Enum("text", "yaml")
+	htmlFile := cmd.Flag("html", "Also write the report, with charts, as one HTML file.").PlaceHolder("FILE").String()
+	openHistory := historyFlags(cmd)
+
+	return cmd, func(ctx context.Context, stdout, stderr io.Writer) error {
+		opts, err := options()
+		if err != nil {
+			return err
+		}
+		data, err := os.ReadFile(*configFile)
+		if err != nil {
+			return fmt.Errorf("read config: %w", err)
+		}
+		doc, err := tune.Parse(data, *configFile, filepath.Dir(*configFile))
+		if err != nil {
+			return err
+		}
+		source, err := openHistory(stderr)
+		if err != nil {
+			return err
+		}
+		opts.Searching = func() { fmt.Fprintln(stderr, "Replaying the history under each setting...") }
+		report, err := tune.Run(ctx, doc, source, opts)
+		if err != nil {
+			return err
+		}
+		return errors.Join(printTuning(report, *output == "yaml", stdout, stderr), writeTuningPage(report, *htmlFile))
+	}
+}
+
+// tuneFlags declares the limits. The function that it returns is called after parsing.
+func tuneFlags(cmd *kingpin.CmdClause) func() (tune.Options, error) {
+	var (
+		opts                 tune.Options
+		delay                time.Duration
+		hasDelay, hasUnpaged bool
+		durationOf           = func(d *time.Duration) kingpin.Value { return (*model.Duration)(d) }
+	)
+	cmd.Flag("max-delay", "The longest that a problem may wait for its page. Default: the root's max_hold, or the rule's longest delay now if that is more.").
+		PlaceHolder("DURATION").IsSetByUser(&hasDelay).SetValue(durationOf(&delay))
+	unpaged := cmd.Flag("max-never-paged", "How many problems of each rule may clear with nobody told. Default: as many as now.").
+		PlaceHolder("N").IsSetByUser(&hasUnpaged).Int()
+	cmd.Flag("max-resolve-after", "The longest resolve_after to try: how late an incident may close.").Default("30m").SetValue(durationOf(&opts.MaxResolveAfter))
+	cmd.Flag("max-cooldown", "The longest cooldown to try: how late a new member of an open incident may be announced.").Default("4h").SetValue(durationOf(&opts.MaxCooldown))
+	cmd.Flag("group-interval", "Alertmanager's group_interval. Only a longer resolve_after is tried.").Default("5m").SetValue(durationOf(&opts.GroupInterval))
+	cmd.Flag("relax-strict-routes", "Also raise the timers of routes that have max_hold: 0s, or a shorter timer than the root.").BoolVar(&opts.RelaxStrict)
+	label := cmd.Flag("rule-label", "The label whose values are tuned apart.").Default(model.AlertNameLabel).String()
+
+	return func() (tune.Options, error) {
+		if opts.RuleLabel = model.LabelName(*label); !model.UTF8Validation.IsValidLabelName(*label) {
+			return opts, errors.New("--rule-label: want the name of a label")
+		}
+		if *unpaged < 0 {
+			return opts, errors.New("--max-never-paged must be 0 or more")
+		}
+		if hasDelay {
+			opts.MaxDelay = &delay
+		}
+		if hasUnpaged {
+			opts.MaxUnpaged = unpaged
+		}
+		return opts, nil
+	}
+}
+
+func printTuning(report *tune.Report, wholeConfig bool, stdout, stderr io.Writer) error {
+	reportTo, rest := stdout, "\nNothing to change.\n"
+	if wholeConfig {
+		reportTo, rest = stderr, report.Config
+	} else if report.Route != "" {
+		rest = "\n# Replace your route block with this one. --output=yaml prints the whole file.\n" + report.Route
+	}
+	if err := report.WriteText(reportTo); err != nil {
+		return err
+	}
+	_, err := io.WriteString(stdout, rest)
+	return err
+}
+
+func writeTuningPage(report *tune.Report, path string) error {
+	if path == "" {
+		return nil
+	}
+	var page bytes.Buffer
+	if err := report.WriteHTML(&page); err != nil {
+		return err
+	}
+	if err := os.WriteFile(path, page.Bytes(), 0o666); err != nil {
+		return fmt.Errorf("--html: %w", err)
+	}
+	return nil
+}

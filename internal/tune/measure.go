@@ -1,0 +1,103 @@
+package tune
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/config"
+	"github.com/alertgate/alertgate/internal/history"
+	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/ledger"
+	"github.com/alertgate/alertgate/internal/replay"
+)
+
+// Figures are what a setting gives and costs, counted for each destination.
+//
+// A wait begins when a problem fires and nothing is open for it, or only at a
+// lower severity. It ends with a page, or once the problem has been clear for
+// resolve_after.
+type Figures struct {
+	// Pages counts openings, escalations and reminders.
+	Pages int
+	// LongestDelay is the longest wait that ended with a page.
+	LongestDelay time.Duration
+	// Unpaged counts the waits that ended without one.
+	Unpaged int
+	// ClearHours is how long incidents stood open with nothing firing.
+	ClearHours float64
+}
+
+func (f *Figures) add(other Figures) {
+	f.Pages += other.Pages
+	f.LongestDelay = max(f.LongestDelay, other.LongestDelay)
+	f.Unpaged += other.Unpaged
+	f.ClearHours += other.ClearHours
+}
+
+func measure(ctx context.Context, cfg config.Config, entries []history.Entry) (Figures, error) {
+	// The canary watches all rules at once, and holds back none of them.
+	cfg.Hygiene.Canary = nil
+	m := meter{waitingSince: map[laneID]time.Time{}, clearSince: map[laneID]time.Time{}}
+	machine := replay.NewMachine(&cfg, m.watch)
+	for i := range entries {
+		if _, err := machine.Feed(ctx, entries[i].At, &entries[i].Payload); err != nil {
+			return Figures{}, err
+		}
+	}
+	err := machine.Finish(ctx)
+	return m.Figures, err
+}
+
+type laneID struct {
+	fingerprint fingerprint.Fingerprint
+	destination string
+}
+
+// meter takes Figures from the changes that the gate commits.
+type meter struct {
+	Figures
+	waitingSince, clearSince map[laneID]time.Time
+}
+
+func (m *meter) watch(at time.Time, change *ledger.Change) {
+	var raised []string
+	for i := range change.Steps {
+		for _, q := range change.Steps[i].Queued {
+			rise := q.Kind == incident.Open || q.Kind == incident.Escalate
+			if rise {
+				raised = append(raised, q.Destination)
+			}
+			if rise || q.Kind == incident.Remind {
+				m.Pages++
+			}
+		}
+	}
+	for i := range change.Incident.Lanes {
+		lane := &change.Incident.Lanes[i]
+		id := laneID{change.Incident.Fingerprint, lane.Destination}
+		if wait, ended := track(m.waitingSince, id, !lane.HoldUntil.IsZero(), at); ended {
+			if slices.Contains(raised, lane.Destination) {
+				m.LongestDelay = max(m.LongestDelay, wait)
+			} else {
+				m.Unpaged++
+			}
+		}
+		clearFor, _ := track(m.clearSince, id, lane.State() == incident.StateRecovering, at)
+		m.ClearHours += clearFor.Hours()
+	}
+}
+
+// track notes when a condition begins, and returns its length when it ends.
+func track(since map[laneID]time.Time, id laneID, holds bool, at time.Time) (length time.Duration, ended bool) {
+	began, held := since[id]
+	switch {
+	case holds && !held:
+		since[id] = at
+	case held && !holds:
+		delete(since, id)
+		return at.Sub(began), true
+	}
+	return 0, false
+}

@@ -1,0 +1,199 @@
+package tune
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/prometheus/common/model"
+	"golang.org/x/sync/errgroup"
+)
+
+// Limits are what a rule's recommendation keeps within.
+type Limits struct {
+	Delay   time.Duration
+	Unpaged int
+}
+
+// Trial is a setting, and what came of it.
+type Trial struct {
+	Figures
+	// Each timer lists its values at the rule's routes.
+	Cooldown, ResolveAfter, MaxHold string
+	// Within says that it keeps within the Limits.
+	Within                   bool
+	IsCurrent, IsRecommended bool
+
+	setting setting
+	plan    plan
+}
+
+// search finds the best setting of one rule.
+type search struct {
+	doc   *Document
+	rule  *rule
+	opts  Options
+	cores chan struct{} // shared by all searches
+
+	limits Limits
+	trials []*Trial
+}
+
+func (s *search) run(ctx context.Context) (Result, error) {
+	first, err := s.try(ctx, unchanged)
+	if err != nil {
+		return Result{}, err
+	}
+	current := first[0]
+	s.limits = Limits{Delay: max(current.LongestDelay, s.doc.root[maxHold]), Unpaged: current.Unpaged}
+	longestHold := s.doc.root[maxHold]
+	if s.opts.MaxDelay != nil {
+		s.limits.Delay, longestHold = *s.opts.MaxDelay, *s.opts.MaxDelay
+	}
+	if s.opts.MaxUnpaged != nil {
+		s.limits.Unpaged = *s.opts.MaxUnpaged
+	}
+
+	// Holding nothing is within any limits, so the second descent cannot fail.
+	// It also finds the long timers that are only within them without a hold.
+	noHold := unchanged
+	noHold[maxHold] = 0
+	for _, start := range []setting{unchanged, noHold} {
+		if err := s.descend(ctx, start, s.candidates(longestHold)); err != nil {
+			return Result{}, err
+		}
+	}
+	return s.result(current, slices.MinFunc(s.trials, s.compare)), nil
+}
+
+func (s *search) candidates(longestHold time.Duration) [timerCount][]time.Duration {
+	const m, h = time.Minute, time.Hour
+	return [timerCount][]time.Duration{
+		resolveAfter: steps(s.opts.GroupInterval, s.opts.MaxResolveAfter, s.opts.GroupInterval+m, 10*m, 15*m, 30*m, h, 2*h),
+		maxHold:      steps(keep, longestHold, 0, (longestHold / 2).Truncate(time.Second)),
+		cooldown:     steps(keep, s.opts.MaxCooldown, 30*m, h, 2*h, 4*h, 12*h),
+	}
+}
+
+// steps returns keep, most and the values, leaving out those not in (above, most].
+func steps(above, most time.Duration, values ...time.Duration) []time.Duration {
+	values = slices.DeleteFunc(append(values, most), func(v time.Duration) bool { return v <= above || v > most })
+	return append([]time.Duration{keep}, values...)
+}
+
+// descend gives one timer after another its best value, until none moves.
+func (s *search) descend(ctx context.Context, at setting, candidates [timerCount][]time.Duration) error {
+	for timer, settled := 0, 0; settled < timerCount; timer = (timer + 1) % timerCount {
+		line := []setting{at}
+		for _, value := range candidates[timer] {
+			next := at
+			next[timer] = value
+			line = append(line, next)
+		}
+		trials, err := s.try(ctx, line...)
+		if err != nil {
+			return err
+		}
+		// MinFunc returns the first of equals, so each move is a gain.
+		if best := slices.MinFunc(trials, s.compare); best != trials[0] {
+			at, settled = best.setting, 0
+		}
+		settled++
+	}
+	return nil
+}
+
+// try measures, side by side, those of the settings that are new in effect.
+func (s *search) try(ctx context.Context, settings ...setting) ([]*Trial, error) {
+	trials := make([]*Trial, len(settings))
+	group, ctx := errgroup.WithContext(ctx)
+	for i, candidate := range settings {
+		p := s.plan(candidate)
+		if known := slices.IndexFunc(s.trials, func(t *Trial) bool { return t.plan.equal(p) }); known >= 0 {
+			trials[i] = s.trials[known]
+			continue
+		}
+		trial := &Trial{
+			setting: candidate, plan: p,
+			Cooldown: p.describe(cooldown), ResolveAfter: p.describe(resolveAfter), MaxHold: p.describe(maxHold),
+		}
+		trials[i], s.trials = trial, append(s.trials, trial)
+		group.Go(func() error {
+			s.cores <- struct{}{}
+			defer func() { <-s.cores }()
+			cfg, err := s.doc.load(p.edits())
+			if err == nil {
+				trial.Figures, err = measure(ctx, *cfg, s.rule.entries)
+			}
+			return err
+		})
+	}
+	return trials, group.Wait()
+}
+
+func (s *search) plan(candidate setting) plan {
+	p, matcher := make(plan, len(s.rule.routes)), s.rule.matcher()
+	for i, route := range s.rule.routes {
+		p[i] = edit{route: route, matcher: matcher, timers: candidate}
+		for timer, own := range settingOf(route.Policy) {
+			if candidate[timer] == own || candidate[timer] > own && s.protects(p[i]) {
+				p[i].timers[timer] = keep
+			}
+		}
+	}
+	return p
+}
+
+func (s *search) protects(e edit) bool { return !s.opts.RelaxStrict && s.doc.strict(e.route) }
+
+// excess is 0 for a trial within the limits, and 1 for any other.
+func (s *search) excess(t *Trial) int {
+	if t.LongestDelay > s.limits.Delay || t.Unpaged > s.limits.Unpaged {
+		return 1
+	}
+	return 0
+}
+
+// compare puts the better trial first. Of those with equal pages, the current
+// setting wins by changing least.
+func (s *search) compare(a, b *Trial) int {
+	return cmp.Or(
+		cmp.Compare(s.excess(a), s.excess(b)),
+		cmp.Compare(a.Pages, b.Pages),
+		cmp.Compare(a.plan.timersChanged(), b.plan.timersChanged()),
+		cmp.Compare(a.Unpaged, b.Unpaged),
+		cmp.Compare(a.LongestDelay, b.LongestDelay),
+		cmp.Compare(a.ClearHours, b.ClearHours),
+		slices.Compare(a.setting[:], b.setting[:]),
+	)
+}
+
+func (s *search) result(current, best *Trial) Result {
+	current.IsCurrent, best.IsRecommended = true, true
+	slices.SortStableFunc(s.trials, func(a, b *Trial) int { return cmp.Or(cmp.Compare(a.Pages, b.Pages), s.compare(a, b)) })
+	r := Result{Name: s.rule.name(), Limits: s.limits, edits: best.plan.edits()}
+	for _, t := range s.trials {
+		t.Within = s.excess(t) == 0
+		r.Trials = append(r.Trials, *t)
+	}
+	r.Current, r.Recommended = *current, *best
+
+	if !current.Within {
+		r.Notes = append(r.Notes, "The current setting is outside the limits.")
+	}
+	if len(s.rule.values) > 1 {
+		r.Notes = append(r.Notes, fmt.Sprintf("These %d rules share incidents, so they are tuned as one.", len(s.rule.values)))
+	}
+	for _, e := range best.plan {
+		if s.protects(e) {
+			r.Notes = append(r.Notes, e.route.Path+" is a strict route, so none of its timers was raised.")
+		}
+		if value := e.value(resolveAfter); value <= s.opts.GroupInterval {
+			r.Notes = append(r.Notes, fmt.Sprintf("%s keeps resolve_after: %s, which is not above a group_interval of %s: a flapping alert can close between two webhooks.",
+				e.route.Path, model.Duration(value), model.Duration(s.opts.GroupInterval)))
+		}
+	}
+	return r
+}
