@@ -153,7 +153,15 @@ func (s *search) excess(t *Trial) int {
 	if t.LongestDelay > s.limits.Delay || t.Unpaged > s.limits.Unpaged {
 		return 1
 	}
+	// A change must not owe its short delays to the luck of this history.
+	if t.plan.timersChanged() > 0 && slices.ContainsFunc(t.plan, s.holdsTooLong) {
+		return 1
+	}
 	return 0
+}
+
+func (s *search) holdsTooLong(e edit) bool {
+	return s.opts.MaxDelay != nil && e.value(maxHold) > *s.opts.MaxDelay
 }
 
 // compare puts the better trial first. Of those with equal pages, the current
@@ -189,6 +197,9 @@ func (s *search) result(current, best *Trial) Result {
 	for _, e := range best.plan {
 		if s.protects(e) {
 			r.Notes = append(r.Notes, e.route.Path+" is a strict route, so none of its timers was raised.")
+		}
+		if s.holdsTooLong(e) {
+			r.Notes = append(r.Notes, e.route.Path+" keeps a max_hold above the delay allowed, which no page in this history waited for.")
 		}
 		if value := e.value(resolveAfter); value <= s.opts.GroupInterval {
 			r.Notes = append(r.Notes, fmt.Sprintf("%s keeps resolve_after: %s, which is not above a group_interval of %s: a flapping alert can close between two webhooks.",
