@@ -22,8 +22,6 @@ import (
 // Explainer explains alerts, and changes nothing.
 type Explainer struct {
 	Gate *gate.Gate
-	// ExternalURL is for the links to incident pages. It may be empty.
-	ExternalURL string
 	// Logger is told of templates that fail.
 	Logger *slog.Logger
 }
@@ -41,6 +39,10 @@ func (x Explainer) Explain(ctx context.Context, labels, annotations model.LabelS
 		Severity:          cfg.Router.Severity(labels), SeverityReason: severityReason(cfg.Router, labels),
 		Drop: dropOf(&trial, labels), StateKnown: trial.StateKnown,
 		FirstSeen: []Event{}, Routes: []Route{}, Reasons: []string{}, Notifications: []Notification{},
+	}
+	if trial.Identity.Missing != "" {
+		e.hashedLabels = labels.Clone()
+		delete(e.hashedLabels, cfg.Router.SeverityLabel())
 	}
 	e.addDecision(&trial)
 	if e.Drop == nil {
@@ -165,7 +167,7 @@ func (x Explainer) render(d *config.Destination, n incident.Notification) (Notif
 	if err != nil {
 		return Notification{}, fmt.Errorf("destination %s: %w", d.Name, err)
 	}
-	renderer := message.NewRenderer(templates, x.ExternalURL, x.Logger)
+	renderer := message.NewRenderer(templates, "", x.Logger)
 	render := renderer.Render
 	if d.Slack != nil {
 		render = renderer.RenderSlack

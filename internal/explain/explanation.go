@@ -37,6 +37,8 @@ type Explanation struct {
 	Decision      incident.Decision `json:"decision,omitzero"`
 	Reasons       []string          `json:"reasons"`
 	Notifications []Notification    `json:"notifications"`
+
+	hashedLabels model.LabelSet // nil unless they were hashed in place of the fields
 }
 
 // Field is one part of a fingerprint or a signature.

@@ -43,6 +43,9 @@ var scenarioCommands = map[string]func(s *scenario, args []string){
 	"release": func(s *scenario, args []string) { s.step(incident.Released{Job: s.taken[args[0]].job}) },
 	"finish":  func(s *scenario, args []string) { s.attempt(s.taken[args[0]].job, s.taken[args[0]].notification) },
 
+	"close":  func(s *scenario, _ []string) { s.step(incident.CloseNow{}) },
+	"resend": func(s *scenario, _ []string) { s.step(incident.Resend{}) },
+
 	"show":     (*scenario).show,
 	"timeline": (*scenario).timeline,
 }
