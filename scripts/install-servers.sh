@@ -1,6 +1,6 @@
 #!/bin/sh
 # Usage: install-servers.sh TOOLS_DIR
-# Gets the servers that the tests run, if they are missing. Starts no service.
+# Gets the servers and the browser that the tests run, if they are missing. Starts no service.
 set -eu
 
 tools=$1
@@ -40,8 +40,9 @@ unpack() (
 
 have_redis() { have "${ALERTGATE_TEST_REDIS_SERVER:-redis-server}" valkey-server; }
 have_alertmanager() { have prometheus-alertmanager alertmanager; }
+have_chromium() { have chromium chromium-browser google-chrome; }
 
-if have_redis && have_alertmanager && have prometheus && have promtool; then
+if have_redis && have_alertmanager && have prometheus && have promtool && have_chromium; then
 	exit
 fi
 mkdir -p "$tools"
@@ -77,6 +78,20 @@ if ! { have prometheus && have promtool; }; then
 			  Debian, Ubuntu  sudo apt-get install prometheus
 			  macOS           brew install prometheus
 			  elsewhere       https://prometheus.io/download/
+		MESSAGE
+		exit 1
+	}
+fi
+
+if ! have_chromium; then
+	echo "Getting Chromium"
+	apt_get install --no-install-recommends chromium fonts-dejavu-core || {
+		cat >&2 <<-MESSAGE
+			The tests need chromium, chromium-browser or google-chrome on PATH. Install one, then try again:
+			  Debian, Ubuntu  sudo apt-get install chromium
+			  Fedora          sudo dnf install chromium
+			  macOS           install Chrome, and put a script named google-chrome that runs it on PATH
+			\`go test ./...\` skips the tests whose programs are missing.
 		MESSAGE
 		exit 1
 	}

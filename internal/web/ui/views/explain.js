@@ -1,0 +1,89 @@
+import { call } from '../api.js';
+import { h, render } from '../dom.js';
+import { ago, localTimes } from '../format.js';
+import { badge, empty, facts, incidentLink, labels, outsideLink, problem, section, severity } from '../parts.js';
+
+const PAIR = /^[\s{,]*([^\s=:{},"]+)(?:\s*=|:[ \t])[ \t]*("(?:[^"\\]|\\.)*"|.*?(?=[\s,]+[\w.]+=|[ \t,]*\}?[ \t]*$))[\s,}]*/m;
+
+// parsePairs reads name=value pairs as they are typed, or copied from Prometheus, or as JSON.
+function parsePairs(text) {
+  let rest = text.trim();
+  if (/^\{\s*"/.test(rest)) return JSON.parse(rest);
+  const pairs = [];
+  while (rest) {
+    const match = PAIR.exec(rest);
+    if (match?.index !== 0) throw new Error(`Cannot read “${rest.split('\n')[0]}”. Write name=value.`);
+    const [all, name, value] = match;
+    pairs.push([name, /^".*"$/.test(value) ? JSON.parse(value) : value]);
+    rest = rest.slice(all.length);
+  }
+  return Object.fromEntries(pairs);
+}
+
+const fields = (list) => labels(Object.fromEntries((list ?? []).map(({ name, value }) => [name, value])));
+
+const route = ({ path, matchers, min_severity: least, destinations, policy }) => h('div', { class: 'card' },
+  h('b', {}, path),
+  facts([
+    ['Matchers', matchers && h('code', {}, matchers)],
+    ['From severity', least],
+    ['Destinations', destinations?.join(', ') || 'none: it is discarded'],
+    ['Policy', labels(policy)],
+  ]));
+
+const message = (n) => h('div', { class: 'card' },
+  h('p', { class: 'line' }, h('b', {}, n.destination), badge(n.kind), severity(n.severity)),
+  h('p', {}, n.title), h('pre', {}, n.text),
+  h('div', { class: 'line' }, n.links?.map(({ url, label }) => outsideLink(url, label))));
+
+function sighting(event) {
+  const verdict = event.first ? 'the first of its signature' : event.first_seen && ['a repeat, first seen ', ago(event.first_seen)];
+  return [`First seen: ${event.kind}`, h('span', { class: 'line' }, fields(event.fields), verdict)];
+}
+
+function answer(e) {
+  return [
+    h('div', { class: 'next' },
+      h('p', { class: 'line' }, h('b', {}, 'If it fired now'), e.decision && badge(e.decision)),
+      e.reasons?.map((reason) => h('div', {}, localTimes(reason))),
+      !e.state_known && h('small', {}, 'What is open already is not known, and is left out of this.')),
+    section('Identity', h('div', { class: 'card' }, facts([
+      ['Fields', fields(e.fields)],
+      ['Hashed', h('code', {}, e.hashed)],
+      ['Fingerprint', [h('code', {}, e.fingerprint), e.fingerprint_reason && ` ${e.fingerprint_reason}`]],
+      ['Incident', e.state && incidentLink(e.fingerprint, `${e.state} now`)],
+      ['Severity', [severity(e.severity), ' ', h('small', {}, e.severity_reason)]],
+      ['Dropped as', e.drop && [badge(e.drop.tag), ' ', h('code', {}, e.drop.matchers)]],
+      ...(e.first_seen ?? []).map(sighting),
+    ]))),
+    e.routes?.length > 0 && section('Routes', e.routes.map(route)),
+    section('Notifications', e.notifications?.length > 0 ? e.notifications.map(message) : empty('Nothing would be sent now.')),
+  ];
+}
+
+const area = (name, text, rows, placeholder) => [
+  h('label', { for: name }, text),
+  h('textarea', { id: name, rows, placeholder, autocapitalize: 'off', spellcheck: 'false' }),
+];
+
+export function show(main) {
+  const result = h('div', { id: 'result', 'aria-live': 'polite' });
+  const onsubmit = async (event) => {
+    event.preventDefault();
+    const read = (name) => parsePairs(event.target.elements[name].value);
+    try {
+      render(result, answer(await call('POST', 'explain', { body: { labels: read('labels'), annotations: read('annotations') } })));
+    } catch (error) {
+      render(result, problem(error));
+    }
+  };
+  document.title = 'Explain · alertgate';
+  main.append(h('h1', {}, 'Explain an alert'),
+    h('p', { class: 'about' }, 'What would happen if it fired now, and why. Nothing is sent or changed.'),
+    h('div', { class: 'explain' },
+      h('form', { onsubmit },
+        area('labels', 'Labels', 7, 'alertname=DiskFull\nseverity=critical\nservice=checkout'),
+        area('annotations', 'Annotations (optional)', 3, 'summary=The disk is 97% full'),
+        h('button', { class: 'primary' }, 'Explain')),
+      result));
+}

@@ -1,0 +1,55 @@
+package browser
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/alertgate/alertgate/internal/testing/rig"
+	"github.com/alertgate/alertgate/internal/testing/servers"
+)
+
+var updateImage = flag.Bool("update-readme-image", false, "write docs/images/demo.png")
+
+func TestDemoLeavesItsScenesOnThePage(t *testing.T) {
+	findChromium(t)
+	binary := rig.Binary(t)
+	address := fmt.Sprintf("127.0.0.1:%d", servers.FreePort(t))
+	demo := servers.Start(t, exec.Command(binary, "demo", "--web.listen-address", address))
+	b := newTab(t, "http://"+address)
+	demo.WaitReady(func() error {
+		if !strings.Contains(demo.Log(), "Press Ctrl-C") {
+			return fmt.Errorf("still playing:\n%s", demo.Log())
+		}
+		return nil
+	})
+
+	b.open("/")
+	b.sees("#list", "PodCrashLooping", "200", "HighLatency", "DiskFilling")
+	b.sees(".tabs", "Open3")
+	b.inspect("demo-incidents")
+
+	b.click("tbody tr:nth-child(2) a")
+	b.sees(".timeline", "Not sent to chat yet", "it was firing when its hold ended")
+	b.inspect("demo-flap")
+	if *updateImage {
+		b.do(chromedp.EmulateViewport(1200, 620))
+		b.save("../../docs/images/demo.png", chromedp.CaptureScreenshot())
+	}
+
+	b.open("/noise")
+	b.sees("tbody tr", "PodCrashLooping", "20")
+	b.until(`document.querySelector('.columns rect.notifications:not([height="0%%"])')`)
+	b.inspect("demo-noise")
+
+	b.tolerate("net::ERR_")
+	demo.Signal(os.Interrupt)
+	if code := demo.Wait(); code != 0 {
+		t.Errorf("the demo exited with %d when interrupted", code)
+	}
+}
