@@ -18,7 +18,7 @@ import (
 
 func tuneCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 	cmd := cli.Command("tune", "Try timer settings for each rule on past alerts, and recommend those that page least. Sends nothing.")
-	configFile := cmd.Flag("config.file", "The configuration to start from.").PlaceHolder("FILE").Required().String()
+	configFile := cmd.Flag("config.file", "Configuration to start from. Without one, the defaults apply.").PlaceHolder("FILE").String()
 	options := tuneFlags(cmd)
 	output := cmd.Flag("output", "text: the report and the new route block. yaml: the whole new config, with the report on stderr.").Default("text").Enum("text", "yaml")
 	htmlFile := cmd.Flag("html", "Also write the report, with charts, as one HTML file.").PlaceHolder("FILE").String()
@@ -29,9 +29,11 @@ func tuneCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 		if err != nil {
 			return err
 		}
-		data, err := os.ReadFile(*configFile)
-		if err != nil {
-			return fmt.Errorf("read config: %w", err)
+		var data []byte
+		if *configFile != "" {
+			if data, err = os.ReadFile(*configFile); err != nil {
+				return fmt.Errorf("read config: %w", err)
+			}
 		}
 		doc, err := tune.Parse(data, *configFile, filepath.Dir(*configFile))
 		if err != nil {
