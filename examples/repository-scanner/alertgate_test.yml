@@ -39,7 +39,7 @@ tests:
       - {at: 0s, fire: *queue}
     notifications:
       - {at: 0s, destination: findings, kind: open}
-      - {at: 24h6m10s, destination: findings, kind: close, text: expired}
+      - {at: 24h6m10s, destination: findings, kind: close, text: Expired}
 
   - name: A Go web framework is dropped for good, but only as the primary technology
     until: 3d
