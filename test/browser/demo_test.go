@@ -38,7 +38,6 @@ func TestDemoLeavesItsScenesOnThePage(t *testing.T) {
 	b.sees(".timeline", "Not sent to chat yet", "it was firing when its hold ended")
 	b.inspect("demo-flap")
 	if *updateImage {
-		b.do(chromedp.EmulateViewport(1200, 620))
 		b.save("../../docs/images/demo.png", chromedp.CaptureScreenshot())
 	}
 

@@ -67,10 +67,10 @@ first_seen: [{kind: error, matchers: ['alertname="AppError"'], fields: [{name: t
 		"annotations": {"summary": %[1]q, "runbook_url": " JavaScript:console.error(4)", "dashboard": "https://grafana.example/d/1"}}]}`,
 		hostile, strings.Repeat("W", 400))).Incidents[0].Fingerprint
 	gate.Post(rig.Firing("Junk", "info", rig.Labels{"junk": "yes", "service": hostile}), rig.Firing("AppError", "error", rig.Labels{"error_type": hostile}))
-	gate.Reload(config + "auth: {admin_token: open-sesame}")
+	gate.Reload(config + "auth: {admin_token: open-sesame-seed-bun}")
 
 	b := newTab(t, base)
-	b.do(chromedp.Navigate(strings.Replace(base, "://", "://anyone:open-sesame@", 1) + "/incidents/" + fingerprint))
+	b.do(chromedp.Navigate(strings.Replace(base, "://", "://anyone:open-sesame-seed-bun@", 1) + "/incidents/" + fingerprint))
 	b.sees("h1", hostile)
 	b.sees("#health", "pager is failing.")
 	b.sees("main", "Delivery to pager is tried again", "Could not deliver to pager")
@@ -118,17 +118,17 @@ func TestSearchAndActByKeyboardBehindAProxyThatStrips(t *testing.T) {
 	b.click("[rel=next]")
 	b.counts("tbody tr", 21)
 
-	b.do(chromedp.KeyEvent(`/diskfull service=~"service-0000[1-3]"` + kb.Enter))
+	b.search(`diskfull service=~"service-0000[1-3]"` + kb.Enter)
 	b.counts("tbody tr", 3)
-	b.do(chromedp.KeyEvent("/POD-00599" + kb.Enter))
+	b.search("POD-00599" + kb.Enter)
 	b.counts("tbody tr", 1)
-	b.do(chromedp.KeyEvent("/" + kb.Tab + kb.Enter))
+	b.search(kb.Tab + kb.Enter) // the first result
 
 	b.sees("#members", "20 of 600 shown")
 	b.inspect("storm")
 	b.click("#members button")
 	b.counts("#members tbody tr", 500)
-	b.do(chromedp.KeyEvent("/pod-00599" + kb.Enter))
+	b.search("pod-00599" + kb.Enter)
 	b.counts("#members tbody tr", 1)
 
 	b.do(chromedp.Focus(chromedp.CSS("#resend")), chromedp.KeyEvent(kb.Enter+kb.Tab+kb.Enter))

@@ -1,6 +1,6 @@
 // Package browser drives the web page of the built alertgate in headless Chromium.
 //
-//	go test ./test/browser -run Demo -screenshots DIR     every view: light, dark and on a phone
+//	go test ./test/browser -screenshots /absolute/dir      every view: light, dark and on a phone
 //	go test ./test/browser -run Demo -update-readme-image  docs/images/demo.png
 package browser
 
@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 
@@ -127,6 +128,15 @@ func (b *tab) click(selector string) {
 	b.Helper()
 	b.until("document.querySelector(%s)", selector)
 	b.do(chromedp.Click(chromedp.CSS(selector)))
+}
+
+// search presses the shortcut and types. KeyEvent would enter the slash as well,
+// whether or not the page has taken the key.
+func (b *tab) search(keys string) {
+	b.Helper()
+	_, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: input.DispatchKeyEventTypeKeyDown, Key: "/", Text: "/"})
+	b.must(err)
+	b.do(chromedp.KeyEvent(keys))
 }
 
 // until waits for a JavaScript condition, across navigations. Each %s is a string literal.

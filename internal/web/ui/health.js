@@ -30,7 +30,7 @@ function warnings({ destinations, canary, too_fine: tooFine, incidents_with_loss
 function outage(error, lastRead) {
   const age = lastRead && [' What is shown was read ', ago(lastRead), '.'];
   if (error.status === 503) {
-    return banner('bad', 'The store is not answering.', 'Incidents cannot be read or changed here until it is back.', age, ' ', h('code', {}, error.message));
+    return banner('bad', 'The store is not answering.', 'Incidents cannot be read or changed here until it is back. If it is Redis, new pages still go out.', age, ' ', h('code', {}, error.message));
   }
   return banner('bad', error.status === 401 ? 'The token is not accepted. Reload to sign in.' : 'alertgate is not answering.', age, ' ', h('code', {}, error.message));
 }

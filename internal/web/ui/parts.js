@@ -4,7 +4,7 @@ import { h, render } from './dom.js';
 import { number } from './format.js';
 
 export const severity = (level) => level && h('span', { class: 'severity', 'data-level': level }, level);
-export const badge = (word) => h('span', { class: 'badge', 'data-word': word }, word.replaceAll('_', ' '));
+export const badge = (word) => h('span', { class: 'badge', 'data-word': word }, word);
 export const empty = (...text) => h('p', { class: 'empty' }, text);
 export const problem = (error) => h('p', { class: 'banner bad', role: 'alert' }, error.message);
 export const section = (title, ...body) => h('section', {}, h('h2', {}, title), body);

@@ -11,7 +11,7 @@ const DROPS = {
   about: 'Alerts that a drop rule kept from every destination.',
   consequence: 'Its alerts are routed again, unless a drop rule still matches them.',
   columns: [
-    ['Tag', (e) => h('span', { class: 'line' }, badge(e.tag), e.permanent && badge('permanent')), 'bare'],
+    ['Tag', (e) => h('span', { class: 'line' }, badge(e.tag), e.permanent && badge('permanent'))],
     ['Incident', (e) => incidentLink(e.fingerprint, labels(e.fields)), 'main'],
     ['First', (e) => ago(e.first_dropped), 'number'],
     ['Last', (e) => ago(e.last_dropped), 'number'],
@@ -24,7 +24,7 @@ const AUDITS = {
   about: 'Incidents that keep coming back.',
   consequence: 'The incident is no longer flagged by the audit.',
   columns: [
-    ['Window', (e) => badge(e.current ? 'flagged' : 'over'), 'tight bare'],
+    ['Window', (e) => badge(e.current ? 'flagged' : 'over'), 'tight'],
     ['Incident', (e) => incidentLink(e.fingerprint, labels(e.fields)), 'main'],
     ['Re-entries', (e) => number(e.count), 'number'],
     ['Flagged', (e) => ago(e.flagged_at), 'number'],
@@ -70,6 +70,6 @@ export function show(main, parameters) {
   }, 'Delete');
   const reload = showList(list, parameters, {
     view: 'hygiene', path: registry.path, key: 'entries', nothing: 'No entries.',
-    draw: (entries) => table([...registry.columns, ['', remove, 'tight bare']], entries),
+    draw: (entries) => table([...registry.columns, ['', remove, 'tight']], entries),
   });
 }

@@ -60,7 +60,7 @@ export function show(main) {
   };
   const button = (name) => h('button', {
     id: name,
-    onclick: () => confirmed({ ...ACTIONS[name], act: () => call('POST', `${path}/${name}`).then(reload) }),
+    onclick: () => confirmed({ ...ACTIONS[name], act: () => call('POST', `${path}/${name}`, { query }).then(reload) }),
   }, ACTIONS[name].verb);
 
   const reload = () => load(top, async () => {

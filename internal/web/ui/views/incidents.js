@@ -25,17 +25,19 @@ function what(incident) {
   ];
 }
 
-const lanes = (incident) => h('span', { class: 'line' }, incident.lanes.map((lane) => {
+const byName = (a, b) => a.destination.localeCompare(b.destination);
+
+const lanes = (incident) => h('span', { class: 'line' }, incident.lanes.toSorted(byName).map((lane) => {
   const state = lane.failing_since ? 'failing' : lane.state;
   return h('span', { class: 'lane', 'data-word': state }, lane.destination, state !== incident.state && ` (${state})`);
 }));
 
 const COLUMNS = [
-  ['Severity', (incident) => severity(incident.severity), 'tight bare'],
-  ['State', (incident) => badge(incident.state), 'tight bare'],
+  ['Severity', (incident) => severity(incident.severity), 'tight'],
+  ['State', (incident) => badge(incident.state), 'tight'],
   ['Incident', what, 'main'],
   ['Firing', (incident) => number(incident.firing) + (incident.overflow ? '+' : ''), 'number'],
-  ['Destinations', lanes, 'bare'],
+  ['Destinations', lanes],
   ['Began', (incident) => ago(incident.since), 'number'],
 ];
 

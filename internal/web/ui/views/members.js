@@ -24,8 +24,8 @@ export function members(incident, showMore) {
   return [
     h('div', { class: 'line shared' }, Object.keys(shared).length > 0 && [h('small', {}, 'All of these have'), labels(shared)]),
     table([
-      ['Severity', (m) => severity(m.severity), 'tight bare'],
-      ['State', (m) => badge(status(m)), 'tight bare'],
+      ['Severity', (m) => severity(m.severity), 'tight'],
+      ['State', (m) => badge(status(m)), 'tight'],
       ['Labels', (m) => describe(m, shared), 'main'],
       ['Since', (m) => ago(m.ends_at ?? m.starts_at), 'number'],
     ], all),

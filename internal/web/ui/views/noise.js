@@ -30,7 +30,7 @@ function draw({ noise, destinations, canary }) {
     h('h1', {}, 'The last 24 hours'),
     h('div', { class: 'figures' },
       figure(total('heard'), 'heard: each webhook, once per incident'),
-      figure(total('passed'), 'passed: opened or escalated'),
+      figure(total('passed'), 'passed: opened or escalated at once'),
       figure(total('notifications'), 'notifications, to all destinations')),
     h('div', { class: 'card' }, columns(noise.steps, 'heard', `Heard, per ${step}`), columns(noise.steps, 'notifications', `Notifications, per ${step}`)),
     h('div', { class: 'split' },
