@@ -5,6 +5,7 @@ package history
 import (
 	"context"
 	"iter"
+	"sync"
 	"time"
 
 	"github.com/alertgate/alertgate/receiver"
@@ -29,14 +30,58 @@ type Observer interface {
 	Progress(share float64)
 }
 
-// sourceOf makes a Source of a function that reads until emit returns false.
+// batchAlerts is how far reading runs ahead of its consumer.
+const batchAlerts = 256
+
+// sourceOf makes a Source of a function that reads until emit returns false. It
+// runs that on a goroutine of its own, so that decoding overlaps with deciding.
 func sourceOf(observer Observer, read func(ctx context.Context, emit func(Entry) bool) error) Source {
 	return func(ctx context.Context) iter.Seq2[Entry, error] {
 		return func(yield func(Entry, error) bool) {
-			err := read(ctx, func(e Entry) bool { return yield(e, nil) })
-			if observer.Progress(1); err != nil {
+			var err error
+			var reading sync.WaitGroup
+			batches, stop := make(chan []Entry), make(chan struct{})
+			defer reading.Wait()
+			defer close(stop)
+			reading.Go(func() {
+				defer close(batches)
+				b := batcher{out: batches, stop: stop}
+				err = read(ctx, b.add)
+				b.flush()
+				observer.Progress(1)
+			})
+			for batch := range batches {
+				for _, entry := range batch {
+					if !yield(entry, nil) {
+						return
+					}
+				}
+			}
+			if err != nil {
 				yield(Entry{}, err)
 			}
 		}
+	}
+}
+
+type batcher struct {
+	out     chan<- []Entry
+	stop    <-chan struct{}
+	entries []Entry
+	alerts  int
+}
+
+func (b *batcher) add(entry Entry) bool {
+	b.entries, b.alerts = append(b.entries, entry), b.alerts+max(len(entry.Payload.Alerts), 1)
+	return b.alerts < batchAlerts || b.flush()
+}
+
+func (b *batcher) flush() bool {
+	select {
+	case b.out <- b.entries:
+		b.entries, b.alerts = nil, 0
+		return true
+	case <-b.stop:
+		return false
 	}
 }

@@ -51,7 +51,9 @@ func decodeLine(line []byte) (entry Entry, err error) {
 
 	at = bytes.TrimSpace(at)
 	stamp, _ := jx.DecodeBytes(at).Str() // anything else fails as a time
-	if entry.At, err = time.Parse(time.RFC3339, strings.ToUpper(stamp)); err != nil || entry.At.Unix() < 0 {
+	// RFC 3339 allows lower case, and a space for the T.
+	stamp = strings.ToUpper(strings.Replace(stamp, " ", "T", 1))
+	if entry.At, err = time.Parse(time.RFC3339, stamp); err != nil || entry.At.Unix() < 0 {
 		return Entry{}, fmt.Errorf(`"at" is %.40q; want an RFC 3339 time since 1970, such as 2026-01-31T09:00:00Z`, bytes.Trim(at, `"`))
 	}
 	entry.At = entry.At.UTC()

@@ -58,6 +58,13 @@ func writeMillion(b *testing.B) string {
 	return path
 }
 
+func liveBytes() int64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
+}
+
 func BenchmarkAMillionAlerts(b *testing.B) {
 	files := history.Files([]string{writeMillion(b)}, history.NewConsole(b.Output()))
 	plain := parse(b, "")
@@ -70,16 +77,13 @@ func BenchmarkAMillionAlerts(b *testing.B) {
 		{"against", parse(b, "route: {destinations: [pager], cooldown: 2h}"), plain},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			var peak uint64
+			var peak int64
 			source := func(ctx context.Context) iter.Seq2[history.Entry, error] {
 				return func(yield func(history.Entry, error) bool) {
-					read := 0
+					read, atStart := 0, liveBytes()
 					for entry, err := range files(ctx) {
 						if read++; read%100_000 == 0 {
-							var stats runtime.MemStats
-							runtime.GC()
-							runtime.ReadMemStats(&stats)
-							peak = max(peak, stats.HeapAlloc)
+							peak = max(peak, liveBytes()-atStart)
 						}
 						if !yield(entry, err) {
 							return

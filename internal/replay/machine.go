@@ -5,6 +5,7 @@ package replay
 import (
 	"context"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/alertgate/alertgate/fingerprint"
@@ -15,6 +16,13 @@ import (
 	"github.com/alertgate/alertgate/internal/store/memory"
 	"github.com/alertgate/alertgate/receiver"
 )
+
+// A run allocates much and keeps little, so the collector would start every few
+// megabytes. The ballast, which is never touched, spaces that out. A higher GOGC
+// would do so too, but multiply the memory of a large run.
+const ballastBytes = 64 << 20
+
+var ballast = sync.OnceValue(func() []byte { return make([]byte, ballastBytes) })
 
 // Machine is one alertgate whose destinations take everything at once.
 type Machine struct {
@@ -35,6 +43,7 @@ type owed struct {
 // NewMachine calls watch with each change to an incident. Its steps hold the
 // notifications decided on, and the holds.
 func NewMachine(cfg *config.Config, watch func(at time.Time, change *ledger.Change)) *Machine {
+	ballast()
 	m := &Machine{}
 	m.Gate = gate.New(gate.Options{
 		Config: cfg, Store: memory.New(), Now: m.Now, Logger: slog.New(slog.DiscardHandler), Rehearsal: true,
