@@ -87,7 +87,8 @@ func TestCounts(t *testing.T) {
 		"held":        {"", story("0s +a", "1m -a", "20m +a", "40m -a"), replay.Counts{Opened: 2, Resolved: 2, Held: 1, LongestHoldSeconds: 600}},
 		"first seen": {
 			"first_seen: [{kind: pod, matchers: ['pod=a'], fields: [{name: pod, from: [pod]}], window: 1h, destinations: [chat]}]",
-			story("0s +a", "1m +a", "2h +a"), replay.Counts{Notices: 2},
+			story("0s +a", "1m +a", "2h +a"),
+			replay.Counts{Notices: 2},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
