@@ -7,7 +7,7 @@ LDFLAGS  = -s -w -X $(STAMP).Version=$(VERSION:v%=%) -X $(STAMP).Revision=$(REVI
 SEED    ?= 1
 TOOLS   := $(CURDIR)/.tools
 
-.PHONY: build test chaos lint
+.PHONY: build test chaos lint bench
 
 # A static binary, ./alertgate.
 build:
@@ -25,3 +25,9 @@ chaos:
 
 lint:
 	scripts/lint.sh '$(TOOLS)'
+
+# The figures in docs/performance.md, in about ten minutes on an idle machine.
+BENCH ?= .
+bench:
+	scripts/install-servers.sh '$(TOOLS)'
+	PATH="$$PATH:$(TOOLS)" ALERTGATE_REQUIRE_SERVERS=1 go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 30m ./test/bench

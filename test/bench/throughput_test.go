@@ -1,0 +1,72 @@
+package bench
+
+import "testing"
+
+const openIncidents = 1000
+
+func BenchmarkRepeats(b *testing.B) {
+	b.Run("redis", func(b *testing.B) {
+		load := groups(openIncidents)
+		ours, _ := gate{redis: startRedis(b)}.open(b, 1, load, openIncidents)
+		least, am := bare(b, load, openIncidents), alertmanager(b, load, openIncidents)
+		race(b, ours, least, am)
+		report(b, map[string]float64{
+			"webhooks/s": ours.rate(), "bare/s": least.rate(), "alertmanager/s": am.rate(),
+			"x-bare": ours.rate() / least.rate(), "x-alertmanager": ours.rate() / am.rate(),
+		})
+	})
+	b.Run("redis, ten incidents a webhook", func(b *testing.B) {
+		load := scattered(openIncidents * alertsPerWebhook)
+		ours, _ := gate{redis: startRedis(b)}.open(b, 1, load, openIncidents)
+		versus(b, ours, bare(b, load, openIncidents))
+	})
+	b.Run("embedded", func(b *testing.B) {
+		ours, _ := gate{}.open(b, 1, groups(openIncidents), openIncidents)
+		versus(b, ours, bare(b, groups(openIncidents), openIncidents))
+	})
+}
+
+// A repeat is written unless it follows the last within a fiftieth of
+// stale_after. Here that is 0.6 s, less than a lap of the incidents takes, so
+// each costs what one does that comes minutes later.
+func BenchmarkRepeatsMinutesApart(b *testing.B) {
+	const incidents = 10_000
+	for _, name := range []string{"redis", "embedded"} {
+		b.Run(name, func(b *testing.B) {
+			g, least := gate{staleAfter: "30s"}, bare(b, groups(incidents), incidents)
+			if name == "redis" {
+				g.redis = startRedis(b)
+			}
+			ours, _ := g.open(b, 1, groups(incidents), incidents)
+			versus(b, ours, least)
+		})
+	}
+}
+
+func BenchmarkNewIncidents(b *testing.B) {
+	for _, c := range []struct {
+		name  string
+		paced bool
+		load  workload
+	}{
+		{"at PagerDuty's pace", true, groups(endless)},
+		{"pacing lifted", false, groups(endless)},
+		{"ten a webhook, at PagerDuty's pace", true, scattered(endless)},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			t, replicas := gate{redis: startRedis(b), paced: c.paced}.start(b, 1)
+			ours, least := &contender{target: t, load: c.load}, bare(b, c.load, 0)
+			if !c.paced {
+				// Its backlog must not be worked off during the other's turn.
+				ours.settle = func() { waitDelivered(replicas[0]) }
+			}
+			versus(b, ours, least)
+		})
+	}
+}
+
+func BenchmarkOneLargeIncidentOnTwoReplicas(b *testing.B) {
+	const members = 10_000
+	ours, _ := gate{redis: startRedis(b)}.open(b, 2, oneIncident(members), members/alertsPerWebhook)
+	versus(b, ours, bare(b, oneIncident(members), 0))
+}
