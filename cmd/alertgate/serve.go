@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"os/signal"
+	"runtime"
 	"strings"
 	"syscall"
 
@@ -15,6 +16,8 @@ import (
 
 	"github.com/alertgate/alertgate/internal/app"
 )
+
+const heapFloorBytes = 16 << 20
 
 func serveCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 	cmd := cli.Command("serve", "Receive webhooks and deliver incidents. This is the default; see serve --help for its flags.").Default()
@@ -57,6 +60,10 @@ func serve(ctx context.Context, opts app.Options) error {
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
+
+	// The live heap is small, so a storm would otherwise start a collection every
+	// few milliseconds. Never touched, this takes no memory itself.
+	defer runtime.KeepAlive(make([]byte, heapFloorBytes))
 
 	a, err := app.New(opts)
 	if err != nil {

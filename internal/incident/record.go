@@ -76,7 +76,7 @@ func (inc *Incident) Loaded() {
 }
 
 // Header encodes all but the parts.
-func (inc *Incident) Header() []byte { return wire.Encode(320+len(inc.about), inc.wire) }
+func (inc *Incident) Header() []byte { return wire.Encode(160+128*len(inc.Lanes)+len(inc.about), inc.wire) }
 
 // Gone reports that nothing is left to remember, so the record can be deleted.
 func (inc *Incident) Gone() bool { return inc.gone }

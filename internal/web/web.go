@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"net/http/pprof"
 	"sync/atomic"
 	"time"
 
@@ -63,6 +64,8 @@ func (s *server) routes() []route {
 		{"DELETE /api/v1/drops/{fingerprint}", admins, s.deleteFrom(incident.Drops)},
 		{"GET /api/v1/audits", admins, s.listAudits},
 		{"DELETE /api/v1/audits/{fingerprint}", admins, s.deleteFrom(incident.Audits)},
+		{"GET /debug/pprof/", admins, pprof.Index},
+		{"GET /debug/pprof/profile", admins, pprof.Profile},
 		{"POST /-/reload", admins, s.reload},
 
 		{"GET /{$}", admins, servePage("incidents", "./")},
