@@ -7,11 +7,24 @@ LDFLAGS  = -s -w -X $(STAMP).Version=$(VERSION:v%=%) -X $(STAMP).Revision=$(REVI
 SEED    ?= 1
 TOOLS   := $(CURDIR)/.tools
 
-.PHONY: build test chaos lint bench
+.PHONY: build dist image test chaos lint bench
 
 # A static binary, ./alertgate.
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o alertgate ./cmd/alertgate
+
+# Release archives and their checksums. The branch would make two clones differ.
+DIST      ?= dist
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+dist: BRANCH = HEAD
+dist:
+	scripts/dist.sh '$(DIST)' '$(VERSION:v%=%)' '$(LDFLAGS)' $(PLATFORMS)
+
+# The container image. ENGINE may be buildah, and IMAGE_FLAGS go to its build command.
+ENGINE ?= docker
+IMAGE  ?= alertgate:$(VERSION:v%=%)
+image:
+	$(ENGINE) build $(IMAGE_FLAGS) --build-arg VERSION='$(VERSION:v%=%)' --build-arg REVISION='$(REVISION)' -t '$(IMAGE)' .
 
 # Every test, against real servers, which are installed if missing.
 test:
