@@ -1,0 +1,13 @@
+# ../alertmanager.yml explains the timers. These are shorter, to show things sooner.
+route:
+  receiver: alertgate
+  group_by: [alertname]
+  group_wait: 10s
+  group_interval: 10s
+  repeat_interval: 1m
+
+receivers:
+  - name: alertgate
+    webhook_configs:
+      - url: http://alertgate:9797/webhook
+        send_resolved: true

@@ -1,0 +1,35 @@
+# Everything is posted to Slack, and criticals also page.
+# configs/kube-prometheus.yml has fingerprints and routes made for its rules.
+route:
+  destinations: [chat]
+  routes:
+    - min_severity: critical
+      destinations: [pager, chat]
+      max_hold: 0s
+
+destinations:
+  - name: pager
+    pagerduty:
+      routing_key_file: /etc/alertgate/secrets/pagerduty.key
+    fallback: chat
+
+  - name: chat
+    slack:
+      token_file: /etc/alertgate/secrets/slack.token
+      channel: "#alerts"
+
+store:
+  redis:
+    url: redis://alertgate-redis:6379/0
+    password_file: /etc/alertgate/secrets/redis.password
+
+auth:
+  ingest_token_file: /etc/alertgate/secrets/ingest.token
+  admin_token_file: /etc/alertgate/secrets/admin.token
+
+alertmanagers:
+  # Every peer: kube-prometheus runs three.
+  - urls:
+      - http://alertmanager-main-0.alertmanager-operated:9093
+      - http://alertmanager-main-1.alertmanager-operated:9093
+      - http://alertmanager-main-2.alertmanager-operated:9093
