@@ -140,3 +140,18 @@ func TestAMemberThatFlapsStaysWithItsIncidentUnderANewVersion(t *testing.T) {
 		t.Errorf("it fires as %s, beside its open incident of version 1", v.Fingerprint)
 	}
 }
+
+func TestALogThatBecomesAWebhookIsToldAndLeavesNoOrphan(t *testing.T) {
+	c := newCluster(t)
+	r := c.add("route: {destinations: [out]}\ndestinations: [{name: out, log: {}}]")
+	fp := r.fire(c.alert("a", "warning")).Fingerprint
+	c.expect(time.Second, "out open warning")
+
+	cfg, _ := c.parse("route: {destinations: [out]}\ndestinations: [{name: out, webhook: {url: 'http://127.0.0.1:1'}}]")
+	c.must(r.Configure(t.Context(), cfg, map[string]DestinationState{"out": {Place: "webhook"}}))
+	c.expect(time.Second, "out remind warning")
+	inc, err := r.Ledger.ReadWhole(t.Context(), fp)
+	if c.must(err); len(inc.Losses) > 0 {
+		t.Errorf("losses %+v, want none", inc.Losses)
+	}
+}

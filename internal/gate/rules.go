@@ -105,6 +105,7 @@ func (g *Gate) change(edit func(*rules)) {
 			FailingSince:  r.states[d.Name].FailingSince,
 			Keyed:         d.PagerDuty != nil,
 			Edits:         d.Slack != nil && d.Slack.Token.IsSet() && !g.rehearsal,
+			Feed:          d.Log != nil || d.Slack != nil && d.Slack.WebhookURL.IsSet(),
 			Escalation:    d.Escalation,
 			Fallback:      d.Fallback,
 			FallbackAfter: d.FallbackAfter,

@@ -48,6 +48,8 @@ type Destination struct {
 	Keyed bool
 	// Edits says that it can rewrite its opening message.
 	Edits bool
+	// Feed says that it is a stream of messages, in which nothing stays open.
+	Feed bool
 	// Escalation overrides the route's, unless empty.
 	Escalation routing.Escalation
 

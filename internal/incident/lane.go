@@ -36,6 +36,7 @@ type Lane struct {
 	news       bool
 	triggers   int
 	announced  bool // the destination has taken an opening, and no closing since
+	feed       bool // place is a Feed, which may be gone from the configuration
 	assumed    bool // open only as far as a replica remembers from before an outage
 	standIn    bool // wanted only as the fallback of another lane
 	receipt    Receipt

@@ -48,8 +48,8 @@ func (s *step) rename(l *Lane, name string) {
 	s.log(Entry{cause: causeRenamed, Destination: name, Detail: old})
 }
 
-// noticeNewPlace handles a destination whose routing key or channel has
-// changed: what was opened at the old place can no longer be reached.
+// noticeNewPlace handles a destination whose key, channel or URL has changed:
+// the new place knows nothing, and the old one can no longer be reached.
 func (s *step) noticeNewPlace(l *Lane) {
 	d := s.env.Destinations[l.Destination]
 	if d.Place == "" || d.Place == l.place {
@@ -59,14 +59,16 @@ func (s *step) noticeNewPlace(l *Lane) {
 	if l.place != "" && l.Leased() && !s.due(l.lease.until) {
 		return
 	}
-	if l.place != "" && l.announced && (d.Keyed || d.Edits) {
-		s.lose(Loss{Kind: Orphaned, Destination: l.Destination, Key: l.Key(s.Fingerprint), Detail: "its routing key or channel has changed"})
+	if l.place != "" && l.announced {
+		if !l.feed {
+			s.lose(Loss{Kind: Orphaned, Destination: l.Destination, Key: l.Key(s.Fingerprint), Detail: "its routing key or channel has changed"})
+		}
 		l.announced, l.receipt, l.echoes, l.triggers = false, "", nil, 0
 		if l.Open() {
 			l.reassertAt = s.now
 		}
 	}
-	l.place = d.Place
+	l.place, l.feed = d.Place, d.Feed
 }
 
 func (s *step) abandonAt(l *Lane) time.Time {
@@ -89,10 +91,11 @@ func (s *step) leaveRemovedDestinations() {
 			return false
 		}
 		loss := Loss{Kind: Orphaned, Destination: l.Destination, Key: l.Key(s.Fingerprint), Detail: "the destination was removed"}
-		if !l.announced {
+		leftOpen := l.announced && !l.feed
+		if !leftOpen {
 			loss.Kind = GivenUp
 		}
-		if l.announced || len(l.Outbox) > 0 {
+		if leftOpen || len(l.Outbox) > 0 {
 			s.lose(loss)
 		}
 		return true

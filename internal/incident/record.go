@@ -76,7 +76,9 @@ func (inc *Incident) Loaded() {
 }
 
 // Header encodes all but the parts.
-func (inc *Incident) Header() []byte { return wire.Encode(160+128*len(inc.Lanes)+len(inc.about), inc.wire) }
+func (inc *Incident) Header() []byte {
+	return wire.Encode(160+128*len(inc.Lanes)+len(inc.about), inc.wire)
+}
 
 // Gone reports that nothing is left to remember, so the record can be deleted.
 func (inc *Incident) Gone() bool { return inc.gone }
@@ -176,7 +178,7 @@ func (l *Lane) wire(c *wire.Codec) {
 	wire.Int(c, &l.postedBy)
 	c.Times(&l.OpenedAt, &l.NotifiedAt, &l.ClosedAt, &l.CooldownUntil, &l.HoldUntil, &l.UnwantedSince,
 		&l.heldSince, &l.lapsedAt, &l.lowSince, &l.reassertAt, &l.lease.until)
-	c.Flags(&l.news, &l.announced, &l.assumed, &l.standIn)
+	c.Flags(&l.news, &l.announced, &l.assumed, &l.standIn, &l.feed)
 	l.Trouble.wire(c)
 	wire.Slice(c, &l.Outbox, (*Item).wire)
 	wire.Slice(c, &l.echoes, (*echo).wire)
