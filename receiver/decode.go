@@ -7,6 +7,7 @@ import (
 	"io"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/go-faster/jx"
 )
@@ -43,7 +44,11 @@ func Decode(body []byte) (Payload, error) {
 		return Payload{}, errNotObject
 	}
 
-	var d decoder
+	d := decoders.Get().(*decoder)
+	defer func() {
+		*d = decoder{}
+		decoders.Put(d)
+	}()
 	d.json.ResetBytes(body)
 	if err := d.object(d.payloadField); errors.Is(err, ErrTooManyAlerts) {
 		return Payload{}, ErrTooManyAlerts
@@ -61,6 +66,8 @@ func Decode(body []byte) (Payload, error) {
 	}
 	return d.payload, nil
 }
+
+var decoders = sync.Pool{New: func() any { return new(decoder) }}
 
 // decoder is the state of one Decode. Its methods fail only on broken JSON,
 // and past maxAlerts.

@@ -39,7 +39,8 @@ type Options struct {
 	// Registerer may be nil.
 	Registerer prometheus.Registerer
 	// Rehearsal is for runs that nobody looks at afterwards. It decides the same,
-	// but keeps no closed incident longer than it must, and edits no message.
+	// but counts every notification as delivered, keeps no closed incident longer
+	// than it must, and edits no message.
 	Rehearsal bool
 }
 

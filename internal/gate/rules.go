@@ -92,7 +92,7 @@ func (g *Gate) change(edit func(*rules)) {
 		Router:       r.config.Router,
 		Destinations: make(map[string]incident.Destination, len(r.config.Destinations)),
 		Retention:    r.config.Store.Retention,
-		Frugal:       g.rehearsal,
+		Rehearsal:    g.rehearsal,
 		MaxMembers:   r.config.Limits.MaxMembers,
 		Hygiene:      r.config.Hygiene,
 		DropsFull:    r.dropsFull,

@@ -123,6 +123,16 @@ func (e Delivered) apply(s *step) {
 	}
 }
 
+// deliverAtOnce does what a worker would whose every request succeeds.
+func (s *step) deliverAtOnce() {
+	for i := range s.Lanes {
+		for l := &s.Lanes[i]; len(l.Outbox) > 0; s.out.Job = nil {
+			s.grant(l, 1)
+			Delivered{Job: s.out.Job}.apply(s)
+		}
+	}
+}
+
 // Failed reports an attempt that did not deliver.
 type Failed struct {
 	Job     *Job

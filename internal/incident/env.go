@@ -15,8 +15,9 @@ type Env struct {
 	Router       Router
 	Destinations map[string]Destination
 	Retention    time.Duration
-	// Frugal forgets an incident as soon as no decision depends on it.
-	Frugal     bool
+	// Rehearsal has every destination take its notifications at once, and
+	// forgets an incident as soon as no decision depends on it.
+	Rehearsal  bool
 	MaxMembers int
 	Hygiene    hygiene.Rules
 	// DropsFull says that the list of drops takes no more entries.

@@ -73,6 +73,9 @@ func Step(inc *Incident, event Event, env *Env, now time.Time) Outcome {
 	if e, ok := event.(concluder); ok {
 		e.conclude(&s)
 	}
+	if env.Rehearsal {
+		s.deliverAtOnce()
+	}
 	s.schedule()
 	s.out.FirstSeen = inc.FirstSeen
 	return s.out
@@ -130,7 +133,7 @@ func (s *step) schedule() {
 
 func (s *step) forgetAt() time.Time {
 	at := s.EndedAt.Add(s.env.Retention)
-	if s.env.Frugal {
+	if s.env.Rehearsal {
 		cooled := s.EndedAt
 		for i := range s.Lanes {
 			cooled = latest(cooled, s.Lanes[i].CooldownUntil)

@@ -8,10 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/gate"
-	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/ledger"
 	"github.com/alertgate/alertgate/internal/store/memory"
 	"github.com/alertgate/alertgate/receiver"
@@ -32,12 +30,6 @@ type Machine struct {
 	nextTimer  time.Time // no timer is due before it
 	nextReview time.Time // zero while the canary has nothing to look at
 	lastFed    time.Time
-	owing      []owed
-}
-
-type owed struct {
-	fingerprint fingerprint.Fingerprint
-	destination string
 }
 
 // NewMachine calls watch with each change to an incident. Its steps hold the
@@ -49,7 +41,9 @@ func NewMachine(cfg *config.Config, watch func(at time.Time, change *ledger.Chan
 		Config: cfg, Store: memory.New(), Now: m.Now, Logger: slog.New(slog.DiscardHandler), Rehearsal: true,
 	})
 	m.Gate.Ledger.Watch(func(change *ledger.Change) {
-		m.notice(change.Incident)
+		if !change.Incident.Gone() {
+			m.nextTimer = earliest(m.nextTimer, change.Incident.WakeAt)
+		}
 		watch(m.now, change)
 	})
 	return m
@@ -70,7 +64,7 @@ func (m *Machine) Feed(ctx context.Context, at time.Time, payload *receiver.Payl
 	if m.lastFed = m.now; m.nextReview.IsZero() && m.Gate.Config().Hygiene.Canary != nil {
 		m.nextReview = m.now.Add(gate.ReviewInterval)
 	}
-	return verdicts, m.deliver(ctx)
+	return verdicts, nil
 }
 
 // Advance runs the clock to a time, and fires each timer when it is due.
@@ -103,17 +97,11 @@ func (m *Machine) wake(ctx context.Context, at time.Time) error {
 		m.now = at
 	}
 	if at.Equal(m.nextReview) {
-		if err := m.review(ctx); err != nil {
-			return err
-		}
-	} else {
-		next, err := m.Gate.Ledger.FireTimers(ctx)
-		if err != nil {
-			return err
-		}
-		m.nextTimer = next
+		return m.review(ctx)
 	}
-	return m.deliver(ctx)
+	next, err := m.Gate.Ledger.FireTimers(ctx)
+	m.nextTimer = next
+	return err
 }
 
 // review looks as often as the canary's window moves on, until that is empty.
@@ -123,42 +111,6 @@ func (m *Machine) review(ctx context.Context) error {
 		m.nextReview = time.Time{}
 	}
 	return m.Gate.Review(ctx)
-}
-
-func (m *Machine) notice(inc *incident.Incident) {
-	if !inc.Gone() {
-		m.nextTimer = earliest(m.nextTimer, inc.WakeAt)
-	}
-	for i := range inc.Lanes {
-		if l := &inc.Lanes[i]; len(l.Outbox) > 0 && !l.Leased() {
-			m.owing = append(m.owing, owed{inc.Fingerprint, l.Destination})
-		}
-	}
-}
-
-// deliver empties the outboxes with the events that a real worker would cause.
-func (m *Machine) deliver(ctx context.Context) error {
-	for len(m.owing) > 0 {
-		claims := make([]ledger.Op, len(m.owing))
-		for i, o := range m.owing {
-			claims[i] = ledger.Op{Fingerprint: o.fingerprint, Event: incident.Claim{Destination: o.destination, Owner: incident.Owner(i + 1)}}
-		}
-		outcomes, err := m.Gate.Ledger.Apply(ctx, claims...)
-		if err != nil {
-			return err
-		}
-		var delivered []ledger.Op
-		for i := range outcomes {
-			if job := outcomes[i].Job; job != nil {
-				delivered = append(delivered, ledger.Op{Fingerprint: claims[i].Fingerprint, Event: incident.Delivered{Job: job}})
-			}
-		}
-		m.owing = m.owing[:0]
-		if _, err := m.Gate.Ledger.Apply(ctx, delivered...); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func earliest(a, b time.Time) time.Time {
