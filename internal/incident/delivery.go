@@ -101,7 +101,7 @@ func (e Delivered) apply(s *step) {
 		return
 	}
 	item := l.pop()
-	l.Trouble = Trouble{}
+	l.Trouble, l.recorded = Trouble{}, [2]Owner{e.Job.Owner, l.recorded[0]}
 	switch {
 	case item.stray || item.Kind == Notice: // not about the lane's own message
 	case item.Kind == Close:

@@ -42,6 +42,7 @@ type Lane struct {
 	receipt    Receipt
 	postedBy   Owner // the attempt that the receipt came from
 	lease      lease
+	recorded   [2]Owner // the latest deliveries, whose reports may be retried
 	echoes     []echo
 
 	// The rest is not stored.

@@ -1,12 +1,14 @@
 package incident
 
+import "slices"
+
 // undoLateDelivery handles a worker that reports after its job was taken over:
 // what it sent may have overturned something later, or be a second copy. The
 // report may also be the retry of one that has been recorded.
 func (s *step) undoLateDelivery(e Delivered) {
 	job := e.Job
 	l := s.Lane(job.Destination)
-	if l == nil || job.Kind == Notice {
+	if l == nil || job.Kind == Notice || slices.Contains(l.recorded[:], job.Owner) {
 		return
 	}
 	open, d := l.openUnder(job.key), s.env.Destinations[l.Destination]

@@ -175,6 +175,8 @@ func (l *Lane) wire(c *wire.Codec) {
 	wire.Int(c, &l.ending)
 	wire.Int(c, &l.triggers)
 	wire.Int(c, &l.lease.owner)
+	wire.Int(c, &l.recorded[0])
+	wire.Int(c, &l.recorded[1])
 	wire.Int(c, &l.postedBy)
 	c.Times(&l.OpenedAt, &l.NotifiedAt, &l.ClosedAt, &l.CooldownUntil, &l.HoldUntil, &l.UnwantedSince,
 		&l.heldSince, &l.lapsedAt, &l.lowSince, &l.reassertAt, &l.lease.until)

@@ -35,14 +35,16 @@ type Options struct {
 // Ledger is safe for concurrent use.
 type Ledger struct {
 	Options
-	watchers []func(*Change)
-	batches  batcher
-	alarm    alarm
+	watchers   []func(*Change)
+	wholeReads wholeReads
+	batches    batcher
+	alarm      alarm
 }
 
 // New returns a Ledger. It starts nothing: see RunTimers.
 func New(opts Options) *Ledger {
 	l := &Ledger{Options: opts, alarm: newAlarm()}
+	l.wholeReads.turn = make(chan struct{}, 1)
 	l.batches = batcher{run: l.commitBatch, groups: map[fingerprint.Fingerprint]*group{}}
 	return l
 }

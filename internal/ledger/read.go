@@ -39,15 +39,6 @@ func (l *Ledger) Read(ctx context.Context, lookups ...Lookup) ([]*incident.Incid
 	return incidents, nil
 }
 
-// ReadWhole loads one incident with all its members and its timeline.
-func (l *Ledger) ReadWhole(ctx context.Context, fp fingerprint.Fingerprint) (*incident.Incident, error) {
-	incidents, err := l.Read(ctx, Lookup{fp, incident.Needs{All: true}})
-	if err != nil {
-		return nil, err
-	}
-	return incidents[0], nil
-}
-
 // ReadEntries loads the incidents that index entries name.
 func (l *Ledger) ReadEntries(ctx context.Context, entries []store.Entry, needs incident.Needs) ([]*incident.Incident, error) {
 	lookups := make([]Lookup, len(entries))

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/prometheus/common/model"
 
@@ -118,11 +119,20 @@ func (s summary) hostMissingFrom(title string) string {
 	return cmp.Or(instance, pod)
 }
 
-var nameLike = regexp.MustCompile(`[\pL\pN]+([-_.][\pL\pN]+)*`)
+// words joins the names in text, such as "db-1.example", with single spaces.
+func words(text string) string {
+	const joiners = "-_."
+	var names []string
+	for field := range strings.FieldsFuncSeq(strings.ToLower(text), func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsNumber(r) && !strings.ContainsRune(joiners, r)
+	}) {
+		names = append(names, strings.Trim(field, joiners))
+	}
+	return joinNonEmpty(" ", names...)
+}
 
 // mentions reports whether text holds name whole, in any case: "db-10" does not mention "db-1".
 func mentions(text, name string) bool {
-	words := func(s string) string { return strings.Join(nameLike.FindAllString(strings.ToLower(s), -1), " ") }
 	name = words(name)
 	return name != "" && strings.Contains(" "+words(text)+" ", " "+name+" ")
 }

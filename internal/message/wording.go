@@ -3,7 +3,6 @@ package message
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -143,11 +142,15 @@ func (s summary) memberLine(a incident.AlertView) string {
 
 // labelList reads "env=production, instance=a". It leaves out the names in except.
 func labelList(set, except model.LabelSet) string {
-	var pairs []string
-	for _, name := range slices.Sorted(maps.Keys(set)) {
+	pairs := make([]string, 0, len(set))
+	for name := range set {
 		if _, skip := except[name]; !skip {
-			pairs = append(pairs, Line(string(name), maxWordBytes)+"="+Line(string(set[name]), maxWordBytes))
+			pairs = append(pairs, string(name))
 		}
+	}
+	slices.Sort(pairs)
+	for i, name := range pairs {
+		pairs[i] = Line(name, maxWordBytes) + "=" + Line(string(set[model.LabelName(name)]), maxWordBytes)
 	}
 	return strings.Join(pairs, ", ")
 }
