@@ -11,7 +11,7 @@ import (
 const (
 	// Fewer batches at once make each larger; a second keeps the processor
 	// busy while the first waits for the store.
-	maxRunners = 3
+	maxRunners = 2
 	maxBatch   = 256
 )
 
