@@ -8,6 +8,7 @@ import (
 	"github.com/alertgate/alertgate/internal/store"
 	"github.com/alertgate/alertgate/internal/store/memory"
 	"github.com/alertgate/alertgate/internal/testing/faulty"
+	"github.com/alertgate/alertgate/receiver"
 )
 
 // server is a store that a test can replace under its clients.
@@ -103,4 +104,70 @@ func TestAClosingThatOutlivesItsPrimaryDoesNotPageAgain(t *testing.T) {
 	finish()
 	r.expect(time.Second, "pager close resolved")
 	r.expectClosing()
+}
+
+// emptying returns two replicas, and a function that has their store come back
+// empty. They notice in the order given.
+func emptying(t *testing.T) (a, b *replica, empty func(order ...*replica)) {
+	c := newCluster(t)
+	current, generation := &server{c.store}, uint64(0)
+	for range 2 {
+		r := &replica{cluster: c, link: faulty.New(current, 1), disk: memory.New()}
+		c.replicas = append(c.replicas, r)
+		r.restart(baseConfig)
+		r.generation = func() uint64 { return generation }
+	}
+	return c.replicas[0], c.replicas[1], func(order ...*replica) {
+		current.Store, generation = memory.New(), generation+1
+		for _, r := range order {
+			c.must(r.rewriteRecent(t.Context()))
+		}
+	}
+}
+
+func inEitherOrder(t *testing.T, test func(a, b *replica, empty func())) {
+	t.Run("a first", func(t *testing.T) {
+		a, b, empty := emptying(t)
+		test(a, b, func() { empty(a, b) })
+	})
+	t.Run("b first", func(t *testing.T) {
+		a, b, empty := emptying(t)
+		test(a, b, func() { empty(b, a) })
+	})
+}
+
+func TestAnEmptiedStoreDoesNotCloseWhatStillFires(t *testing.T) {
+	inEitherOrder(t, func(a, b *replica, empty func()) {
+		lasting, second, third := a.alert("a", "warning"), a.alert("b", "warning"), a.alert("c", "warning")
+		_, err := a.Ingest(t.Context(), &receiver.Payload{Alerts: []receiver.Alert{lasting, second, third}})
+		a.must(err)
+		a.expect(2*recentAge, "pager open warning", "chat open warning")
+		a.resolve(second)
+		b.resolve(third)
+		empty()
+		a.expect(2 * time.Minute)
+		a.fire(lasting)
+		a.expect(time.Second, "pager open warning", "chat open warning")
+		a.expectPagerKeys(1)
+	})
+}
+
+func TestAnEmptiedStoreGetsBackADeliveryFromOneReplicaAndItsMemberFromAnother(t *testing.T) {
+	for _, resolvedBefore := range []bool{true, false} {
+		inEitherOrder(t, func(a, b *replica, empty func()) {
+			alert := a.alert("a", "warning")
+			a.fire(alert)
+			b.work()
+			a.expect(0, "pager open warning", "chat open warning")
+			if resolvedBefore {
+				a.resolve(alert)
+			}
+			empty()
+			if !resolvedBefore {
+				a.expect(time.Minute)
+				a.resolve(alert)
+			}
+			a.expectClosing()
+		})
+	}
 }

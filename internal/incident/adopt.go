@@ -86,6 +86,10 @@ func (e Adopt) apply(s *step) {
 	}
 	s.placeMembers()
 
+	partial := e.Earlier && from.lacksFiringMembers()
+	if partial && s.stored < from.stored {
+		s.expected = max(s.expected, from.stored)
+	}
 	for i := range from.Lanes {
 		theirs := &from.Lanes[i]
 		if ours := s.Lane(theirs.Destination); e.Earlier && !theirs.Open() && ours != nil && ours.Open() && theirs.ClosedAt.After(ours.OpenedAt) {
@@ -95,9 +99,14 @@ func (e Adopt) apply(s *step) {
 		if !theirs.Open() || theirs.assumed && !s.env.Provisional {
 			continue
 		}
-		if ours := s.laneFor(theirs.Destination); !e.Earlier || !ours.ClosedAt.After(theirs.OpenedAt) {
-			s.adoptLane(ours, theirs)
+		if e.Earlier {
+			s.restoreLane(theirs, partial)
+		} else {
+			s.adoptLane(s.laneFor(theirs.Destination), theirs)
 		}
+	}
+	if e.Earlier {
+		s.restoreParked()
 	}
 	s.audit(before)
 }

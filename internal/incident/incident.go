@@ -44,6 +44,8 @@ type Incident struct {
 	surplus     []member // stand for the alerts past Env.MaxMembers
 	stored      int      // members in the store, cleared ones included
 	latest      Entry    // the timeline's open end, which repeats are folded into
+	expected    int      // members that the store had before it lost some
+	parked      []Lane   // open before that loss, and waiting for their members
 
 	// The rest is not stored.
 	members  []*member // the loaded ones

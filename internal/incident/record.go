@@ -119,6 +119,8 @@ func (inc *Incident) wire(c *wire.Codec) {
 		m.wire(c)
 	})
 	wire.Slice(c, &inc.Lanes, (*Lane).wire)
+	wire.Int(c, &inc.expected)
+	wire.Slice(c, &inc.parked, (*Lane).wire)
 	wire.Slice(c, &inc.Losses, (*Loss).wire)
 	inc.latest.wire(c)
 	inc.Drop.Wire(c)

@@ -22,6 +22,7 @@ func (e Sweep) apply(s *step) {
 	if e.Reconcile || slices.ContainsFunc(s.Lanes, func(l Lane) bool { return s.due(s.abandonAt(&l)) }) {
 		s.leaveRemovedDestinations()
 	}
+	s.expected, s.parked = 0, nil // no more copies are coming
 	s.recount()
 	s.expire()
 	s.forgetCleared()
