@@ -103,7 +103,7 @@ func (e Delivered) apply(s *step) {
 	item := l.pop()
 	l.Trouble, l.recorded = Trouble{}, [2]Owner{e.Job.Owner, l.recorded[0]}
 	switch {
-	case item.stray || item.Kind == Notice: // not about the lane's own message
+	case item.aside():
 	case item.Kind == Close:
 		if !item.Echo {
 			l.announced, l.receipt = false, ""

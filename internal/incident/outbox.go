@@ -35,6 +35,9 @@ type Item struct {
 // announces reports whether the item tells someone that the incident is open.
 func (it *Item) announces() bool { return it.Kind == Open || it.Kind == Escalate || it.Kind == Remind }
 
+// aside reports whether the item is about something other than the lane's own message.
+func (it *Item) aside() bool { return it.Kind == Notice || it.stray }
+
 // owed reports whether the item announces what nobody has been told.
 func (it *Item) owed() bool { return it.announces() && !it.Echo && !it.fellBack }
 
@@ -114,7 +117,7 @@ func (s *step) push(l *Lane, item Item) Item {
 	}
 
 	waiting := l.waiting()
-	if item.Kind != Refresh && item.Kind != Notice && !item.stray {
+	if item.Kind != Refresh && !item.aside() {
 		waiting = l.withoutReplaced(waiting, &item)
 	}
 	switch {
@@ -167,13 +170,16 @@ func collapse(waiting []Item, opening Item, byKey bool) []Item {
 		if item.Kind == Open {
 			start, worst = len(kept), 0
 		}
-		kept, worst = append(kept, item), max(worst, item.Severity)
-		if item.Kind != Close || item.stray || start < 0 {
+		if kept = append(kept, item); item.aside() {
+			continue
+		}
+		if worst = max(worst, item.Severity); item.Kind != Close || start < 0 {
 			continue
 		}
 		if worst <= opening.Severity {
 			mayBeOpen := byKey && kept[start].tried && item.key != opening.key
-			if kept = kept[:start]; mayBeOpen {
+			asides := slices.DeleteFunc(kept[start:], func(it Item) bool { return !it.aside() })
+			if kept = kept[:start+len(asides)]; mayBeOpen {
 				kept = append(kept, item)
 			}
 		}
