@@ -22,6 +22,8 @@ import (
 // Explainer explains alerts, and changes nothing.
 type Explainer struct {
 	Gate *gate.Gate
+	// ExternalURL is where messages link to their incident's page. It may be empty.
+	ExternalURL string
 	// Logger is told of templates that fail.
 	Logger *slog.Logger
 }
@@ -167,7 +169,7 @@ func (x Explainer) render(d *config.Destination, n incident.Notification) (Notif
 	if err != nil {
 		return Notification{}, fmt.Errorf("destination %s: %w", d.Name, err)
 	}
-	renderer := message.NewRenderer(templates, "", x.Logger)
+	renderer := message.NewRenderer(templates, x.ExternalURL, x.Logger)
 	render := renderer.Render
 	if d.Slack != nil {
 		render = renderer.RenderSlack

@@ -61,6 +61,11 @@ func TestExplainingMindsTheState(t *testing.T) {
 	s.expectReply(explainPath, `{"labels": {"alertname": "Spam"}}`, 200, `"drop":{"tag":"JUNK","permanent":true}`)
 }
 
+func TestAnExplainedMessageLinksToItsIncident(t *testing.T) {
+	s := newSite(t, explainConfig)
+	s.expectReply(explainPath, diskAlert, 200, `"https://gate.example/incidents/fp1:`)
+}
+
 func TestExplainingNeedsLabels(t *testing.T) {
 	s := newSite(t, "")
 	s.expectReply(explainPath, `{"alertname": "DiskFull"}`, 400, "needs labels")

@@ -29,6 +29,8 @@ type Options struct {
 	Reload func(context.Context) error
 	// Record, if not nil, is shown each accepted webhook. It must not block, nor keep body.
 	Record func(body []byte)
+	// ExternalURL is where people reach alertgate, for the links in explained messages.
+	ExternalURL string
 	// RoutePrefix is a path under which every route is served as well.
 	RoutePrefix string
 }

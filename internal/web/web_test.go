@@ -36,7 +36,7 @@ func newSite(t *testing.T, yaml string) *site {
 	s := &site{T: t, now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)}
 	registry, logger := prometheus.NewRegistry(), slog.New(slog.DiscardHandler)
 	s.gate = gate.New(gate.Options{Config: cfg, Store: memory.New(), Now: func() time.Time { return s.now }, Logger: logger, Registerer: registry})
-	s.Handler = New(Options{Gate: s.gate, Registry: registry, Logger: logger, Ready: func() bool { return true }})
+	s.Handler = New(Options{Gate: s.gate, Registry: registry, Logger: logger, ExternalURL: "https://gate.example", Ready: func() bool { return true }})
 	return s
 }
 
