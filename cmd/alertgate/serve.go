@@ -23,7 +23,7 @@ func serveCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 	cmd := cli.Command("serve", "Receive webhooks and deliver incidents. This is the default; see serve --help for its flags.").Default()
 	var opts app.Options
 	serveFlag(cmd, "config.file", "Configuration file. Without one, incidents go to the log.").PlaceHolder("FILE").StringVar(&opts.ConfigFile)
-	serveFlag(cmd, "storage.path", "Directory for the embedded store.").Default("data").StringVar(&opts.StoragePath)
+	serveFlag(cmd, "storage.path", "Directory for the embedded store or, with Redis, for the journal.").Default("data").StringVar(&opts.StoragePath)
 	serveFlag(cmd, "web.listen-address", "Address to listen on.").Default("127.0.0.1:9797").StringVar(&opts.ListenAddress)
 	serveFlag(cmd, "web.external-url", "URL at which people reach alertgate, for the links in notifications.").PlaceHolder("URL").StringVar(&opts.ExternalURL)
 	serveFlag(cmd, "web.route-prefix", "Path under which every route is served as well. Defaults to the path of --web.external-url.").PlaceHolder("PATH").StringVar(&opts.RoutePrefix)
