@@ -20,6 +20,10 @@ import (
 // maxSightAttempts is low, because a caller waits and loses little.
 const maxSightAttempts = 2
 
+// spareBacklog is how far past max_entries a destination's backlog may grow
+// before evicted entries lose their notices.
+const spareBacklog = 1000
+
 // Errors of Sight.
 var (
 	ErrUnknownKind = errors.New("first_seen has no such kind")
@@ -158,9 +162,19 @@ func (g *Gate) evict(ctx context.Context, kind *hygiene.Kind) error {
 	if err != nil {
 		return err
 	}
+	overrun := make([][]string, len(oldest[0]))
+	for _, name := range kind.Destinations {
+		backlog, err := g.count(ctx, ledger.Backlog(name))
+		if err != nil {
+			return err
+		}
+		for i := range min(backlog-kind.MaxEntries-spareBacklog, len(overrun)) {
+			overrun[i] = append(overrun[i], name)
+		}
+	}
 	ops := make([]ledger.Op, len(oldest[0]))
 	for i, entry := range oldest[0] {
-		ops[i] = ledger.Op{Fingerprint: fingerprint.Fingerprint(entry.Key), Event: incident.Unlist{From: incident.Sightings, Evict: true}, FoundIn: index}
+		ops[i] = ledger.Op{Fingerprint: fingerprint.Fingerprint(entry.Key), Event: incident.Unlist{From: incident.Sightings, Overrun: overrun[i]}, FoundIn: index}
 	}
 	outcomes, err := g.Ledger.Apply(ctx, ops...)
 	for i := range outcomes {

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -14,6 +15,7 @@ import (
 	"github.com/alertgate/alertgate/internal/ledger"
 	"github.com/alertgate/alertgate/internal/store"
 	"github.com/alertgate/alertgate/internal/testing/faulty"
+	"github.com/alertgate/alertgate/receiver"
 )
 
 func TestOfSixteenConcurrentSightingsExactlyOneIsFirst(t *testing.T) {
@@ -130,7 +132,7 @@ func TestAFullWindowEvictsItsOldest(t *testing.T) {
 	equal(t, "the oldest is first", r.see("", "one").First, true)
 }
 
-func TestUndeliveredNoticesStayUnderTheCapPastTheirWindow(t *testing.T) {
+func TestEntriesWithUndeliveredNoticesStayUnderTheCapPastTheirWindow(t *testing.T) {
 	r := hygienic(t, errorKind+"    max_entries: 2\n")
 	for i := range 5 {
 		r.see("", word(i))
@@ -138,8 +140,36 @@ func TestUndeliveredNoticesStayUnderTheCapPastTheirWindow(t *testing.T) {
 		_, err := r.Ledger.FireTimers(t.Context())
 		r.must(err)
 	}
-	r.expect(time.Second, "chat notice warning", "chat notice warning")
+	r.expectEntries(ledger.Seen("error"), 2)
+	r.expect(time.Second, notices(5)...)
 	r.expectEntries(ledger.Seen("error"), 0)
+}
+
+func notices(n int) []string { return slices.Repeat([]string{"chat notice warning"}, n) }
+
+func TestEvictedNoticesAreSentUpToABoundAndCountedPastIt(t *testing.T) {
+	for signatures, lost := range map[int]int{5: 0, 2 + spareBacklog + 3: 3} {
+		r := hygienic(t, errorKind+"    max_entries: 2\n")
+		var payload receiver.Payload
+		for i := range signatures {
+			payload.Alerts = append(payload.Alerts, r.appError(word(i)))
+		}
+		_, err := r.Ingest(t.Context(), &payload)
+		r.must(err)
+		r.expectEntries(ledger.Seen("error"), 2)
+		r.expectEntries(ledger.Backlog("chat"), signatures-lost)
+		equal(t, "given up", value(r.metrics.losses.WithLabelValues("chat", string(incident.GivenUp))), lost)
+		r.expect(time.Second, notices(signatures-lost)...)
+	}
+}
+
+func TestSignaturesThatEvictEachOtherWaitWithOneNoticeEach(t *testing.T) {
+	r := hygienic(t, errorKind+"    max_entries: 2\n")
+	for i := range 12 {
+		r.see("", word(i%3))
+		r.cluster.now = r.cluster.now.Add(time.Second)
+	}
+	r.expect(time.Second, notices(3)...)
 }
 
 func TestAnEntryEvictedDuringItsDeliveryLeavesNothing(t *testing.T) {

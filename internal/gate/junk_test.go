@@ -38,7 +38,7 @@ func (s scale) Commit(ctx context.Context, writes []store.Write) ([]bool, error)
 
 func TestJunkLeavesTheStoreAndTheMetricsBounded(t *testing.T) {
 	const batch, bookkeeping = 50, 100
-	messages, caps, padding := 1000, "    max_entries: 50\nlimits: {max_drops: 50}", strings.Repeat("z", 20_000)
+	messages, caps, padding := 3*spareBacklog, "    max_entries: 50\nlimits: {max_drops: 50}", strings.Repeat("z", 20_000)
 	if *junkMessages > 0 {
 		messages, caps, padding = *junkMessages, "", ""
 	}
@@ -74,7 +74,7 @@ func TestJunkLeavesTheStoreAndTheMetricsBounded(t *testing.T) {
 		}
 	}
 	t.Logf("%d messages and their resolves left %d records, %d bytes", messages, len(sizes), total)
-	if limit := rules.MaxDrops + rules.Kinds[0].MaxEntries + bookkeeping; len(sizes) > limit {
+	if limit := rules.MaxDrops + rules.Kinds[0].MaxEntries + spareBacklog + bookkeeping; len(sizes) > limit {
 		t.Errorf("%d records, want at most %d", len(sizes), limit)
 	}
 	equal(t, "first-seen series", testutil.CollectAndCount(r.metrics.firstSeen), 1)

@@ -133,6 +133,9 @@ func (g *Gate) report(change *ledger.Change) {
 		}
 		for _, loss := range change.Steps[i].Losses {
 			g.metrics.losses.WithLabelValues(loss.Destination, string(loss.Kind)).Inc()
+			if change.Steps[i].Unlisted {
+				continue // evictions come at the rate of the junk that causes them
+			}
 			g.logger.Error("A destination is left misinformed", "kind", string(loss.Kind), "destination", loss.Destination,
 				"fingerprint", change.Incident.Fingerprint, "key", loss.Key, "detail", loss.Detail)
 		}

@@ -2,6 +2,7 @@ package incident
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -64,11 +65,16 @@ func (e Sighted) apply(s *step) {
 	if e.Kind.Window != hygiene.Forever {
 		note += fmt.Sprintf(" Others like it are not announced for %s.", model.Duration(e.Kind.Window))
 	}
-	s.notice(e.Kind.Destinations, e.Alert.Level, note)
+	// A notice that still waits says it all, and evictions in a circle must not pile them up.
+	untold := slices.DeleteFunc(slices.Clone(e.Kind.Destinations), func(name string) bool {
+		l := s.Lane(name)
+		return l != nil && len(l.waiting()) > 0
+	})
+	s.notice(untold, e.Alert.Level, note)
 }
 
 // sightingLapsesAt is zero while the notice waits: the entry then stays under
-// its kind's cap, which is all that bounds a backlog of junk.
+// its kind's cap, whose evictions are all that bounds a backlog of junk.
 func (s *step) sightingLapsesAt() time.Time {
 	if s.Undelivered() {
 		return time.Time{}
@@ -97,8 +103,8 @@ const (
 // Unlist deletes an entry from a registry.
 type Unlist struct {
 	From Registry
-	// Evict says that the registry is full, so the entry's notice cannot wait either.
-	Evict bool
+	// Overrun names the destinations whose backlog has no room for the entry's notice.
+	Overrun []string
 }
 
 // Needs implements Event.
@@ -114,8 +120,12 @@ func (e Unlist) apply(s *step) {
 			s.Entries = hygiene.Entries{}
 		}
 	case Sightings:
-		if s.Sighting = (hygiene.Sighting{}); e.Evict {
-			s.Lanes = nil
+		s.Sighting = hygiene.Sighting{}
+		for _, name := range e.Overrun {
+			if l := s.Lane(name); s.out.Unlisted && l != nil && len(l.Outbox) > 0 {
+				*l = Lane{Destination: name}
+				s.lose(Loss{Kind: GivenUp, Destination: name, Key: string(s.Fingerprint), Detail: "notice: too many are waiting"})
+			}
 		}
 	}
 }
