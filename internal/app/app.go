@@ -61,6 +61,7 @@ type App struct {
 	guard       webGuard
 	stopping    atomic.Bool
 
+	observing sync.Mutex // taken before reloading
 	reloading sync.Mutex // guards roster and polls
 	roster    delivery.Roster
 	polls     *alertmanager.Plan
@@ -104,10 +105,13 @@ func New(opts Options) (*App, error) {
 	a.gate.Observe(statesOf(roster))
 	metrics := delivery.NewMetrics(a.registry)
 	a.dispatchers = []*delivery.Dispatcher{
-		delivery.New(delivery.Options{Ledger: a.gate.Ledger, Quotas: a.gate.Ledger.Store, Metrics: metrics, Logger: opts.Logger}),
+		delivery.New(delivery.Options{
+			Ledger: a.gate.Ledger, Quotas: a.gate.Ledger.Store, Metrics: metrics, Logger: opts.Logger, Moved: a.observe, Elsewhere: a.gate.Journaled,
+		}),
 		// Without the store, each replica keeps the rate limits on its own.
-		delivery.New(delivery.Options{Ledger: a.gate.Standby, Quotas: memory.New(), Metrics: metrics, Logger: opts.Logger}),
+		delivery.New(delivery.Options{Ledger: a.gate.Standby, Quotas: memory.New(), Metrics: metrics, Logger: opts.Logger, Moved: a.observe}),
 	}
+	a.gate.AfterHandover(a.dispatchers[0].Wake)
 	a.poller = alertmanager.New(a.gate, a.registry, opts.Logger)
 	a.reloads.succeeded(cfg)
 	a.warnOfAccess(cfg.Auth)

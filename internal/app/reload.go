@@ -84,10 +84,20 @@ func (a *App) watchDestinations(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
-			a.reloading.Lock()
-			a.gate.Observe(statesOf(a.roster))
-			a.reloading.Unlock()
+			a.observe()
 		}
+	}
+}
+
+// observe shows the gate the destinations' states. A page may be waiting for it,
+// so it does not wait for a reload, which may be stuck on the store and brings
+// states of its own.
+func (a *App) observe() {
+	a.observing.Lock()
+	defer a.observing.Unlock()
+	if a.reloading.TryLock() {
+		defer a.reloading.Unlock()
+		a.gate.Observe(statesOf(a.roster))
 	}
 }
 

@@ -24,8 +24,10 @@ const (
 
 // deliver makes one attempt at a lane's first item. Its errors are the store's.
 func (q *queue) deliver(ctx context.Context, fp fingerprint.Fingerprint) error {
+	q.noticeMove()
 	job, n, err := q.claim(ctx, fp)
-	if job != nil && err == nil {
+	// The lane may have been rescued while the claim waited for a frozen store.
+	if job != nil && err == nil && !q.elsewhere(fp) {
 		return q.settle(ctx, fp, q.attempt(ctx, job, n))
 	}
 	q.pacer.refund()
@@ -33,6 +35,17 @@ func (q *queue) deliver(ctx context.Context, fp fingerprint.Fingerprint) error {
 		return errors.Join(err, q.settle(ctx, fp, incident.Released{Job: job}))
 	}
 	return nil
+}
+
+// noticeMove lets the lane record the place that a rewritten secret leads to.
+func (q *queue) noticeMove() {
+	if q.Moved == nil {
+		return
+	}
+	address, _ := q.destination.sender.Address() // the attempt reports the error
+	if address.Place != "" && address.Place != q.Ledger.Env().Destinations[q.destination.Name].Place {
+		q.Moved()
+	}
 }
 
 // claim leases a lane's first item and writes it out. It returns no job if there

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/ledger"
 	"github.com/alertgate/alertgate/internal/store"
 )
@@ -21,6 +22,12 @@ type Options struct {
 	Quotas  store.Store
 	Metrics *Metrics
 	Logger  *slog.Logger
+	// Elsewhere, if set, names the lanes to leave alone for now, because another
+	// dispatcher has a copy of them.
+	Elsewhere func(fp fingerprint.Fingerprint, destination string) bool
+	// Moved, if set, brings the places in the ledger's Env up to date. It is
+	// called before a claim, if the sender leads to another.
+	Moved func()
 }
 
 // Dispatcher delivers what one ledger has queued.
@@ -83,6 +90,13 @@ func (d *Dispatcher) notice(change *ledger.Change) {
 		if lane := &change.Incident.Lanes[i]; len(lane.Outbox) > 0 && !lane.Leased() {
 			d.wake(lane.Destination)
 		}
+	}
+}
+
+// Wake has every queue look again, as when a lane is no longer Elsewhere.
+func (d *Dispatcher) Wake() {
+	for destination := range *d.queues.Load() {
+		d.wake(destination)
 	}
 }
 

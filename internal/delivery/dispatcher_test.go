@@ -1,11 +1,15 @@
 package delivery_test
 
 import (
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/delivery"
 	"github.com/alertgate/alertgate/internal/delivery/provider"
+	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/ledger/ledgertest"
 	"github.com/alertgate/alertgate/internal/testing/faulty"
 	"github.com/alertgate/alertgate/routing"
 )
@@ -66,5 +70,68 @@ func TestStopHonoursItsDeadlineWithoutTheStore(t *testing.T) {
 		r.Link.Set(faulty.Faults{Fail: 1})
 		r.stop(5 * time.Second)
 		equal(t, "time taken", time.Since(w.began), 5*time.Second)
+	})
+}
+
+func TestLanesThatAreElsewhereWaitAndHoldUpNoOther(t *testing.T) {
+	run(t, func(t *testing.T, w *world) {
+		var handedOver atomic.Bool
+		w.hooks.Elsewhere = func(fp fingerprint.Fingerprint, _ string) bool {
+			return !handedOver.Load() && fp != ledgertest.Fingerprint("new")
+		}
+		s := w.sender("key", accept)
+		r := w.start(0, s.as(pager))
+		r.fire(routing.Critical, numbered("a", 200)...)
+		r.fire(routing.Warning, "new")
+		pass(time.Second)
+		s.want("0s open new")
+		handedOver.Store(true)
+		r.dispatcher.Wake()
+		pass(0)
+		equal(t, "requests", len(s.requests()), 201)
+	})
+}
+
+func TestALaneRescuedDuringItsClaimIsNotSent(t *testing.T) {
+	run(t, func(_ *testing.T, w *world) {
+		var asked atomic.Int32
+		w.hooks.Elsewhere = func(fingerprint.Fingerprint, string) bool { return asked.Add(1) > 1 }
+		s := w.sender("key", accept)
+		w.start(0, s.as(pager)).fire(routing.Error, "a")
+		pass(time.Second)
+		s.want()
+	})
+}
+
+func TestAPageJustAfterARotationIsRecordedAtItsNewPlace(t *testing.T) {
+	run(t, func(t *testing.T, w *world) {
+		w.Env.Destinations[pager] = incident.Destination{Place: "old"}
+		w.hooks.Moved = func() { w.Env.Destinations[pager] = incident.Destination{Place: "new"} }
+		s := w.sender("key", accept)
+		s.place = "new"
+		r := w.Replica(t, 0)
+		r.Must(w.Firing("a", "1", routing.Error))
+		started := w.start(0, s.as(pager))
+		w.hooks.Moved()
+		pass(time.Second)
+		started.fire(routing.Error, "a")
+		s.want("0s open a")
+		equal(t, "losses", len(r.Incident("a").Losses), 0)
+	})
+}
+
+func TestADestinationStopsFailingWhenAnotherReplicaEmptiesItsOutbox(t *testing.T) {
+	run(t, func(t *testing.T, w *world) {
+		roster := delivery.Roster{w.sender("key", failing(provider.Failure{Reason: provider.RateLimited, RetryAfter: time.Second})).as(pager)}
+		r := w.start(0, roster...)
+		journal := &world{Cluster: ledgertest.NewCluster(pager), t: t, metrics: w.metrics}
+		journal.start(0, roster...)
+		r.fire(routing.Error, "a")
+		pass(900 * time.Millisecond)
+		equal(t, "failing since, beside an empty journal", roster.Statuses()[0].FailingSince, w.began)
+		w.start(time.Second, w.sender("other", accept).as(pager))
+		pass(2 * time.Second)
+		w.wantAllRecorded()
+		equal(t, "status", roster.Statuses()[0], delivery.Status{Name: pager})
 	})
 }

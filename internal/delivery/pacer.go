@@ -19,49 +19,7 @@ const (
 	grantLifetime = time.Second
 	// Without a limit, the store is asked only whether someone was told to pause.
 	unlimitedGrant = 1000
-	// Debt this far beyond the burst is not the work of clocks a little apart.
-	maxOverdraft = time.Minute
 )
-
-// quota is a rate limit's shared state, in the generic cell rate algorithm.
-type quota struct {
-	// paidUntil is when the requests granted so far will have been earned.
-	paidUntil   time.Time
-	pausedUntil time.Time
-}
-
-func (q *quota) wire(c *wire.Codec) {
-	micros := q.paidUntil.UnixMicro() // a generous limit earns many requests a millisecond
-	wire.Int(c, &micros)
-	q.paidUntil = time.UnixMicro(micros)
-	c.Times(&q.pausedUntil)
-}
-
-// grant takes some requests from the quota, or says how long until there is one.
-func (q *quota) grant(limit config.RateLimit, now time.Time) (requests int, wait time.Duration) {
-	if now.Before(q.pausedUntil) {
-		return 0, q.pausedUntil.Sub(now)
-	}
-	if limit.PerMinute == 0 {
-		return unlimitedGrant, 0
-	}
-	cost := max(time.Duration(float64(time.Minute)/limit.PerMinute), time.Microsecond)
-	if q.paidUntil.Before(now) {
-		q.paidUntil = now
-	}
-	horizon := now.Add(time.Duration(max(limit.Burst, 1)) * cost)
-	// What a stricter limit or a wrong clock left behind could silence pages for hours.
-	if q.paidUntil.Sub(horizon) > maxOverdraft {
-		q.paidUntil = horizon.Add(-cost)
-	}
-	credit := horizon.Sub(q.paidUntil)
-	if credit < cost {
-		return 0, cost - credit
-	}
-	requests = int(min(credit, max(grantSpan, cost)) / cost)
-	q.paidUntil = q.paidUntil.Add(time.Duration(requests) * cost)
-	return requests, 0
-}
 
 // pacer keeps one destination within a quota that it may share with other
 // replicas and other destinations.
@@ -79,14 +37,15 @@ type pacer struct {
 
 // take allows one request, or says how long to wait before asking again. Only
 // one goroutine calls it.
-func (p *pacer) take(ctx context.Context) (wait time.Duration) {
+func (p *pacer) take(ctx context.Context, w waiter) (wait time.Duration) {
 	if wait, known := p.takeGranted(); known {
 		return wait
 	}
 	var requests int
 	err := p.update(ctx, func(q *quota) bool {
-		requests, wait = q.grant(p.limit, p.now())
-		return requests > 0 && p.limit.PerMinute > 0
+		var changed bool
+		requests, wait, changed = q.grant(p.limit, w, p.now())
+		return changed
 	})
 	switch {
 	case err != nil && p.limit.PerMinute == 0:
@@ -149,6 +108,6 @@ func (p *pacer) update(ctx context.Context, change func(*quota) (changed bool)) 
 		if !change(&q) {
 			return nil, nil
 		}
-		return wire.Encode(24, q.wire), nil
+		return wire.Encode(64, q.wire), nil
 	})
 }

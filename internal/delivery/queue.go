@@ -32,7 +32,7 @@ type queue struct {
 	workers     chan struct{}
 	woken       chan struct{}
 
-	fetched   []fingerprint.Fingerprint
+	fetched   []ledger.DueLane
 	fetchedAt time.Time
 	storeAway bool
 	graceEnd  time.Time
@@ -98,7 +98,12 @@ func (q *queue) stopping() bool {
 func (q *queue) next(ctx context.Context) (fp fingerprint.Fingerprint, pause time.Duration, wakeable bool) {
 	now := q.Ledger.Now()
 	if len(q.fetched) == 0 || now.Sub(q.fetchedAt) > fetchLifetime {
-		due, next, err := q.Ledger.Deliverable(ctx, q.destination.Name, fetchSize)
+		skipped := false
+		due, next, err := q.Ledger.DueLanes(ctx, q.destination.Name, fetchSize, func(fp fingerprint.Fingerprint) bool {
+			skip := q.elsewhere(fp)
+			skipped = skipped || skip
+			return skip
+		})
 		if err != nil {
 			q.storeAway = true
 			return "", ledger.PollInterval, false
@@ -106,10 +111,11 @@ func (q *queue) next(ctx context.Context) (fp fingerprint.Fingerprint, pause tim
 		if q.storeAway {
 			q.storeAway, q.graceEnd = false, q.Ledger.Now().Add(outageGrace)
 		}
+		q.destination.health.noteOutbox(q.Dispatcher, len(due) == 0 && next.IsZero() && !skipped)
 		q.fetched, q.fetchedAt = due[:0], now
-		for _, fp := range due {
-			if _, taken := q.busy.Load(laneID{q.destination.Name, fp}); !taken {
-				q.fetched = append(q.fetched, fp)
+		for _, lane := range due {
+			if _, taken := q.busy.Load(laneID{q.destination.Name, lane.Fingerprint}); !taken {
+				q.fetched = append(q.fetched, lane)
 			}
 		}
 		if len(q.fetched) == 0 && !next.IsZero() {
@@ -118,11 +124,15 @@ func (q *queue) next(ctx context.Context) (fp fingerprint.Fingerprint, pause tim
 			return "", ledger.PollInterval, true
 		}
 	}
-	if wait := q.pacer.take(ctx); wait > 0 {
+	if wait := q.pacer.take(ctx, waiter{destination: q.destination.Name, urgency: q.fetched[0].Urgency}); wait > 0 {
 		return "", wait, false
 	}
-	fp, q.fetched = q.fetched[0], q.fetched[1:]
+	fp, q.fetched = q.fetched[0].Fingerprint, q.fetched[1:]
 	return fp, 0, false
+}
+
+func (q *queue) elsewhere(fp fingerprint.Fingerprint) bool {
+	return q.Elsewhere != nil && q.Elsewhere(fp, q.destination.Name)
 }
 
 func (q *queue) start(fp fingerprint.Fingerprint) {

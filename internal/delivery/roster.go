@@ -23,7 +23,7 @@ type Destination struct {
 
 // NewDestination returns a healthy destination that delivers through sender.
 func NewDestination(d config.Destination, sender provider.Sender) *Destination {
-	return &Destination{Destination: d, sender: sender, health: &health{}}
+	return &Destination{Destination: d, sender: sender, health: &health{backlogged: map[*Dispatcher]bool{}}}
 }
 
 // NewRoster builds the senders. A destination that was in previous keeps its health.
@@ -72,6 +72,22 @@ type health struct {
 	mu           sync.Mutex
 	failingSince time.Time
 	failure      *provider.Failure
+	backlogged   map[*Dispatcher]bool // those with something in their outbox
+}
+
+// noteOutbox ends a run of failures once no dispatcher has anything left to
+// retry: the attempt that succeeded may have been another replica's.
+func (h *health) noteOutbox(d *Dispatcher, empty bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if !empty {
+		h.backlogged[d] = true
+		return
+	}
+	delete(h.backlogged, d)
+	if len(h.backlogged) == 0 {
+		h.failingSince, h.failure = time.Time{}, nil
+	}
 }
 
 // record takes nil for a success. It reports whether the failure is of another

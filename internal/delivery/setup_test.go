@@ -33,6 +33,7 @@ type world struct {
 	began    time.Time
 	registry *prometheus.Registry
 	metrics  *delivery.Metrics
+	hooks    delivery.Options // Elsewhere and Moved, for the replicas started next
 }
 
 // run gives a test a virtual clock, and fails it if a goroutine is left behind.
@@ -40,7 +41,7 @@ func run(t *testing.T, test func(*testing.T, *world), moreDestinations ...string
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		registry := prometheus.NewRegistry()
-		test(t, &world{ledgertest.NewCluster(append(moreDestinations, pager)...), t, time.Now(), registry, delivery.NewMetrics(registry)})
+		test(t, &world{ledgertest.NewCluster(append(moreDestinations, pager)...), t, time.Now(), registry, delivery.NewMetrics(registry), delivery.Options{}})
 	})
 }
 
@@ -53,7 +54,9 @@ type replica struct {
 
 func (w *world) start(skew time.Duration, roster ...*delivery.Destination) *replica {
 	r := &replica{Replica: w.Replica(w.t, skew), world: w}
-	r.dispatcher = delivery.New(delivery.Options{Ledger: r.Ledger, Quotas: r.Link, Metrics: w.metrics, Logger: slog.New(slog.DiscardHandler)})
+	r.dispatcher = delivery.New(delivery.Options{
+		Ledger: r.Ledger, Quotas: r.Link, Metrics: w.metrics, Logger: slog.New(slog.DiscardHandler), Elsewhere: w.hooks.Elsewhere, Moved: w.hooks.Moved,
+	})
 	r.dispatcher.Configure(roster)
 	r.StartTimers()
 	w.t.Cleanup(func() { r.stop(0) })
@@ -122,6 +125,7 @@ type script func(context.Context, request) error
 type sender struct {
 	world  *world
 	quota  string
+	place  string
 	script script
 
 	mu       sync.Mutex
@@ -168,7 +172,9 @@ func (s *sender) Send(ctx context.Context, n incident.Notification) (provider.Re
 	return provider.Result{Receipt: incident.Receipt(fmt.Sprint(r.number))}, s.script(ctx, r)
 }
 
-func (s *sender) Address() (provider.Address, error) { return provider.Address{Quota: s.quota}, nil }
+func (s *sender) Address() (provider.Address, error) {
+	return provider.Address{Place: s.place, Quota: s.quota}, nil
+}
 
 func (s *sender) as(name string) *delivery.Destination { return s.limited(name, 0, 0) }
 

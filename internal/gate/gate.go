@@ -58,6 +58,8 @@ type Gate struct {
 	changing     sync.Mutex // held to replace rules
 	configuring  sync.Mutex // held from reading the stored versions to using them
 	unreconciled atomic.Bool
+	// The journal is reconciled on its own, since that needs no store.
+	journalUnreconciled atomic.Bool
 
 	noise    noise
 	evicting sync.Mutex
@@ -67,6 +69,7 @@ type Gate struct {
 	generation  func() uint64
 	recent      recentWrites
 	down        atomic.Bool
+	failedAt    atomic.Int64 // Unix nanoseconds of the start, or the store's latest failure
 	handingOver sync.RWMutex // keeps payloads off the journal meanwhile
 }
 
@@ -91,7 +94,8 @@ func New(opts Options) *Gate {
 	}
 	g.rules.Store(&rules{})
 	g.change(func(r *rules) { r.config, r.scheme = opts.Config, opts.Config.Scheme })
-	g.unreconciled.Store(true)
+	g.failedAt.Store(g.now().UnixNano())
+	g.needReconciling()
 	return g
 }
 
@@ -113,6 +117,7 @@ func (g *Gate) Run(ctx context.Context) {
 	wg.Go(func() { every(ctx, ledger.PollInterval, g.Mend) })
 	wg.Go(func() { every(ctx, syncInterval, g.whileUp("read the fingerprint versions", g.SyncVersions)) })
 	wg.Go(func() { every(ctx, ledger.PollInterval, g.whileUp("apply the configuration", g.Reconcile)) })
+	wg.Go(func() { every(ctx, ledger.PollInterval, g.ReconcileJournal) })
 	wg.Go(func() { every(ctx, ReviewInterval, g.whileUp("review the noise", g.Review)) })
 	wg.Wait()
 }

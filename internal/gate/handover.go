@@ -16,6 +16,8 @@ const (
 	handoverBatch = 128
 	// sealOwner is even, and a worker's owner token is odd.
 	sealOwner incident.Owner = 2
+	// After this long, a handover that is stuck no longer holds up the store's pages.
+	maxHandoverWait = 30 * time.Second
 
 	recheckAfter = 250 * time.Millisecond
 	recheckBatch = 512
@@ -51,16 +53,55 @@ func (g *Gate) Mend(ctx context.Context) {
 		if g.probe(ctx) != nil {
 			return
 		}
-		g.down.Store(false)
+		// Before the handover, so that no replica closes what it would reopen.
+		if g.down.Swap(false) && g.shareOutageEnd(ctx) != nil {
+			return
+		}
 	}
 	if g.rewriteRecent(ctx) != nil || g.eachJournaled(ctx, func(lookups []ledger.Lookup) error { return g.handOver(ctx, lookups) }) != nil {
 		return
 	}
 	if g.rules.Load().inOutage {
 		g.change(func(r *rules) { r.inOutage, r.outageEnd = !g.StoreUp(), g.now() })
+		_ = g.shareOutageEnd(ctx) // a failure starts another outage
 		g.logger.Info("The store is available, and has taken over the journal")
 	}
 	g.recheckUnsent(ctx)
+}
+
+// shareOutageEnd tells the other replicas, and those yet to start.
+func (g *Gate) shareOutageEnd(ctx context.Context) error {
+	_, err := g.updateSettings(ctx, func(s *settings) bool {
+		s.OutageEnd = g.now()
+		return true
+	})
+	return err
+}
+
+// Journaled reports whether the journal answers for a lane until it is handed
+// over. What the store has queued there may have been delivered already.
+func (g *Gate) Journaled(fp fingerprint.Fingerprint, destination string) bool {
+	if g.journal == nil || g.journal.Len() == 0 || g.now().Sub(time.Unix(0, g.failedAt.Load())) > maxHandoverWait {
+		return false
+	}
+	incidents, err := g.Standby.Read(context.Background(), ledger.Lookup{Fingerprint: fp}) // from memory
+	if err != nil {
+		return false
+	}
+	lane := incidents[0].Lane(destination)
+	return lane != nil && lane.Open()
+}
+
+// AfterHandover has do called when an incident has left the journal. It must be
+// quick. Call AfterHandover before the Gate is in use.
+func (g *Gate) AfterHandover(do func()) {
+	g.Standby.Watch(func(change *ledger.Change) {
+		for i := range change.Steps {
+			if _, forgotten := change.Steps[i].Event.(incident.Forget); forgotten {
+				do()
+			}
+		}
+	})
 }
 
 // probe writes, because a full or read-only Redis still answers reads, and

@@ -160,7 +160,11 @@ func (w watched) Count(ctx context.Context, indexes []store.Index) ([]int, error
 }
 
 func (g *Gate) noticeFailure(ctx context.Context, err error) error {
-	if err != nil && ctx.Err() == nil && !errors.Is(err, store.ErrInvalidWrite) && !g.down.Swap(true) {
+	if err == nil || ctx.Err() != nil || errors.Is(err, store.ErrInvalidWrite) {
+		return err
+	}
+	g.failedAt.Store(g.now().UnixNano())
+	if !g.down.Swap(true) {
 		g.change(func(r *rules) { r.inOutage = true })
 		g.metrics.outages.Inc()
 		g.logger.Error("The store is unavailable; paging from the journal", "err", err)

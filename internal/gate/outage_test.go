@@ -231,3 +231,46 @@ func TestAMessageReopenedUnderTheSameKeyInAnOutageStaysOpen(t *testing.T) {
 	c.startStore()
 	c.expect(time.Second, "chat close escalated message1")
 }
+
+func TestTheJournalAnswersForARescuedLaneUntilItIsHandedOver(t *testing.T) {
+	c := newCluster(t)
+	r := c.add(baseConfig)
+	handedOver := false
+	r.AfterHandover(func() { handedOver = true })
+	fp := r.fire(c.alert("a", "warning")).Fingerprint
+	c.stopStore()
+	c.expect(time.Second, "pager open warning", "chat open warning")
+	c.startStore()
+	if !r.Journaled(fp, "chat") || r.Journaled(fp, "other") {
+		t.Error("want the rescued lane journaled, and no other")
+	}
+	if c.now = c.now.Add(maxHandoverWait); r.Journaled(fp, "chat") {
+		t.Error("a handover that does not come holds up the store for good")
+	}
+	if r.Mend(t.Context()); !handedOver {
+		t.Error("the handover went unannounced")
+	}
+}
+
+func TestARenameDuringAnOutageStrandsNoPage(t *testing.T) {
+	c := newCluster(t)
+	r := c.add(baseConfig)
+	c.pass(time.Second)
+	c.stopStore()
+	r.fire(c.alert("a", "warning"))
+	c.must(r.reload(edited("pager,", "oncall,")))
+	c.expect(time.Second, "oncall open warning", "chat open warning")
+}
+
+func TestAReplicaThatStartsJustAfterAnOutageClosesNothingEarly(t *testing.T) {
+	c := newCluster(t)
+	r := c.add(baseConfig)
+	r.resolve(r.opened())
+	c.stopStore()
+	c.expect(time.Minute)
+	c.startStore()
+	r.Mend(t.Context())
+	c.add(baseConfig)
+	c.expect(resolveAfter)
+	c.expectClosing()
+}

@@ -46,3 +46,20 @@ func (g *Gate) reconcile(ctx context.Context) error {
 	})
 	return err
 }
+
+// ReconcileJournal does the same for the journal, with or without the store.
+func (g *Gate) ReconcileJournal(ctx context.Context) {
+	if g.Standby == nil || !g.journalUnreconciled.Swap(false) {
+		return
+	}
+	for _, state := range incident.States {
+		if g.Standby.Reconcile(ctx, ledger.InState(state)) != nil {
+			g.journalUnreconciled.Store(true)
+		}
+	}
+}
+
+func (g *Gate) needReconciling() {
+	g.unreconciled.Store(true)
+	g.journalUnreconciled.Store(true)
+}

@@ -55,7 +55,7 @@ func (g *Gate) Configure(ctx context.Context, cfg *config.Config, states map[str
 		})
 		r.config, r.states, r.settings, r.scheme, r.draining = cfg, states, s, cfg.Scheme, others
 	})
-	g.unreconciled.Store(true)
+	g.needReconciling()
 	return nil
 }
 
@@ -70,7 +70,7 @@ func (g *Gate) Observe(states map[string]DestinationState) {
 	}
 	g.change(func(r *rules) { r.states = states })
 	if !maps.EqualFunc(old, states, func(a, b DestinationState) bool { return a.Place == b.Place }) {
-		g.unreconciled.Store(true)
+		g.needReconciling()
 	}
 }
 

@@ -151,6 +151,7 @@ func (r *replica) work() {
 	ctx := r.t.Context()
 	_ = r.SyncVersions(ctx)
 	_ = r.Reconcile(ctx)
+	r.ReconcileJournal(ctx)
 	r.Mend(ctx)
 	if r.StoreUp() {
 		_ = r.Review(ctx)

@@ -17,13 +17,19 @@ import (
 	"github.com/alertgate/alertgate/internal/store"
 )
 
-const settingsKey = "settings"
+const (
+	settingsKey = "settings"
+	// An outage that ends further ahead is a wrong clock's, and would keep everything open.
+	maxClockSkew = time.Minute
+)
 
 // settings is what the store remembers of configurations. It is stored as JSON.
 type settings struct {
 	Versions map[int]definition `json:"versions"`
 	// Retention is what the timers of closed incidents were set by.
 	Retention time.Duration `json:"retention_ns"`
+	// OutageEnd is when a replica last got the store back.
+	OutageEnd time.Time `json:"outage_end,omitzero"`
 }
 
 // definition is all that a version's fingerprints depend on.
@@ -95,7 +101,12 @@ func (g *Gate) SyncVersions(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	g.change(func(r *rules) { r.settings, r.scheme, r.draining = s, scheme, draining })
+	g.change(func(r *rules) {
+		r.settings, r.scheme, r.draining = s, scheme, draining
+		if s.OutageEnd.After(r.outageEnd) && s.OutageEnd.Sub(g.now()) < maxClockSkew {
+			r.outageEnd = s.OutageEnd
+		}
+	})
 	return nil
 }
 

@@ -95,6 +95,21 @@ func (l *Ledger) Each(ctx context.Context, index store.Index, visit func([]store
 // Deliverable returns about limit incidents whose lane to a destination is due,
 // the most urgent first. If there are fewer, next is when another falls due.
 func (l *Ledger) Deliverable(ctx context.Context, destination string, limit int) (due []fingerprint.Fingerprint, next time.Time, err error) {
+	lanes, next, err := l.DueLanes(ctx, destination, limit, func(fingerprint.Fingerprint) bool { return false })
+	for _, lane := range lanes {
+		due = append(due, lane.Fingerprint)
+	}
+	return due, next, err
+}
+
+// DueLane is an incident in a destination's outbox.
+type DueLane struct {
+	Fingerprint fingerprint.Fingerprint
+	Urgency     incident.Urgency
+}
+
+// DueLanes is Deliverable with urgencies. What it skips does not count towards limit.
+func (l *Ledger) DueLanes(ctx context.Context, destination string, limit int, skip func(fingerprint.Fingerprint) bool) (due []DueLane, next time.Time, err error) {
 	now := l.Now()
 	query := store.Query{Index: Outbox(destination), Max: store.MaxScore, Limit: limit}
 	for len(due) < limit {
@@ -106,7 +121,9 @@ func (l *Ledger) Deliverable(ctx context.Context, destination string, limit int)
 			query.After = &entry
 			at := TimeOf(entry.Score)
 			if !at.After(now) {
-				due = append(due, fingerprint.Fingerprint(entry.Key))
+				if fp := fingerprint.Fingerprint(entry.Key); !skip(fp) {
+					due = append(due, DueLane{fp, incident.Urgency(entry.Score >> urgencyShift)})
+				}
 				continue
 			}
 			if next.IsZero() || at.Before(next) {
