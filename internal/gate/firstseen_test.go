@@ -3,6 +3,7 @@ package gate
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -182,4 +183,22 @@ func TestAnEntryEvictedDuringItsDeliveryLeavesNothing(t *testing.T) {
 	head, err := store.Get(t.Context(), r.store, string(key))
 	r.must(err)
 	equal(t, "bytes left", len(head), 0)
+}
+
+func TestAWaitingNoticeFollowsARename(t *testing.T) {
+	r := newCluster(t).add(baseConfig + errorKind)
+	r.see("", "boom")
+	r.must(r.reload(strings.ReplaceAll(baseConfig+errorKind, "chat", "team")))
+	r.skip(10 * time.Minute)
+	r.expect(time.Second, "team notice warning")
+}
+
+func TestAWaitingNoticeToARemovedDestinationIsCountedAndExpires(t *testing.T) {
+	r := newCluster(t).add(baseConfig + errorKind)
+	r.see("", "boom")
+	r.must(r.reload(edited(", chat]", "]", "- {name: chat", "# {name: chat") + strings.ReplaceAll(errorKind, "chat", "pager")))
+	r.skip(10 * time.Minute)
+	equal(t, "given up", value(r.metrics.losses.WithLabelValues("chat", string(incident.GivenUp))), 1)
+	r.skip(day)
+	r.expectEntries(ledger.Seen("error"), 0)
 }

@@ -42,9 +42,7 @@ func (s *step) fallbackCheckAt(l *Lane) time.Time {
 	if at := s.fallbackAt(l, stuck); !at.IsZero() {
 		return at
 	}
-	// Whole periods since the item was queued, so that other steps do not move the timer.
-	period := max(s.env.Destinations[l.Destination].FallbackAfter, minFallbackRecheck)
-	return stuck.At.Add(max(s.now.Sub(stuck.At), 0).Truncate(period) + period)
+	return s.nextPeriod(stuck.At, max(s.env.Destinations[l.Destination].FallbackAfter, minFallbackRecheck))
 }
 
 func (s *step) startFallbacks() {

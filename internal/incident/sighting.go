@@ -19,6 +19,7 @@ import (
 const (
 	sightingPrefix      = "seen:"
 	sightingDetailBytes = 2 << 10
+	noticeRecheck       = 10 * time.Minute
 	// MaxIDBytes bounds the id of an event.
 	MaxIDBytes = 256
 )
@@ -80,6 +81,15 @@ func (s *step) sightingLapsesAt() time.Time {
 		return time.Time{}
 	}
 	return s.Sighting.EndsAt(&s.env.Hygiene)
+}
+
+// noticeCheckAt wakes a record that has only a notice to deliver. No reload
+// visits it, so this is how it learns that its destination was renamed or removed.
+func (s *step) noticeCheckAt(l *Lane) time.Time {
+	if len(l.Outbox) == 0 || !s.FirstSeen.IsZero() {
+		return time.Time{}
+	}
+	return s.nextPeriod(l.Outbox[0].At, noticeRecheck)
 }
 
 func (s *step) notice(destinations []string, level routing.Severity, note string) {

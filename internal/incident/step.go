@@ -98,6 +98,11 @@ type step struct {
 // due reports whether a timer is set and has run out.
 func (s *step) due(t time.Time) bool { return !t.IsZero() && !s.now.Before(t) }
 
+// nextPeriod counts whole periods from a start, so that other steps do not move the timer.
+func (s *step) nextPeriod(start time.Time, period time.Duration) time.Time {
+	return start.Add(max(s.now.Sub(start), 0).Truncate(period) + period)
+}
+
 // schedule works out the next timer, and whether the incident may be forgotten.
 func (s *step) schedule() {
 	s.WakeAt = time.Time{}
