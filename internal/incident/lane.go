@@ -45,6 +45,11 @@ type Lane struct {
 	recorded   [2]Owner // the latest deliveries, whose reports may be retried
 	echoes     []echo
 
+	// In a rollout replicas disagree on place, so it does not go back to
+	// formerPlace before settledAt.
+	formerPlace string
+	settledAt   time.Time
+
 	// The rest is not stored.
 	marks  marks
 	wanted demand

@@ -196,7 +196,7 @@ func (s *step) nextTimer(l *Lane) time.Time {
 	if l.wanted.level != 0 {
 		next = earliest(next, s.confirmedAt(l, l.lowSince))
 	}
-	for _, t := range [...]time.Time{s.reminderAt(l), l.nextEcho(), s.fallbackCheckAt(l), s.abandonAt(l), s.noticeCheckAt(l)} {
+	for _, t := range [...]time.Time{s.reminderAt(l), l.nextEcho(), s.fallbackCheckAt(l), s.abandonAt(l), s.noticeCheckAt(l), l.settledAt} {
 		next = earliest(next, t)
 	}
 	return next

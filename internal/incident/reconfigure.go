@@ -51,8 +51,11 @@ func (s *step) rename(l *Lane, name string) {
 // noticeNewPlace handles a destination whose key, channel or URL has changed:
 // the new place knows nothing, and the old one can no longer be reached.
 func (s *step) noticeNewPlace(l *Lane) {
+	if s.due(l.settledAt) {
+		l.formerPlace, l.settledAt = "", time.Time{}
+	}
 	d := s.env.Destinations[l.Destination]
-	if d.Place == "" || d.Place == l.place {
+	if d.Place == "" || d.Place == l.place || d.Place == l.formerPlace {
 		return
 	}
 	// A request under way may still go to the old place.
@@ -67,6 +70,9 @@ func (s *step) noticeNewPlace(l *Lane) {
 		if l.Open() {
 			l.reassertAt = s.now
 		}
+	}
+	if l.place != "" {
+		l.formerPlace, l.settledAt = l.place, s.now.Add(abandonAfter)
 	}
 	l.place, l.feed = d.Place, d.Feed
 }

@@ -168,6 +168,7 @@ func (sig *signal) wire(c *wire.Codec) {
 func (l *Lane) wire(c *wire.Codec) {
 	wire.String(c, &l.Destination)
 	wire.String(c, &l.place)
+	wire.String(c, &l.formerPlace)
 	wire.String(c, &l.Fallback)
 	wire.String(c, &l.receipt)
 	wirePolicy(c, &l.Policy)
@@ -181,7 +182,7 @@ func (l *Lane) wire(c *wire.Codec) {
 	wire.Int(c, &l.recorded[1])
 	wire.Int(c, &l.postedBy)
 	c.Times(&l.OpenedAt, &l.NotifiedAt, &l.ClosedAt, &l.CooldownUntil, &l.HoldUntil, &l.UnwantedSince,
-		&l.heldSince, &l.lapsedAt, &l.lowSince, &l.reassertAt, &l.lease.until)
+		&l.heldSince, &l.lapsedAt, &l.lowSince, &l.reassertAt, &l.lease.until, &l.settledAt)
 	c.Flags(&l.news, &l.announced, &l.assumed, &l.standIn, &l.feed)
 	l.Trouble.wire(c)
 	wire.Slice(c, &l.Outbox, (*Item).wire)
