@@ -64,7 +64,7 @@ func (s *step) noticeNewPlace(l *Lane) {
 	}
 	if l.place != "" && l.announced {
 		if !l.feed {
-			s.lose(Loss{Kind: Orphaned, Destination: l.Destination, Key: l.Key(s.Fingerprint), Detail: "its routing key or channel has changed"})
+			s.lose(Loss{Kind: Orphaned, Destination: l.Destination, Key: l.Key(s.Fingerprint), Detail: "its key, channel or URL has changed"})
 		}
 		l.announced, l.receipt, l.echoes, l.triggers = false, "", nil, 0
 		if l.Open() {

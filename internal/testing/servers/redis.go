@@ -102,16 +102,6 @@ func (r *RedisServer) Start() {
 	})
 }
 
-// Running reports whether the server has not been killed since it was last started.
-func (r *RedisServer) Running() bool {
-	select {
-	case <-r.exited:
-		return false
-	default:
-		return true
-	}
-}
-
 // reports returns an error unless the reply to a command holds want.
 func (r *RedisServer) reports(want string, command ...any) error {
 	reply, err := r.Client.Do(r.t.Context(), command...).Result()
