@@ -64,9 +64,9 @@ if ! have_redis; then
 fi
 
 if ! have_alertmanager; then
-	echo "Getting Alertmanager"
-	unpack prometheus-alertmanager prometheus-alertmanager ||
-		GOBIN=$tools go install "github.com/prometheus/alertmanager/cmd/alertmanager@$alertmanager_version"
+	echo "Building Alertmanager"
+	# Debian's cannot be unpacked: it reads its templates from a fixed path.
+	GOBIN=$tools go install "github.com/prometheus/alertmanager/cmd/alertmanager@$alertmanager_version"
 fi
 
 if ! { have prometheus && have promtool; }; then
