@@ -203,16 +203,30 @@ func TestAReplicaFrozenPastItsLeaseOverwritesNothing(t *testing.T) {
 	other.Post(alert.Resolved())
 	other.Until("the incident has closed", func() bool { return other.Incident(fingerprint).State == "closed" })
 	other.WaitDelivered()
-	before, requests := other.Incident(fingerprint), o.slack.Requests()
+	before, slackBefore := other.Incident(fingerprint), o.slack.State()
 
 	sleeper.Thaw()
 	sleeper.WaitHandedOver()
 	sleeper.Stop() // which waits for its workers
-	if after := other.Incident(fingerprint); fmt.Sprint(after) != fmt.Sprint(before) {
+	other.WaitDelivered()
+
+	// If it still got Slack's answer, it has its own post closed as a duplicate. That is all.
+	after, slack := other.Incident(fingerprint), o.slack.State()
+	for _, entry := range after.Timeline[len(before.Timeline):] {
+		if entry.Event != "delivered" {
+			t.Errorf("the timeline gained %+v", entry)
+		}
+	}
+	if after.Timeline = after.Timeline[:len(before.Timeline)]; fmt.Sprint(after) != fmt.Sprint(before) {
 		t.Errorf("the incident was\n%+v\nand is now\n%+v", before, after)
 	}
-	if extra := o.slack.Requests() - requests; extra != 0 {
-		t.Errorf("Slack got %d more requests", extra)
+	if len(slack.Posts) != 2 || len(slack.Replies) != 0 {
+		t.Errorf("Slack got more than edits: %s", slack)
+	}
+	for _, edit := range slack.Edits[len(slackBefore.Edits):] {
+		if edit.TS != slack.Posts[0].TS || !strings.Contains(edit.Shown(), "Closed as a duplicate") {
+			t.Errorf("message %s was edited to %q", edit.TS, edit.Shown())
+		}
 	}
 }
 
