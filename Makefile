@@ -39,7 +39,7 @@ chaos:
 lint:
 	scripts/lint.sh '$(TOOLS)'
 
-# The figures in docs/performance.md, in about ten minutes on an idle machine.
+# The figures in docs/performance.md, in about seven minutes on an idle machine.
 BENCH ?= .
 bench:
 	scripts/install-servers.sh '$(TOOLS)'
