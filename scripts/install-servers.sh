@@ -39,7 +39,7 @@ unpack() (
 )
 
 have_redis() { have "${ALERTGATE_TEST_REDIS_SERVER:-redis-server}" valkey-server; }
-have_alertmanager() { have prometheus-alertmanager alertmanager; }
+have_alertmanager() { have prometheus-alertmanager alertmanager && have amtool; }
 have_chromium() { have chromium chromium-browser google-chrome; }
 
 if have_redis && have_alertmanager && have prometheus && have promtool && have_chromium; then
@@ -64,9 +64,11 @@ if ! have_redis; then
 fi
 
 if ! have_alertmanager; then
-	echo "Building Alertmanager"
+	echo "Building Alertmanager and amtool"
 	# Debian's cannot be unpacked: it reads its templates from a fixed path.
-	GOBIN=$tools go install "github.com/prometheus/alertmanager/cmd/alertmanager@$alertmanager_version"
+	for program in alertmanager amtool; do
+		GOBIN=$tools go install "github.com/prometheus/alertmanager/cmd/$program@$alertmanager_version"
+	done
 fi
 
 if ! { have prometheus && have promtool; }; then
