@@ -56,7 +56,8 @@ func (p *pacer) take(ctx context.Context, w waiter) (wait time.Duration) {
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.granted, p.grantedAt = max(requests-1, 0), p.now()
+	// A worker that lost its lane to another replica may have refunded meanwhile.
+	p.granted, p.grantedAt = p.granted+max(requests-1, 0), p.now()
 	return max(wait, p.pausedUntil.Sub(p.grantedAt))
 }
 
@@ -71,6 +72,7 @@ func (p *pacer) takeGranted() (wait time.Duration, known bool) {
 		p.granted--
 		return 0, true
 	}
+	p.granted = 0 // any that are left have expired
 	return 0, false
 }
 
