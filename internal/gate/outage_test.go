@@ -274,3 +274,48 @@ func TestAReplicaThatStartsJustAfterAnOutageClosesNothingEarly(t *testing.T) {
 	c.expect(resolveAfter)
 	c.expectClosing()
 }
+
+func TestUnderReopenAFeedGetsOneClosingAfterItsLastWarning(t *testing.T) {
+	yaml := edited("[pager, chat]", "[chat]", "update", "reopen",
+		`token: xoxb-1, channel: "#alerts", api_url:`, "webhook_url:")
+	escalated := []string{"chat open warning", "chat close escalated", "chat open critical"}
+
+	t.Run("posted before the outage", func(t *testing.T) {
+		c := newCluster(t)
+		r := c.add(yaml)
+		r.fire(c.alert("a", "warning"))
+		c.pass(time.Second)
+		c.stopStore()
+		r.fire(c.alert("a", "critical"))
+		c.expect(time.Second, escalated...)
+		c.startStore()
+		c.expect(time.Minute)
+	})
+	t.Run("posted after another replica escalated", func(t *testing.T) {
+		c := newCluster(t)
+		behind, ahead := c.add(yaml), c.add(yaml)
+		c.stopStore()
+		warning := c.alert("a", "warning")
+		ahead.fire(warning)
+		c.pass(time.Second)
+		ahead.fire(c.alert("a", "critical"))
+		c.expect(time.Second, escalated...)
+		behind.fire(warning)
+		c.expect(time.Second, "chat open warning")
+		c.startStore()
+		c.expect(time.Minute, "chat close escalated")
+	})
+}
+
+func TestAPageNamesItsAlertIfTheStoreLosesTheIncidentAfterTheClaim(t *testing.T) {
+	c := newCluster(t)
+	r := c.add(baseConfig)
+	fp := r.fire(c.alert("a", "warning")).Fingerprint
+	claimed, err := r.Ledger.ApplyOne(t.Context(), fp, incident.Claim{Destination: "pager", Owner: 1})
+	c.must(err)
+
+	n := incident.New(fp).Notification(claimed.Job, r.Ledger.Env())
+	if name := n.Alerts[0].Labels["alertname"]; name != "Down" || len(n.Fields) == 0 {
+		t.Errorf("the page is about %q, with the fields %v", name, n.Fields)
+	}
+}

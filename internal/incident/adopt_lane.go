@@ -21,9 +21,8 @@ func (s *step) adoptLane(ours, theirs *Lane) {
 		s.discard(ours, theirs, Escalated)
 	// A lane that was lowered reopens under the key that it has.
 	case ours.key != theirs.key || ours.key != 0 && ours.Severity < theirs.Severity:
-		// Closing twice is harmless, except where each closing is a post. There
-		// it is left out if theirs can only have closed this very opening.
-		if d := s.env.Destinations[ours.Destination]; d.Keyed || d.Edits || theirs.ClosedAt.IsZero() || !ours.ClosedAt.IsZero() {
+		// Closing twice is harmless, except where each closing is a post.
+		if d := s.env.Destinations[ours.Destination]; d.Keyed || d.Edits || !ours.closedBy(theirs) {
 			s.close(ours, Escalated)
 		}
 		s.takeOver(ours, theirs)
@@ -35,6 +34,12 @@ func (s *step) adoptLane(ours, theirs *Lane) {
 		s.discard(ours, theirs, Duplicate)
 		s.raise(ours, theirs.Severity, !theirs.told())
 	}
+}
+
+// closedBy reports whether the other copy's closing can only have been of this
+// very opening, and followed all that was said of it.
+func (l *Lane) closedBy(other *Lane) bool {
+	return l.ClosedAt.IsZero() && l.announced && other.ClosedAt.After(l.announcedAt)
 }
 
 // overtaken reports whether the problem that theirs stands for has been

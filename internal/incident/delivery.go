@@ -39,7 +39,8 @@ type Job struct {
 	Attempts int
 
 	plain    bool
-	postedBy Owner // tells which message the receipt is of
+	postedBy Owner  // tells which message the receipt is of
+	about    string // the incident's, in case the store loses that before the job is written out
 }
 
 // Claim leases a lane's first item, if it is due.
@@ -78,7 +79,10 @@ func (e Renew) apply(s *step) {
 func (s *step) grant(l *Lane, owner Owner) {
 	l.lease = lease{owner: owner, until: s.now.Add(LeaseTime)}
 	l.Outbox[0].tried = true
-	job := Job{Destination: l.Destination, Owner: owner, Item: l.Outbox[0], Attempts: l.Trouble.Attempts, plain: l.Trouble.refusals > 0}
+	job := Job{
+		Destination: l.Destination, Owner: owner, Item: l.Outbox[0], Attempts: l.Trouble.Attempts,
+		plain: l.Trouble.refusals > 0, about: s.about,
+	}
 	if !job.stray && job.Kind != Open {
 		job.receipt, job.postedBy = l.receipt, l.postedBy
 	}
@@ -109,7 +113,9 @@ func (e Delivered) apply(s *step) {
 			l.announced, l.receipt = false, ""
 		}
 	default:
-		l.announced = l.announced || item.announces()
+		if item.announces() {
+			l.announced, l.announcedAt = true, s.now
+		}
 		if e.Receipt != "" {
 			l.receipt = e.Receipt
 		}

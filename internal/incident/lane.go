@@ -45,6 +45,8 @@ type Lane struct {
 	recorded   [2]Owner // the latest deliveries, whose reports may be retried
 	echoes     []echo
 
+	announcedAt time.Time // when the latest announcement was delivered
+
 	// In a rollout replicas disagree on place, so it does not go back to
 	// formerPlace before settledAt.
 	formerPlace string

@@ -182,7 +182,7 @@ func (l *Lane) wire(c *wire.Codec) {
 	wire.Int(c, &l.recorded[1])
 	wire.Int(c, &l.postedBy)
 	c.Times(&l.OpenedAt, &l.NotifiedAt, &l.ClosedAt, &l.CooldownUntil, &l.HoldUntil, &l.UnwantedSince,
-		&l.heldSince, &l.lapsedAt, &l.lowSince, &l.reassertAt, &l.lease.until, &l.settledAt)
+		&l.heldSince, &l.lapsedAt, &l.lowSince, &l.reassertAt, &l.lease.until, &l.settledAt, &l.announcedAt)
 	c.Flags(&l.news, &l.announced, &l.assumed, &l.standIn, &l.feed)
 	l.Trouble.wire(c)
 	wire.Slice(c, &l.Outbox, (*Item).wire)
