@@ -275,9 +275,12 @@ func TestAReplicaThatStartsJustAfterAnOutageClosesNothingEarly(t *testing.T) {
 	c.expectClosing()
 }
 
+func reopeningFeed() string {
+	return edited("[pager, chat]", "[chat]", "update", "reopen", `token: xoxb-1, channel: "#alerts", api_url:`, "webhook_url:")
+}
+
 func TestUnderReopenAFeedGetsOneClosingAfterItsLastWarning(t *testing.T) {
-	yaml := edited("[pager, chat]", "[chat]", "update", "reopen",
-		`token: xoxb-1, channel: "#alerts", api_url:`, "webhook_url:")
+	yaml := reopeningFeed()
 	escalated := []string{"chat open warning", "chat close escalated", "chat open critical"}
 
 	t.Run("posted before the outage", func(t *testing.T) {
@@ -305,6 +308,47 @@ func TestUnderReopenAFeedGetsOneClosingAfterItsLastWarning(t *testing.T) {
 		c.startStore()
 		c.expect(time.Minute, "chat close escalated")
 	})
+	t.Run("posted both before and after", func(t *testing.T) {
+		c := newCluster(t)
+		behind, ahead := c.add(yaml), c.add(yaml)
+		warning := c.alert("a", "warning")
+		ahead.fire(warning)
+		c.pass(time.Second)
+		c.stopStore()
+		behind.restart(yaml) // so that it recalls nothing
+		ahead.fire(c.alert("a", "critical"))
+		c.expect(time.Second, escalated...)
+		behind.fire(warning)
+		c.expect(time.Second, "chat open warning")
+		c.startStore()
+		c.expect(time.Minute, "chat close escalated")
+	})
+}
+
+func TestAFeedIsToldAgainIfAJournalsClosingWasItsLastWord(t *testing.T) {
+	c := newCluster(t)
+	cutOff, connected := c.add(reopeningFeed()), c.add(reopeningFeed())
+	warning, critical := c.alert("a", "warning"), c.alert("b", "critical")
+	cutOff.fire(critical)
+	cutOff.fire(warning)
+	cutOff.resolve(critical)
+	c.expect(resolveAfter+3*time.Second, "chat open critical")
+	cutOff.fire(warning)
+
+	cutOff.link.Set(faulty.Faults{Fail: 1})
+	critical = c.alert("c", "critical")
+	connected.fire(critical)
+	c.expect(maxHold+time.Second, "chat close escalated", "chat open critical")
+	cutOff.fire(critical)
+	for _, l := range cutOff.Ledgers() {
+		if finish := cutOff.claim(l, "chat"); finish != nil {
+			finish()
+		}
+	}
+	c.expect(0, "chat close escalated")
+
+	c.startStore()
+	c.expect(5*time.Second, "chat remind critical")
 }
 
 func TestAPageNamesItsAlertIfTheStoreLosesTheIncidentAfterTheClaim(t *testing.T) {

@@ -70,6 +70,19 @@ func (s *step) discard(ours, theirs *Lane, ending Ending) {
 	if theirs.announced || slices.ContainsFunc(theirs.Outbox, func(it Item) bool { return it.tried }) {
 		closeStray(theirs.key, receipt, ending)
 	}
+	if ours.openUnder(theirs.key) {
+		ours.announcedAt = latest(ours.announcedAt, theirs.announcedAt)
+	}
+	if !d.Edits && ours.undoneBy(theirs, d.Keyed) {
+		ours.reassertAt = s.now
+	}
+}
+
+// undoneBy reports whether the last word on our key may be a closing of the other
+// copy, which closes only to escalate. A keyed destination promises no order.
+func (l *Lane) undoneBy(other *Lane, keyed bool) bool {
+	reopened := l.key == other.key && other.told() && !keyed
+	return l.Open() && !other.ClosedAt.IsZero() && l.key <= other.key && !reopened
 }
 
 // takeOver replaces our lane with theirs. Of our outbox there stays what
