@@ -66,9 +66,7 @@ func (e Adopt) apply(s *step) {
 	from := *e.From // reading its text fills a cache, which must not be shared
 	from.words = nil
 	before := s.past()
-	if s.about == "" {
-		s.about, s.words = from.about, nil
-	}
+	s.borrowAbout(from.about)
 	if !from.FirstSeen.IsZero() && s.quiet() {
 		s.Since = from.Since
 	}

@@ -168,6 +168,13 @@ func (inc *Incident) describe(fields []fingerprint.Value, first detail) {
 	inc.about = string(wire.Encode(512, inc.words.wire))
 }
 
+// borrowAbout takes another copy's description, if the incident has none.
+func (inc *Incident) borrowAbout(about string) {
+	if inc.about == "" {
+		inc.about, inc.words = about, nil
+	}
+}
+
 // Damaged text is shown as far as it can be read: the page still goes out.
 func (inc *Incident) dictionary() *dictionary {
 	if inc.words == nil {

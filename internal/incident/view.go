@@ -32,9 +32,7 @@ func (inc *Incident) Members(env *Env) []AlertView {
 
 // Notification writes out a job. It needs every member.
 func (inc *Incident) Notification(job *Job, env *Env) Notification {
-	if inc.about == "" {
-		inc.about, inc.words = job.about, nil
-	}
+	inc.borrowAbout(job.about)
 	n := Notification{
 		ID:          fmt.Sprintf("%s-%s-%d-%d", inc.Fingerprint, job.Destination, job.At.UnixMilli(), job.sequence),
 		Kind:        job.Kind,
