@@ -294,61 +294,64 @@ func TestUnderReopenAFeedGetsOneClosingAfterItsLastWarning(t *testing.T) {
 		c.startStore()
 		c.expect(time.Minute)
 	})
-	t.Run("posted after another replica escalated", func(t *testing.T) {
-		c := newCluster(t)
-		behind, ahead := c.add(yaml), c.add(yaml)
-		c.stopStore()
-		warning := c.alert("a", "warning")
-		ahead.fire(warning)
-		c.pass(time.Second)
-		ahead.fire(c.alert("a", "critical"))
-		c.expect(time.Second, escalated...)
-		behind.fire(warning)
-		c.expect(time.Second, "chat open warning")
-		c.startStore()
-		c.expect(time.Minute, "chat close escalated")
-	})
-	t.Run("posted both before and after", func(t *testing.T) {
-		c := newCluster(t)
-		behind, ahead := c.add(yaml), c.add(yaml)
-		warning := c.alert("a", "warning")
-		ahead.fire(warning)
-		c.pass(time.Second)
-		c.stopStore()
-		behind.restart(yaml) // so that it recalls nothing
-		ahead.fire(c.alert("a", "critical"))
-		c.expect(time.Second, escalated...)
-		behind.fire(warning)
-		c.expect(time.Second, "chat open warning")
-		c.startStore()
-		c.expect(time.Minute, "chat close escalated")
-	})
+	for name, storeKnows := range map[string]bool{"posted after another replica escalated": false, "posted both before and after": true} {
+		t.Run(name, func(t *testing.T) {
+			c := newCluster(t)
+			behind, ahead := c.add(yaml), c.add(yaml)
+			if !storeKnows {
+				c.stopStore()
+			}
+			warning := c.alert("a", "warning")
+			ahead.fire(warning)
+			c.pass(time.Second)
+			c.stopStore()
+			behind.restart(yaml) // so that it recalls nothing
+			ahead.fire(c.alert("a", "critical"))
+			c.expect(time.Second, escalated...)
+			behind.fire(warning)
+			c.expect(time.Second, "chat open warning")
+			c.startStore()
+			c.expect(time.Minute, "chat close escalated")
+		})
+	}
 }
 
-func TestAFeedIsToldAgainIfAJournalsClosingWasItsLastWord(t *testing.T) {
+// reopenedTwice lowers a critical to a warning and raises it again, through the
+// store and then at a replica that is cut off, which has yet to deliver that.
+func reopenedTwice(t *testing.T, yaml, destination string) (cutOff *replica) {
+	t.Helper()
 	c := newCluster(t)
-	cutOff, connected := c.add(reopeningFeed()), c.add(reopeningFeed())
+	cutOff, connected := c.add(yaml), c.add(yaml)
 	warning, critical := c.alert("a", "warning"), c.alert("b", "critical")
 	cutOff.fire(critical)
 	cutOff.fire(warning)
 	cutOff.resolve(critical)
-	c.expect(resolveAfter+3*time.Second, "chat open critical")
+	c.expect(resolveAfter+3*time.Second, destination+" open critical")
 	cutOff.fire(warning)
 
 	cutOff.link.Set(faulty.Faults{Fail: 1})
 	critical = c.alert("c", "critical")
 	connected.fire(critical)
-	c.expect(maxHold+time.Second, "chat close escalated", "chat open critical")
+	c.expect(maxHold+time.Second, destination+" close escalated", destination+" open critical")
 	cutOff.fire(critical)
-	for _, l := range cutOff.Ledgers() {
-		if finish := cutOff.claim(l, "chat"); finish != nil {
-			finish()
-		}
-	}
-	c.expect(0, "chat close escalated")
+	return cutOff
+}
 
-	c.startStore()
-	c.expect(5*time.Second, "chat remind critical")
+func TestAFeedIsToldAgainIfAJournalsClosingWasItsLastWord(t *testing.T) {
+	r := reopenedTwice(t, reopeningFeed(), "chat")
+	r.claim(r.Standby, "chat")()
+	r.expect(0, "chat close escalated")
+
+	r.startStore()
+	r.expect(5*time.Second, "chat remind critical")
+}
+
+func TestPagerDutyIsToldAgainAfterAJournalReopenedItsKey(t *testing.T) {
+	r := reopenedTwice(t, edited("[pager, chat]", "[pager]", "update", "reopen"), "pager")
+	r.expect(time.Second, "pager close escalated", "pager open critical")
+
+	r.startStore()
+	r.expect(5*time.Second, "pager remind critical")
 }
 
 func TestAPageNamesItsAlertIfTheStoreLosesTheIncidentAfterTheClaim(t *testing.T) {
