@@ -35,7 +35,7 @@ func (w *Write) validate() error {
 	if w.Delete {
 		return nil
 	}
-	if w.Next == Absent {
+	if w.Next == Absent || w.Next == Unreadable {
 		return errors.New("no next version")
 	}
 	for _, part := range w.Put {

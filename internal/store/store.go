@@ -12,6 +12,7 @@ import "context"
 // same order. Callers do not modify the bytes that they pass or receive.
 type Store interface {
 	// Load reads each record atomically. An absent one has Version Absent.
+	// A damaged one is no error: see Record.Damaged.
 	Load(ctx context.Context, reads []Read) ([]Record, error)
 
 	// Commit applies each write atomically and on its own, and reports which
@@ -36,6 +37,9 @@ type Version uint64
 // Absent is the version of a record that does not exist.
 const Absent Version = 0
 
+// Unreadable is the version of a damaged record. NewVersion never draws it.
+const Unreadable Version = 1 << 63
+
 // Read asks for a record's head and some of its parts.
 type Read struct {
 	Key      string
@@ -48,7 +52,15 @@ type Record struct {
 	Version Version
 	Head    []byte
 	Parts   []Part
+
+	// Damaged says why what is at the key is not a record. There is then no head
+	// and no part, and Version is Unreadable. A write that expects that version
+	// replaces whatever is there.
+	Damaged error
 }
+
+// DamagedRecord is what Load returns for a key that holds something unreadable.
+func DamagedRecord(cause error) Record { return Record{Version: Unreadable, Damaged: cause} }
 
 // Part is a piece of a record that is read and written on its own. Its name is
 // any 2 to 64 bytes, and its value is not empty.

@@ -8,7 +8,7 @@ import (
 // NewVersion draws a version for a write.
 func NewVersion() Version { return Version(rand.Uint64() | 1) }
 
-// Get returns a record's head, or nil if it is absent.
+// Get returns a record's head, or nil if it is absent or damaged.
 func Get(ctx context.Context, s Store, key string) ([]byte, error) {
 	records, err := s.Load(ctx, []Read{{Key: key}})
 	if err != nil {
@@ -18,7 +18,8 @@ func Get(ctx context.Context, s Store, key string) ([]byte, error) {
 }
 
 // Update replaces a record's head with what change makes of it, and starts over
-// if someone else was quicker. If change returns nil, nothing is written.
+// if someone else was quicker. If change returns nil, nothing is written. A damaged
+// record is taken for an absent one.
 func Update(ctx context.Context, s Store, key string, change func(head []byte) ([]byte, error)) error {
 	for ctx.Err() == nil {
 		records, err := s.Load(ctx, []Read{{Key: key}})

@@ -29,6 +29,11 @@ func (e editor) apply(w *store.Write) error {
 	if w.Delete {
 		return e.deleteRecord(w.Key)
 	}
+	if w.Expect == store.Unreadable {
+		if err := e.deleteRecord(w.Key); err != nil {
+			return err
+		}
+	}
 	if err := e.records.Put(rowKey(w.Key, headRow, ""), encodeHead(w.Next, w.Head)); err != nil {
 		return err
 	}

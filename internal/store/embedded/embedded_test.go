@@ -52,7 +52,15 @@ func TestContract(t *testing.T) {
 		rows := func(tx *bolt.Tx) int {
 			return tx.Bucket(recordsBucket).Stats().KeyN + tx.Bucket(indexesBucket).Stats().KeyN
 		}
-		return storetest.Subject{Store: s, Stored: func() int { return inspect(t, s, rows) }}
+		setHead := func(value []byte) func(string) {
+			return func(key string) {
+				check(t, s.db.Update(func(tx *bolt.Tx) error { return tx.Bucket(recordsBucket).Put(rowKey(key, headRow, ""), value) }))
+			}
+		}
+		return storetest.Subject{
+			Store: s, Stored: func() int { return inspect(t, s, rows) },
+			Damages: map[string]func(string){"short": setHead([]byte("abc")), "zeroed": setHead(make([]byte, 20))},
+		}
 	})
 }
 

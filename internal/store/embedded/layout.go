@@ -69,6 +69,9 @@ func decodeHead(value []byte) (store.Version, []byte) {
 	if value == nil {
 		return store.Absent, nil
 	}
+	if len(value) < numberBytes || binary.BigEndian.Uint64(value) == uint64(store.Absent) {
+		return store.Unreadable, nil
+	}
 	return store.Version(binary.BigEndian.Uint64(value)), value[numberBytes:]
 }
 

@@ -3,6 +3,7 @@ package embedded
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 
 	bolt "go.etcd.io/bbolt"
@@ -44,6 +45,9 @@ func loadRecord(records *bolt.Bucket, read store.Read) store.Record {
 		return nil
 	}
 	version, head := decodeHead(get(rowKey(read.Key, headRow, "")))
+	if version == store.Unreadable {
+		return store.DamagedRecord(errors.New("the record has no version"))
+	}
 	record := store.Record{Version: version, Head: bytes.Clone(head)}
 	if version == store.Absent {
 		return record

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -173,7 +174,7 @@ func (j *Journal) restore(ctx context.Context) error {
 		}
 		for i, record := range records {
 			var saved entry
-			if err := wire.Decode(record.Head, saved.wire); err != nil {
+			if err := cmp.Or(record.Damaged, wire.Decode(record.Head, saved.wire)); err != nil {
 				j.logger.Error("Skipping an unreadable record of the journal", "key", page[i].Key, "err", err)
 				continue
 			}

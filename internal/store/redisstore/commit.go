@@ -33,7 +33,14 @@ func (s *Store) Commit(ctx context.Context, writes []store.Write) ([]bool, error
 	}
 	written := make([]bool, len(writes))
 	for i, c := range calls {
-		written[i] = c.reply.Val() == int64(1)
+		if err := c.reply.Err(); err != nil {
+			return nil, fmt.Errorf("commit to Redis: %w", err)
+		}
+		var replaced []any
+		replaced, written[i] = c.reply.Val().([]any)
+		for _, key := range replaced {
+			s.reportWrongIndex(fmt.Sprint(key))
+		}
 	}
 	return written, nil
 }

@@ -4,10 +4,42 @@
 -- ARGV: the record's key, expected version, next version (0 deletes), head,
 --       number of indexes to enter, number of parts to remove,
 --       a score per index to enter, the names to remove, name-value pairs to put
--- Returns 1 if the write has taken effect, now or earlier, else 0.
+-- Returns 0 if the record is at another version. Otherwise the write has taken
+-- effect, now or earlier, and it lists the indexes that held another type.
 local record, key, expected, wanted = KEYS[1], ARGV[1], ARGV[2], ARGV[3]
 local entering, removing = tonumber(ARGV[5]), tonumber(ARGV[6])
-local current = redis.call('HGET', record, 'v') or '0'
+local unreadable = '9223372036854775808' -- store.Unreadable
+local replaced = {}
+
+local function isWrongType(reply)
+  return type(reply) == 'table' and reply.err and reply.err:find('WRONGTYPE', 1, true)
+end
+
+local function isVersion(text)
+  return text and text:find('^[1-9]%d*$') and (#text < 20 or (#text == 20 and text <= '18446744073709551615'))
+end
+
+-- Returns the version that Load reports, and whether the key holds something damaged.
+local function inspect()
+  local fields = redis.pcall('HMGET', record, 'v', 'h')
+  if isWrongType(fields) then return unreadable, true end
+  if fields.err then fields = redis.call('HMGET', record, 'v', 'h') end -- raises the error
+  if isVersion(fields[1]) and fields[2] then return fields[1], fields[1] == unreadable end
+  if fields[1] or fields[2] then return unreadable, true end
+  if #redis.call('HGETALL', record) == 0 then return '0', false end
+  -- Parts alone look absent to a Load that asks for none of them.
+  return expected == '0' and '0' or unreadable, true
+end
+
+local function callOnIndex(command, index, ...)
+  local reply = redis.pcall(command, index, ...)
+  if type(reply) == 'number' then return end
+  if isWrongType(reply) then
+    redis.call('UNLINK', index)
+    table.insert(replaced, index)
+  end
+  redis.call(command, index, ...) -- raises any other error
+end
 
 -- Lua unpacks at most 8000 values. The step is even, to keep pairs together.
 local function callInChunks(command, first, last)
@@ -16,23 +48,25 @@ local function callInChunks(command, first, last)
   end
 end
 
+local current, damaged = inspect()
 if wanted == '0' then
   if current ~= '0' and current ~= expected then return 0 end
   redis.call('UNLINK', record)
 else
-  if current == wanted then return 1 end
+  if current == wanted then return replaced end
   if current ~= expected then return 0 end
+  if damaged then redis.call('UNLINK', record) end
   -- A full server refuses a script's first write, if that can take memory, and no
-  -- later one. So HSET comes first, and the write happens whole or not at all.
+  -- later one. So HSET comes before the rest, and the write happens whole or not at all.
   redis.call('HSET', record, 'v', wanted, 'h', ARGV[4])
   local names = 7 + entering
   callInChunks('HDEL', names, names + removing - 1)
   callInChunks('HSET', names + removing, #ARGV)
   for i = 1, entering do
-    redis.call('ZADD', KEYS[1 + i], ARGV[6 + i], key)
+    callOnIndex('ZADD', KEYS[1 + i], ARGV[6 + i], key)
   end
 end
 for i = 2 + entering, #KEYS do
-  redis.call('ZREM', KEYS[i], key)
+  callOnIndex('ZREM', KEYS[i], key)
 end
-return 1
+return replaced

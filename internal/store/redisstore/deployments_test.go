@@ -92,7 +92,8 @@ func TestContractOverTLSAsTheDocumentedUser(t *testing.T) {
 		storetest.Run(t, func(t testing.TB) storetest.Subject {
 			o := d.options
 			o.KeyPrefix = "alertgate:" + strconv.Itoa(int(subjects.Add(1)))
-			return storetest.Subject{Store: open(t, o), Stored: func() (count int) {
+			s := open(t, o)
+			return storetest.Subject{Store: s, Damages: damages(t, s, d.primaries), Stored: func() (count int) {
 				for _, server := range d.primaries {
 					keys, err := server.Client.Keys(t.Context(), o.KeyPrefix+":*").Result()
 					check(t, err)

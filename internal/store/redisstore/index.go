@@ -103,7 +103,10 @@ func (s *Store) readPages(ctx context.Context, pages []*page) error {
 		return err
 	}
 	for _, p := range pages {
-		if err := p.decode(); err != nil {
+		if isWrongType(p.reply().Err()) {
+			s.reportWrongIndex(p.shard.index(p.query.Index))
+			p.entries = nil
+		} else if err := p.decode(); err != nil {
 			return err
 		}
 	}
@@ -136,12 +139,22 @@ func (s *Store) Count(ctx context.Context, indexes []store.Index) ([]int, error)
 			sizes = append(sizes, pipe.ZCard(ctx, sh.index(name)))
 		}
 	}
-	if _, err := pipe.Exec(ctx); err != nil {
+	if err := exec(ctx, pipe, nil); err != nil {
 		return nil, fmt.Errorf("count in Redis: %w", err)
 	}
 	counts := make([]int, len(indexes))
 	for i, size := range sizes {
+		if isWrongType(size.Err()) {
+			s.reportWrongIndex(s.keys[i%shardCount].index(indexes[i/shardCount]))
+		}
 		counts[i/shardCount] += int(size.Val())
 	}
 	return counts, nil
+}
+
+// reportWrongIndex logs each key once.
+func (s *Store) reportWrongIndex(key string) {
+	if _, again := s.wrongIndexes.LoadOrStore(key, true); !again {
+		s.logger.Error("A Redis key that should be a sorted set has another type; it counts as empty, and a write replaces it", "key", key)
+	}
 }

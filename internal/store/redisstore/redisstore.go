@@ -46,6 +46,9 @@ type Store struct {
 	client      client
 	keys        keyspace
 	generations generations
+	logger      *slog.Logger
+
+	wrongIndexes sync.Map // the keys that have been logged
 
 	stop       context.CancelFunc
 	background sync.WaitGroup
@@ -84,7 +87,7 @@ func New(o Options) (*Store, error) {
 	options := clientOptions(cmp.Or(o.TLS, server.TLSConfig), credentials(cmp.Or(o.Username, server.Username), o.Password, server.Password))
 
 	ctx, stop := context.WithCancel(context.Background())
-	s := &Store{keys: keys, stop: stop, generations: generations{cluster: len(o.Cluster) > 0}}
+	s := &Store{keys: keys, logger: logger, stop: stop, generations: generations{cluster: len(o.Cluster) > 0}}
 	options.OnConnect = s.generations.greet
 	switch {
 	case o.Sentinel != nil:

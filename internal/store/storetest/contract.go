@@ -135,16 +135,49 @@ func testDeletion(t *testing.T, s Subject) {
 	equal(t, "stored", empty, s.Stored())
 }
 
+func testDamage(t *testing.T, s Subject) {
+	old, fresh := numberedParts(2)[:1], numberedParts(2)[1:]
+	for name, damage := range s.Damages {
+		replaced, deleted, sound := name+" replaced", name+" deleted", name+" sound"
+		for _, key := range []string{replaced, deleted, sound} {
+			MustCommit(t, s, store.Write{Key: key, Next: 1, Head: []byte("old"), Put: old, Enter: []store.Placement{{Index: store.Index(name)}}})
+		}
+		damage(replaced)
+		damage(deleted)
+
+		records := load(t, s, store.Read{Key: replaced, AllParts: true}, store.Read{Key: deleted, Parts: partNames(old)}, store.Read{Key: sound})
+		for _, r := range records[:2] {
+			if r.Damaged == nil || r.Version != store.Unreadable || len(r.Head)+len(r.Parts) > 0 {
+				t.Fatalf("%s: loaded %+v", name, r)
+			}
+		}
+		equal(t, name+": its neighbour", store.Record{Version: 1, Head: []byte("old")}, records[2])
+
+		leave := []store.Index{store.Index(name)}
+		equal(t, name+": written", []bool{false, true, true, true, false}, commit(t, s,
+			store.Write{Key: replaced, Expect: 1, Next: 2},
+			store.Write{Key: replaced, Expect: store.Unreadable, Next: 3, Head: []byte("new"), Put: fresh},
+			store.Write{Key: deleted, Expect: store.Unreadable, Delete: true, Leave: leave},
+			store.Write{Key: sound, Expect: 1, Next: 2, Leave: leave},
+			store.Write{Key: replaced, Expect: store.Unreadable, Next: 4},
+		))
+		WantRecord(t, s, replaced, store.Record{Version: 3, Head: []byte("new"), Parts: fresh})
+		WantRecord(t, s, deleted, store.Record{})
+		WantIndex(t, s, store.Index(name), store.Entry{Key: replaced})
+	}
+}
+
 func testInvalidWrites(t *testing.T, s Subject) {
 	for name, bad := range map[string]store.Write{
-		"no key":          {Next: 1},
-		"no next version": {Key: "b"},
-		"short part name": {Key: "b", Next: 1, Put: []store.Part{{Name: "v", Value: []byte("1")}}},
-		"short removal":   {Key: "b", Next: 1, Remove: []string{"v"}},
-		"empty part":      {Key: "b", Next: 1, Put: []store.Part{{Name: "part"}}},
-		"unnamed index":   {Key: "b", Next: 1, Enter: []store.Placement{{}}},
-		"negative score":  {Key: "b", Next: 1, Enter: []store.Placement{{Index: "due", Score: -1}}},
-		"inexact score":   {Key: "b", Next: 1, Enter: []store.Placement{{Index: "due", Score: store.MaxScore + 1}}},
+		"no key":           {Next: 1},
+		"no next version":  {Key: "b"},
+		"reserved version": {Key: "b", Next: store.Unreadable},
+		"short part name":  {Key: "b", Next: 1, Put: []store.Part{{Name: "v", Value: []byte("1")}}},
+		"short removal":    {Key: "b", Next: 1, Remove: []string{"v"}},
+		"empty part":       {Key: "b", Next: 1, Put: []store.Part{{Name: "part"}}},
+		"unnamed index":    {Key: "b", Next: 1, Enter: []store.Placement{{}}},
+		"negative score":   {Key: "b", Next: 1, Enter: []store.Placement{{Index: "due", Score: -1}}},
+		"inexact score":    {Key: "b", Next: 1, Enter: []store.Placement{{Index: "due", Score: store.MaxScore + 1}}},
 	} {
 		if _, err := s.Commit(t.Context(), []store.Write{{Key: "a", Next: 1}, bad}); !errors.Is(err, store.ErrInvalidWrite) {
 			t.Errorf("%s: got error %v", name, err)

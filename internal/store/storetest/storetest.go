@@ -19,6 +19,9 @@ type Subject struct {
 
 	// Stored counts what the store holds, from behind its interface and in any unit.
 	Stored func() int
+
+	// Damages are the ways to spoil the record at a key, by name, if the store has any.
+	Damages map[string]func(key string)
 }
 
 // Run checks the contract. open is called once for each test, and arranges its cleanup.
@@ -31,6 +34,7 @@ func Run(t *testing.T, open func(testing.TB) Subject) {
 		"paging crosses equal scores":         testPaging,
 		"deletion frees everything":           testDeletion,
 		"an invalid write stops its batch":    testInvalidWrites,
+		"a damaged record harms no other":     testDamage,
 		"a cancelled call fails":              testCancelled,
 		"random calls agree with naive lists": testAgainstModel,
 	} {
