@@ -29,7 +29,8 @@ var ErrTooManyAlerts = fmt.Errorf("the body has over %d alerts", maxAlerts)
 
 // Decode reads a webhook body in one pass. It fails only if the body is not a
 // JSON object with an alerts array, or has too many alerts.
-// The result shares no memory with body.
+// The result shares no memory with body. Decode reads no clock: follow it with
+// [Payload.ResolveExpired].
 //
 // Keys are matched in any letter case. Of repeated keys the last wins, except
 // that repeated alerts, labels and annotations add up.
@@ -127,6 +128,7 @@ func (d *decoder) entry() error {
 	}
 	if status == "" {
 		d.withoutStatus = append(d.withoutStatus, len(d.payload.Alerts))
+		alert.Expires = alert.EndsAt.Unix() > 0 // Senders write "never" as year 1 or as 1970.
 	}
 	alert.Resolved = isResolved(status)
 	d.payload.Alerts = append(d.payload.Alerts, alert)

@@ -26,11 +26,25 @@ type Payload struct {
 	Invalid []Invalid
 }
 
+// ResolveExpired marks as resolved the alerts that have no status of their own
+// and whose EndsAt is not after now, as Alertmanager's API does. A payload's
+// status of "firing" does not prevent it: that says only that some alert fires.
+func (p *Payload) ResolveExpired(now time.Time) {
+	for i := range p.Alerts {
+		if a := &p.Alerts[i]; a.Expires && !a.EndsAt.After(now) {
+			a.Resolved = true
+		}
+	}
+}
+
 // Alert is one alert of a payload.
 type Alert struct {
 	// Resolved is the alert's own status or, if it has none, the payload's.
 	// Any status but "resolved" counts as firing.
 	Resolved bool
+	// Expires says that the alert has an EndsAt and no status of its own, so
+	// that it fires only until then. See [Payload.ResolveExpired].
+	Expires bool
 	// Labels is never empty; Annotations may be nil. Neither holds an empty
 	// name or value.
 	Labels, Annotations model.LabelSet

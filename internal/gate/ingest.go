@@ -26,6 +26,7 @@ type Verdict struct {
 // stored. After an error the payload may be sent again.
 func (g *Gate) Ingest(ctx context.Context, payload *receiver.Payload) ([]Verdict, error) {
 	r := g.rules.Load()
+	payload.ResolveExpired(g.now())
 	g.metrics.received(payload)
 
 	alerts := make([]incident.Alert, len(payload.Alerts))

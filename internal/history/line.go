@@ -58,6 +58,7 @@ func decodeLine(line []byte) (entry Entry, err error) {
 	}
 	entry.At = entry.At.UTC()
 	entry.Payload, err = receiver.Decode(body)
+	entry.Payload.ResolveExpired(entry.At)
 	return entry, err
 }
 
