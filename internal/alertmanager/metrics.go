@@ -54,9 +54,9 @@ func (m metrics) follow(old, plan *Plan) {
 }
 
 func (m metrics) observe(p peer, r result) {
-	m.polls.WithLabelValues(p.name(), string(r)).Inc()
+	m.polls.WithLabelValues(p.name, string(r)).Inc()
 	if r != resultFailed {
-		m.lastSuccess.WithLabelValues(p.name()).SetToCurrentTime()
+		m.lastSuccess.WithLabelValues(p.name).SetToCurrentTime()
 	}
 }
 
@@ -64,7 +64,7 @@ func (p *Plan) peerNames() []string {
 	var names []string
 	for _, c := range p.clusters {
 		for _, peer := range c.peers {
-			names = append(names, peer.name())
+			names = append(names, peer.name)
 		}
 	}
 	return names

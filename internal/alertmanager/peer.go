@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/prometheus/common/model"
@@ -27,15 +28,13 @@ type alertSet = map[incident.AlertID]incident.Presence
 type peer struct {
 	url    *url.URL
 	client *http.Client
+	name   string // safe to log
 }
-
-// name is safe to log.
-func (p peer) name() string { return p.url.Scheme + "://" + p.url.Host + p.url.EscapedPath() }
 
 // answer is a peer's whole list of alerts.
 type answer struct {
 	alerts    alertSet
-	startedAt time.Time
+	startedAt time.Time // zero if the peer does not say, as Grafana does not
 }
 
 // ask reads the status last, so that it shows any restart before the list was made.
@@ -58,9 +57,6 @@ func (p peer) startedAt(ctx context.Context) (time.Time, error) {
 		Uptime time.Time `json:"uptime"` // when it started, despite the name
 	}
 	err := p.get(ctx, "status", maxStatusBytes, func(d *json.Decoder) error { return d.Decode(&status) })
-	if err == nil && status.Uptime.IsZero() {
-		err = errors.New("/api/v2/status has no uptime")
-	}
 	return status.Uptime, err
 }
 
@@ -116,11 +112,23 @@ func decodeAlerts(d *json.Decoder, severityLabel model.LabelName, into alertSet)
 		if len(alert.Labels) == 0 {
 			return errors.New("an alert has no labels")
 		}
-		id := incident.AlertOf(alert.Labels, severityLabel)
-		into[id] = max(into[id], presenceOf(alert.Status.State))
+		add := func() {
+			id := incident.AlertOf(alert.Labels, severityLabel)
+			into[id] = max(into[id], presenceOf(alert.Status.State))
+		}
+		// Alertmanager's webhooks have the hidden labels and Grafana's do not, so both forms count.
+		add()
+		all := len(alert.Labels)
+		if maps.DeleteFunc(alert.Labels, isHidden); len(alert.Labels) < all {
+			add()
+		}
 	}
 	_, err := d.Token()
 	return err
+}
+
+func isHidden(name model.LabelName, _ model.LabelValue) bool {
+	return strings.HasPrefix(string(name), "__") && strings.HasSuffix(string(name), "__")
 }
 
 func presenceOf(state string) incident.Presence {

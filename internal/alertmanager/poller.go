@@ -96,19 +96,21 @@ func (b *board) read() []incident.Listing {
 func (p *Poller) watch(ctx context.Context, plan *Plan, i int, b *board) {
 	c := &plan.clusters[i]
 	results := make([]result, len(c.peers))
+	records := make([]peerRecord, len(c.peers))
 	for earlier := (snapshot{}); ; {
-		began, answers := time.Now(), make([]answer, len(c.peers))
+		began := time.Now()
 		var asking sync.WaitGroup
 		for j, peer := range c.peers {
 			asking.Go(func() {
-				var err error
-				if answers[j], err = peer.ask(ctx, plan.severityLabel); ctx.Err() == nil {
-					results[j] = p.report(peer, results[j], c.settled(answers[j], began), err)
+				a, err := peer.ask(ctx, plan.severityLabel)
+				records[j].add(a, began, c.MinUptime)
+				if ctx.Err() == nil {
+					results[j] = p.report(peer, results[j], records[j].settled(began), err)
 				}
 			})
 		}
 		asking.Wait()
-		latest := c.merge(began, answers)
+		latest := merge(began, records)
 		b.post(i, c.listing(earlier, latest))
 		earlier = latest
 
@@ -130,9 +132,9 @@ func (p *Poller) report(peer peer, previous result, settled bool, err error) res
 	}
 	p.metrics.observe(peer, r)
 	if r == resultFailed && previous != resultFailed {
-		p.logger.Warn("Cannot poll an Alertmanager; its alerts end by webhook or stale_after meanwhile", "alertmanager", peer.name(), "err", err)
+		p.logger.Warn("Cannot poll an Alertmanager; its alerts end by webhook or stale_after meanwhile", "alertmanager", peer.name, "err", err)
 	} else if r != resultFailed && previous == resultFailed {
-		p.logger.Info("An Alertmanager answers again", "alertmanager", peer.name())
+		p.logger.Info("An Alertmanager answers again", "alertmanager", peer.name)
 	}
 	return r
 }

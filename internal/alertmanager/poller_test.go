@@ -32,8 +32,9 @@ func TestAnAlertIsMutedUnmutedAndClearsUnderASilence(t *testing.T) {
 func TestASteadyAlertOutlivesStaleAfterWithFewWrites(t *testing.T) {
 	run(t, onlyA+"route: {stale_after: 2h}", func(w *world) {
 		w.fire("http://a", "a")
+		w.after(1, "open") // records who listed it
 		w.writes.Store(0)
-		w.after(29, "open")
+		w.after(28, "open")
 		if n := w.writes.Load(); n != 0 {
 			w.Errorf("%d writes before a quarter of stale_after", n)
 		}
@@ -48,7 +49,6 @@ func TestDoubtClosesNothing(t *testing.T) {
 	for name, doubt := range map[string]func(*fake){
 		"unreachable":    func(f *fake) { f.down = true },
 		"restarted":      func(f *fake) { f.started = time.Now() },
-		"no uptime":      func(f *fake) { f.started = time.Time{} },
 		"null":           func(f *fake) { f.body = "null" },
 		"a login page":   func(f *fake) { f.body = "<html>" },
 		"cut short":      func(f *fake) { f.body = `[{"labels": {"a": "b"}}` },
@@ -57,7 +57,7 @@ func TestDoubtClosesNothing(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			run(t, "alertmanagers: [{urls: ['http://a', 'http://b']}]", func(w *world) {
-				w.fire("http://a")
+				w.vanish()
 				w.change("b", doubt)
 				w.after(5, "open")
 				w.change("b", func(f *fake) { *f = fake{started: time.Now().Add(-time.Hour)} })
@@ -71,7 +71,7 @@ func TestDoubtClosesNothing(t *testing.T) {
 func TestARestartIsDoubtEvenWithNoMinUptime(t *testing.T) {
 	restart := func(f *fake) { f.started = time.Now() }
 	run(t, "alertmanagers: [{urls: ['http://a'], min_uptime: 0s}]", func(w *world) {
-		w.fire("http://a")
+		w.vanish()
 		w.after(1, "open")
 		w.change("a", restart) // between two snapshots
 		w.after(1, "open")
@@ -87,7 +87,7 @@ func TestARestartIsDoubtEvenWithNoMinUptime(t *testing.T) {
 func TestAWebhookBeatsASnapshotThatBeganBeforeIt(t *testing.T) {
 	for state, before := range map[string]int{"": 1, "suppressed": 0} {
 		run(t, onlyA, func(w *world) {
-			w.fire("http://a")
+			w.vanish()
 			w.list("a", "critical", state)
 			w.after(before, "open")
 			w.change("a", func(f *fake) { f.delay = 10 * time.Second })
@@ -113,22 +113,80 @@ func TestARepeatThatWasNotWrittenBeatsItToo(t *testing.T) {
 	})
 }
 
-func TestOnlyAClusterThatASenderBelongsToEndsItsAlerts(t *testing.T) {
-	for _, externalURL := range []string{"", "https://public.example"} {
+func TestOnlyAnEntryThatListedAnAlertEndsIt(t *testing.T) {
+	for _, externalURL := range []string{"", "http://a", "https://public.example"} {
 		run(t, onlyA, func(w *world) {
+			w.list("a", "warning", "active") // another alert with the same externalURL
+			w.webhook(externalURL, "warning", false)
+			w.after(1, "open")
 			w.fire(externalURL)
+			w.list("a", "warning", "")
 			w.after(10, "open")
+
 			w.list("a", "critical", "active")
 			w.after(1, "open")
 			w.list("a", "critical", "")
 			w.start(onlyA)
 			w.after(2, "recovering")
 
-			// It is never listed this time, which leaves only the externalURL to go by.
-			w.webhook(externalURL, "warning", false)
-			w.after(3, map[bool]string{true: "open", false: "recovering"}[externalURL == ""])
+			w.fire(externalURL) // from elsewhere this time
+			w.after(10, "open")
 		})
 	}
+}
+
+func TestTenantsAtOneURLEndOnlyTheirOwnAlerts(t *testing.T) {
+	const (
+		a = "- {urls: ['http://mimir'], http_config: {http_headers: {X-Scope-OrgID: {values: [a]}}}}\n"
+		b = "- {urls: ['http://mimir'], http_config: {http_headers: {X-Scope-OrgID: {values: [b]}}}}\n"
+	)
+	run(t, "alertmanagers:\n"+a+b, func(w *world) {
+		w.fire("http://mimir", "a")
+		w.after(1, "open")
+		w.start("alertmanagers:\n" + b)
+		w.after(5, "open")
+
+		w.change("a", func(f *fake) { *f = fake{down: true, started: f.started} })
+		w.start("alertmanagers:\n" + b + a)
+		w.after(5, "open")
+		for name, want := range map[string]bool{"http://mimir#0": true, "http://mimir#1": false} {
+			if got := testutil.ToFloat64(w.poller.metrics.lastSuccess.WithLabelValues(name)) > 0; got != want {
+				w.Errorf("%s has answered: %t", name, got)
+			}
+		}
+		w.change("a", func(f *fake) { f.down = false })
+		w.after(2, "recovering")
+	})
+}
+
+func TestAnEntryThatFailsKeepsItsSay(t *testing.T) {
+	const both = "alertmanagers: [{urls: ['http://a']}, {urls: ['http://b']}]"
+	for failing, other := range map[string]string{"a": "b", "b": "a"} {
+		run(t, both, func(w *world) {
+			w.fire("", "a")
+			w.after(1, "open")
+			w.list("b", "critical", "active")
+			w.after(1, "open")
+			w.change(failing, func(f *fake) { f.down = true })
+			w.after(3, "open")
+			w.list(other, "critical", "")
+			w.after(10, "open")
+		})
+	}
+}
+
+func TestAnAlertThatMovesToAnotherEntryIsFollowed(t *testing.T) {
+	const both = "alertmanagers: [{urls: ['http://a']}, {urls: ['http://b']}]"
+	run(t, both, func(w *world) {
+		w.vanish()
+		w.list("b", "critical", "active")
+		w.after(3, "open")
+		w.change("b", func(f *fake) { *f = fake{down: true, started: f.started} })
+		w.start(both)
+		w.after(5, "open")
+		w.change("b", func(f *fake) { f.down = false })
+		w.after(2, "recovering")
+	})
 }
 
 func TestEveryClusterThatListedAnAlertMustAgree(t *testing.T) {
@@ -150,7 +208,7 @@ func TestEveryClusterThatListedAnAlertMustAgree(t *testing.T) {
 
 func TestAMutedAlertReleasesNoHold(t *testing.T) {
 	run(t, onlyA, func(w *world) {
-		w.fire("http://a")
+		w.vanish()
 		w.after(9, "closed")
 		w.fire("http://a", "a")
 		w.after(1, "held")
@@ -165,6 +223,8 @@ func TestAnUncoveredWarningIsConfirmedOrEnded(t *testing.T) {
 	for state, want := range map[string]string{"active": "unmuted", "": "cleared"} {
 		run(t, onlyA, func(w *world) {
 			w.webhook("http://a", "warning", false)
+			w.list("a", "warning", "active")
+			w.after(1, "open")
 			w.fire("http://a")
 			w.webhook("http://a", "critical", true)
 			w.list("a", "warning", state)
@@ -193,6 +253,7 @@ func TestAWebhookUnmutesWhatIsNoLongerPolled(t *testing.T) {
 func TestANewSeverityLabelEndsNothing(t *testing.T) {
 	run(t, onlyA, func(w *world) {
 		w.fire("http://a", "a")
+		w.after(1, "open")
 		w.start(onlyA + "severity: {label: priority}")
 		w.after(5, "open")
 	})
@@ -210,7 +271,7 @@ func TestAListedStrangerOpensNothing(t *testing.T) {
 
 func TestNothingIsPolledIntoTheJournal(t *testing.T) {
 	run(t, onlyA, func(w *world) {
-		w.fire("http://a")
+		w.vanish()
 		w.storeDown.Store(true)
 		w.after(5, "open")
 		if w.gate.StoreUp() || w.journal.Len() != 0 {

@@ -20,20 +20,11 @@ func (p *Poller) review(ctx context.Context, plan *Plan, listings []incident.Lis
 	if !p.gate.StoreUp() {
 		return nil
 	}
-	for i := range listings {
-		var err error
-		if listings[i].Senders, err = plan.clusters[i].senders(ctx, l.Store); err != nil {
-			return err
-		}
-	}
 
 	var skipped error // one incident's trouble does not stop the others
 	visit := func(entries []store.Entry) error {
 		incidents, err := l.ReadEntries(ctx, entries, incident.Needs{All: true})
 		if err != nil {
-			return err
-		}
-		if listings, err = plan.learn(ctx, l.Store, listings, incidents); err != nil {
 			return err
 		}
 		env := l.Env()

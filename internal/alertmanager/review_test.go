@@ -37,11 +37,15 @@ func BenchmarkReviewOf100000SteadyIncidents(b *testing.B) {
 	_, err = g.Ingest(b.Context(), &payload)
 	must(err)
 
-	w.writes.Store(0)
 	p := New(g, nil, logger)
-	for b.Loop() {
+	review := func() {
 		latest := snapshot{began: time.Now(), alerts: listed}
 		must(p.review(b.Context(), plan, []incident.Listing{plan.clusters[0].listing(latest, latest)}))
+	}
+	review() // records who listed each
+	w.writes.Store(0)
+	for b.Loop() {
+		review()
 	}
 	b.ReportMetric(float64(w.writes.Load())/float64(b.N), "writes/op")
 }

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	commoncfg "github.com/prometheus/common/config"
 	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/fingerprint"
@@ -33,7 +34,8 @@ import (
 // fake is an Alertmanager with DiskFull alerts that differ only in severity.
 type fake struct {
 	states  map[string]string // by severity
-	started time.Time
+	started time.Time         // zero gives a null uptime
+	hidden  model.LabelSet    // added to each listed alert
 	down    bool
 	body    string        // replaces the list
 	delay   time.Duration // between taking the list and answering
@@ -44,6 +46,7 @@ func diskFull(severity string) model.LabelSet {
 }
 
 // world is one replica and the Alertmanagers a, b and c, on a virtual clock.
+// A request reaches one by its tenant header, or else by its host.
 type world struct {
 	*testing.T
 	store.Store
@@ -93,6 +96,9 @@ func (w *world) start(yaml string) {
 	w.must(err)
 	for _, c := range plan.clusters {
 		c.peers[0].client.Transport = w
+		if headers := c.HTTP.HTTPHeaders; headers != nil {
+			c.peers[0].client.Transport = commoncfg.NewHeadersRoundTripper(headers, w)
+		}
 	}
 	logger := slog.New(slog.DiscardHandler)
 	w.journal, err = journal.Open(w.Context(), nil, logger)
@@ -114,10 +120,10 @@ func (w *world) Commit(ctx context.Context, writes []store.Write) ([]bool, error
 func (w *world) RoundTrip(r *http.Request) (*http.Response, error) {
 	var f fake
 	var alerts []string
-	w.change(r.URL.Host, func(live *fake) {
+	w.change(cmp.Or(r.Header.Get(tenantHeader), r.URL.Host), func(live *fake) {
 		f = *live
 		for severity, state := range f.states {
-			labels, _ := json.Marshal(diskFull(severity))
+			labels, _ := json.Marshal(diskFull(severity).Merge(f.hidden))
 			alerts = append(alerts, fmt.Sprintf(`{"labels": %s, "status": {"state": %q}}`, labels, state))
 		}
 	})
@@ -125,6 +131,8 @@ func (w *world) RoundTrip(r *http.Request) (*http.Response, error) {
 	switch {
 	case f.down:
 		return nil, errors.New("connection refused")
+	case path.Base(r.URL.Path) == "status" && f.started.IsZero():
+		fmt.Fprint(reply, `{"uptime": null}`)
 	case path.Base(r.URL.Path) == "status":
 		fmt.Fprintf(reply, `{"uptime": %q}`, f.started.Format(time.RFC3339))
 	default:
@@ -163,6 +171,14 @@ func (w *world) fire(externalURL string, hosts ...string) {
 		w.list(host, "critical", "active")
 	}
 	w.webhook(externalURL, "critical", false)
+}
+
+// vanish leaves a firing alert that a has listed, and now does not.
+func (w *world) vanish() {
+	w.Helper()
+	w.fire("http://a", "a")
+	w.after(1, "open")
+	w.list("a", "critical", "")
 }
 
 func (w *world) incident() *incident.Incident {

@@ -2,6 +2,7 @@ package config
 
 import (
 	"net/url"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -14,7 +15,7 @@ const (
 	defaultMinUptime    = 5 * time.Minute
 )
 
-// Alertmanager is one HA cluster whose list of alerts is polled.
+// Alertmanager is one HA cluster, or one tenant of it, whose list of alerts is polled.
 type Alertmanager struct {
 	// URLs have no trailing slash and no credentials.
 	URLs     []string
@@ -26,7 +27,6 @@ type Alertmanager struct {
 
 func readAlertmanagers(list value) []Alertmanager {
 	var clusters []Alertmanager
-	var seen []string
 	for _, item := range list.items() {
 		b := item.block()
 		cluster := Alertmanager{
@@ -38,10 +38,14 @@ func readAlertmanagers(list value) []Alertmanager {
 			text := strings.TrimRight(entry.httpURL(""), "/")
 			if u, err := url.Parse(text); err == nil && u.User != nil {
 				entry.errorf("holds credentials; move them to http_config.basic_auth")
-			} else if slices.Contains(seen, text) {
+			} else if slices.Contains(cluster.URLs, text) {
 				entry.errorf("is listed twice; keep one of the two")
+			} else if slices.ContainsFunc(clusters, func(other Alertmanager) bool {
+				return slices.Contains(other.URLs, text) && reflect.DeepEqual(other.HTTP, cluster.HTTP)
+			}) {
+				entry.errorf("is in an earlier entry with the same http_config; keep one of the two, or give each its tenant's header or credentials")
 			}
-			seen, cluster.URLs = append(seen, text), append(cluster.URLs, text)
+			cluster.URLs = append(cluster.URLs, text)
 		}
 		if len(cluster.URLs) == 0 {
 			b.get("urls").errorf("is required; list every peer of one Alertmanager cluster")

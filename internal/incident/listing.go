@@ -35,30 +35,18 @@ const (
 type Listing struct {
 	Source Source
 	// Began is when the latest snapshot was asked for. It is zero if no peer answered.
-	Began           time.Time
-	Alerts, Earlier map[AlertID]Presence
-	// CompleteSince is when the earlier snapshot began, if an absence from both
-	// can be believed. Otherwise it is zero.
+	Began  time.Time
+	Alerts map[AlertID]Presence
+	// Recent are the alerts that the cluster has listed, and that it may still
+	// have held at the snapshot before.
+	Recent map[AlertID]bool
+	// CompleteSince is since when the cluster has lacked every alert that is in
+	// neither map. It is zero if an absence cannot be believed.
 	CompleteSince time.Time
-	// Senders are the cluster's URLs, and the externalURLs of members that it has listed.
-	Senders []string
 }
 
-// NewSenders returns the externalURLs, not yet in l.Senders, of the loaded
-// members that l lists. The empty one is among them.
-func (inc *Incident) NewSenders(l *Listing) []string {
-	var senders []string
-	for _, m := range inc.members {
-		listed := func(sig signal) bool { return sig.firing() && l.Alerts[AlertID{m.id, sig.spelling}] != Unlisted }
-		if !slices.ContainsFunc(m.signals, listed) {
-			continue
-		}
-		if sender := inc.detail(m).externalURL; !slices.Contains(l.Senders, sender) && !slices.Contains(senders, sender) {
-			senders = append(senders, sender)
-		}
-	}
-	return senders
-}
+// holds reports whether the cluster lists an alert, or lately did.
+func (l *Listing) holds(id AlertID) bool { return l.Alerts[id] != Unlisted || l.Recent[id] }
 
 // Polled checks members against what the Alertmanagers list. It adds none.
 type Polled struct {

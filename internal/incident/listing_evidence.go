@@ -25,30 +25,33 @@ type evidence struct {
 	listedAt time.Time // the latest snapshot that shows that presence
 	listedBy Source    // the cluster of that snapshot
 
-	// claimed says that some cluster is known to be where the signal came from.
-	claimed bool
+	// claimed says that the cluster which the signal records is still polled, and
+	// disowned that it no longer has the alert.
+	claimed, disowned bool
 	// Every cluster concerned has answered since answeredAt, and has lacked the
 	// signal since absentAt. Each is zero if one has not.
 	answeredAt, absentAt time.Time
 }
 
-func weigh(listings []Listing, id AlertID, sender string, listedBy Source) evidence {
+// weigh heeds only clusters that have listed this very alert. Nothing in a
+// webhook says where it came from: the tenants of one Mimir share an externalURL.
+func weigh(listings []Listing, id AlertID, listedBy Source) evidence {
 	var e evidence
 	var answered, absent []time.Time
 	for i := range listings {
 		l := &listings[i]
-		presence, knowsSender := l.Alerts[id], slices.Contains(l.Senders, sender)
-		// Sharing the lack of an externalURL gives a cluster a veto, and no more.
-		claims := l.Source == listedBy || knowsSender && sender != ""
-		listed := presence != Unlisted || l.Earlier[id] != Unlisted
-		if !claims && !knowsSender && !listed {
-			continue
+		var absentAt time.Time
+		if !l.holds(id) {
+			if l.Source != listedBy {
+				continue
+			}
+			absentAt = wire.Rounded(l.CompleteSince)
 		}
-		e.claimed, answered, absent = e.claimed || claims, append(answered, wire.Rounded(l.Began)), append(absent, wire.Rounded(l.CompleteSince))
-		if listed {
-			absent = append(absent, time.Time{})
+		answered, absent = append(answered, wire.Rounded(l.Began)), append(absent, absentAt)
+		if l.Source == listedBy {
+			e.claimed, e.disowned = true, !absentAt.IsZero()
 		}
-		if presence > e.presence || presence == e.presence && l.Began.After(e.listedAt) {
+		if presence := l.Alerts[id]; presence > e.presence || presence == e.presence && l.Began.After(e.listedAt) {
 			e.presence, e.listedAt, e.listedBy = presence, wire.Rounded(l.Began), l.Source
 		}
 	}
@@ -65,15 +68,14 @@ func (inc *Incident) reviewed(m *member, listings []Listing, env *Env, now time.
 	if env.Provisional || env.InOutage || !m.standing.firing {
 		return signals
 	}
-	text := inc.detail(m)
 	var resolvedAt time.Time
 	for _, sig := range signals {
 		resolvedAt = latest(resolvedAt, sig.clearedAt)
 	}
 	for i := range signals {
 		if sig := &signals[i]; sig.firing() {
-			e := weigh(listings, AlertID{m.id, sig.spelling}, text.externalURL, sig.listedBy)
-			if e.presence != Unlisted || e.claimed && !text.keyedOtherwise(m.id, env.Router.SeverityLabel()) {
+			e := weigh(listings, AlertID{m.id, sig.spelling}, sig.listedBy)
+			if e.presence != Unlisted || e.claimed && !inc.detail(m).keyedOtherwise(m.id, env.Router.SeverityLabel()) {
 				sig.follow(e, inc.route(sig.route), latest(resolvedAt, env.OutageEnd), now)
 			}
 		}
@@ -89,13 +91,15 @@ func (sig *signal) follow(e evidence, r route, since, now time.Time) {
 		heard = latest(heard, sig.heardAt.Add(r.slack())) // a repeat up to then left no trace
 	}
 	contradicted := e.presence <= Muted && e.answeredAt.After(recorded)
-	if e.presence != Unlisted && !e.claimed {
+	// A signal has room for one cluster, and keeps it while that may have the alert.
+	if e.presence != Unlisted && (!e.claimed || e.disowned) {
 		sig.listedBy = e.listedBy
 	}
 
 	switch {
 	case e.absentAt.After(heard):
-		sig.clearedAt = now
+		// If it fires again, that may be from a sender that is not polled.
+		sig.clearedAt, sig.listedBy = now, 0
 	case e.presence == Muted && !sig.muted && e.answeredAt.After(heard):
 		sig.muted, sig.heardAt = true, e.listedAt
 	case e.presence == Unmuted && !sig.plainlyFiring() && e.listedAt.After(heard):

@@ -98,6 +98,7 @@ func TestAnUnreachableOrRestartedAlertmanagerClosesNothing(t *testing.T) {
 	p.poll("5m")
 	p.alertmanager.Send(diskFull("critical", "a"))
 	p.waitFor("open", "opened")
+	p.waitPolls("starting") // so that it has been listed
 
 	p.alertmanager.Kill()
 	p.waitPolls("failed")
