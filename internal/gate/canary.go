@@ -30,7 +30,7 @@ func (g *Gate) judgeFlood(ctx context.Context, canary *hygiene.Canary) (*hygiene
 		return g.noise.rehearsed.judge(canary, g.now()), nil
 	}
 	s := floodSeries(canary)
-	_, window, err := s.read(ctx, g.Ledger.Store, s.slots, g.now())
+	_, window, err := s.read(ctx, g.View.Store, s.slots, g.now())
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"slices"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/ledger"
 	"github.com/alertgate/alertgate/internal/store"
+	"github.com/alertgate/alertgate/internal/wire"
 	"github.com/alertgate/alertgate/receiver"
 )
 
@@ -44,18 +46,14 @@ func (g *Gate) Try(ctx context.Context, labels, annotations model.LabelSet) (Tri
 	if !g.StoreUp() || g.journal != nil && g.journal.Has(string(blind.Identity.Fingerprint)) {
 		return blind, nil
 	}
-	base := g.Ledger.Store
-	if w, ok := base.(watched); ok {
-		base = w.Store // a question starts no outage
-	}
-	view, now := &snapshot{base: base, records: map[string]store.Record{}}, g.now()
+	view, now := &snapshot{base: g.View.Store, records: map[string]store.Record{}}, g.now()
 	twin := New(Options{
 		Config: r.config, Store: view, Now: func() time.Time { return now }, Logger: slog.New(slog.DiscardHandler), Rehearsal: g.rehearsal,
 	})
 	twin.rules.Store(r)
 
 	trial, err := twin.try(ctx, blind, receiver.Alert{Labels: labels, Annotations: annotations})
-	if view.failed {
+	if view.failed || errors.Is(err, wire.ErrNewer) {
 		return blind, ctx.Err()
 	}
 	return trial, err

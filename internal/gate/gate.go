@@ -48,6 +48,8 @@ type Options struct {
 type Gate struct {
 	// Ledger holds the incidents, and Standby those in the journal, if there is one.
 	Ledger, Standby *ledger.Ledger
+	// View reads the same store for those who only look. Its failures start no outage.
+	View *ledger.Ledger
 
 	now       func() time.Time
 	logger    *slog.Logger
@@ -91,7 +93,9 @@ func New(opts Options) *Gate {
 		g.Ledger = newLedger(watched{opts.Store, g}, g.env)
 		g.Ledger.Watch(func(change *ledger.Change) { g.recall.see(change.Incident, g.env(), g.now()) })
 		g.Standby = newLedger(opts.Journal, func() *incident.Env { return g.rules.Load().provisional })
+		g.Standby.Private = true
 	}
+	g.View = newLedger(opts.Store, g.env)
 	g.rules.Store(&rules{})
 	g.change(func(r *rules) { r.config, r.scheme = opts.Config, opts.Config.Scheme })
 	g.failedAt.Store(g.now().UnixNano())

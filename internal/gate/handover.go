@@ -128,8 +128,9 @@ func (g *Gate) eachJournaled(ctx context.Context, visit func([]ledger.Lookup) er
 
 // handOver moves incidents from the journal to the store. They are deleted
 // last, so a crash only repeats the adoption. Those with a request under way
-// are left for the next round.
+// are left for the next round, and those whose record is newer for as long as it is.
 func (g *Gate) handOver(ctx context.Context, lookups []ledger.Lookup) error {
+	lookups = slices.DeleteFunc(lookups, func(l ledger.Lookup) bool { return g.Ledger.Newer(l.Fingerprint) && g.detached(ctx, l) })
 	g.handingOver.Lock()
 	defer g.handingOver.Unlock()
 	sealed, err := g.seal(ctx, lookups, incident.Seal{Owner: sealOwner})
@@ -140,17 +141,31 @@ func (g *Gate) handOver(ctx context.Context, lookups []ledger.Lookup) error {
 	if err != nil {
 		return err
 	}
-	adopt, forget := make([]ledger.Op, len(incidents)), make([]ledger.Op, len(incidents))
+	adopt := make([]ledger.Op, len(incidents))
 	for i, inc := range incidents {
 		adopt[i] = ledger.Op{Fingerprint: inc.Fingerprint, Event: incident.Adopt{From: inc}}
-		forget[i] = ledger.Op{Fingerprint: inc.Fingerprint, Event: incident.Forget{}}
 	}
-	if _, err := g.Ledger.Apply(ctx, adopt...); err != nil {
-		_, lifted := g.seal(context.WithoutCancel(ctx), sealed, incident.Seal{Owner: sealOwner, Lift: true})
+	lift := incident.Seal{Owner: sealOwner, Lift: true}
+	outcomes, err := g.Ledger.Apply(ctx, adopt...)
+	if err != nil {
+		_, lifted := g.seal(context.WithoutCancel(ctx), sealed, lift)
 		return errors.Join(err, lifted)
 	}
-	_, err = g.Standby.Apply(ctx, forget...)
+	var after []ledger.Op
+	for i, inc := range incidents {
+		if fp := inc.Fingerprint; outcomes[i].Newer {
+			after = append(after, ledger.Op{Fingerprint: fp, Event: lift}, ledger.Op{Fingerprint: fp, Event: incident.Detach{}})
+		} else {
+			after = append(after, ledger.Op{Fingerprint: fp, Event: incident.Forget{}})
+		}
+	}
+	_, err = g.Standby.Apply(ctx, after...)
 	return err
+}
+
+func (g *Gate) detached(ctx context.Context, lookup ledger.Lookup) bool {
+	incidents, err := g.Standby.Read(ctx, lookup)
+	return err == nil && incidents[0].Detached()
 }
 
 // seal returns the incidents that it sealed, to be read whole.

@@ -48,12 +48,13 @@ func newMetrics(reg prometheus.Registerer, g *Gate) *metrics {
 		}, []string{"destination", "kind"}),
 		losses: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "alertgate_losses_total",
-			Help: "Notifications given up, and incidents left open at a destination that can no longer be reached.",
+			Help: "Notifications given up, incidents left open at a destination that can no longer be reached, and damaged records.",
 		}, []string{"destination", "kind"}),
 	}
 	for _, decision := range incident.Decisions {
 		m.decisions[decision] = decisions.WithLabelValues(string(decision))
 	}
+	m.losses.WithLabelValues("", string(incident.Unreadable))
 	if reg != nil {
 		reg.MustRegister(stockCollector{g})
 		registerState(with, g)
@@ -74,6 +75,8 @@ func registerState(with promauto.Factory, g *Gate) {
 		})
 	gauge("alertgate_fingerprint_draining_versions", "Other fingerprint versions that still have active incidents.",
 		func() float64 { return float64(len(g.rules.Load().draining)) })
+	gauge("alertgate_newer_records", "Incidents lately met in the store that only a newer release can read. They run from the journal.",
+		func() float64 { return float64(g.Ledger.CountNewer()) })
 	if g.journal == nil {
 		return
 	}

@@ -75,11 +75,11 @@ func (g *Gate) flush(ctx context.Context) error {
 	}
 	// What has piled up over a long outage would pass for a flood.
 	if canary := g.Config().Hygiene.Canary; canary != nil && g.now().Sub(pending.Start) <= max(canary.Window, 2*ReviewInterval) {
-		if err := floodSeries(canary).add(ctx, g.Ledger.Store, &pending, g.now()); err != nil {
+		if err := floodSeries(canary).add(ctx, g.View.Store, &pending, g.now()); err != nil {
 			return err
 		}
 	}
-	return noiseSeries.add(ctx, g.Ledger.Store, &pending, g.now())
+	return noiseSeries.add(ctx, g.View.Store, &pending, g.now())
 }
 
 // Review adds this replica's counts to those of all, and acts on what they show.
@@ -93,7 +93,7 @@ func (g *Gate) Review(ctx context.Context) error {
 }
 
 func (g *Gate) findTooFine(ctx context.Context) ([]hygiene.TooFine, error) {
-	_, window, err := noiseSeries.read(ctx, g.Ledger.Store, int(hygiene.TooFineWindow/noiseSeries.width), g.now())
+	_, window, err := noiseSeries.read(ctx, g.View.Store, int(hygiene.TooFineWindow/noiseSeries.width), g.now())
 	if err != nil {
 		return nil, err
 	}
@@ -136,7 +136,7 @@ func (g *Gate) Noise(ctx context.Context) (Noise, error) {
 	n := Noise{Step: noiseSeries.width}
 	err := g.flush(ctx)
 	if err == nil {
-		n.Steps, n.Day, err = noiseSeries.read(ctx, g.Ledger.Store, noiseSeries.slots, g.now())
+		n.Steps, n.Day, err = noiseSeries.read(ctx, g.View.Store, noiseSeries.slots, g.now())
 	}
 	if err == nil {
 		n.TooFine, err = g.findTooFine(ctx)

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/ledger"
 	"github.com/alertgate/alertgate/internal/store"
 	"github.com/alertgate/alertgate/internal/store/journal"
+	"github.com/alertgate/alertgate/internal/wire"
 )
 
 // ErrNotSaved means that a payload was acted on, but that a crash would forget it.
@@ -24,7 +26,11 @@ func (g *Gate) StoreUp() bool { return !g.down.Load() }
 // does not announce it a second time.
 func (g *Gate) apply(ctx context.Context, ops []ledger.Op) ([]incident.Outcome, error) {
 	if g.journal == nil {
-		return g.Ledger.Apply(ctx, ops...)
+		outcomes, err := g.Ledger.Apply(ctx, ops...)
+		if slices.ContainsFunc(outcomes, func(o incident.Outcome) bool { return o.Newer }) {
+			return nil, wire.ErrNewer
+		}
+		return outcomes, err
 	}
 	// A sender that has given up waiting still gets its page.
 	ctx = context.WithoutCancel(ctx)
@@ -37,6 +43,7 @@ func (g *Gate) apply(ctx context.Context, ops []ledger.Op) ([]incident.Outcome, 
 	switch {
 	case err == nil:
 		scatter(outcomes, stored, results)
+		journaled = append(journaled, slices.DeleteFunc(stored, func(i int) bool { return !outcomes[i].Newer })...)
 	case g.StoreUp():
 		return nil, err
 	default:
@@ -62,6 +69,9 @@ func (g *Gate) applyToJournal(ctx context.Context, ops []ledger.Op) ([]incident.
 		if alerts, ok := op.Event.(incident.Alerts); ok {
 			recollection, wantedAt := g.recall.of(op.Fingerprint)
 			ops[i].Event = incident.Recalled{Alerts: alerts, Recollection: recollection, WantedAt: wantedAt}
+		}
+		if g.Ledger.Newer(op.Fingerprint) {
+			ops = append(ops, ledger.Op{Fingerprint: op.Fingerprint, Event: incident.Detach{}})
 		}
 	}
 	outcomes, err := g.Standby.Apply(ctx, ops...)

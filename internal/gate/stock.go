@@ -43,11 +43,11 @@ func (g *Gate) Stock(ctx context.Context) (Stock, error) {
 		indexes = append(indexes, ledger.Backlog(d.Name))
 		queries = append(queries, store.Query{Index: ledger.Backlog(d.Name), Max: store.MaxScore, Limit: 1})
 	}
-	counts, err := g.Ledger.Store.Count(ctx, indexes)
+	counts, err := g.View.Store.Count(ctx, indexes)
 	if err != nil {
 		return Stock{}, err
 	}
-	oldest, err := g.Ledger.Store.Range(ctx, queries)
+	oldest, err := g.View.Store.Range(ctx, queries)
 	if err != nil {
 		return Stock{}, err
 	}

@@ -57,9 +57,23 @@ func (g *Gate) updateSettings(ctx context.Context, change func(*settings) (chang
 		if !change(&s) {
 			return nil, nil
 		}
-		return json.Marshal(s)
+		return overlay(head, s)
 	})
 	return s, err
+}
+
+// overlay writes s over the stored settings, and keeps the keys of later releases.
+func overlay(stored []byte, s settings) ([]byte, error) {
+	var keys map[string]json.RawMessage
+	_ = json.Unmarshal(stored, &keys) // of damaged settings nothing is kept
+	ours, err := json.Marshal(s)
+	if err == nil {
+		err = json.Unmarshal(ours, &keys)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(keys)
 }
 
 // register stores the fields of cfg's version, unless that has some, and those

@@ -145,7 +145,7 @@ func (s *step) hearFiring(a *Alert) {
 		s.heard.joined++
 	}
 	*sig = signal{
-		spelling: a.spelling, level: a.Level, route: r.id, wording: wording, listedBy: sig.listedBy,
+		spelling: a.spelling, level: a.Level, route: r.id, wording: wording, listedBy: sig.listedBy, unknown: sig.unknown,
 		startsAt: latest(sig.startsAt, startsAt), heardAt: s.now,
 	}
 	m.moved, m.restarted = true, m.restarted || restarted

@@ -52,7 +52,7 @@ type Claim struct {
 // Needs implements Event.
 func (Claim) Needs() Needs { return Needs{} }
 
-func (Claim) apply(*step) {}
+func (e Claim) apply(s *step) { s.reportLostOutbox(e.Destination) }
 
 func (e Claim) conclude(s *step) {
 	l := s.Lane(e.Destination)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/hygiene"
+	"github.com/alertgate/alertgate/internal/wire"
 	"github.com/alertgate/alertgate/routing"
 )
 
@@ -46,6 +47,8 @@ type Incident struct {
 	latest      Entry    // the timeline's open end, which repeats are folded into
 	expected    int      // members that the store had before it lost some
 	parked      []Lane   // open before that loss, and waiting for their members
+	detached    bool     // see Detach
+	unknown     wire.Unknown
 
 	// The rest is not stored.
 	members  []*member // the loaded ones

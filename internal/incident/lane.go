@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/wire"
 	"github.com/alertgate/alertgate/routing"
 )
 
@@ -51,6 +52,8 @@ type Lane struct {
 	// formerPlace before settledAt.
 	formerPlace string
 	settledAt   time.Time
+
+	unknown wire.Unknown
 
 	// The rest is not stored.
 	marks  marks

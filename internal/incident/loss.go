@@ -1,6 +1,10 @@
 package incident
 
-import "time"
+import (
+	"time"
+
+	"github.com/alertgate/alertgate/internal/wire"
+)
 
 const (
 	maxLosses     = 10
@@ -15,6 +19,8 @@ const (
 	GivenUp LossKind = "given_up"
 	// Orphaned is something open at a destination that can no longer be closed from here.
 	Orphaned LossKind = "orphaned"
+	// Unreadable is a stored record that was damaged. It concerns every destination, and names none.
+	Unreadable LossKind = "damaged"
 )
 
 // Loss stays on its incident for someone to deal with.
@@ -24,6 +30,8 @@ type Loss struct {
 	Destination string
 	Key         string
 	Detail      string
+
+	unknown wire.Unknown
 }
 
 func (s *step) lose(loss Loss) {
@@ -31,8 +39,12 @@ func (s *step) lose(loss Loss) {
 	s.out.Losses = append(s.out.Losses, loss)
 	s.Losses = append(s.Losses[max(0, len(s.Losses)-maxLosses+1):], loss)
 	cause := causeGivenUp
-	if loss.Kind == Orphaned {
+	switch loss.Kind {
+	case Orphaned:
 		cause = causeOrphaned
+	case Unreadable:
+		cause = causeDamaged
+	case GivenUp:
 	}
 	s.log(Entry{cause: cause, Destination: loss.Destination, Detail: loss.Detail})
 }

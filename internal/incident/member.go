@@ -8,6 +8,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 	"github.com/prometheus/common/model"
 
+	"github.com/alertgate/alertgate/internal/wire"
 	"github.com/alertgate/alertgate/routing"
 )
 
@@ -47,6 +48,7 @@ type member struct {
 	standing standing
 	newsAt   time.Time
 	detail   string // encoded; a repeat never reads it
+	unknown  wire.Unknown
 
 	// The rest is not stored.
 	moved     bool // its signals changed in this step
@@ -70,6 +72,7 @@ type signal struct {
 	uncovered bool      // a higher severity ended, and this one has not been heard of since
 	muted     bool
 	listedBy  Source
+	unknown   wire.Unknown
 }
 
 // Source is a hash that names an Alertmanager cluster. It is stored.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/alertgate/alertgate/internal/wire"
 	"github.com/alertgate/alertgate/routing"
 )
 
@@ -30,6 +31,7 @@ type Item struct {
 	receipt   Receipt   // ...namely this one
 	tried     bool      // it may have arrived
 	fellBack  bool      // a fallback has been told in its place
+	unknown   wire.Unknown
 }
 
 // announces reports whether the item tells someone that the incident is open.

@@ -12,11 +12,13 @@ import (
 )
 
 // A stored incident is its header, one part a member, and a ring of timeline
-// parts. A part's name tells which it is.
+// parts. A part's name tells which it is. Parts with other names are a later
+// release's, and are left as they are.
 const (
 	memberPrefix   = 'm'
 	timelinePrefix = 't'
 	memberNameSize = 9
+	entryNameSize  = 2
 )
 
 func (id MemberID) appendPartName(to []byte) []byte {
@@ -41,31 +43,39 @@ func PartNames(ids []MemberID) []string {
 }
 
 // Decode reads a header. Call AddPart with the parts that were loaded, and
-// then Loaded.
+// then Loaded. An error that is not wire.ErrNewer means that the header is damaged.
 func Decode(fp fingerprint.Fingerprint, header []byte) (*Incident, error) {
 	inc := New(fp)
 	if err := wire.Decode(header, inc.wire); err != nil {
 		return nil, fmt.Errorf("decode header: %w", err)
+	}
+	for i := range inc.Lanes {
+		for _, item := range inc.Lanes[i].Outbox {
+			if item.Kind > Notice || item.Severity > routing.Critical {
+				return nil, fmt.Errorf("%w: it holds a notification of kind %d and severity %d", wire.ErrNewer, item.Kind, item.Severity)
+			}
+		}
 	}
 	return inc, nil
 }
 
 // AddPart reads a member or a timeline entry.
 func (inc *Incident) AddPart(name string, value []byte) error {
-	if len(name) != memberNameSize || name[0] != memberPrefix {
+	switch {
+	case len(name) == entryNameSize && name[0] == timelinePrefix:
 		var e Entry
-		if err := wire.Decode(value, e.wire); err != nil {
+		if err := wire.Decode(value, e.wirePart); err != nil {
 			return fmt.Errorf("decode timeline entry: %w", err)
 		}
 		inc.timeline = append(inc.timeline, e)
-		return nil
-	}
-	m := &member{id: MemberID(binary.BigEndian.Uint64([]byte(name[1:])))}
-	if err := wire.Decode(value, m.wire); err != nil {
-		return fmt.Errorf("decode member: %w", err)
-	}
-	if len(m.signals) > 0 && inc.byID[m.id] == nil {
-		inc.track(m)
+	case len(name) == memberNameSize && name[0] == memberPrefix:
+		m := &member{id: MemberID(binary.BigEndian.Uint64([]byte(name[1:])))}
+		if err := wire.Decode(value, m.wirePart); err != nil {
+			return fmt.Errorf("decode member: %w", err)
+		}
+		if len(m.signals) > 0 && inc.byID[m.id] == nil {
+			inc.track(m)
+		}
 	}
 	return nil
 }
@@ -90,18 +100,18 @@ func (inc *Incident) Changes(yield func(name string, value []byte) bool) {
 		switch {
 		case m.removed && inc.byID[m.id] == nil && !yield(m.id.partName(), nil):
 			return
-		case !m.removed && m.dirty && !yield(m.id.partName(), wire.Encode(48+len(m.detail), m.wire)):
+		case !m.removed && m.dirty && !yield(m.id.partName(), wire.Encode(48+len(m.detail), m.wirePart)):
 			return
 		}
 	}
 	for _, e := range inc.timeline[len(inc.timeline)-min(inc.unsaved, TimelineLength):] {
-		if !yield(string([]byte{timelinePrefix, byte(e.number % TimelineLength)}), wire.Encode(48, e.wire)) {
+		if !yield(string([]byte{timelinePrefix, byte(e.number % TimelineLength)}), wire.Encode(48, e.wirePart)) {
 			return
 		}
 	}
 }
 
-// The field lists below are the stored format: see wire.Format before changing one.
+// The positional fields below are frozen. A new field goes in record_extension.go.
 
 func (inc *Incident) wire(c *wire.Codec) {
 	c.Times(&inc.FirstSeen, &inc.Since, &inc.HeardAt, &inc.EndedAt, &inc.WakeAt, &inc.latestStart, &inc.sweepAt)
@@ -126,6 +136,17 @@ func (inc *Incident) wire(c *wire.Codec) {
 	inc.Drop.Wire(c)
 	inc.Entries.Wire(c)
 	inc.Sighting.Wire(c)
+	inc.extend(c.Extension())
+}
+
+func (m *member) wirePart(c *wire.Codec) {
+	m.wire(c)
+	m.extend(c.Extension())
+}
+
+func (e *Entry) wirePart(c *wire.Codec) {
+	e.wire(c)
+	e.extend(c.Extension())
 }
 
 func (r *route) wire(c *wire.Codec) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/alertgate/alertgate/internal/wire"
 	"github.com/alertgate/alertgate/routing"
 )
 
@@ -18,8 +19,9 @@ type routeID uint32
 // route is a set of destinations with their policies. The header holds each
 // distinct one once, and members refer to it by id.
 type route struct {
-	id   routeID
-	legs []leg
+	id      routeID
+	legs    []leg
+	unknown wire.Unknown
 }
 
 type leg struct {
@@ -27,6 +29,7 @@ type leg struct {
 	// keptFrom is the level at which the member was routed here, if it now
 	// counts at another and stays only because the lane is open.
 	keptFrom routing.Severity
+	unknown  wire.Unknown
 }
 
 func (r route) leg(destination string) *leg {
@@ -66,7 +69,7 @@ func (inc *Incident) route(id routeID) route {
 
 func (inc *Incident) intern(targets []routing.Target) route {
 	for _, r := range inc.routes {
-		if slices.EqualFunc(r.legs, targets, func(l leg, t routing.Target) bool { return l == leg{Target: t} }) {
+		if slices.EqualFunc(r.legs, targets, func(l leg, t routing.Target) bool { return l.Target == t && l.keptFrom == 0 }) {
 			return r
 		}
 	}

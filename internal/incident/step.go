@@ -53,6 +53,8 @@ type Outcome struct {
 	Sealed bool
 	// SweepDue asks for a Sweep, which needs every member.
 	SweepDue bool
+	// Newer says that the event was not applied, because a newer release wrote the record.
+	Newer bool
 }
 
 // Queued is a notification that a step decided on.
@@ -66,7 +68,7 @@ type Queued struct {
 // Step applies an event and then every timer that is due. It changes inc, and
 // depends on nothing but its arguments.
 func Step(inc *Incident, event Event, env *Env, now time.Time) Outcome {
-	s := step{Incident: inc, env: env, now: wire.Rounded(now), ending: Resolved}
+	s := step{Incident: inc, env: inc.under(env), now: wire.Rounded(now), ending: Resolved}
 	s.followRenames()
 	event.apply(&s)
 	s.decideLanes()
@@ -138,7 +140,7 @@ func (s *step) schedule() {
 
 func (s *step) forgetAt() time.Time {
 	at := s.EndedAt.Add(s.env.Retention)
-	if s.env.Rehearsal {
+	if s.env.Rehearsal || s.detached {
 		cooled := s.EndedAt
 		for i := range s.Lanes {
 			cooled = latest(cooled, s.Lanes[i].CooldownUntil)

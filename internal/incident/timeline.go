@@ -1,10 +1,12 @@
 package incident
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/alertgate/alertgate/internal/wire"
 	"github.com/alertgate/alertgate/routing"
 )
 
@@ -21,8 +23,9 @@ type Entry struct {
 	Until       time.Time
 	Detail      string
 
-	cause  cause
-	number int
+	cause   cause
+	number  int
+	unknown wire.Unknown
 }
 
 // cause is stored, so new ones go at the end.
@@ -64,6 +67,7 @@ const (
 	causeFlagged
 	causeDiverted
 	causeResent
+	causeDamaged
 )
 
 var wording = map[cause]struct{ event, reason string }{
@@ -101,18 +105,19 @@ var wording = map[cause]struct{ event, reason string }{
 	causeFlagged:            {"flagged", "Flagged by the audit until {until}: it keeps coming back."},
 	causeDiverted:           {"diverted", "Routed to {detail} instead of {destination}, because the audit has flagged it."},
 	causeResent:             {"reminded", "Sent to {destination} again, as someone asked."},
+	causeDamaged:            {"damaged", "Started afresh, because the stored record was damaged ({detail}). What still fires is announced at its next repeat. What has cleared must be closed by hand."},
 	causeRenamed:            {"renamed", "{detail} is now called {destination}."},
 }
 
 // Event is one word for what happened.
-func (e Entry) Event() string { return wording[e.cause].event }
+func (e Entry) Event() string { return cmp.Or(wording[e.cause].event, "unknown") }
 
 // Reason says it in plain words.
 func (e Entry) Reason() string {
 	return strings.NewReplacer(
 		"{destination}", e.Destination, "{severity}", e.Severity.String(),
 		"{until}", e.Until.Format(time.RFC3339), "{detail}", e.Detail,
-	).Replace(wording[e.cause].reason)
+	).Replace(cmp.Or(wording[e.cause].reason, "Recorded by a newer release."))
 }
 
 func (s *step) log(e Entry) {

@@ -3,12 +3,14 @@ package ledger
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"slices"
 
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/store"
+	"github.com/alertgate/alertgate/internal/wire"
 )
 
 const (
@@ -21,7 +23,7 @@ const (
 // pending is an incident that has been stepped, and not yet stored.
 type pending struct {
 	*work
-	change *Change // nil if the write only clears an unreadable record away
+	change *Change
 }
 
 // commitBatch serves several callers, so it heeds none of their contexts.
@@ -39,31 +41,43 @@ func (l *Ledger) commitBatch(batch []*work) error {
 
 		var writes []store.Write
 		var writers []pending
+		var again []*work
 		for i, w := range batch {
-			switch change, write := l.step(w, records[i]); {
-			case w.err != nil:
-			case write == nil:
-				l.announce(pending{w, change})
+			inc, unreadable := l.decode(w.group.fingerprint, records[i])
+			switch {
+			case errors.Is(unreadable, wire.ErrNewer) && !l.Private:
+				w.leaveAlone()
+			case unreadable != nil:
+				if err := l.setAside(ctx, w, records[i].Version, unreadable); err != nil {
+					return err
+				}
+				again = append(again, w)
 			default:
-				writes, writers = append(writes, *write), append(writers, pending{w, change})
+				if change, write := l.step(w, inc, records[i]); write != nil {
+					writes, writers = append(writes, *write), append(writers, pending{w, change})
+				} else if w.err == nil {
+					l.announce(pending{w, change})
+				}
 			}
-		}
-		if len(writes) == 0 {
-			return nil
 		}
 
-		applied, err := l.Store.Commit(ctx, writes)
-		if err != nil {
-			return err
-		}
-		batch = nil
-		for i, p := range writers {
-			if applied[i] && p.change != nil {
-				l.announce(p)
-			} else if p.giveUpSome(conflicts); len(p.tasks) > 0 {
-				batch = append(batch, p.work)
+		var applied []bool
+		if len(writes) > 0 {
+			if applied, err = l.Store.Commit(ctx, writes); err != nil {
+				return err
 			}
 		}
+		for i, p := range writers {
+			if applied[i] {
+				l.announce(p)
+			} else {
+				again = append(again, p.work)
+			}
+		}
+		batch = slices.DeleteFunc(again, func(w *work) bool {
+			w.giveUpSome(conflicts)
+			return len(w.tasks) == 0
+		})
 	}
 	return nil
 }
@@ -95,24 +109,24 @@ func (w *work) giveUpSome(conflicts int) {
 }
 
 // step returns no write if the events changed nothing.
-func (l *Ledger) step(w *work, record store.Record) (change *Change, write *store.Write) {
+func (l *Ledger) step(w *work, inc *incident.Incident, record store.Record) (change *Change, write *store.Write) {
 	fp := w.group.fingerprint
 	// One incident must not take the process down, nor the others in its batch.
 	defer func() {
 		if cause := recover(); cause != nil {
 			l.Logger.Error("Panic in a step", "fingerprint", fp, "panic", cause, "stack", string(debug.Stack()))
-			w.err = fmt.Errorf("step %s: %w", fp, errStep)
+			write, w.err = nil, fmt.Errorf("step %s: %w", fp, errStep)
 		}
 	}()
 
 	env, now := l.Env(), l.Now()
-	inc, readable := l.decode(fp, record)
-	if !readable {
-		// Members left behind would pass for counted, and their repeats for old news.
-		return nil, &store.Write{Key: string(fp), Expect: record.Version, Delete: true, Leave: possibleIndexes(fp, env)}
-	}
 	before := placements(inc)
 	change = &Change{Incident: inc, Steps: make([]Step, len(w.tasks))}
+	if w.damage != nil {
+		// It is applied first, and listed last so that Steps lines up with the tasks.
+		event := incident.Damaged{Cause: w.damage.Error()}
+		change.Steps = append(change.Steps, Step{event, incident.Step(inc, event, env, now)})
+	}
 	for i, t := range w.tasks {
 		event := t.op().Event
 		change.Steps[i] = Step{event, incident.Step(inc, event, env, now)}

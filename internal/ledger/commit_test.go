@@ -177,13 +177,17 @@ func TestAPanicFailsOnlyItsOwnIncident(t *testing.T) {
 	})
 }
 
-func TestAnUnreadableRecordPagesAndLeavesNothingBehind(t *testing.T) {
+func TestADamagedRecordIsSetAsideAndAnnouncedAnew(t *testing.T) {
 	run(t, func(t *testing.T, c *ledgertest.Cluster, r *ledgertest.Replica) {
 		r.Must(c.Firing("a", "1", routing.Error), c.Firing("a", "2", routing.Error))
-		overwrite(t, c, "a", store.Write{Head: []byte("\xffdamaged"), Enter: []store.Placement{{Index: ledger.Losses}}})
+		overwrite(t, c, "a", store.Write{Head: []byte("\x01damaged"), Enter: []store.Placement{{Index: ledger.Drops}}})
 
 		equal(t, "decision", r.Must(c.Firing("a", "1", routing.Error)).Decision, incident.DecisionOpened)
-		equal(t, "old index entries", c.Entries(ledger.Losses), 0)
+		equal(t, "loss", r.Incident("a").Losses[0].Kind, incident.Unreadable)
+		equal(t, "old index entries", c.Entries(ledger.Drops), 0)
+		aside, _ := c.Store.Load(t.Context(), []store.Read{{Key: ledger.DamagedPrefix + string(ledgertest.Fingerprint("a")), AllParts: true}})
+		equal(t, "header set aside", string(aside[0].Head), "\x01damaged")
+		equal(t, "parts set aside", len(aside[0].Parts) >= 2, true)
 		r.Must(c.Firing("a", "2", routing.Error))
 		r.Must(c.Resolved("a", "1", routing.Error))
 		equal(t, "state while the second member fires", r.Incident("a").State(), incident.StateOpen)

@@ -88,6 +88,7 @@ func placements(inc *incident.Incident) []store.Placement {
 }
 
 // possibleIndexes lists where an incident whose header is lost may have entries.
+// It leaves out the outboxes, whose entries show their workers that something was lost.
 func possibleIndexes(fp fingerprint.Fingerprint, env *incident.Env) []store.Index {
 	indexes := []store.Index{timers, Losses, Drops, Audits, Active(fp.Version())}
 	if kind, _, ok := incident.SplitSightingKey(fp); ok {
@@ -97,7 +98,7 @@ func possibleIndexes(fp fingerprint.Fingerprint, env *incident.Env) []store.Inde
 		indexes = append(indexes, InState(state))
 	}
 	for _, destination := range slices.Sorted(maps.Keys(env.Destinations)) {
-		indexes = append(indexes, Outbox(destination), Backlog(destination))
+		indexes = append(indexes, Backlog(destination))
 	}
 	return indexes
 }

@@ -30,6 +30,10 @@ type Options struct {
 	Env    func() *incident.Env
 	Now    func() time.Time
 	Logger *slog.Logger
+	// Private says that Store is this replica's journal. There is nowhere else to
+	// run an incident, so a Newer record is replaced as if it were damaged, and
+	// no copy is kept.
+	Private bool
 }
 
 // Ledger is safe for concurrent use.
@@ -39,6 +43,7 @@ type Ledger struct {
 	wholeReads wholeReads
 	batches    batcher
 	alarm      alarm
+	newer      newerRecords
 }
 
 // New returns a Ledger. It starts nothing: see RunTimers.

@@ -19,7 +19,7 @@ type Lookup struct {
 }
 
 // Read loads incidents without changing them. An absent one comes back as from
-// incident.New.
+// incident.New, and so does one that is damaged or Newer.
 func (l *Ledger) Read(ctx context.Context, lookups ...Lookup) ([]*incident.Incident, error) {
 	incidents := make([]*incident.Incident, 0, len(lookups))
 	for chunk := range slices.Chunk(lookups, maxBatch) {
@@ -46,26 +46,6 @@ func (l *Ledger) ReadEntries(ctx context.Context, entries []store.Entry, needs i
 		lookups[i] = Lookup{fingerprint.Fingerprint(entry.Key), needs}
 	}
 	return l.Read(ctx, lookups...)
-}
-
-// decode treats what it cannot read as absent: that may page twice, whereas
-// failing would keep the fingerprint silent for good.
-func (l *Ledger) decode(fp fingerprint.Fingerprint, record store.Record) (inc *incident.Incident, readable bool) {
-	if record.Version == store.Absent {
-		return incident.New(fp), true
-	}
-	inc, err := incident.Decode(fp, record.Head)
-	if err != nil {
-		l.Logger.Error("Starting an unreadable incident afresh", "fingerprint", fp, "err", err)
-		return incident.New(fp), false
-	}
-	for _, part := range record.Parts {
-		if err := inc.AddPart(part.Name, part.Value); err != nil {
-			l.Logger.Error("Skipping an unreadable part of an incident", "fingerprint", fp, "err", err)
-		}
-	}
-	inc.Loaded()
-	return inc, true
 }
 
 // Newest returns up to limit entries from several indexes, the highest score
@@ -121,7 +101,7 @@ func (l *Ledger) DueLanes(ctx context.Context, destination string, limit int, sk
 			query.After = &entry
 			at := TimeOf(entry.Score)
 			if !at.After(now) {
-				if fp := fingerprint.Fingerprint(entry.Key); !skip(fp) {
+				if fp := fingerprint.Fingerprint(entry.Key); !skip(fp) && !l.Newer(fp) {
 					due = append(due, DueLane{fp, incident.Urgency(entry.Score >> urgencyShift)})
 				}
 				continue

@@ -96,9 +96,11 @@ func concernsOneIncident(err error) bool {
 }
 
 func (l *Ledger) tick(ctx context.Context, index store.Index, entries []store.Entry, reconcile bool) error {
-	ticks := make([]Op, len(entries))
-	for i, entry := range entries {
-		ticks[i] = Op{Fingerprint: fingerprint.Fingerprint(entry.Key), Event: incident.Tick{Reconcile: reconcile}, FoundIn: index}
+	ticks := make([]Op, 0, len(entries))
+	for _, entry := range entries {
+		if fp := fingerprint.Fingerprint(entry.Key); !l.Newer(fp) {
+			ticks = append(ticks, Op{Fingerprint: fp, Event: incident.Tick{Reconcile: reconcile}, FoundIn: index})
+		}
 	}
 	outcomes, err := l.Apply(ctx, ticks...)
 	if err != nil && !concernsOneIncident(err) {

@@ -116,7 +116,7 @@ func summarize(inc *incident.Incident) incidentSummary {
 		summary.Lanes = append(summary.Lanes, describeLane(inc.Fingerprint, &inc.Lanes[i]))
 	}
 	for _, loss := range inc.Losses {
-		summary.Losses = append(summary.Losses, lossJSON(loss))
+		summary.Losses = append(summary.Losses, lossJSON{loss.At, loss.Kind, loss.Destination, loss.Key, loss.Detail})
 	}
 	return summary
 }

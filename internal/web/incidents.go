@@ -141,13 +141,17 @@ func (s *server) getIncident(w http.ResponseWriter, r *http.Request) {
 func (s *server) findIncident(w http.ResponseWriter, r *http.Request) *incident.Incident {
 	// Any other text could name a record that is not an incident.
 	if fp := fingerprint.Fingerprint(r.PathValue("fingerprint")); fp.Version() != 0 {
-		inc, err := s.Gate.Ledger.ReadWhole(r.Context(), fp)
+		inc, err := s.Gate.View.ReadWhole(r.Context(), fp)
 		if err != nil {
 			replyUnavailable(w, err)
 			return nil
 		}
 		if !inc.FirstSeen.IsZero() {
 			return inc
+		}
+		if s.Gate.View.Newer(fp) {
+			replyError(w, http.StatusConflict, "a newer release of alertgate stored this incident, and only such a release can show or change it")
+			return nil
 		}
 	}
 	replyError(w, http.StatusNotFound, "no incident has this fingerprint")

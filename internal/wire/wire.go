@@ -2,6 +2,9 @@
 //
 // A type lists its fields once, in a function that takes a *Codec, and the same
 // function both writes and reads them, so the two cannot drift apart.
+//
+// A value is a format byte, then positional fields, then an [Extension] of tagged
+// fields. The positional fields of a released value are frozen.
 package wire
 
 import (
@@ -11,9 +14,13 @@ import (
 	"time"
 )
 
-// Format is the first byte of everything encoded. A release that adds a field
-// raises it, and skips that field when it reads an older format.
+// Format is the first byte of everything encoded. A new field does not raise it,
+// but goes in the extension. Only a change that earlier releases would misread does.
 const Format = 1
+
+// ErrNewer marks a value that only a later release can read. Every other error
+// of Decode means that the value is damaged.
+var ErrNewer = errors.New("written by a newer release")
 
 var errTruncated = errors.New("record is cut short")
 
@@ -23,6 +30,7 @@ type Codec struct {
 	out     []byte
 	in      string // a string, so that decoded strings share one allocation
 	err     error
+	tail    Extension // kept here to save an allocation
 }
 
 // Encode returns what fields writes. sizeHint only saves allocations.
@@ -34,11 +42,13 @@ func Encode(sizeHint int, fields func(*Codec)) []byte {
 
 // Decode fills in fields from data.
 func Decode[T ~string | ~[]byte](data T, fields func(*Codec)) error {
-	if len(data) == 0 {
+	switch {
+	case len(data) == 0:
 		return errTruncated
-	}
-	if data[0] != Format {
-		return fmt.Errorf("record has format %d, and this release reads up to %d", data[0], Format)
+	case data[0] == 0:
+		return errors.New("record has no format")
+	case data[0] > Format:
+		return fmt.Errorf("%w: it has format %d, and this one reads up to %d", ErrNewer, data[0], Format)
 	}
 	c := Codec{reading: true, in: string(data[1:])}
 	fields(&c)
@@ -48,8 +58,13 @@ func Decode[T ~string | ~[]byte](data T, fields func(*Codec)) error {
 // Reading reports whether the fields are being filled in.
 func (c *Codec) Reading() bool { return c.reading }
 
+// Integer is any number or enum that is stored.
+type Integer interface {
+	~uint8 | ~uint32 | ~uint64 | ~int | ~int64
+}
+
 // Int handles any integer or enum. Small positive values take the least room.
-func Int[T ~uint8 | ~uint32 | ~uint64 | ~int | ~int64](c *Codec, v *T) {
+func Int[T Integer](c *Codec, v *T) {
 	if c.reading {
 		*v = T(c.uvarint())
 	} else {
@@ -102,10 +117,7 @@ func (c *Codec) Flags(flags ...*bool) {
 // Times handles instants to the millisecond.
 func (c *Codec) Times(times ...*time.Time) {
 	for _, t := range times {
-		var millis int64
-		if !t.IsZero() {
-			millis = t.UnixMilli()
-		}
+		millis := toMillis(*t)
 		Int(c, &millis)
 		if c.reading {
 			*t = fromMillis(millis)
@@ -125,11 +137,13 @@ func (c *Codec) Durations(durations ...*time.Duration) {
 }
 
 // Rounded returns t as it would be after being stored and read.
-func Rounded(t time.Time) time.Time {
+func Rounded(t time.Time) time.Time { return fromMillis(toMillis(t)) }
+
+func toMillis(t time.Time) int64 {
 	if t.IsZero() {
-		return time.Time{}
+		return 0
 	}
-	return fromMillis(t.UnixMilli())
+	return t.UnixMilli()
 }
 
 func fromMillis(millis int64) time.Time {

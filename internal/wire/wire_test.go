@@ -2,6 +2,7 @@ package wire_test
 
 import (
 	"encoding/hex"
+	"errors"
 	"math"
 	"strings"
 	"testing"
@@ -68,7 +69,7 @@ func TestEveryTruncationIsAnError(t *testing.T) {
 func TestALaterFormatIsRefused(t *testing.T) {
 	data := wire.Encode(0, sample.wire)
 	data[0]++
-	if err := wire.Decode(data, new(record).wire); err == nil || !strings.Contains(err.Error(), "format 2") {
+	if err := wire.Decode(data, new(record).wire); !errors.Is(err, wire.ErrNewer) || !strings.Contains(err.Error(), "format 2") {
 		t.Errorf("got %v, want an error that names the format", err)
 	}
 }
@@ -80,10 +81,54 @@ func FuzzDecode(f *testing.F) {
 	f.Add([]byte("\x01\x00\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01"))
 	f.Add([]byte("\x01" + strings.Repeat("\x80", 20)))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		var r record
-		_ = wire.Decode(data, r.wire)
+		var r extended
+		_ = wire.Decode(data, r.later)
 		if len(r.Text)+len(r.List) > len(data) {
 			t.Errorf("%d bytes gave a text of %d and a list of %d", len(data), len(r.Text), len(r.List))
 		}
 	})
+}
+
+type extended struct {
+	record
+	Until   time.Time
+	Count   int
+	Unknown wire.Unknown
+}
+
+func (e *extended) older(c *wire.Codec) {
+	e.wire(c)
+	x := c.Extension()
+	x.Time(1, &e.Until)
+	x.Rest(&e.Unknown)
+}
+
+func (e *extended) later(c *wire.Codec) {
+	e.wire(c)
+	x := c.Extension()
+	x.Time(1, &e.Until)
+	wire.Number(x, 2, &e.Count)
+	x.Rest(&e.Unknown)
+}
+
+func TestAFieldSurvivesAReleaseThatDoesNotKnowIt(t *testing.T) {
+	written := extended{record: sample, Until: time.UnixMilli(5).UTC(), Count: 7}
+	var between, got extended
+	if err := wire.Decode(wire.Encode(0, written.later), between.older); err != nil {
+		t.Fatal(err)
+	}
+	between.Until = time.Time{}
+	if err := wire.Decode(wire.Encode(0, between.older), got.later); err != nil {
+		t.Fatal(err)
+	}
+	if got.Count != 7 || !got.Until.IsZero() || got.Unknown != "" {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestACutExtensionIsDamage(t *testing.T) {
+	data := wire.Encode(0, (&extended{Count: 300}).later)
+	if err := wire.Decode(data[:len(data)-1], new(extended).later); err == nil || errors.Is(err, wire.ErrNewer) {
+		t.Errorf("got %v", err)
+	}
 }
