@@ -2,8 +2,10 @@ package app
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -29,6 +31,10 @@ const (
 func (a *App) openStore(cfg config.Store) (store.Store, error) {
 	if cfg.Redis == nil {
 		s, err := embedded.Open(filepath.Join(a.StoragePath, embeddedFile))
+		if errors.Is(err, embedded.ErrDamaged) {
+			return nil, fmt.Errorf("%w. Put a backup in its place, or move it away to start empty: "+
+				"what still fires then opens again at Alertmanager's next repeat", err)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -48,9 +54,27 @@ func (a *App) openJournal(cfg config.Store) (*journal.Journal, error) {
 	if cfg.Redis == nil {
 		return journal.Open(context.Background(), nil, a.Logger)
 	}
-	disk, err := embedded.Open(filepath.Join(a.StoragePath, journalFile))
+	path := filepath.Join(a.StoragePath, journalFile)
+	j, err := a.readJournal(path)
+	if !errors.Is(err, embedded.ErrDamaged) {
+		return j, err
+	}
+	// A replica that does not start pages nobody, which is worse than what the file may have held.
+	aside := path + ".damaged-" + time.Now().UTC().Format("20060102T150405Z")
+	if renameErr := os.Rename(path, aside); renameErr != nil {
+		return nil, fmt.Errorf("%w. Remove it, since it cannot be set aside: %w", err, renameErr)
+	}
+	a.Logger.Error("Starting with an empty journal; whatever the damaged one had not handed over to Redis is lost", "moved_to", aside, "err", err)
+	return a.readJournal(path)
+}
+
+func (a *App) readJournal(path string) (*journal.Journal, error) {
+	disk, err := embedded.Open(path)
+	if errors.Is(err, embedded.ErrInUse) {
+		return nil, fmt.Errorf("%s is %w: each replica needs a --storage.path of its own for its journal", path, embedded.ErrInUse)
+	}
 	if err != nil {
-		return nil, fmt.Errorf("each replica needs a --storage.path of its own for its journal: %w", err)
+		return nil, fmt.Errorf("the journal in --storage.path: %w", err)
 	}
 	j, err := journal.Open(context.Background(), disk, a.Logger)
 	if err != nil {
@@ -65,8 +89,8 @@ func (a *App) openRedis(cfg *config.Redis) (*redisstore.Store, error) {
 	opts := redisstore.Options{
 		Cluster: cfg.Cluster, Username: cfg.Username, Password: readerOf(cfg.Password), KeyPrefix: cfg.KeyPrefix, Logger: a.Logger,
 	}
-	var err error
 	if cfg.URL.IsSet() {
+		var err error
 		if opts.URL, err = cfg.URL.Read(); err != nil {
 			return nil, err
 		}
@@ -77,9 +101,7 @@ func (a *App) openRedis(cfg *config.Redis) (*redisstore.Store, error) {
 		}
 	}
 	if cfg.TLS != nil {
-		if opts.TLS, err = commoncfg.NewTLSConfig(cfg.TLS); err != nil {
-			return nil, err
-		}
+		opts.TLS = func() (*tls.Config, error) { return commoncfg.NewTLSConfig(cfg.TLS) }
 	}
 	return redisstore.New(opts)
 }

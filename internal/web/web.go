@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/pprof"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -40,6 +41,8 @@ type server struct {
 	webhooks webhookMetrics
 	origins  http.CrossOriginProtection
 	inflight atomic.Int64 // bytes of the bodies being handled
+
+	warnedOfMisdirection sync.Once
 }
 
 type route struct {
@@ -69,6 +72,8 @@ func (s *server) routes() []route {
 		{"GET /debug/pprof/", admins, pprof.Index},
 		{"GET /debug/pprof/profile", admins, pprof.Profile},
 		{"POST /-/reload", admins, s.reload},
+		{"POST /api/v1/alerts", anyone, s.misdirected},
+		{"POST /api/v2/alerts", anyone, s.misdirected},
 
 		{"GET /{$}", admins, servePage("incidents", "./")},
 		{"GET /incidents/{fingerprint}", admins, servePage("incident", "../")},

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	bolt "go.etcd.io/bbolt"
+
 	"github.com/alertgate/alertgate/internal/store"
 )
 
@@ -76,15 +78,18 @@ func (s *Store) gather(first *call) []*call {
 	}
 }
 
-// commitGroup touches the disk only if a write applies. That is decided here and
-// not from a snapshot, which can show a write whose fsync has yet to return.
 func (s *Store) commitGroup(group []*call) error {
 	tx, err := s.db.Begin(true)
 	if err != nil {
 		return err
 	}
 	defer tx.Rollback() //nolint:errcheck // It fails only after Commit.
+	return guarded(s.path, func() error { return s.applyGroup(tx, group) })
+}
 
+// applyGroup touches the disk only if a write applies. That is decided here and
+// not from a snapshot, which can show a write whose fsync has yet to return.
+func (s *Store) applyGroup(tx *bolt.Tx, group []*call) error {
 	e := editor{records: tx.Bucket(recordsBucket), indexes: tx.Bucket(indexesBucket)}
 	mustSync := s.unsynced
 	for _, c := range group {
@@ -104,7 +109,7 @@ func (s *Store) commitGroup(group []*call) error {
 	if !mustSync {
 		return nil
 	}
-	err = tx.Commit()
+	err := tx.Commit()
 	s.unsynced = err != nil
 	return err
 }

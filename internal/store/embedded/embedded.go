@@ -23,9 +23,13 @@ const (
 	mapBytes = min(4<<30, math.MaxInt/8)
 )
 
+// ErrInUse marks a file that another process has open.
+var ErrInUse = errors.New("in use by another process")
+
 // Store implements [store.Store].
 type Store struct {
-	db *bolt.DB
+	db   *bolt.DB
+	path string
 
 	calls     chan *call
 	closing   chan struct{}
@@ -38,20 +42,15 @@ type Store struct {
 }
 
 // Open opens the store in the file at path, creating it and its folder if need be.
+// A damaged file is left as it is, and gives ErrDamaged.
 func Open(path string) (*Store, error) {
 	dir := filepath.Dir(path)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("create the store's folder: %w", err)
 	}
-	db, err := bolt.Open(path, 0o600, &bolt.Options{
-		Timeout:         lockWait,
-		InitialMmapSize: mapBytes,
-		// The list of free pages is rebuilt on opening, not written by each commit.
-		NoFreelistSync: true,
-		FreelistType:   bolt.FreelistMapType,
-	})
+	db, err := openVerified(path)
 	if errors.Is(err, bolterrors.ErrTimeout) {
-		return nil, fmt.Errorf("%s is in use by another process: stop it, choose another path, or use Redis to share state", path)
+		return nil, fmt.Errorf("%s is %w: stop it, choose another path, or use Redis to share state", path, ErrInUse)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
@@ -59,21 +58,28 @@ func Open(path string) (*Store, error) {
 	if err := errors.Join(db.Update(prepare), syncDir(dir)); err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), db.Close())
 	}
-	s := &Store{db: db, calls: make(chan *call), closing: make(chan struct{})}
+	s := &Store{db: db, path: path, calls: make(chan *call), closing: make(chan struct{})}
 	s.committer.Go(s.commitGroups)
 	return s, nil
 }
 
+func openVerified(path string) (*bolt.DB, error) {
+	if err := verify(path); err != nil {
+		return nil, err
+	}
+	return bolt.Open(path, 0o600, &bolt.Options{
+		Timeout:         lockWait,
+		InitialMmapSize: mapBytes,
+		// The list of free pages is rebuilt on opening, not written by each commit.
+		NoFreelistSync: true,
+		FreelistType:   bolt.FreelistMapType,
+	})
+}
+
 // prepare lays out a new file, and checks the format of an old one.
 func prepare(tx *bolt.Tx) error {
-	if meta := tx.Bucket(metaBucket); meta != nil {
-		if found := string(meta.Get(formatKey)); found != strconv.Itoa(format) {
-			return fmt.Errorf("it has format %q and this release reads format %d: run the newer release that wrote it", found, format)
-		}
-		return nil
-	}
 	if name, _ := tx.Cursor().First(); name != nil {
-		return errors.New("it is not an alertgate store")
+		return checkFormat(tx)
 	}
 	for _, name := range [][]byte{metaBucket, recordsBucket, indexesBucket} {
 		if _, err := tx.CreateBucket(name); err != nil {
@@ -81,6 +87,20 @@ func prepare(tx *bolt.Tx) error {
 		}
 	}
 	return tx.Bucket(metaBucket).Put(formatKey, []byte(strconv.Itoa(format)))
+}
+
+func checkFormat(tx *bolt.Tx) error {
+	meta := tx.Bucket(metaBucket)
+	if meta == nil {
+		return damaged("it is not an alertgate store")
+	}
+	switch found, _ := strconv.Atoi(string(meta.Get(formatKey))); {
+	case found > format:
+		return fmt.Errorf("it has format %d and this release reads format %d: run the newer release that wrote it", found, format)
+	case found != format || tx.Bucket(recordsBucket) == nil || tx.Bucket(indexesBucket) == nil:
+		return damaged("its layout is incomplete")
+	}
+	return nil
 }
 
 // syncDir makes a new file's name as durable as its content.

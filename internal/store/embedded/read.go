@@ -13,17 +13,19 @@ import (
 
 // view answers each question from one bucket of a snapshot, beside any commit in
 // progress. An answer must copy what it keeps: the pages are reused afterwards.
-func view[Q, A any](ctx context.Context, db *bolt.DB, bucket []byte, questions []Q, answer func(*bolt.Bucket, Q) A) ([]A, error) {
+func view[Q, A any](ctx context.Context, s *Store, bucket []byte, questions []Q, answer func(*bolt.Bucket, Q) A) ([]A, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	answers := make([]A, len(questions))
-	err := db.View(func(tx *bolt.Tx) error {
-		b := tx.Bucket(bucket)
-		for i, question := range questions {
-			answers[i] = answer(b, question)
-		}
-		return nil
+	err := s.db.View(func(tx *bolt.Tx) error {
+		return guarded(s.path, func() error {
+			b := tx.Bucket(bucket)
+			for i, question := range questions {
+				answers[i] = answer(b, question)
+			}
+			return nil
+		})
 	})
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", bucket, err)
@@ -33,7 +35,7 @@ func view[Q, A any](ctx context.Context, db *bolt.DB, bucket []byte, questions [
 
 // Load implements [store.Store].
 func (s *Store) Load(ctx context.Context, reads []store.Read) ([]store.Record, error) {
-	return view(ctx, s.db, recordsBucket, reads, loadRecord)
+	return view(ctx, s, recordsBucket, reads, loadRecord)
 }
 
 func loadRecord(records *bolt.Bucket, read store.Read) store.Record {
@@ -72,7 +74,7 @@ func loadRecord(records *bolt.Bucket, read store.Read) store.Record {
 
 // Range implements [store.Store].
 func (s *Store) Range(ctx context.Context, queries []store.Query) ([][]store.Entry, error) {
-	return view(ctx, s.db, indexesBucket, queries, listEntries)
+	return view(ctx, s, indexesBucket, queries, listEntries)
 }
 
 func listEntries(indexes *bolt.Bucket, q store.Query) []store.Entry {
@@ -102,7 +104,7 @@ func listEntries(indexes *bolt.Bucket, q store.Query) []store.Entry {
 
 // Count implements [store.Store].
 func (s *Store) Count(ctx context.Context, names []store.Index) ([]int, error) {
-	return view(ctx, s.db, indexesBucket, names, func(indexes *bolt.Bucket, name store.Index) int {
+	return view(ctx, s, indexesBucket, names, func(indexes *bolt.Bucket, name store.Index) int {
 		if index := indexes.Bucket([]byte(name)); index != nil {
 			return int(index.Sequence())
 		}

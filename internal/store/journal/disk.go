@@ -174,11 +174,12 @@ func (j *Journal) restore(ctx context.Context) error {
 		}
 		for i, record := range records {
 			var saved entry
-			if err := cmp.Or(record.Damaged, wire.Decode(record.Head, saved.wire)); err != nil {
+			err := wire.Decode(record.Head, saved.wire)
+			write := store.Write{Key: page[i].Key, Next: record.Version, Head: saved.head, Put: record.Parts, Enter: saved.placements}
+			if err := cmp.Or(record.Damaged, err, store.Validate([]store.Write{write})); err != nil {
 				j.logger.Error("Skipping an unreadable record of the journal", "key", page[i].Key, "err", err)
 				continue
 			}
-			write := store.Write{Key: page[i].Key, Next: record.Version, Head: saved.head, Put: record.Parts, Enter: saved.placements}
 			if _, err := j.Store.Commit(ctx, []store.Write{write}); err != nil {
 				return err
 			}

@@ -2,7 +2,10 @@ package redisstore
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -20,6 +23,19 @@ func newCluster(nodes []string, options redis.UniversalOptions) *redis.ClusterCl
 	// Every command has its keys in one slot, so none needs COMMAND's routing tips.
 	cluster.DisableRoutingPolicies = true
 	return redis.NewClusterClient(cluster)
+}
+
+// explain adds the remedy to an error that only a Cluster node gives to a client
+// that is not set up for a Cluster.
+func (s *Store) explain(err error) error {
+	if err == nil || s.generations.cluster {
+		return err
+	}
+	_, moved := redis.IsMovedError(err)
+	if moved || redis.IsClusterDownError(err) || errors.Is(err, errClusterReplica) || strings.Contains(err.Error(), "not allowed in cluster mode") {
+		return fmt.Errorf("the server is a Redis Cluster node; list it under addresses in place of url, and set cluster: true: %w", err)
+	}
+	return err
 }
 
 // followCluster keeps the topology fresh. A frozen primary sends no redirect,

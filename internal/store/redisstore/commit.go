@@ -28,7 +28,7 @@ func (s *Store) Commit(ctx context.Context, writes []store.Write) ([]bool, error
 		calls[i] = commitCall(s.keys.shardOf(w.Key), w)
 		calls[i].queue(ctx, pipe)
 	}
-	if err := exec(ctx, pipe, calls); err != nil {
+	if err := s.exec(ctx, pipe, calls); err != nil {
 		return nil, fmt.Errorf("commit to Redis: %w", err)
 	}
 	written := make([]bool, len(writes))

@@ -77,7 +77,7 @@ func TestContractOverTLSAsTheDocumentedUser(t *testing.T) {
 		SentinelConfig: []string{"user alertgate-watch " + strings.Join(documentedRules(t, "alertgate-watch"), " ")},
 	}
 	forEachDeployment(t, setup, func(t *testing.T, d deployment) {
-		d.options.TLS, d.options.Username, d.options.Password = setup.TLS.Config, "alertgate", secret("PASSWORD")
+		d.options.TLS, d.options.Username, d.options.Password = fixedTLS(setup.TLS.Config), "alertgate", secret("PASSWORD")
 		if s := d.options.Sentinel; s != nil {
 			s.Username, s.Password = "alertgate-watch", secret("SENTINEL_PASSWORD")
 		}
@@ -104,8 +104,8 @@ func TestContractOverTLSAsTheDocumentedUser(t *testing.T) {
 		})
 
 		distrustful := d.options
-		distrustful.TLS = setup.TLS.Config.Clone()
-		distrustful.TLS.RootCAs = servers.NewCertificate(t).Config.RootCAs
+		config := setup.TLS.Config.Clone()
+		config.RootCAs, distrustful.TLS = servers.NewCertificate(t).Config.RootCAs, fixedTLS(config)
 		if _, err := open(t, distrustful).Count(t.Context(), []store.Index{"due"}); err == nil || !strings.Contains(err.Error(), "certificate") {
 			t.Errorf("with another authority: got error %v", err)
 		}
@@ -135,4 +135,15 @@ func TestSurvivesAbsenceAtStartAndScriptFlush(t *testing.T) {
 		storetest.MustCommit(t, s, second...)
 		storetest.WantIndex(t, s, "due", append(want, more...)...)
 	})
+}
+
+func TestAURLOfAClusterNodeGetsAdvice(t *testing.T) {
+	t.Parallel()
+	c := servers.RedisCluster(t)
+	node := c.Primaries[0]
+	for _, url := range []string{node.URL, "redis://" + node.Addr + "/1", c.AddReplica(node).URL} {
+		if _, err := open(t, Options{URL: url}).Count(t.Context(), []store.Index{"due"}); err == nil || !strings.Contains(err.Error(), "set cluster: true") {
+			t.Errorf("%s: got error %v", url, err)
+		}
+	}
 }

@@ -131,10 +131,27 @@ func TestUsesTheDatabaseAndOutlastsItsSentinels(t *testing.T) {
 func TestBelievesTheSentinelWithTheHighestEpoch(t *testing.T) {
 	t.Parallel()
 	down := errors.New("down")
-	if got := newest([]answer{{address: "old", epoch: 1}, {err: down}, {address: "new", epoch: 2}, {address: "older"}}); got.address != "new" {
-		t.Errorf("got %+v", got)
+	silent, first, second := answer{err: down}, answer{address: "first", epoch: 1}, answer{address: "second", epoch: 2}
+	rebuilt := answer{address: "rebuilt"}
+	view := newSentinelView(3)
+	if got := view.update([]answer{silent, silent, silent}); !errors.Is(got.err, down) {
+		t.Errorf("before any answer: got %+v", got)
 	}
-	if got := newest([]answer{{err: down}}); !errors.Is(got.err, down) {
-		t.Errorf("got %+v", got)
+	for _, step := range []struct {
+		name    string
+		answers []answer
+		want    answer
+	}{
+		{"one knows of a failover", []answer{first, silent, second}, second},
+		{"that one pauses", []answer{first, first, silent}, second},
+		{"all pause", []answer{silent, silent, silent}, second},
+		{"one is set up anew", []answer{rebuilt, second, second}, second},
+		{"the others are taken away", []answer{rebuilt, silent, silent}, rebuilt},
+		{"the new ones fail over", []answer{first, rebuilt, rebuilt}, first},
+		{"and the one that knows pauses", []answer{silent, rebuilt, rebuilt}, first},
+	} {
+		if got := view.update(step.answers); *got != step.want {
+			t.Errorf("%s: got %+v, want %+v", step.name, got, step.want)
+		}
 	}
 }

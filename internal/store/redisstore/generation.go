@@ -9,7 +9,10 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-var errReplica = errors.New("the server is a replica, not the primary")
+var (
+	errReplica        = errors.New("the server is a replica, not the primary")
+	errClusterReplica = errors.New("the node is a replica")
+)
 
 // generations counts the server processes that new connections have led to.
 type generations struct {
@@ -33,6 +36,9 @@ func (g *generations) greet(ctx context.Context, conn *redis.Conn) error {
 		return err
 	}
 	if info.Item("Replication", "role") == "slave" && !g.cluster { // a cluster's replicas are asked for the topology, and redirect the rest
+		if info.Item("Cluster", "cluster_enabled") == "1" {
+			return errClusterReplica
+		}
 		return errReplica
 	}
 

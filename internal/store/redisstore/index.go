@@ -99,7 +99,7 @@ func (s *Store) readPages(ctx context.Context, pages []*page) error {
 		calls = append(calls, c)
 		p.reply = func() *redis.Cmd { return c.reply }
 	}
-	if err := exec(ctx, pipe, calls); err != nil {
+	if err := s.exec(ctx, pipe, calls); err != nil {
 		return err
 	}
 	for _, p := range pages {
@@ -139,7 +139,7 @@ func (s *Store) Count(ctx context.Context, indexes []store.Index) ([]int, error)
 			sizes = append(sizes, pipe.ZCard(ctx, sh.index(name)))
 		}
 	}
-	if err := exec(ctx, pipe, nil); err != nil {
+	if err := s.exec(ctx, pipe, nil); err != nil {
 		return nil, fmt.Errorf("count in Redis: %w", err)
 	}
 	counts := make([]int, len(indexes))

@@ -23,7 +23,7 @@ func (s *Store) Load(ctx context.Context, reads []store.Read) ([]store.Record, e
 			replies[i] = pipe.HMGet(ctx, key, append([]string{versionField, headField}, read.Parts...)...)
 		}
 	}
-	if err := exec(ctx, pipe, nil); err != nil {
+	if err := s.exec(ctx, pipe, nil); err != nil {
 		return nil, fmt.Errorf("load from Redis: %w", err)
 	}
 	records := make([]store.Record, len(reads))

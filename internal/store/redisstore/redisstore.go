@@ -30,14 +30,15 @@ type Options struct {
 	Username string
 	Password func() (string, error)
 
-	// TLS, if set, turns TLS on whatever the URL's scheme, for Sentinels too.
-	TLS *tls.Config
+	// TLS, if set, turns TLS on whatever the URL's scheme, for Sentinels too. It is
+	// called for each new connection, so certificates can be rotated.
+	TLS func() (*tls.Config, error)
 
 	// KeyPrefix starts every key; "alertgate" if empty.
 	KeyPrefix string
 
-	// Logger gets warnings about the servers' settings, and go-redis's own messages.
-	// That library has one logger for the process, so the last one given wins.
+	// Logger gets warnings about the servers' settings and lost data, and go-redis's own
+	// messages. That library has one logger for the process, so the last one given wins.
 	Logger *slog.Logger
 }
 
@@ -84,7 +85,16 @@ func New(o Options) (*Store, error) {
 	if o.Logger != nil {
 		redis.SetLogger(clientLogger{o.Logger})
 	}
-	options := clientOptions(cmp.Or(o.TLS, server.TLSConfig), credentials(cmp.Or(o.Username, server.Username), o.Password, server.Password))
+	if o.TLS == nil && server.TLSConfig != nil {
+		o.TLS = fixedTLS(server.TLSConfig)
+	}
+	options := clientOptions(newDialer(o.TLS), credentials(cmp.Or(o.Username, server.Username), o.Password, server.Password))
+	if o.TLS != nil {
+		// The dialer does not use this one. It tells the cluster client which of a node's ports to take.
+		if options.TLSConfig, err = o.TLS(); err != nil {
+			return nil, err
+		}
+	}
 
 	ctx, stop := context.WithCancel(context.Background())
 	s := &Store{keys: keys, logger: logger, stop: stop, generations: generations{cluster: len(o.Cluster) > 0}}
@@ -104,13 +114,14 @@ func New(o Options) (*Store, error) {
 	}
 	if o.Logger != nil {
 		s.background.Go(func() { warnOfRisks(ctx, s.client, logger) })
+		s.background.Go(func() { newMarkers(s).watch(ctx) })
 	}
 	return s, nil
 }
 
-func clientOptions(tlsConfig *tls.Config, signIn credentialsFunc) redis.UniversalOptions {
+func clientOptions(dial dialFunc, signIn credentialsFunc) redis.UniversalOptions {
 	return redis.UniversalOptions{
-		TLSConfig:                  tlsConfig,
+		Dialer:                     dial,
 		CredentialsProviderContext: signIn,
 
 		// One quick retry replaces a connection that a restart has broken. Any

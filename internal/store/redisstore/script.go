@@ -24,16 +24,16 @@ func (c *scriptCall) queue(ctx context.Context, pipe redis.Pipeliner) {
 // error that is not about the type of one key; those stay in their replies. A call
 // whose script the server lacks is sent again with the source: that reaches the
 // right node of a cluster, and the node keeps it for next time.
-func exec(ctx context.Context, pipe redis.Pipeliner, calls []*scriptCall) error {
+func (s *Store) exec(ctx context.Context, pipe redis.Pipeliner, calls []*scriptCall) error {
 	if err := send(ctx, pipe); err != nil {
-		return err
+		return s.explain(err)
 	}
 	for _, c := range calls {
 		if isNoScript(c.reply.Err()) {
 			c.reply = c.script.Eval(ctx, pipe, c.keys, c.args...)
 		}
 	}
-	return send(ctx, pipe)
+	return s.explain(send(ctx, pipe))
 }
 
 func send(ctx context.Context, pipe redis.Pipeliner) error {

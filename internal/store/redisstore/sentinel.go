@@ -55,11 +55,11 @@ type answer struct {
 func newSentinelWatch(s Sentinel, options redis.UniversalOptions, logger *slog.Logger) *sentinelWatch {
 	w := &sentinelWatch{masterName: s.MasterName, logger: logger, asked: make(chan struct{})}
 	for _, address := range s.Addresses {
-		own := clientOptions(options.TLSConfig, credentials(s.Username, s.Password, ""))
+		own := clientOptions(options.Dialer, credentials(s.Username, s.Password, ""))
 		own.Addrs = []string{address}
 		w.sentinels = append(w.sentinels, redis.NewClient(own.Simple()))
 	}
-	dial := redis.NewDialer(options.Simple())
+	dial := options.Dialer
 	options.Addrs, options.DB = []string{s.MasterName}, s.DB
 	options.Dialer = func(ctx context.Context, network, _ string) (net.Conn, error) {
 		address, err := w.address(ctx)
@@ -83,14 +83,12 @@ func (w *sentinelWatch) address(ctx context.Context) (string, error) {
 }
 
 func (w *sentinelWatch) run(ctx context.Context) {
-	w.latest.Store(w.askAll(ctx))
+	view := newSentinelView(len(w.sentinels))
+	w.latest.Store(view.update(w.askAll(ctx)))
 	close(w.asked)
 	for pause(ctx, sentinelInterval) {
-		next, last := w.askAll(ctx), w.latest.Load()
-		if next.err != nil && last.err == nil {
-			continue // The primary can do without its Sentinels.
-		}
-		w.latest.Store(next)
+		next := view.update(w.askAll(ctx))
+		last := w.latest.Swap(next)
 		if next.address != last.address {
 			w.logger.Info("Sentinel names a new Redis primary", "address", next.address)
 			w.primary.replace(w.primary.current(), 0)
@@ -101,7 +99,7 @@ func (w *sentinelWatch) run(ctx context.Context) {
 	}
 }
 
-func (w *sentinelWatch) askAll(ctx context.Context) *answer {
+func (w *sentinelWatch) askAll(ctx context.Context) []answer {
 	ctx, cancel := context.WithTimeout(ctx, sentinelTimeout)
 	defer cancel()
 	answers := make([]answer, len(w.sentinels))
@@ -110,7 +108,7 @@ func (w *sentinelWatch) askAll(ctx context.Context) *answer {
 		asking.Go(func() { answers[i] = w.ask(ctx, sentinel) })
 	}
 	asking.Wait()
-	return newest(answers)
+	return answers
 }
 
 func (w *sentinelWatch) ask(ctx context.Context, sentinel *redis.Client) answer {
@@ -126,6 +124,41 @@ func (w *sentinelWatch) ask(ctx context.Context, sentinel *redis.Client) answer 
 		return answer{err: fmt.Errorf("%s does not answer as a Sentinel does", sentinel.Options().Addr)}
 	}
 	return answer{address: net.JoinHostPort(address.Val()[0], address.Val()[1]), epoch: epoch}
+}
+
+// sentinelView is what the Sentinels' answers so far add up to.
+type sentinelView struct {
+	believed *answer  // nil until one has answered
+	reached  []uint64 // each Sentinel's highest epoch
+}
+
+func newSentinelView(sentinels int) *sentinelView {
+	return &sentinelView{reached: make([]uint64, sentinels)}
+}
+
+// update takes an answer from each Sentinel, and returns the one to believe. The
+// highest epoch stands while those that know it are silent, since the others would
+// lead back to the old primary. Only a Sentinel that has fallen below its own epoch
+// shows that they were set up anew, and count from the start.
+func (v *sentinelView) update(answers []answer) *answer {
+	restarted := false
+	for i, a := range answers {
+		if a.err == nil {
+			restarted = restarted || a.epoch < v.reached[i]
+			v.reached[i] = max(v.reached[i], a.epoch)
+		}
+	}
+	switch next := newest(answers); {
+	case next.err != nil && v.believed == nil:
+		return next
+	case next.err != nil: // The primary can do without its Sentinels.
+	case v.believed == nil || next.epoch >= v.believed.epoch:
+		v.believed = next
+	case restarted:
+		v.believed = next
+		clear(v.reached)
+	}
+	return v.believed
 }
 
 // newest returns the answer with the highest epoch or, if all failed, their errors.

@@ -1,0 +1,57 @@
+package redisstore
+
+import (
+	"crypto/tls"
+	"sync/atomic"
+	"testing"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/alertgate/alertgate/internal/store/storetest"
+	"github.com/alertgate/alertgate/internal/testing/servers"
+)
+
+func TestIdleTLSConnectionsThatTheServerClosedFailNoCall(t *testing.T) {
+	t.Parallel()
+	certificate := servers.NewCertificate(t)
+	server := servers.RedisSetup{TLS: certificate}.Server(t)
+	s := open(t, Options{URL: server.URL, TLS: fixedTLS(certificate.Config)})
+
+	// More connections than a call has attempts.
+	var held []*redis.Conn
+	for range 5 {
+		conn := s.client.(*primary).current().Conn()
+		check(t, conn.Ping(t.Context()).Err())
+		held = append(held, conn)
+	}
+	for _, conn := range held {
+		check(t, conn.Close())
+	}
+	opened := func() string {
+		return server.Client.InfoMap(t.Context(), "stats").Item("Stats", "total_connections_received")
+	}
+	before := opened()
+	storetest.MustCommit(t, s, enqueue("a", 1))
+	if after := opened(); after != before {
+		t.Errorf("sound connections were not reused: %s became %s", before, after)
+	}
+
+	check(t, server.Client.ClientKillByFilter(t.Context(), "type", "normal").Err())
+	storetest.MustCommit(t, s, enqueue("b", 2))
+}
+
+func TestRotatedCertificatesAreUsedByTheNextConnection(t *testing.T) {
+	t.Parallel()
+	old, rotated := servers.NewCertificate(t), servers.NewCertificate(t)
+	server := servers.RedisSetup{TLS: old}.Server(t)
+	var current atomic.Pointer[tls.Config]
+	current.Store(old.Config)
+	s := open(t, Options{URL: server.URL, TLS: func() (*tls.Config, error) { return current.Load(), nil }})
+	storetest.MustCommit(t, s, enqueue("a", 1))
+
+	current.Store(rotated.Config)
+	check(t, server.Client.Do(t.Context(), "config", "set",
+		"tls-cert-file", rotated.CertFile, "tls-key-file", rotated.KeyFile, "tls-ca-cert-file", rotated.CertFile).Err())
+	check(t, server.Client.ClientKillByFilter(t.Context(), "type", "normal").Err())
+	storetest.MustCommit(t, s, enqueue("b", 2))
+}
