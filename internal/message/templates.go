@@ -41,7 +41,12 @@ func parse(name, source string, f *format) (*template.Template, error) {
 	if _, err := amtemplate.FromGlobs(nil, func(t *template.Template, _ *htmltemplate.Template) { defaults = t }); err != nil {
 		return nil, fmt.Errorf("load default templates: %w", err)
 	}
-	return defaults.New(name).Funcs(f.funcs).Parse(f.prepare(source))
+	t, err := defaults.New(name).Funcs(f.funcs).Parse(f.prepare(source))
+	if err != nil {
+		return nil, err
+	}
+	addCheckpoints(t)
+	return t, nil
 }
 
 // expandOr runs t, and returns fallback if it is not set, fails or says nothing.
@@ -49,11 +54,10 @@ func (r *Renderer) expandOr(fallback string, t *template.Template, data *templat
 	if t == nil {
 		return fallback
 	}
-	var output boundedOutput
-	err := t.Execute(&output, data)
-	text := strings.TrimSpace(clean(f.finish(output.text.String())))
+	output, err := execute(t, data)
+	text := strings.TrimSpace(clean(f.finish(output)))
 	switch {
-	case err != nil && !errors.Is(err, errEnough):
+	case err != nil:
 	case text == "":
 		err = errors.New("it gave only white space")
 	default:
@@ -62,16 +66,4 @@ func (r *Renderer) expandOr(fallback string, t *template.Template, data *templat
 	r.logger.Warn("Template failed; using the default", "destination", data.Receiver, "template", t.Name(),
 		"fingerprint", data.Incident.Fingerprint, "err", Line(err.Error(), maxValueBytes))
 	return fallback
-}
-
-var errEnough = errors.New("more output than any message holds")
-
-// boundedOutput stops a template that ranges over a huge incident.
-type boundedOutput struct{ text strings.Builder }
-
-func (o *boundedOutput) Write(p []byte) (int, error) {
-	if o.text.Len() > 4*maxTextBytes {
-		return 0, errEnough
-	}
-	return o.text.Write(p)
 }

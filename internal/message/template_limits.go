@@ -1,0 +1,114 @@
+package message
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"text/template"
+	syntax "text/template/parse"
+	"time"
+)
+
+// text/template cannot be cancelled, but it stops when a write fails. So every
+// loop and every named template is made to write a checkpoint, and the writer
+// keeps the limits.
+const (
+	maxTemplateSteps = 1_000_000
+	maxTemplateTime  = time.Second
+	// Unwinding nested loops takes time by the square of their depth.
+	maxTemplateDepth = 200
+)
+
+var (
+	errEnough  = errors.New("more output than any message holds")
+	errTooLong = fmt.Errorf("it took more than %d loop turns and template calls", maxTemplateSteps)
+	errTooSlow = fmt.Errorf("it ran for more than %s", maxTemplateTime)
+	errTooDeep = fmt.Errorf("it nested templates more than %d deep", maxTemplateDepth)
+)
+
+// checkpoint is a piece of template text that is known by its address, so that
+// no output can pass for it.
+type checkpoint [1]byte
+
+var loopTurn, templateStart, templateEnd checkpoint
+
+func (c *checkpoint) node() syntax.Node {
+	return &syntax.TextNode{NodeType: syntax.NodeText, Text: c[:]}
+}
+
+func (c *checkpoint) is(p []byte) bool { return len(p) == 1 && &p[0] == &c[0] }
+
+// addCheckpoints prepares t, and the templates that it can call, for execute.
+func addCheckpoints(t *template.Template) {
+	for _, named := range t.Templates() {
+		if named.Tree != nil {
+			markLoops(named.Root)
+			named.Root.Nodes = slices.Concat([]syntax.Node{templateStart.node()}, named.Root.Nodes, []syntax.Node{templateEnd.node()})
+		}
+	}
+}
+
+func markLoops(lists ...*syntax.ListNode) {
+	for _, list := range lists {
+		if list == nil {
+			continue
+		}
+		for _, node := range list.Nodes {
+			switch n := node.(type) {
+			case *syntax.IfNode:
+				markLoops(n.List, n.ElseList)
+			case *syntax.WithNode:
+				markLoops(n.List, n.ElseList)
+			case *syntax.RangeNode:
+				markLoops(n.List, n.ElseList)
+				n.List.Nodes = slices.Insert(n.List.Nodes, 0, loopTurn.node())
+			}
+		}
+	}
+}
+
+// execute runs t within the limits. Too much output is cut, and is no error.
+func execute(t *template.Template, data *templateData) (string, error) {
+	output := boundedOutput{started: time.Now()}
+	err := t.Execute(&output, data)
+	if errors.Is(err, errEnough) {
+		err = nil
+	}
+	return output.text.String(), err
+}
+
+type boundedOutput struct {
+	text         strings.Builder
+	started      time.Time
+	steps, depth int
+}
+
+func (o *boundedOutput) Write(p []byte) (int, error) {
+	switch {
+	case o.text.Len() > 4*maxTextBytes:
+		return 0, errEnough
+	case templateStart.is(p):
+		o.depth++
+		return len(p), o.step()
+	case templateEnd.is(p):
+		o.depth--
+		return len(p), nil
+	case loopTurn.is(p):
+		return len(p), o.step()
+	}
+	return o.text.Write(p)
+}
+
+func (o *boundedOutput) step() error {
+	o.steps++
+	switch {
+	case o.steps > maxTemplateSteps:
+		return errTooLong
+	case o.depth > maxTemplateDepth:
+		return errTooDeep
+	case time.Since(o.started) > maxTemplateTime:
+		return errTooSlow
+	}
+	return nil
+}
