@@ -93,6 +93,10 @@ func (q *queue) attempt(ctx context.Context, job *incident.Job, n incident.Notif
 	}()
 
 	started := q.Ledger.Now()
+	if wait := q.editWait(sending, n); wait > 0 {
+		q.pacer.refund()
+		return incident.Failed{Job: job, Started: started, Error: editsPaused.Error(), RetryIn: wait}
+	}
 	result, err := q.destination.sender.Send(sending, n)
 	var failure *provider.Failure
 	switch {
@@ -113,6 +117,16 @@ func (q *queue) attempt(ctx context.Context, job *incident.Job, n incident.Notif
 		Job: job, Started: started, Error: failure.Error(), Refused: failure.Reason == provider.Content,
 		RetryIn: max(backoff(job.Attempts, rand.Float64()), min(failure.RetryAfter, maxRetryAfter)),
 	}
+}
+
+var editsPaused = &provider.Failure{Reason: provider.RateLimited, Detail: "edits wait for the end of a Retry-After"}
+
+// editWait says how long n must wait if it is an edit, and edits were told to.
+func (q *queue) editWait(ctx context.Context, n incident.Notification) time.Duration {
+	if !provider.IsEdit(n) {
+		return 0
+	}
+	return q.editPacer.take(ctx, waiter{})
 }
 
 // backoff doubles with each attempt. jitter, from 0 to 1, spreads the lanes
@@ -167,9 +181,11 @@ func (q *queue) failed(ctx context.Context, n incident.Notification, started tim
 	q.Logger.Log(ctx, level, "Delivery failed", "destination", n.Destination, "fingerprint", n.Fingerprint,
 		"kind", n.Kind.String(), "reason", string(failure.Reason), "err", failure.Detail)
 
-	// Slack limits edits apart from posts, and a page must not wait for an edit.
-	edit := q.Ledger.Env().Destinations[n.Destination].Edits && (n.Kind == incident.Refresh || n.Kind == incident.Close)
-	if failure.RetryAfter > 0 && !edit {
-		q.pacer.pause(ctx, min(failure.RetryAfter, maxRetryAfter))
+	if failure.RetryAfter > 0 {
+		limited := q.pacer
+		if failure.OfEdit {
+			limited = q.editPacer // a page must not wait for an edit
+		}
+		limited.pause(ctx, min(failure.RetryAfter, maxRetryAfter))
 	}
 }

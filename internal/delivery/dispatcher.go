@@ -71,7 +71,11 @@ func (d *Dispatcher) Configure(roster Roster) {
 	}
 	d.queues.Store(&queues)
 	for _, q := range queues {
-		d.running.Go(func() { q.run(ctx) })
+		d.running.Go(func() {
+			q.run(ctx)
+			q.working.Wait()
+			q.destination.sender.Disconnect()
+		})
 	}
 }
 

@@ -135,3 +135,17 @@ func TestADestinationStopsFailingWhenAnotherReplicaEmptiesItsOutbox(t *testing.T
 		equal(t, "status", roster.Statuses()[0], delivery.Status{Name: pager})
 	})
 }
+
+func TestAReloadDisconnectsTheOldSenderAfterItsLastRequest(t *testing.T) {
+	run(t, func(t *testing.T, w *world) {
+		old := w.sender("key", taking(time.Second))
+		r := w.start(0, old.as(pager))
+		r.fire(routing.Error, "a")
+		r.dispatcher.Configure(delivery.Roster{w.sender("key", accept).as(pager)})
+		pass(time.Second / 2)
+		equal(t, "connected during the request", old.isConnected(), true)
+		pass(time.Second)
+		equal(t, "connected after it", old.isConnected(), false)
+		w.wantAllRecorded()
+	})
+}

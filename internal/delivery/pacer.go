@@ -25,6 +25,7 @@ const (
 // replicas and other destinations.
 type pacer struct {
 	store  store.Store
+	scope  string // sets a quota apart from the sender's main one
 	limit  config.RateLimit
 	sender provider.Sender
 	now    func() time.Time
@@ -35,8 +36,8 @@ type pacer struct {
 	pausedUntil time.Time
 }
 
-// take allows one request, or says how long to wait before asking again. Only
-// one goroutine calls it.
+// take allows one request, or says how long to wait before asking again. Under
+// a limit, only one goroutine calls it.
 func (p *pacer) take(ctx context.Context, w waiter) (wait time.Duration) {
 	if wait, known := p.takeGranted(); known {
 		return wait
@@ -102,7 +103,7 @@ func (p *pacer) pause(ctx context.Context, d time.Duration) {
 func (p *pacer) update(ctx context.Context, change func(*quota) (changed bool)) error {
 	// With its secret unreadable the destination fails anyway, and is paced meanwhile.
 	address, _ := p.sender.Address()
-	return store.Update(ctx, p.store, "quota/"+address.Quota, func(head []byte) ([]byte, error) {
+	return store.Update(ctx, p.store, "quota/"+address.Quota+p.scope, func(head []byte) ([]byte, error) {
 		var q quota
 		if wire.Decode(head, q.wire) != nil {
 			q = quota{}

@@ -48,15 +48,46 @@ func TestAShortRetryAfterDoesNotEndALongOne(t *testing.T) {
 	})
 }
 
+// banningEdits refuses edits until the world is this old.
+func banningEdits(w *world, until time.Duration) script {
+	return func(_ context.Context, r request) error {
+		if left := until - time.Since(w.began); left > 0 && provider.IsEdit(r.Notification) {
+			return &provider.Failure{Reason: provider.RateLimited, RetryAfter: left, OfEdit: true}
+		}
+		return nil
+	}
+}
+
+func TestRetryAfterOnAnEditHoldsTheOtherEdits(t *testing.T) {
+	run(t, func(t *testing.T, w *world) {
+		w.Env.Destinations[pager] = incident.Destination{Edits: true}
+		s := w.sender("token", banningEdits(w, time.Minute))
+		r := w.start(0, s.as(pager))
+		r.fire(routing.Error, "a", "edited", "closed", "escalated")
+		r.Must(w.Firing("a", "2", routing.Error))
+		pass(10 * time.Second)
+		before := len(s.requests())
+		equal(t, "openings and the refused edit", before, 5)
+
+		r.stop(0)
+		r = w.start(0, s.as(pager)) // it learns of the ban from the store
+		r.Must(w.Firing("edited", "2", routing.Error), w.Resolved("closed", "1", routing.Error), w.Firing("escalated", "2", routing.Error))
+		pass(10 * time.Second)
+		r.fire(routing.Critical, "escalated")
+		pass(39 * time.Second)
+		during := s.requests()[before:]
+		if len(during) != 1 || during[0].Kind != incident.Escalate || during[0].after > 21*time.Second {
+			t.Errorf("during the ban: %+v, want only the escalation, at once", during)
+		}
+		pass(2 * time.Second)
+		w.wantAllRecorded()
+	})
+}
+
 func TestAPageDoesNotWaitForALimitedEdit(t *testing.T) {
 	run(t, func(_ *testing.T, w *world) {
 		w.Env.Destinations[pager] = incident.Destination{Edits: true}
-		s := w.sender("token", func(ctx context.Context, r request) error {
-			if r.Kind == incident.Refresh {
-				return toldToWait(time.Minute)(ctx, r)
-			}
-			return nil
-		})
+		s := w.sender("token", banningEdits(w, time.Minute))
 		r := w.start(0, s.limited(pager, 60, 5))
 		r.fire(routing.Error, "a")
 		r.Must(w.Firing("a", "2", routing.Error))

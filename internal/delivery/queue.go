@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/alertgate/alertgate/fingerprint"
@@ -29,7 +30,9 @@ type queue struct {
 	*Dispatcher
 	destination *Destination
 	pacer       *pacer
+	editPacer   *pacer // has no limit, and keeps only a Retry-After
 	workers     chan struct{}
+	working     sync.WaitGroup
 	woken       chan struct{}
 
 	fetched   []ledger.DueLane
@@ -43,6 +46,7 @@ func newQueue(d *Dispatcher, destination *Destination) *queue {
 		Dispatcher:  d,
 		destination: destination,
 		pacer:       &pacer{store: d.Quotas, limit: destination.RateLimit, sender: destination.sender, now: d.Ledger.Now},
+		editPacer:   &pacer{store: d.Quotas, scope: "/edits", sender: destination.sender, now: d.Ledger.Now},
 		workers:     make(chan struct{}, workersPerDestination),
 		woken:       make(chan struct{}, 1),
 	}
@@ -138,7 +142,7 @@ func (q *queue) elsewhere(fp fingerprint.Fingerprint) bool {
 func (q *queue) start(fp fingerprint.Fingerprint) {
 	lane, graceEnd := laneID{q.destination.Name, fp}, q.graceEnd
 	q.busy.Store(lane, nil)
-	q.running.Go(func() {
+	q.working.Go(func() {
 		q.awaitLeaseholder(q.ctx, fp, graceEnd)
 		if err := q.deliver(q.ctx, fp); err != nil {
 			// The store is in trouble, and the lane still due: do not spin on it.

@@ -128,8 +128,9 @@ type sender struct {
 	place  string
 	script script
 
-	mu       sync.Mutex
-	received []request
+	mu        sync.Mutex
+	received  []request
+	connected bool
 }
 
 func (w *world) sender(quota string, answer script) *sender {
@@ -167,13 +168,25 @@ func first(n int, answer script) script {
 func (s *sender) Send(ctx context.Context, n incident.Notification) (provider.Result, error) {
 	s.mu.Lock()
 	r := request{n, len(s.received), time.Since(s.world.began)}
-	s.received = append(s.received, r)
+	s.received, s.connected = append(s.received, r), true
 	s.mu.Unlock()
 	return provider.Result{Receipt: incident.Receipt(fmt.Sprint(r.number))}, s.script(ctx, r)
 }
 
 func (s *sender) Address() (provider.Address, error) {
 	return provider.Address{Place: s.place, Quota: s.quota}, nil
+}
+
+func (s *sender) Disconnect() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.connected = false
+}
+
+func (s *sender) isConnected() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.connected
 }
 
 func (s *sender) as(name string) *delivery.Destination { return s.limited(name, 0, 0) }

@@ -103,7 +103,7 @@ func TestBehindAlertmanagerEscalatingByUpdate(t *testing.T) {
 	s.expect("escalate",
 		"pagerduty trigger FP critical",
 		"slack edit [CRITICAL] DiskFull (db)",
-		"slack reply [CRITICAL] DiskFull (db) <!here>")
+		"slack post [CRITICAL] DiskFull (db) <!here>")
 
 	s.send("open critical 1", a.Resolved(), b.Resolved())
 	s.expect("the warnings clear", "slack edit [CRITICAL] DiskFull (db) on a")

@@ -46,3 +46,6 @@ func (*Sender) Address() (provider.Address, error) {
 	hash := provider.Hash("log")
 	return provider.Address{Place: hash, Quota: hash}, nil
 }
+
+// Disconnect has nothing to close.
+func (*Sender) Disconnect() {}

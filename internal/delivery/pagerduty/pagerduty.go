@@ -2,7 +2,9 @@
 package pagerduty
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"net/http"
 	"regexp"
 
@@ -41,7 +43,7 @@ func (s *Sender) Send(ctx context.Context, n incident.Notification) (provider.Re
 	switch {
 	case err != nil:
 		return provider.Result{}, err
-	case resp.OK():
+	case accepted(resp):
 		return provider.Result{}, nil
 	case resp.Status == http.StatusBadRequest && namesRoutingKey.Match(resp.Body):
 		return provider.Result{}, resp.Failure(provider.Credential)
@@ -49,5 +51,21 @@ func (s *Sender) Send(ctx context.Context, n incident.Notification) (provider.Re
 	return provider.Result{}, resp.Failure(resp.Reason())
 }
 
+// accepted tells PagerDuty's success from any other 2xx, such as a proxy's sign-in
+// page. A relay that speaks the Events API may answer 202 and give no status.
+func accepted(resp *provider.Response) bool {
+	var answer struct {
+		Status string `json:"status"`
+	}
+	err := json.Unmarshal(resp.Body, &answer)
+	if answer.Status != "" {
+		return resp.OK() && answer.Status == "success"
+	}
+	return resp.Status == http.StatusAccepted && (err == nil || len(bytes.TrimSpace(resp.Body)) == 0)
+}
+
 // Address depends on the routing key alone, which leads to one service through any host.
 func (s *Sender) Address() (provider.Address, error) { return s.RoutingKey.SoleAddress("pagerduty") }
+
+// Disconnect implements provider.Sender.
+func (s *Sender) Disconnect() { s.Client.Disconnect() }

@@ -17,6 +17,15 @@ type Sender interface {
 
 	// Address reads the destination's secrets, and tells where they lead.
 	Address() (Address, error)
+
+	// Disconnect closes the connections that it keeps, and cuts no request off.
+	// The Sender stays usable.
+	Disconnect()
+}
+
+// IsEdit reports whether n changes a message that the destination has a receipt for.
+func IsEdit(n incident.Notification) bool {
+	return n.Receipt != "" && (n.Kind == incident.Refresh || n.Kind == incident.Close)
 }
 
 // Result is a successful attempt.
@@ -57,6 +66,8 @@ type Failure struct {
 	// Detail is logged and stored: one short line, free of secrets and URLs.
 	Detail     string
 	RetryAfter time.Duration
+	// OfEdit says that the request was an edit, which is limited apart from posts.
+	OfEdit bool
 }
 
 func (f *Failure) Error() string { return string(f.Reason) + ": " + f.Detail }

@@ -2,13 +2,9 @@
 package senders
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
-	"time"
-
-	commoncfg "github.com/prometheus/common/config"
 
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/delivery/console"
@@ -16,7 +12,6 @@ import (
 	"github.com/alertgate/alertgate/internal/delivery/provider"
 	"github.com/alertgate/alertgate/internal/delivery/slack"
 	"github.com/alertgate/alertgate/internal/delivery/webhook"
-	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/message"
 )
 
@@ -26,9 +21,6 @@ func New(d config.Destination, externalURL string, logger *slog.Logger) (provide
 	sender, err := build(d, externalURL, logger)
 	if err != nil {
 		return nil, fmt.Errorf("destination %q: %w", d.Name, err)
-	}
-	if d.Timeout > 0 {
-		sender = timed{Sender: sender, timeout: d.Timeout}
 	}
 	return sender, nil
 }
@@ -43,11 +35,10 @@ func build(d config.Destination, externalURL string, logger *slog.Logger) (provi
 		return &console.Sender{Logger: logger, Renderer: renderer}, nil
 	}
 
-	httpClient, err := commoncfg.NewClientFromConfig(d.HTTP, d.Name)
+	client, err := provider.NewClient(d.Name, d.HTTP, d.Timeout)
 	if err != nil {
 		return nil, fmt.Errorf("http_config: %w", err)
 	}
-	client := provider.NewClient(httpClient)
 	switch {
 	case d.PagerDuty != nil:
 		return &pagerduty.Sender{URL: d.PagerDuty.URL, RoutingKey: d.PagerDuty.RoutingKey.Read, Client: client, Renderer: renderer}, nil
@@ -60,16 +51,4 @@ func build(d config.Destination, externalURL string, logger *slog.Logger) (provi
 		return &webhook.Sender{URL: d.Webhook.URL.Read, Client: client, Renderer: renderer}, nil
 	}
 	return nil, errors.New("it names no provider")
-}
-
-// timed bounds a whole Send, however many requests it takes.
-type timed struct {
-	provider.Sender
-	timeout time.Duration
-}
-
-func (t timed) Send(ctx context.Context, n incident.Notification) (provider.Result, error) {
-	ctx, cancel := context.WithTimeout(ctx, t.timeout)
-	defer cancel()
-	return t.Sender.Send(ctx, n)
 }

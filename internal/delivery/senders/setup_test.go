@@ -69,6 +69,7 @@ func build(t *testing.T, d config.Destination) provider.Sender {
 	if err != nil {
 		t.Fatal(err)
 	}
+	t.Cleanup(sender.Disconnect)
 	return sender
 }
 

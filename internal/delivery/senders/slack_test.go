@@ -2,6 +2,8 @@ package senders_test
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -124,6 +126,64 @@ func TestAlertTextIsNeverLiveInSlack(t *testing.T) {
 			if !strings.HasPrefix(link, "<https://ok.example/") && !strings.HasPrefix(link, "<https://gate.example/") || strings.Count(link, "|") != 1 {
 				t.Errorf("forged link %s", link)
 			}
+		}
+	}
+}
+
+func TestBotMovesToAChannelThatWasMadeAnew(t *testing.T) {
+	for kind, mentions := range map[incident.Kind]int{incident.Escalate: 2, incident.Remind: 2, incident.Refresh: 1} {
+		th := newThread(t)
+		th.step(incident.Open, 1, "1 posts, 0 replies, 0 edits, 1 mentions")
+		th.RemakeChannel()
+		th.step(kind, 2, fmt.Sprintf("2 posts, 0 replies, 0 edits, %d mentions", mentions))
+		th.step(incident.Close, 0, fmt.Sprintf("2 posts, 0 replies, 1 edits, %d mentions", mentions))
+	}
+	for _, kind := range []incident.Kind{incident.Notice, incident.Close} {
+		for _, code := range []string{"is_archived", "is_inactive", "channel_not_found", "not_in_channel"} {
+			th := newThread(t)
+			th.step(incident.Open, 1, "1 posts, 0 replies, 0 edits, 1 mentions")
+			th.SetFault(func(r fake.Request) *fake.Fault {
+				if bytes.Contains(r.Body, []byte(fake.SlackChannelID)) {
+					return &fake.Fault{Status: 200, Body: `{"ok":false,"error":"` + code + `"}`}
+				}
+				return nil
+			})
+			th.step(kind, 1, "2 posts, 0 replies, 0 edits, 1 mentions")
+		}
+	}
+}
+
+func TestEscalationThatCallsTheChannelIsNotInAThread(t *testing.T) {
+	for _, c := range []struct{ mention, text string }{
+		{mention: "<!here>"}, {mention: "<!channel|channel>"}, {mention: "cc <!everyone>"}, {text: "<!here> look"},
+	} {
+		th := newThread(t)
+		d := botAt(th.APIURL, fake.SlackToken, "#alerts")
+		d.Slack.Mention, d.Text = c.mention, c.text
+		th.bot = build(t, d)
+		th.step(incident.Open, 1, "1 posts, 0 replies, 0 edits, 1 mentions")
+		th.step(incident.Escalate, 1, "2 posts, 0 replies, 0 edits, 2 mentions")
+		th.step(incident.Remind, 1, "2 posts, 1 replies, 0 edits, 2 mentions")
+		th.step(incident.Close, 0, "2 posts, 1 replies, 1 edits, 2 mentions")
+		equal(t, "closed message", th.State().Edits[0].TS, th.State().Posts[0].TS)
+	}
+}
+
+func TestBotTellsALimitedEditFromALimitedPost(t *testing.T) {
+	th := newThread(t)
+	n := notification(incident.Close, 0)
+	n.Receipt = th.step(incident.Open, 1, "1 posts, 0 replies, 0 edits, 1 mentions").Receipt
+	th.Delete(th.State().Posts[0].TS) // so a post follows the edit
+	for method, want := range map[string]bool{"chat.update": true, "chat.postMessage": false} {
+		th.SetFault(func(r fake.Request) *fake.Fault {
+			if strings.HasSuffix(r.Path, method) {
+				return &fake.Fault{Status: 429}
+			}
+			return nil
+		})
+		_, err := th.bot.Send(t.Context(), n)
+		if f, ok := errors.AsType[*provider.Failure](err); !ok || f.OfEdit != want {
+			t.Errorf("a limit on %s gave %#v", method, err)
 		}
 	}
 }

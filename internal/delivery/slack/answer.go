@@ -16,21 +16,22 @@ type answer struct {
 	TS      string `json:"ts"`
 }
 
-// readAnswer returns a *provider.Failure unless both status and body say yes.
-func readAnswer(resp *provider.Response) (answer, error) {
+// readAnswer takes a body that is no JSON for an error code.
+func readAnswer(resp *provider.Response) answer {
 	var a answer
 	if json.Unmarshal(resp.Body, &a) != nil {
-		word := string(bytes.TrimSpace(resp.Body))
-		a = answer{OK: word == "ok", Error: word}
+		return answer{Error: string(bytes.TrimSpace(resp.Body))}
 	}
-	if resp.OK() && a.OK {
-		return a, nil
-	}
+	return a
+}
+
+// failure reports resp, from which a was read, as an attempt that did not deliver.
+func (a answer) failure(resp *provider.Response) *provider.Failure {
 	reason := a.reason()
 	if reason == "" || resp.Status == http.StatusTooManyRequests || resp.Status >= http.StatusInternalServerError {
 		reason = resp.Reason()
 	}
-	return a, resp.Failure(reason)
+	return resp.Failure(reason)
 }
 
 // reason is empty for other codes. Slack's list is open-ended, so those are
@@ -55,6 +56,16 @@ func (a answer) reason() provider.Reason {
 		return provider.Credential
 	}
 	return ""
+}
+
+// channelLost reports that the bot can no longer write to the channel with this
+// id. The configured name may lead to another by now.
+func (a answer) channelLost() bool {
+	switch a.Error {
+	case "is_archived", "is_inactive", "channel_not_found", "not_in_channel", "restricted_action_read_only_channel":
+		return true
+	}
+	return false
 }
 
 func (a answer) cannotEdit() bool {

@@ -26,7 +26,8 @@ type Bot struct {
 	Renderer *message.Renderer
 }
 
-// Send makes one request, and a second only if Slack rules out the edit or the thread.
+// Send makes one request, and a second only if Slack rules out the edit, the
+// thread or the channel that the incident began in.
 func (b *Bot) Send(ctx context.Context, n incident.Notification) (provider.Result, error) {
 	opening, found := parseReceipt(n.Receipt)
 	isEdit := n.Kind == incident.Refresh || n.Kind == incident.Close
@@ -39,8 +40,14 @@ func (b *Bot) Send(ctx context.Context, n incident.Notification) (provider.Resul
 	case isEdit:
 		return b.edit(ctx, opening, c, n.Kind)
 	case found && n.Kind != incident.Open:
-		return provider.Result{}, b.reply(ctx, opening, c, n.Kind)
-	case n.Kind == incident.Notice:
+		return b.followUp(ctx, opening, c, n.Kind)
+	}
+	return b.begin(ctx, c, n.Kind)
+}
+
+// begin posts for an incident that has no message to add to.
+func (b *Bot) begin(ctx context.Context, c content, kind incident.Kind) (provider.Result, error) {
+	if kind == incident.Notice {
 		_, err := b.post(ctx, c, "")
 		return provider.Result{}, err
 	}
@@ -64,7 +71,7 @@ func (b *Bot) edit(ctx context.Context, opening receipt, c content, kind inciden
 	r := c.request("")
 	r.Channel, r.TS = opening.channel, opening.ts
 	a, err := b.call(ctx, updateMethod, r)
-	if a.cannotEdit() {
+	if a.cannotEdit() || a.channelLost() {
 		return b.post(ctx, c, "")
 	}
 	if err != nil {
@@ -74,20 +81,27 @@ func (b *Bot) edit(ctx context.Context, opening receipt, c content, kind inciden
 	return provider.Result{Receipt: opening.encode()}, nil
 }
 
-// reply leaves the receipt alone even when it has to post at top level: the
-// opening message is still the one to be marked as closed.
-func (b *Bot) reply(ctx context.Context, opening receipt, c content, kind incident.Kind) error {
+// followUp adds news to the opening message. While their channel lasts it leaves
+// the receipt alone, even when it posts at top level: the opening message is
+// still the one to be marked as closed.
+func (b *Bot) followUp(ctx context.Context, opening receipt, c content, kind incident.Kind) (provider.Result, error) {
 	var mention string
 	if kind == incident.Escalate {
 		mention = b.Mention
 	}
 	r := c.request(mention)
-	r.Channel, r.ThreadTS, r.Broadcast = opening.channel, opening.ts, kind != incident.Remind
+	r.Channel = opening.channel
+	if kind != incident.Escalate || !c.callsChannel(mention) {
+		r.ThreadTS, r.Broadcast = opening.ts, kind != incident.Remind
+	}
 	a, err := b.call(ctx, postMethod, r)
-	if a.cannotThread() {
+	switch {
+	case a.channelLost():
+		return b.begin(ctx, c, kind)
+	case a.cannotThread():
 		_, err = b.post(ctx, c, mention)
 	}
-	return err
+	return provider.Result{}, err
 }
 
 func (b *Bot) call(ctx context.Context, method string, r request) (answer, error) {
@@ -104,7 +118,13 @@ func (b *Bot) call(ctx context.Context, method string, r request) (answer, error
 	if err != nil {
 		return answer{}, err
 	}
-	return readAnswer(resp)
+	a := readAnswer(resp)
+	if resp.OK() && a.OK {
+		return a, nil
+	}
+	failure := a.failure(resp)
+	failure.OfEdit = method == updateMethod
+	return a, failure
 }
 
 func (b *Bot) baseURL() string { return strings.TrimRight(b.APIURL, "/") }
@@ -120,3 +140,6 @@ func (b *Bot) Address() (provider.Address, error) {
 		Quota: provider.Hash("slack-token", token),
 	}, nil
 }
+
+// Disconnect implements provider.Sender.
+func (b *Bot) Disconnect() { b.Client.Disconnect() }

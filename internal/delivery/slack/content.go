@@ -3,6 +3,7 @@ package slack
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -39,6 +40,14 @@ func compose(r *message.Renderer, n incident.Notification) content {
 }
 
 func (c content) digest() string { return provider.Hash(c.title, c.text, c.links) }
+
+var channelMention = regexp.MustCompile(`<!(here|channel|everyone)[|>]`)
+
+// callsChannel reports whether c, by its template or with the mention, addresses
+// the whole channel. From a thread, that notifies nobody.
+func (c content) callsChannel(mention string) bool {
+	return slices.ContainsFunc([]string{mention, c.title, c.text}, channelMention.MatchString)
+}
 
 func icon(n incident.Notification) string {
 	switch {

@@ -48,3 +48,6 @@ func idempotencyKey(n incident.Notification) string {
 
 // Address depends on the URL alone.
 func (s *Sender) Address() (provider.Address, error) { return s.URL.SoleAddress("webhook") }
+
+// Disconnect implements provider.Sender.
+func (s *Sender) Disconnect() { s.Client.Disconnect() }

@@ -10,7 +10,8 @@ import (
 	"testing"
 )
 
-// What the Slack fake accepts. Any channel name exists, and leads to SlackChannelID.
+// What the Slack fake accepts. Any channel name exists, and leads to
+// SlackChannelID until RemakeChannel.
 const (
 	SlackToken       = "xoxb-not-a-real-token"
 	SlackChannelID   = "C0123456789"
@@ -23,7 +24,7 @@ type SlackState struct {
 	Replies  []Message
 	Edits    []Message
 	Current  map[string]Message // the bot's messages as they stand, by ts
-	Mentions []string           // the live ones in posts and replies; edits notify nobody
+	Mentions []string           // the live ones in posts and replies; edits notify nobody, nor does <!here> in a thread
 }
 
 func (s SlackState) clone() SlackState {
@@ -41,11 +42,14 @@ func (s SlackState) String() string {
 type Slack struct {
 	Server[SlackState]
 	APIURL, WebhookURL string
+
+	channel  string // the id that names lead to
+	archived []string
 }
 
 // NewSlack starts a fake that stops with the test.
 func NewSlack(t testing.TB) *Slack {
-	s := &Slack{}
+	s := &Slack{channel: SlackChannelID}
 	s.state.Current = map[string]Message{}
 	s.start(t, s.route)
 	s.APIURL, s.WebhookURL = s.URL+"/api/", s.URL+SlackWebhookPath
@@ -54,6 +58,15 @@ func NewSlack(t testing.TB) *Slack {
 
 // Delete removes a message as a person would.
 func (s *Slack) Delete(ts string) { s.update(func() { delete(s.state.Current, ts) }) }
+
+// RemakeChannel archives the channel, and gives its name to a new one.
+func (s *Slack) RemakeChannel() {
+	s.update(func() {
+		s.archived = append(s.archived, s.channel)
+		s.channel = fmt.Sprintf("C%010d", len(s.archived))
+		clear(s.state.Current)
+	})
+}
 
 func (s *Slack) route(r Request) reply {
 	var m Message
@@ -76,11 +89,17 @@ func (s *Slack) route(r Request) reply {
 
 func (s *Slack) call(method string, header http.Header, m Message, contentProblem string) reply {
 	isUpdate := method == "chat.update"
+	// A sender cannot know of the archiving, so it breaks no rule.
+	if archived := slices.Contains(s.archived, m.Channel); archived && isUpdate {
+		return apiError("is_inactive")
+	} else if archived {
+		return apiError("is_archived")
+	}
 	if problem := firstBroken(
 		rule{header.Get("Authorization") == "Bearer "+SlackToken, "invalid_auth"},
 		rule{isUpdate || method == "chat.postMessage", "unknown_method"},
 		rule{contentProblem == "", contentProblem},
-		rule{m.Channel == SlackChannelID || (m.Channel != "" && !isUpdate), "channel_not_found"},
+		rule{m.Channel == s.channel || (m.Channel != "" && !isUpdate), "channel_not_found"},
 	); problem != "" {
 		return s.refuse(problem, apiError(problem))
 	}
@@ -95,16 +114,17 @@ func (s *Slack) call(method string, header http.Header, m Message, contentProble
 	} else {
 		return apiError("message_not_found") // a sender cannot know, so it breaks no rule
 	}
-	return jsonReply(http.StatusOK, map[string]any{"ok": true, "channel": SlackChannelID, "ts": m.TS})
+	return jsonReply(http.StatusOK, map[string]any{"ok": true, "channel": s.channel, "ts": m.TS})
 }
 
 func (s *Slack) post(m Message) Message {
-	s.state.Mentions = append(s.state.Mentions, m.Mentions()...)
 	if _, found := s.state.Current[m.ThreadTS]; found {
+		s.state.Mentions = append(s.state.Mentions, slices.DeleteFunc(m.Mentions(), wholeChannel.MatchString)...)
 		s.state.Replies = append(s.state.Replies, m)
 		return m
 	}
 	m.ThreadTS = "" // Slack is believed to post it at top level
+	s.state.Mentions = append(s.state.Mentions, m.Mentions()...)
 	s.state.Posts = append(s.state.Posts, m)
 	return m
 }

@@ -56,6 +56,7 @@ func (m Message) Shown() string {
 var (
 	mentionSequence = regexp.MustCompile(`<[!@#][^>]*>`)
 	linkSequence    = regexp.MustCompile(`<[^!@#>][^>]*>`)
+	wholeChannel    = regexp.MustCompile(`^(<!|@)(here|channel|everyone)\b`)
 	bareMention     = regexp.MustCompile(`@(here|channel|everyone)\b`)
 )
 
