@@ -1,7 +1,7 @@
 package gate
 
 import (
-	"maps"
+	"cmp"
 	"slices"
 	"sync"
 	"time"
@@ -21,7 +21,7 @@ const (
 type recall struct {
 	mu     sync.Mutex
 	open   map[fingerprint.Fingerprint]recollected
-	unsent map[fingerprint.Fingerprint]unsent
+	unsent *unsentPages
 }
 
 type recollected struct {
@@ -29,15 +29,8 @@ type recollected struct {
 	wantedAtMillis int64
 }
 
-// unsent is a page that the store holds and has not delivered.
-type unsent struct {
-	copy   *incident.Incident
-	due    time.Time
-	seenAt time.Time
-}
-
 func newRecall() *recall {
-	return &recall{open: map[fingerprint.Fingerprint]recollected{}, unsent: map[fingerprint.Fingerprint]unsent{}}
+	return &recall{open: map[fingerprint.Fingerprint]recollected{}, unsent: newUnsentPages(maxUnsent)}
 }
 
 func (r *recall) see(inc *incident.Incident, env *incident.Env, now time.Time) {
@@ -57,16 +50,7 @@ func (r *recall) see(inc *incident.Incident, env *incident.Env, now time.Time) {
 		seen.wantedAtMillis = max(seen.wantedAtMillis, old.wantedAtMillis)
 		r.open[fp] = seen
 	}
-
-	old, known := r.unsent[fp]
-	if !known && len(r.unsent) >= maxUnsent {
-		return
-	}
-	if copied, due := inc.Unsent(old.copy, env); copied != nil {
-		r.unsent[fp] = unsent{copied, due, now}
-	} else if known {
-		delete(r.unsent, fp)
-	}
+	r.unsent.see(inc, env, now)
 }
 
 // forgetOne takes any: those that another replica has closed are never seen again.
@@ -89,29 +73,26 @@ func (r *recall) of(fp fingerprint.Fingerprint) (incident.Recollection, time.Tim
 func (r *recall) stalest(before time.Time, limit int) []ledger.Lookup {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	fps := r.choose(func(u unsent) bool { return u.seenAt.Before(before) })
-	slices.SortStableFunc(fps, func(a, b fingerprint.Fingerprint) int { return r.unsent[a].seenAt.Compare(r.unsent[b].seenAt) })
-	lookups := make([]ledger.Lookup, min(len(fps), limit))
+	pages := r.unsent.where(func(p *unsentPage) bool { return p.seenAt.Before(before) })
+	slices.SortFunc(pages, func(a, b *unsentPage) int { return cmp.Or(a.seenAt.Compare(b.seenAt), a.compare(b)) })
+	lookups := make([]ledger.Lookup, min(len(pages), limit))
 	for i := range lookups {
-		lookups[i].Fingerprint = fps[i]
+		lookups[i].Fingerprint = pages[i].copy.Fingerprint
 	}
 	return lookups
 }
 
-// takeDue removes the unsent pages that are due, as events for the journal.
+// takeDue removes the unsent pages that are due, as events for the journal. The
+// most urgent come first, since the journal may not have room for all.
 func (r *recall) takeDue(now time.Time) []ledger.Op {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	var ops []ledger.Op
-	for _, fp := range r.choose(func(u unsent) bool { return !u.due.After(now) }) {
-		ops = append(ops, ledger.Op{Fingerprint: fp, Event: incident.Adopt{From: r.unsent[fp].copy}})
-		delete(r.unsent, fp)
+	pages := r.unsent.where(func(p *unsentPage) bool { return !p.Due.After(now) })
+	slices.SortFunc(pages, (*unsentPage).compare)
+	ops := make([]ledger.Op, len(pages))
+	for i, p := range pages {
+		ops[i] = ledger.Op{Fingerprint: p.copy.Fingerprint, Event: incident.Adopt{From: p.copy}}
+		r.unsent.remove(p)
 	}
 	return ops
-}
-
-func (r *recall) choose(wanted func(unsent) bool) []fingerprint.Fingerprint {
-	fps := slices.DeleteFunc(slices.Collect(maps.Keys(r.unsent)), func(fp fingerprint.Fingerprint) bool { return !wanted(r.unsent[fp]) })
-	slices.Sort(fps)
-	return fps
 }

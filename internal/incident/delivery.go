@@ -59,7 +59,7 @@ func (e Claim) conclude(s *step) {
 	if l == nil || len(l.Outbox) == 0 {
 		return
 	}
-	if _, at := l.Queue(); l.lease.owner == e.Owner || s.due(at) {
+	if l.lease.owner == e.Owner || s.due(l.DueAt()) {
 		s.grant(l, e.Owner)
 	}
 }

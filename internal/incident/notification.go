@@ -84,6 +84,9 @@ type Notification struct {
 	Previous routing.Severity // before an Escalate, or an Open that escalates
 	Ending   Ending           // for Close
 	Since    time.Time        // when the problem began
+	// Over is set on an Open, an Escalate or a Remind whose problem ended while it
+	// waited, and says how.
+	Over Ending
 
 	// Note is a sentence of alertgate's own, shown right under the first line:
 	// what a Notice is about, or why a fallback is told. It may quote alert text.

@@ -32,6 +32,9 @@ type Item struct {
 	tried     bool      // it may have arrived
 	fellBack  bool      // a fallback has been told in its place
 	unknown   wire.Unknown
+
+	// The rest is not stored.
+	saidOver bool // of a Job: it was written out as over
 }
 
 // announces reports whether the item tells someone that the incident is open.
@@ -40,41 +43,18 @@ func (it *Item) announces() bool { return it.Kind == Open || it.Kind == Escalate
 // aside reports whether the item is about something other than the lane's own message.
 func (it *Item) aside() bool { return it.Kind == Notice || it.stray }
 
+// closes reports whether the item ends the lane's own message.
+func (it *Item) closes() bool { return it.Kind == Close && !it.stray && !it.Echo }
+
 // owed reports whether the item announces what nobody has been told.
 func (it *Item) owed() bool { return it.announces() && !it.Echo && !it.fellBack }
 
-// Urgency orders a destination's queue: the lowest goes first.
-type Urgency uint8
-
-// Openings and escalations take the urgencies below these, one a severity.
-const (
-	urgencyRoutine = Urgency(routing.Critical) + iota
-	urgencyCosmetic
-	// Urgencies is the number of distinct values.
-	Urgencies
-)
-
-func (it *Item) urgency() Urgency {
-	switch {
-	case it.Kind == Refresh || it.Echo:
-		return urgencyCosmetic
-	case it.Kind == Open || it.Kind == Escalate:
-		return Urgency(routing.Critical - it.Severity)
-	}
-	return urgencyRoutine
-}
-
-// Queue returns the lane's place among those waiting for its destination. The
-// outbox must not be empty. An urgent item lends its urgency to those before it.
-func (l *Lane) Queue() (Urgency, time.Time) {
-	urgency := urgencyCosmetic
-	for i := range l.Outbox {
-		urgency = min(urgency, l.Outbox[i].urgency())
-	}
+// DueAt is when a worker may take the first item. The outbox must not be empty.
+func (l *Lane) DueAt() time.Time {
 	if l.Leased() {
-		return urgency, l.lease.until
+		return l.lease.until
 	}
-	return urgency, latest(l.Outbox[0].At, l.Trouble.RetryAt)
+	return latest(l.Outbox[0].At, l.Trouble.RetryAt)
 }
 
 // waiting returns the items that no worker holds, which may still be changed.

@@ -1,6 +1,7 @@
 package incident
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -96,43 +97,65 @@ func (e Recalled) apply(s *step) {
 // maxUnsentMembers is enough to word a page.
 const maxUnsentMembers = 20
 
-// Unsent returns a copy of an incident that owes a destination an opening or an
-// escalation, and from when on. The copy is nil if it owes none. Should the
-// store go away first, Adopt puts the copy into the journal, which delivers it.
-//
-// A step that loads no members borrows those of the previous copy.
-func (inc *Incident) Unsent(previous *Incident, env *Env) (unsent *Incident, due time.Time) {
-	// What a worker is sending will arrive anyway, or be safe to send again.
-	owing := func(l *Lane) bool { return l.owes() && (!l.Leased() || env.Destinations[l.Destination].Keyed) }
+// Debt is how pressing an incident's undelivered openings and escalations are,
+// held ones included.
+type Debt struct {
+	Urgency Urgency
+	Due     time.Time
+}
+
+// Compare puts the more pressing debt first.
+func (d Debt) Compare(other Debt) int {
+	return cmp.Or(cmp.Compare(d.Urgency, other.Urgency), d.Due.Compare(other.Due))
+}
+
+// Debt reports whether the incident has a page for a journal to deliver, should
+// the store go away.
+func (inc *Incident) Debt(env *Env) (debt Debt, owed bool) {
+	debt.Urgency = urgencyCosmetic
 	for i := range inc.Lanes {
-		if l := &inc.Lanes[i]; owing(l) {
-			due = earliest(due, l.NotifiedAt)
+		l := &inc.Lanes[i]
+		if l.needsRescue(env) {
+			debt = Debt{min(debt.Urgency, inc.Urgency(l)), earliest(debt.Due, l.NotifiedAt)}
 		} else if l.Holding() {
-			due = earliest(due, l.HoldUntil)
+			debt = Debt{min(debt.Urgency, urgencyLive.at(inc.wantedAt(l))), earliest(debt.Due, l.HoldUntil)}
 		}
 	}
-	if due.IsZero() {
-		return nil, due
-	}
+	return debt, !debt.Due.IsZero()
+}
 
-	unsent = &Incident{
+// What a worker is sending will arrive anyway, or be safe to send again.
+func (l *Lane) needsRescue(env *Env) bool {
+	return l.owes() && (!l.Leased() || env.Destinations[l.Destination].Keyed)
+}
+
+// Unsent returns a copy of an incident that has a Debt. Should the store go away
+// first, Adopt puts the copy into the journal, which delivers it.
+//
+// A step loads few members or none, so the others come from the previous copy.
+func (inc *Incident) Unsent(previous *Incident, env *Env) *Incident {
+	unsent := &Incident{
 		Fingerprint: inc.Fingerprint, FirstSeen: inc.FirstSeen, Since: inc.Since, HeardAt: inc.HeardAt,
 		latestStart: inc.latestStart, about: inc.about, routes: inc.routes,
 	}
 	for _, l := range inc.Lanes {
-		if !owing(&l) {
+		if !l.needsRescue(env) {
 			l.Outbox, l.assumed = nil, true
 		}
 		unsent.Lanes = append(unsent.Lanes, l)
 	}
-	candidates := inc.members
+	members := slices.DeleteFunc(slices.Clone(inc.members), func(m *member) bool { return m.removed })
 	if previous != nil {
-		candidates = slices.Concat(candidates, previous.members)
-	}
-	for _, m := range candidates {
-		if !m.removed && unsent.byID[m.id] == nil && len(unsent.members) < maxUnsentMembers {
-			unsent.track(m)
+		for _, m := range previous.members {
+			if inc.byID[m.id] == nil {
+				members = append(members, m)
+			}
 		}
 	}
-	return unsent, due
+	// The journal ranks the page by the members that it is given.
+	slices.SortStableFunc(members, func(a, b *member) int { return b.top().rank() - a.top().rank() })
+	for _, m := range members[:min(len(members), maxUnsentMembers)] {
+		unsent.track(m)
+	}
+	return unsent
 }

@@ -81,8 +81,7 @@ func (s *step) abandonAt(l *Lane) time.Time {
 	if len(l.Outbox) == 0 || s.env.Provisional || !s.removed(l.Destination) {
 		return time.Time{}
 	}
-	_, due := l.Queue()
-	return due.Add(abandonAfter)
+	return l.DueAt().Add(abandonAfter)
 }
 
 func (s *step) namesRemovedDestination() bool {

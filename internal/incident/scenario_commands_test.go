@@ -144,7 +144,7 @@ func (s *scenario) show([]string) {
 			line += ", holding until " + sinceStart(l.HoldUntil)
 		}
 		if len(l.Outbox) > 0 {
-			urgency, _ := l.Queue()
+			urgency := inc.Urgency(l)
 			line += fmt.Sprintf(", urgency %d:", urgency)
 		}
 		for _, item := range l.Outbox {

@@ -30,7 +30,8 @@ func (inc *Incident) Members(env *Env) []AlertView {
 	return inc.views(env, time.Time{}, func(*member) bool { return true })
 }
 
-// Notification writes out a job. It needs every member.
+// Notification writes out a job, and notes in it whether it was called over. It
+// needs every member.
 func (inc *Incident) Notification(job *Job, env *Env) Notification {
 	inc.borrowAbout(job.about)
 	n := Notification{
@@ -72,6 +73,8 @@ func (inc *Incident) Notification(job *Job, env *Env) Notification {
 			n.Alerts[0].EndsAt = job.At
 		}
 	}
+	n.Over = inc.over(job, &n, env)
+	job.saidOver = n.Over != 0
 	return n
 }
 

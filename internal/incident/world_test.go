@@ -157,7 +157,7 @@ func (w *world) runUntil(end time.Time) {
 			if _, known := w.env.Destinations[l.Destination]; !known || len(l.Outbox) == 0 || w.conditions[l.Destination] == paused {
 				continue
 			}
-			if _, at := l.Queue(); next.IsZero() || at.Before(next) {
+			if at := l.DueAt(); next.IsZero() || at.Before(next) {
 				next, destination = at, l.Destination
 			}
 		}

@@ -23,6 +23,11 @@ const (
 
 	// An outbox's score is an urgency above a time, so each urgency is a band
 	// of its own, sorted by when the lanes are due.
+	//
+	// Releases that share a store may disagree on the band, which only orders
+	// the lanes. They must agree on the time: a replica rewrites an entry only
+	// when its own score changes, and a wrong time would hide a lane that is due
+	// or have workers spin on one that is not.
 	urgencyShift = 44
 	maxTimeScore = 1<<urgencyShift - 1
 )
@@ -67,8 +72,7 @@ func placements(inc *incident.Incident) []store.Placement {
 	}
 	for i := range inc.Lanes {
 		if lane := &inc.Lanes[i]; len(lane.Outbox) > 0 {
-			urgency, due := lane.Queue()
-			add(Outbox(lane.Destination), band(urgency)|ScoreOf(due))
+			add(Outbox(lane.Destination), band(inc.Urgency(lane))|ScoreOf(lane.DueAt()))
 			add(Backlog(lane.Destination), ScoreOf(lane.Outbox[0].At))
 		}
 	}

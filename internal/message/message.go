@@ -59,7 +59,7 @@ func (r *Renderer) render(n incident.Notification, f *format) Message {
 	if sources.title != nil || sources.text != nil {
 		data = s.templateData(r.pageURL(n), f.mask)
 	}
-	title = f.cut(oneLine(r.expandOr(title, sources.title, data, f)), maxTitleBytes)
+	title = f.cut(s.markedIfOver(oneLine(r.expandOr(title, sources.title, data, f))), maxTitleBytes)
 	text := r.expandOr(f.escape(s.body(title)), sources.text, data, f)
 	return Message{
 		Title:       title,

@@ -39,9 +39,10 @@ func CountFiring(n incident.Notification) int {
 	return len(n.Alerts)
 }
 
-// Recovering reports whether n tells of an open incident in which nothing fires.
+// Recovering reports whether n, though it is no closing, tells of a problem that
+// has stopped.
 func Recovering(n incident.Notification) bool {
-	return n.Kind == incident.Refresh && CountFiring(n) == 0 && !n.Overflow
+	return n.Over != 0 || n.Kind == incident.Refresh && CountFiring(n) == 0 && !n.Overflow
 }
 
 func common(alerts []incident.AlertView, setOf func(incident.AlertView) model.LabelSet) model.LabelSet {

@@ -25,7 +25,18 @@ func (s summary) title() string {
 		news = joinNonEmpty(" ", news, fmt.Sprintf("(+%d more)", others))
 	}
 	what = joinNonEmpty(" on ", what, s.hostMissingFrom(what+" "+news))
-	return "[" + strings.ToUpper(s.state()) + "] " + joinNonEmpty(": ", what, news)
+	return s.tag() + joinNonEmpty(": ", what, news)
+}
+
+func (s summary) tag() string { return "[" + strings.ToUpper(s.state()) + "] " }
+
+// markedIfOver keeps a template's title from passing what is over for live: the
+// title is all that a pager shows.
+func (s summary) markedIfOver(title string) string {
+	if s.Over == 0 {
+		return title
+	}
+	return s.tag() + strings.TrimPrefix(title, s.tag())
 }
 
 func (s summary) state() string {
@@ -33,6 +44,8 @@ func (s summary) state() string {
 	switch {
 	case s.Kind == incident.Close:
 		return cmp.Or(endings[s.Ending].state, "closed")
+	case s.Over != 0:
+		return overWords(s.Over).state + ", was " + severity
 	case s.newKind != "":
 		return "new " + s.newKind
 	case s.Kind == incident.Notice:

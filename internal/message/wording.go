@@ -25,12 +25,27 @@ const (
 // Times are absolute, so that a message does not change while nothing happens.
 const timeLayout = "2006-01-02 15:04 UTC"
 
-var endings = map[incident.Ending]struct{ state, sentence string }{
+// phrase is a word for the title, and a sentence that explains it.
+type phrase struct{ state, sentence string }
+
+var endings = map[incident.Ending]phrase{
 	incident.Resolved:     {"resolved", "Resolved: its alerts have cleared, or no longer route here."},
 	incident.Expired:      {"expired", "Expired: its alerts are no longer heard of. The problem may still be there."},
 	incident.Escalated:    {"superseded", "Closed because it escalated: it goes on at a higher severity."},
 	incident.ClosedByHand: {"closed", "Closed by hand."},
 	incident.Duplicate:    {"duplicate", "Closed as a duplicate: the other copy goes on."},
+}
+
+// overWords are for an announcement whose problem ended while it waited.
+func overWords(ending incident.Ending) phrase {
+	switch ending {
+	case incident.Expired:
+		return phrase{"expired", "Expired before this could be sent: its alerts are no longer heard of. The problem may still be there."}
+	case incident.ClosedByHand:
+		return phrase{"closed", "Closed by hand before this could be sent."}
+	default:
+		return phrase{"over", "Already over: it cleared before this could be sent."}
+	}
 }
 
 // remarks are what alertgate itself has to say. No template replaces them.
@@ -39,6 +54,8 @@ func (s summary) remarks() string {
 	switch {
 	case s.Kind == incident.Close:
 		change = endings[s.Ending].sentence
+	case s.Over != 0:
+		change = overWords(s.Over).sentence
 	case Recovering(s.Notification):
 		change = "Recovering: nothing is firing. It closes if it stays clear."
 	case (s.Kind == incident.Open || s.Kind == incident.Escalate) && s.Previous != 0:
@@ -81,7 +98,7 @@ func (s summary) tally() string {
 	} else if s.Kind == incident.Notice {
 		return "" // it is never updated, so a count would go stale
 	}
-	if s.Kind == incident.Close || !s.lead.Firing() || len(s.members) == 0 {
+	if s.Kind == incident.Close || s.Over != 0 || !s.lead.Firing() || len(s.members) == 0 {
 		if since == "" {
 			return ""
 		}

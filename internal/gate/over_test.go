@@ -1,0 +1,46 @@
+package gate
+
+import (
+	"testing"
+	"time"
+
+	"github.com/alertgate/alertgate/internal/incident"
+)
+
+func TestAnOpeningIsCalledOverOnlyIfItIsKnownToBe(t *testing.T) {
+	for name, test := range map[string]struct {
+		meanwhile func(*cluster, *replica)
+		want      incident.Ending
+	}{
+		"it fires": {meanwhile: func(*cluster, *replica) {}},
+		"it cleared": {want: incident.Resolved, meanwhile: func(c *cluster, r *replica) {
+			r.resolve(c.alert("a", "critical"))
+		}},
+		"it cleared and closed": {want: incident.Resolved, meanwhile: func(c *cluster, r *replica) {
+			r.resolve(c.alert("a", "critical"))
+			c.now = c.now.Add(2 * resolveAfter)
+		}},
+		"it was closed by hand": {want: incident.ClosedByHand, meanwhile: func(c *cluster, r *replica) {
+			_, err := r.Ledger.ApplyOne(c.t.Context(), r.fire(c.alert("a", "critical")).Fingerprint, incident.CloseNow{})
+			c.must(err)
+		}},
+		"another member fires": {meanwhile: func(c *cluster, r *replica) {
+			r.resolve(c.alert("a", "critical"))
+			r.fire(c.alert("b", "critical"))
+		}},
+		"the store is away": {meanwhile: func(c *cluster, r *replica) {
+			r.resolve(c.alert("a", "critical"))
+			c.stopStore()
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newCluster(t)
+			r := c.add(edited("[pager, chat]", "[pager]"))
+			r.fire(c.alert("a", "critical"))
+			test.meanwhile(c, r)
+			c.pass(2 * time.Second)
+			equal(t, "kind", c.sent[0].Kind, incident.Open)
+			equal(t, "over", c.sent[0].Over, test.want)
+		})
+	}
+}

@@ -1,0 +1,37 @@
+package message
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/routing"
+)
+
+func TestWhatIsOverIsWordedAsOver(t *testing.T) {
+	const subject = "DiskFull (eu west) on 0: Nearly full"
+	const cleared = "Already over: it cleared before this could be sent."
+	for name, c := range map[string]struct {
+		kind                  incident.Kind
+		over                  incident.Ending
+		plain                 bool
+		template, title, text string
+	}{
+		"opening":    {kind: incident.Open, over: incident.Resolved, title: "[OVER, WAS CRITICAL] " + subject, text: cleared + "\nBegan "},
+		"escalation": {kind: incident.Escalate, over: incident.Resolved, title: "[OVER, WAS CRITICAL] " + subject, text: cleared},
+		"reminder":   {kind: incident.Remind, over: incident.Resolved, title: "[OVER, WAS CRITICAL] " + subject, text: cleared},
+		"plain":      {kind: incident.Open, over: incident.Resolved, plain: true, title: "[OVER, WAS CRITICAL] " + subject, text: cleared},
+		"template":   {kind: incident.Open, over: incident.Resolved, template: "Disk {{ .Status }}", title: "[OVER, WAS CRITICAL] Disk resolved", text: cleared},
+		"expired":    {kind: incident.Open, over: incident.Expired, title: "[EXPIRED, WAS CRITICAL] " + subject, text: "Expired before"},
+		"by hand":    {kind: incident.Open, over: incident.ClosedByHand, title: "[CLOSED, WAS CRITICAL] " + subject, text: "Closed by hand before"},
+	} {
+		n := opening(1)
+		n.Kind, n.Over, n.Plain, n.Previous, n.Alerts[0].EndsAt = c.kind, c.over, c.plain, routing.Warning, began
+		r, _ := renderer(t, c.template, "")
+		for _, m := range []Message{r.Render(n), r.RenderSlack(n)} {
+			if m.Title != c.title || !strings.HasPrefix(m.Text, c.text) {
+				t.Errorf("%s: got %q and %q, want %q and %q…", name, m.Title, m.Text, c.title, c.text)
+			}
+		}
+	}
+}
