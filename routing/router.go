@@ -67,6 +67,10 @@ func (r *Router) Severity(labels model.LabelSet) Severity {
 	return cmp.Or(r.aliases[foldSeverity(string(labels[r.severityLabel]))], r.defaultSeverity)
 }
 
+// KnowsSeverity reports whether a value of the severity label names a level,
+// itself or through an alias. Any other value gets the default level.
+func (r *Router) KnowsSeverity(value string) bool { return r.aliases[foldSeverity(value)] != 0 }
+
 // Route returns one Target for each destination of an alert, with the policy
 // of the first route that names it. None means that the alert is discarded.
 // The result may be shared between calls: do not modify it.

@@ -154,3 +154,12 @@ func BenchmarkRoute(b *testing.B) {
 		router.Route(labels, router.Severity(labels))
 	}
 }
+
+func TestKnowsSeverity(t *testing.T) {
+	router := routing.New(routing.Config{Aliases: map[string]routing.Severity{"Wake": routing.Critical}})
+	for value, want := range map[string]bool{"error": true, " PAGE ": true, "wake": true, "urgent": false, "": false} {
+		if got := router.KnowsSeverity(value); got != want {
+			t.Errorf("KnowsSeverity(%q) = %t, want %t", value, got, want)
+		}
+	}
+}

@@ -70,8 +70,8 @@ func (e Adopt) apply(s *step) {
 	if !from.FirstSeen.IsZero() && s.quiet() {
 		s.Since = from.Since
 	}
+	s.latestStart = mergeStarts(s.start(), from.start())
 	s.FirstSeen, s.HeardAt = earliest(s.FirstSeen, from.FirstSeen), latest(s.HeardAt, from.HeardAt)
-	s.latestStart = latest(s.latestStart, from.latestStart)
 	if s.Drop.Listed() || !s.env.DropsFull {
 		s.Drop = s.Drop.Merge(from.Drop)
 	}
@@ -130,10 +130,10 @@ func (s *step) adoptMember(from *Incident, theirs *member, surplus bool) {
 
 		ours := m.signalFor(sig.spelling)
 		before := *ours
-		m.merge(ours, sig)
+		s.merge(m, ours, sig)
 		m.moved = m.moved || *ours != before
-		m.restarted = m.restarted || before.everFired() && ours.firing() && ours.startsAt.After(before.startsAt)
-		s.heard.restarted = s.heard.restarted || before.everFired() && ours.startsAt.After(before.startsAt)
+		restarted := before.everFired() && before.start().restartedBy(ours.startsAt)
+		m.restarted, s.heard.restarted = m.restarted || restarted && ours.firing(), s.heard.restarted || restarted
 		if m.detail == "" && theirs.detail != "" {
 			s.storeDetail(m, from.detail(theirs))
 		}
@@ -142,14 +142,14 @@ func (s *step) adoptMember(from *Incident, theirs *member, surplus bool) {
 
 // merge applies the other copy's last firing and then its resolve, each as of
 // the time that it was heard.
-func (m *member) merge(ours *signal, theirs signal) {
+func (s *step) merge(m *member, ours *signal, theirs signal) {
 	if !ours.everFired() {
 		ours.level, ours.route = theirs.level, theirs.route
 	}
 	ours.listedBy = cmp.Or(ours.listedBy, theirs.listedBy)
 	if theirs.heardAt.After(ours.heardAt) {
 		ours.level, ours.route, ours.uncovered, ours.muted = theirs.level, theirs.route, theirs.uncovered, theirs.muted
-		ours.heardAt, ours.startsAt = theirs.heardAt, latest(ours.startsAt, theirs.startsAt)
+		ours.heardAt, ours.startsAt = theirs.heardAt, ours.start().followedBy(theirs.startsAt)
 		if !ours.endedBy(ours.endsAt, ours.clearedAt) {
 			ours.endsAt, ours.clearedAt = time.Time{}, time.Time{}
 		}
@@ -157,7 +157,7 @@ func (m *member) merge(ours *signal, theirs signal) {
 	switch {
 	case !ours.endedBy(theirs.endsAt, theirs.clearedAt):
 	case ours.firing():
-		m.clear(ours, theirs.endsAt, theirs.clearedAt)
+		s.clear(m, ours, theirs.endsAt, theirs.clearedAt)
 	default:
 		ours.endsAt, ours.clearedAt = latest(ours.endsAt, theirs.endsAt), latest(ours.clearedAt, theirs.clearedAt)
 	}
@@ -165,5 +165,5 @@ func (m *member) merge(ours *signal, theirs signal) {
 
 // endedBy reports whether a resolve heard at clearedAt ends the signal's latest firing.
 func (sig *signal) endedBy(endsAt, clearedAt time.Time) bool {
-	return !clearedAt.IsZero() && !clearedAt.Before(sig.heardAt) && (endsAt.IsZero() || !endsAt.Before(sig.startsAt))
+	return !clearedAt.IsZero() && !clearedAt.Before(sig.heardAt) && !sig.start().outdates(endsAt)
 }

@@ -61,6 +61,7 @@ type hearing struct {
 	joined    int
 	left      int  // members whose places are free for this same payload
 	restarted bool // a known member with a later start
+	missedEnd bool // ...and no resolve in between
 }
 
 // Needs implements Event.
@@ -135,18 +136,20 @@ func (s *step) hearFiring(a *Alert) {
 	}
 
 	sig, wording := m.signalFor(a.spelling), uint32(hashOf(a.Annotations, ""))
-	restarted := sig.everFired() && startsAt.After(sig.startsAt)
+	restarted := sig.everFired() && sig.start().restartedBy(startsAt)
 	// The surplus stands for many alerts, each with words of its own.
 	same := sig.route == r.id && sig.level == a.Level && (sig.wording == wording || m != s.byID[a.Member])
-	if sig.plainlyFiring() && !restarted && same && s.justNow(sig.heardAt, r) {
+	counted := sig.start().followedBy(startsAt)
+	if sig.plainlyFiring() && counted.Equal(sig.startsAt) && same && s.justNow(sig.heardAt, r) {
 		return
 	}
 	if !m.standing.firing && !m.moved {
 		s.heard.joined++
 	}
+	s.heard.missedEnd = s.heard.missedEnd || restarted && sig.firing()
 	*sig = signal{
 		spelling: a.spelling, level: a.Level, route: r.id, wording: wording, listedBy: sig.listedBy, unknown: sig.unknown,
-		startsAt: latest(sig.startsAt, startsAt), heardAt: s.now,
+		startsAt: counted, heardAt: s.now,
 	}
 	m.moved, m.restarted = true, m.restarted || restarted
 	if m.top() == sig {
@@ -154,7 +157,7 @@ func (s *step) hearFiring(a *Alert) {
 	}
 
 	s.heard.stirred, s.heard.restarted = true, s.heard.restarted || restarted
-	s.HeardAt, s.latestStart = s.now, latest(s.latestStart, startsAt)
+	s.HeardAt, s.latestStart = s.now, s.start().followedBy(startsAt)
 	if s.heard.began {
 		s.Since = earliest(s.Since, startsAt)
 	}
@@ -177,7 +180,7 @@ func (s *step) justNow(at time.Time, r route) bool {
 }
 
 func (s *step) hearResolved(a *Alert) {
-	m, endsAt := s.byID[a.Member], wire.Rounded(a.EndsAt)
+	m, endsAt := s.byID[a.Member], s.endOf(a.Alert)
 	// A journal cannot tell whether the store has it firing from before the rule.
 	untracked := (a.Untracked || s.Drop.Permanent) && !s.env.Provisional
 	if m == nil && (untracked || s.stored >= s.env.MaxMembers) {
@@ -188,10 +191,10 @@ func (s *step) hearResolved(a *Alert) {
 
 	sig := m.signalFor(a.spelling)
 	switch {
-	case sig.firing() && !endsAt.IsZero() && endsAt.Before(sig.startsAt):
+	case sig.firing() && sig.start().outdates(endsAt):
 		s.heard.outdated = true
 	case sig.firing():
-		m.clear(sig, endsAt, s.now)
+		s.clear(m, sig, endsAt, s.now)
 		s.heard.cleared, s.heard.stirred = true, true
 		if !m.top().firing() {
 			s.heard.left++

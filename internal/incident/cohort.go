@@ -36,19 +36,23 @@ func (d *demand) add(level routing.Severity, passive bool, policy routing.Policy
 	if passive {
 		active = 0
 	}
-	// Between equals, the policy that keeps quiet for less time wins.
-	if cmp.Or(cmp.Compare(active, d.active), cmp.Compare(level, d.level),
-		cmp.Compare(d.policy.MaxHold, policy.MaxHold), cmp.Compare(d.policy.Cooldown, policy.Cooldown)) > 0 {
+	if cmp.Or(cmp.Compare(active, d.active), cmp.Compare(level, d.level), compareHaste(policy, d.policy)) > 0 {
 		d.policy = policy
 	}
 	d.level, d.active = max(d.level, level), max(d.active, active)
+}
+
+// compareHaste is positive if a keeps quiet for less time than b. Between equally
+// severe alerts, that policy wins.
+func compareHaste(a, b routing.Policy) int {
+	return cmp.Or(cmp.Compare(b.MaxHold, a.MaxHold), cmp.Compare(b.Cooldown, a.Cooldown))
 }
 
 func (inc *Incident) demandOn(destination string) demand {
 	var d demand
 	for _, c := range inc.cohorts {
 		if l := inc.route(c.route).leg(destination); l != nil {
-			d.add(c.level, c.passive, l.Policy)
+			d.add(cmp.Or(l.level, c.level), c.passive || l.keptFrom >= c.level, l.Policy)
 			d.members += c.count
 		}
 	}
@@ -69,7 +73,7 @@ func (s *step) place(m *member) {
 	before, top := m.standing, m.top()
 	after := before
 	if after.firing = top.firing(); after.firing {
-		after.route = s.keepingUncovered(m, s.routeFollowing(before, top))
+		after.route = s.routeOf(m)
 		after.level, after.passive = top.level, !top.plainlyFiring()
 		s.peak = max(s.peak, after.level)
 	}
@@ -85,47 +89,6 @@ func (s *step) place(m *member) {
 	if !after.firing && s.stored > s.env.MaxMembers {
 		s.removeMember(m)
 	}
-}
-
-// routeFollowing returns the top signal's route, with the open update lanes
-// that the member would otherwise have left by escalating.
-func (s *step) routeFollowing(before standing, top *signal) routeID {
-	if before.route == top.route {
-		return top.route
-	}
-	own := s.route(top.route)
-	legs := slices.Clip(own.legs)
-	for _, l := range s.route(before.route).legs {
-		l.keptFrom = cmp.Or(l.keptFrom, before.level)
-		lane := s.Lane(l.Destination)
-		if own.leg(l.Destination) != nil || l.keptFrom >= top.level || lane == nil || !lane.Open() {
-			continue
-		}
-		if s.escalation(l.Destination, l.Policy) == routing.Update {
-			legs = append(legs, l)
-		} else {
-			lane.marks |= markOutgrown
-		}
-	}
-	return s.internLegs(legs).id
-}
-
-// keepingUncovered adds to a route the open lanes of a member's uncovered or muted
-// signals that are more severe than the one it counts at.
-func (s *step) keepingUncovered(m *member, id routeID) routeID {
-	for i := range m.signals {
-		sig := &m.signals[i]
-		if !sig.firing() || sig.level <= m.top().level {
-			continue
-		}
-		for _, l := range s.route(sig.route).legs {
-			if r, lane := s.route(id), s.Lane(l.Destination); r.leg(l.Destination) == nil && lane != nil && lane.Open() {
-				l.keptFrom = sig.level
-				id = s.internLegs(append(slices.Clip(r.legs), l)).id
-			}
-		}
-	}
-	return id
 }
 
 func (s *step) markLanes(m *member, before standing) {

@@ -123,6 +123,9 @@ func (e Delivered) apply(s *step) {
 			l.postedBy = e.Job.Owner
 		}
 	}
+	if item.Kind == Close {
+		s.makeGood(l, item)
+	}
 	s.watchOrder(l, item)
 	if item.Kind != Refresh {
 		s.log(Entry{cause: causeDelivered, Destination: l.Destination, Severity: item.Severity, Detail: item.Kind.String()})
@@ -190,7 +193,7 @@ func (e Released) apply(s *step) {
 func (s *step) giveUp(l *Lane) {
 	name, problem := l.Destination, l.Trouble.Error
 	item := l.pop()
-	s.lose(Loss{Kind: GivenUp, Destination: name, Key: item.key.of(s.Fingerprint), Detail: item.Kind.String() + ": " + problem})
+	s.lose(Loss{Kind: GivenUp, Destination: name, Key: item.key.of(s.Fingerprint), Detail: givenUpPrefix(item.Kind) + problem})
 	if !item.announces() {
 		return
 	}

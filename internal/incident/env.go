@@ -29,7 +29,7 @@ type Env struct {
 	// InOutage says that the store is away, or only just back.
 	InOutage bool
 	// OutageEnd is when the store last came back. Other replicas may still hold
-	// alerts from before then, so nothing closes within resolve_after of it.
+	// alerts from before then, so closing waits for resolve_after from it, up to a cap.
 	OutageEnd time.Time
 }
 
@@ -37,6 +37,7 @@ type Env struct {
 type Router interface {
 	SeverityLabel() model.LabelName
 	Severity(model.LabelSet) routing.Severity
+	KnowsSeverity(value string) bool
 	Route(model.LabelSet, routing.Severity) []routing.Target
 }
 

@@ -47,6 +47,7 @@ type Lane struct {
 	echoes     []echo
 
 	announcedAt time.Time // when the latest announcement was delivered
+	deferredAt  time.Time // when an outage first put off an improvement that was due
 
 	// In a rollout replicas disagree on place, so it does not go back to
 	// formerPlace before settledAt.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/alertgate/alertgate/internal/wire"
 	"github.com/alertgate/alertgate/routing"
 )
 
@@ -27,6 +26,7 @@ func (s *step) decide(l *Lane) {
 	s.noticeNewPlace(l)
 	// Of an assumed lane's members, nobody here knows which are new.
 	l.news = l.Open() && !l.assumed && (l.news || l.marks.has(markNews))
+	s.reassertIfInDoubt(l)
 
 	if l.wanted.active > l.Severity {
 		s.rise(l)
@@ -43,6 +43,7 @@ func (s *step) decide(l *Lane) {
 		s.refresh(l)
 	}
 	s.sendEchoes(l)
+	s.noteDeferral(l)
 }
 
 // rise opens or escalates a lane, unless the cooldown holds that back.
@@ -137,9 +138,7 @@ func (s *step) recede(l *Lane) {
 			s.log(Entry{cause: causeReturned, Destination: l.Destination})
 		}
 		if s.due(s.confirmedAt(l, l.lowSince)) {
-			l.Severity, l.lowSince = level, time.Time{}
-			l.marks |= markChanged
-			s.log(Entry{cause: causeLowered, Destination: l.Destination, Severity: level})
+			s.lower(l, level)
 		}
 		return
 	}
@@ -157,6 +156,12 @@ func (s *step) recede(l *Lane) {
 	}
 }
 
+func (s *step) lower(l *Lane, level routing.Severity) {
+	l.Severity, l.lowSince = level, time.Time{}
+	l.marks |= markChanged
+	s.log(Entry{cause: causeLowered, Destination: l.Destination, Severity: level})
+}
+
 func (s *step) close(l *Lane, ending Ending) {
 	s.enqueue(l, Item{Kind: Close, Ending: ending})
 	s.log(Entry{cause: causeClosed, Destination: l.Destination, Detail: ending.String()})
@@ -172,29 +177,14 @@ func (l *Lane) reset(now time.Time) {
 	l.UnwantedSince, l.lowSince, l.reassertAt = time.Time{}, time.Time{}, time.Time{}
 }
 
-// confirmedAt is when an improvement that began at since is believed, or zero
-// if it is not going to be.
-func (s *step) confirmedAt(l *Lane, since time.Time) time.Time {
-	if since.IsZero() || s.env.Provisional {
-		return time.Time{}
-	}
-	if s.env.InOutage {
-		return s.now.Add(max(l.Policy.ResolveAfter, time.Second))
-	}
-	return latest(since, wire.Rounded(s.env.OutageEnd)).Add(l.Policy.ResolveAfter)
-}
-
 func (s *step) escalation(destination string, policy routing.Policy) routing.Escalation {
 	return cmp.Or(s.env.Destinations[destination].Escalation, policy.Escalation)
 }
 
 func (s *step) nextTimer(l *Lane) time.Time {
-	next := earliest(s.confirmedAt(l, l.lapsedAt), s.confirmedAt(l, l.UnwantedSince))
+	next := s.confirmedAt(l, l.improvedSince())
 	if l.Holding() {
 		next = earliest(next, l.HoldUntil)
-	}
-	if l.wanted.level != 0 {
-		next = earliest(next, s.confirmedAt(l, l.lowSince))
 	}
 	for _, t := range [...]time.Time{s.reminderAt(l), l.nextEcho(), s.fallbackCheckAt(l), s.abandonAt(l), s.noticeCheckAt(l), l.settledAt} {
 		next = earliest(next, t)

@@ -84,7 +84,7 @@ func (e Polled) apply(s *step) {
 		for i, was := range before {
 			switch sig := &m.signals[i]; {
 			case was.firing() && !sig.firing():
-				m.clear(sig, time.Time{}, s.now)
+				s.clear(m, sig, time.Time{}, s.now)
 				causes = append(causes, causeUnlisted)
 			case !was.muted && sig.muted:
 				causes = append(causes, causeMuted)

@@ -1,9 +1,16 @@
 package incident
 
-import "time"
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/alertgate/alertgate/routing"
+)
 
 // CloseNow closes an incident by hand. Its cooldowns run on, so an alert that
 // still fires comes back with its next repeat, after max_hold at the latest.
+// Closings that were given up are sent again.
 type CloseNow struct{}
 
 // Needs implements Event.
@@ -13,20 +20,23 @@ func (CloseNow) apply(s *step) {
 	for m := range s.loaded {
 		for i := range m.signals {
 			if sig := &m.signals[i]; sig.firing() {
-				m.clear(sig, time.Time{}, s.now)
+				s.clear(m, sig, time.Time{}, s.now)
 			}
 		}
 	}
 	s.placeMembers()
 	for i := range s.Lanes {
 		l := &s.Lanes[i]
+		s.retryClosings(l)
 		if l.forgetHold(); l.Open() {
 			s.close(l, ClosedByHand)
 		}
 	}
 }
 
-// Resend reasserts the open lanes and releases the held ones, whatever their cooldown.
+// Resend reasserts the open lanes and releases the held ones, whatever their
+// cooldown, and sends again the closings that were given up. It announces
+// nothing that has cleared.
 type Resend struct{}
 
 // Needs implements Event.
@@ -34,11 +44,33 @@ func (Resend) Needs() Needs { return Needs{} }
 
 func (Resend) apply(s *step) {
 	for i := range s.Lanes {
-		if l := &s.Lanes[i]; l.Holding() {
+		l := &s.Lanes[i]
+		s.retryClosings(l)
+		if l.Holding() {
 			l.marks |= markForced
-		} else if l.Open() {
+		} else if l.State() == StateOpen {
+			if level := s.demandOn(l.Destination).level; level != 0 && !l.lowSince.IsZero() {
+				s.lower(l, level)
+			}
 			s.notify(l, Item{Kind: Remind})
 			s.log(Entry{cause: causeResent, Destination: l.Destination, Severity: l.Severity})
 		}
+	}
+}
+
+// retryClosings queues a closing for whatever a given-up one has left open.
+func (s *step) retryClosings(l *Lane) {
+	// An earlier message cannot be found again: the lane has only its latest receipt.
+	byKey := !s.env.Destinations[l.Destination].Edits
+	for key := range keyForm(routing.Critical) + 1 {
+		own := key == l.key && l.announced
+		lost := byKey && slices.ContainsFunc(s.Losses, s.lostClosing(l, key))
+		if !own && !lost || l.openUnder(key) || l.pendingFor(key) {
+			continue
+		}
+		level := cmp.Or(routing.Severity(key), l.cooling, s.peak)
+		item := s.push(l, Item{Kind: Close, Severity: level, Ending: ClosedByHand, key: key, stray: !own})
+		s.out.Queued = append(s.out.Queued, Queued{Destination: l.Destination, Item: item})
+		s.log(Entry{cause: causeClosed, Destination: l.Destination, Detail: ClosedByHand.String()})
 	}
 }

@@ -132,17 +132,6 @@ func (sig *signal) rank() int {
 	return 0
 }
 
-// clear ends a signal. The lower ones that this uncovers may have ended long
-// ago, since Alertmanager sends no resolve for an inhibited alert.
-func (m *member) clear(sig *signal, endsAt, now time.Time) {
-	sig.endsAt, sig.clearedAt, m.moved = endsAt, now, true
-	for i := range m.signals {
-		if other := &m.signals[i]; other.firing() && other.level < sig.level {
-			other.uncovered = true
-		}
-	}
-}
-
 func (inc *Incident) addMember(id MemberID) *member {
 	m := &member{id: id}
 	inc.track(m)

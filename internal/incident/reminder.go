@@ -3,11 +3,13 @@ package incident
 import "time"
 
 // PagerDuty takes 100 triggers for one incident. Reminders are spread so that
-// 90 last 60 days, which leaves room for escalations.
+// 90 last 60 days, which leaves room for escalations and for spareTriggers.
 const (
 	freeTriggers    = 20
 	budgetTriggers  = 90
 	triggerLifetime = 60 * 24 * time.Hour
+	// spareTriggers is how far a lane in doubt may run ahead of that pace.
+	spareTriggers = 5
 )
 
 func (s *step) reminderDue(l *Lane) bool {
@@ -37,16 +39,37 @@ func (l *Lane) remindable() bool { return l.Open() && l.wanted.active != 0 }
 // quietUntil is the earliest time for a reminder.
 func (s *step) quietUntil(l *Lane) time.Time {
 	until := latest(l.CooldownUntil, l.NotifiedAt)
-	if l.triggers < freeTriggers || !s.env.Destinations[l.Destination].Keyed {
-		return until
+	if s.env.Destinations[l.Destination].Keyed {
+		return latest(until, l.affordableAt(l.triggers))
+	}
+	return until
+}
+
+// affordableAt is when the budget allows another trigger after so many, or zero
+// if it is free.
+func (l *Lane) affordableAt(triggers int) time.Time {
+	if triggers < freeTriggers {
+		return time.Time{}
 	}
 	// A fourth power leaves the first days, when reminders matter, untouched.
-	spent := min(float64(l.triggers)/budgetTriggers, 1)
-	until = latest(until, l.OpenedAt.Add(time.Duration(spent*spent*spent*spent*float64(triggerLifetime))))
-	if l.triggers >= budgetTriggers {
+	spent := min(float64(triggers)/budgetTriggers, 1)
+	until := l.OpenedAt.Add(time.Duration(spent * spent * spent * spent * float64(triggerLifetime)))
+	if triggers >= budgetTriggers {
 		until = latest(until, l.NotifiedAt.Add(24*time.Hour))
 	}
 	return until.Truncate(time.Millisecond)
+}
+
+// reassertIfInDoubt triggers again within max_hold where the lane may have been
+// closed without the record showing it, as after a restore from a backup. Only a
+// keyed destination is told: there a repeat wakes nobody if the incident is open.
+func (s *step) reassertIfInDoubt(l *Lane) {
+	missedEnd := s.heard.missedEnd && l.marks.has(markNews)
+	returnedLate := l.wanted.level != 0 && s.overdue(l, l.UnwantedSince)
+	if (missedEnd || returnedLate) && l.Open() && s.env.Destinations[l.Destination].Keyed {
+		at := latest(l.NotifiedAt.Add(l.Policy.MaxHold), l.affordableAt(l.triggers-spareTriggers))
+		l.reassertAt = earliest(l.reassertAt, latest(at, s.now))
+	}
 }
 
 func (s *step) remind(l *Lane) {

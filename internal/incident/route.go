@@ -26,10 +26,13 @@ type route struct {
 
 type leg struct {
 	routing.Target
-	// keptFrom is the level at which the member was routed here, if it now
-	// counts at another and stays only because the lane is open.
+	// keptFrom is set if the member stays only because the lane is open. Below
+	// the member's level, it is the level from which the lane has followed it up.
+	// Otherwise a muted or uncovered signal keeps the lane, and raises nothing.
 	keptFrom routing.Severity
-	unknown  wire.Unknown
+	// level is what the member counts as here, if that is less than elsewhere.
+	level   routing.Severity
+	unknown wire.Unknown
 }
 
 func (r route) leg(destination string) *leg {

@@ -32,6 +32,13 @@ var scenarioCommands = map[string]func(s *scenario, args []string){
 		s.env.MaxMembers = limit
 	},
 
+	// outage END has the store away until then, so that nothing happens meanwhile.
+	"outage": func(s *scenario, args []string) { s.now = s.instant(args[0]); s.env.OutageEnd = s.now },
+	// handing-over has the store back, on a replica that never gets to end its outage.
+	"handing-over": func(s *scenario, _ []string) { s.env.InOutage = true },
+	// journal fire|resolve ALERT... posts to a replica without the store, which hands it over at once.
+	"journal": (*scenario).journal,
+
 	// Each of these takes a destination.
 	"up": becomes(healthy), "down": becomes(down), "refusing": becomes(refusing), "picky": becomes(picky), "pause": becomes(paused),
 
@@ -46,6 +53,7 @@ var scenarioCommands = map[string]func(s *scenario, args []string){
 	"close":  func(s *scenario, _ []string) { s.step(incident.CloseNow{}) },
 	"resend": func(s *scenario, _ []string) { s.step(incident.Resend{}) },
 
+	"losses":   func(s *scenario, _ []string) { s.printf("%d on record", len(s.head().Losses)) },
 	"show":     (*scenario).show,
 	"timeline": (*scenario).timeline,
 }
@@ -110,6 +118,14 @@ func (s *scenario) repeat(args []string) {
 			s.printf("= %s x%d", decision, decisions[decision])
 		}
 	}
+}
+
+func (s *scenario) journal(args []string) {
+	replica, env := newWorld(s.t), *s.env
+	env.Provisional = true
+	replica.now, replica.env, replica.onStep = s.now, &env, func(incident.Event, incident.Outcome) {}
+	replica.post(s.alerts(true, args))
+	s.step(incident.Adopt{From: replica.whole()})
 }
 
 type takenJob struct {

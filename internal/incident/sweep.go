@@ -43,7 +43,7 @@ func (s *step) expire() {
 	for m := range s.loaded {
 		for i := range m.signals {
 			if sig := &m.signals[i]; sig.firing() && s.due(s.lapseAt(sig)) {
-				m.clear(sig, time.Time{}, s.now)
+				s.clear(m, sig, time.Time{}, s.now)
 				expired = true
 			}
 		}

@@ -17,7 +17,7 @@ func (s *server) resendIncident(w http.ResponseWriter, r *http.Request) {
 	switch outcome, ok := s.applyByHand(w, r, incident.Resend{}); {
 	case !ok:
 	case len(outcome.Queued) == 0:
-		replyError(w, http.StatusConflict, "nothing of this incident is open or held, so there is nothing to send")
+		replyError(w, http.StatusConflict, "this incident is recovering or closed, and no closing of it is left to retry, so there is nothing to send")
 	default:
 		s.Logger.Info("Resent an incident by hand", "fingerprint", r.PathValue("fingerprint"), "from", r.RemoteAddr)
 		s.getIncident(w, r)

@@ -2,6 +2,13 @@ package web
 
 import "testing"
 
+func TestResendingWhatHasClearedIsAConflict(t *testing.T) {
+	s := newSite(t, "")
+	path := "/api/v1/incidents/" + s.post("firing", "db", "a")
+	s.post("resolved", "db", "a")
+	s.expectReply(path+"/resend", "", 409, "recovering")
+}
+
 func TestClosingAndResendingByHand(t *testing.T) {
 	s := newSite(t, "")
 	path := "/api/v1/incidents/" + s.post("firing", "db", "a")
