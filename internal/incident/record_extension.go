@@ -19,6 +19,7 @@ func (inc *Incident) extend(x *wire.Extension) {
 
 func (l *Lane) extend(x *wire.Extension) {
 	wire.Each(x, 1, l.Outbox, (*Item).extend)
+	x.Time(2, &l.deferredAt)
 	x.Rest(&l.unknown)
 }
 
@@ -29,7 +30,10 @@ func (r *route) extend(x *wire.Extension) {
 	x.Rest(&r.unknown)
 }
 
-func (l *leg) extend(x *wire.Extension) { x.Rest(&l.unknown) }
+func (l *leg) extend(x *wire.Extension) {
+	wire.Number(x, 1, &l.level)
+	x.Rest(&l.unknown)
+}
 
 func (m *member) extend(x *wire.Extension) {
 	wire.Each(x, 1, m.signals, (*signal).extend)

@@ -173,6 +173,8 @@ func TestThePositionalFieldsAreThoseOfTheFirstRelease(t *testing.T) {
 func extendedSample() *Incident {
 	inc := positionalSample()
 	inc.detached = true
+	inc.Lanes[0].deferredAt = at(70)
+	inc.routes[0].legs[0].level = routing.Warning
 
 	for i, unknown := range []*wire.Unknown{
 		&inc.unknown, &inc.Lanes[2].unknown, &inc.Lanes[0].Outbox[1].unknown, &inc.parked[0].unknown, &inc.routes[0].unknown,
@@ -203,7 +205,7 @@ func TestTheFirstReleaseFindsItsFieldsBeforeTheExtension(t *testing.T) {
 func TestTheSampleSetsEveryStoredField(t *testing.T) {
 	notStored := []string{
 		"Incident.Fingerprint", "Incident.byID", "Incident.gone", "Incident.words", "Lane.marks", "Lane.wanted",
-		"member.moved", "member.restarted", "member.removed",
+		"member.moved", "member.restarted", "member.removed", "Item.saidOver",
 	}
 	isSet := map[string]bool{}
 	var visit func(reflect.Value)

@@ -72,7 +72,7 @@ func (inc *Incident) route(id routeID) route {
 
 func (inc *Incident) intern(targets []routing.Target) route {
 	for _, r := range inc.routes {
-		if slices.EqualFunc(r.legs, targets, func(l leg, t routing.Target) bool { return l.Target == t && l.keptFrom == 0 }) {
+		if slices.EqualFunc(r.legs, targets, func(l leg, t routing.Target) bool { return l.Target == t && l.keptFrom == 0 && l.level == 0 }) {
 			return r
 		}
 	}

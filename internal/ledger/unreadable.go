@@ -25,6 +25,9 @@ func (l *Ledger) decode(fp fingerprint.Fingerprint, record store.Record) (*incid
 	if record.Version == store.Absent {
 		return incident.New(fp), nil
 	}
+	if record.Damaged != nil {
+		return incident.New(fp), record.Damaged
+	}
 	inc, err := incident.Decode(fp, record.Head)
 	if errors.Is(err, wire.ErrNewer) && !l.Private && l.newer.add(fp, l.Now()) {
 		l.Logger.Warn("Leaving a newer release's record alone; this replica runs that incident from its journal", "fingerprint", fp, "err", err)
