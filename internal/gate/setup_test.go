@@ -175,7 +175,9 @@ func (r *replica) claim(l *ledger.Ledger, destination string) (finish func()) {
 	}
 	r.owners += 2
 	claimed, err := l.ApplyOne(ctx, due[0], incident.Claim{Destination: destination, Owner: r.owners})
-	r.must(err)
+	if r.must(err); claimed.Job == nil {
+		return nil
+	}
 	inc, err := l.ReadWhole(ctx, due[0])
 	r.must(err)
 	n := inc.Notification(claimed.Job, l.Env())

@@ -93,6 +93,7 @@ func TestEntriesOfAnEvictedIncidentAreRemoved(t *testing.T) {
 		equal(t, "dangling entries", c.Entries(everyIndex()...), 5)
 		r.StartTimers()
 		time.Sleep(ledgertest.Policy.ResolveAfter + time.Millisecond)
+		r.Must(ledger.Op{Fingerprint: ledgertest.Fingerprint("a"), Event: incident.Claim{Destination: pager, Owner: 1}, FoundIn: ledger.Outbox(pager)})
 		equal(t, "entries afterwards", c.Entries(everyIndex()...), 0)
 	})
 }

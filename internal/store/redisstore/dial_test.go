@@ -2,10 +2,9 @@ package redisstore
 
 import (
 	"crypto/tls"
+	"sync"
 	"sync/atomic"
 	"testing"
-
-	"github.com/redis/go-redis/v9"
 
 	"github.com/alertgate/alertgate/internal/store/storetest"
 	"github.com/alertgate/alertgate/internal/testing/servers"
@@ -18,15 +17,15 @@ func TestIdleTLSConnectionsThatTheServerClosedFailNoCall(t *testing.T) {
 	s := open(t, Options{URL: server.URL, TLS: fixedTLS(certificate.Config)})
 
 	// More connections than a call has attempts.
-	var held []*redis.Conn
+	var blocked sync.WaitGroup
 	for range 5 {
-		conn := s.client.(*primary).current().Conn()
-		check(t, conn.Ping(t.Context()).Err())
-		held = append(held, conn)
+		blocked.Go(func() {
+			pipe := s.client.(*primary).current().Pipeline()
+			pipe.Do(t.Context(), "blpop", "nothing", "0.2")
+			_, _ = pipe.Exec(t.Context()) // it finds nothing
+		})
 	}
-	for _, conn := range held {
-		check(t, conn.Close())
-	}
+	blocked.Wait()
 	opened := func() string {
 		return server.Client.InfoMap(t.Context(), "stats").Item("Stats", "total_connections_received")
 	}

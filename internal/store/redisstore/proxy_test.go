@@ -49,7 +49,7 @@ func (p *proxy) relay(conn net.Conn) {
 	go func() { _, _ = io.Copy(server, conn) }()
 	for buffer := make([]byte, 64<<10); ; {
 		n, err := server.Read(buffer)
-		if err != nil || (string(buffer[:n]) == ":1\r\n" && p.losses.Add(-1) >= 0) {
+		if err != nil || (string(buffer[:n]) == "*0\r\n" && p.losses.Add(-1) >= 0) {
 			return
 		}
 		_, _ = conn.Write(buffer[:n])
