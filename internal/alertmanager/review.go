@@ -33,7 +33,7 @@ func (p *Poller) review(ctx context.Context, plan *Plan, listings []incident.Lis
 		}
 		var ops []ledger.Op
 		for _, inc := range incidents {
-			if event := inc.Review(listings, env, time.Now()); len(event.Members) > 0 {
+			if event := inc.PollChanges(listings, env, time.Now()); len(event.Members) > 0 {
 				ops = append(ops, ledger.Op{Fingerprint: inc.Fingerprint, Event: event})
 			}
 		}

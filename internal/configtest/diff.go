@@ -9,8 +9,8 @@ import (
 
 	"github.com/prometheus/common/model"
 
-	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/message"
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/routing"
 )
 
@@ -26,7 +26,7 @@ func (e *expectation) sameSlot(s *sent) bool {
 func (e *expectation) admits(s *sent) bool {
 	return e.sameSlot(s) && (e.Severity == 0 || routing.Severity(e.Severity) == s.Severity) &&
 		strings.Contains(s.Title+"\n"+s.Text, strings.TrimSpace(e.Text)) &&
-		slices.ContainsFunc(s.Alerts, func(a incident.AlertView) bool { return a.Labels.Merge(model.LabelSet(e.Labels)).Equal(a.Labels) })
+		slices.ContainsFunc(s.Alerts, func(a notification.Alert) bool { return a.Labels.Merge(model.LabelSet(e.Labels)).Equal(a.Labels) })
 }
 
 // pair returns, for each notification, the expectation that it meets. A loose

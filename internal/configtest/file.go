@@ -11,7 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/notification"
 )
 
 // The YAML keys in this file are promised to users.
@@ -81,7 +81,7 @@ type expectation struct {
 	Text        string   `yaml:"text"`
 }
 
-var kinds = []string{incident.Open.String(), incident.Escalate.String(), incident.Remind.String(), incident.Close.String(), incident.Notice.String()}
+var kinds = []string{notification.Open.String(), notification.Escalate.String(), notification.Remind.String(), notification.Close.String(), notification.Notice.String()}
 
 func (e expectation) problem() string {
 	switch {

@@ -18,6 +18,7 @@ import (
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/ledger"
 	"github.com/alertgate/alertgate/internal/message"
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/internal/replay"
 )
 
@@ -90,7 +91,7 @@ func newBench(configFile string) (*bench, error) {
 
 // sent is a notification with its words.
 type sent struct {
-	incident.Notification
+	notification.Notification
 	message.Message
 	at offset
 }

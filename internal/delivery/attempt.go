@@ -11,6 +11,7 @@ import (
 	"github.com/alertgate/alertgate/internal/delivery/provider"
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/ledger"
+	"github.com/alertgate/alertgate/internal/notification"
 )
 
 const (
@@ -50,7 +51,7 @@ func (q *queue) noticeMove() {
 
 // claim leases a lane's first item and writes it out. It returns no job if there
 // is none to be had. With an error it returns the job that may have been leased.
-func (q *queue) claim(ctx context.Context, fp fingerprint.Fingerprint) (job *incident.Job, n incident.Notification, err error) {
+func (q *queue) claim(ctx context.Context, fp fingerprint.Fingerprint) (job *incident.Job, n notification.Notification, err error) {
 	name, owner, claimedAt := q.destination.Name, incident.Owner(rand.Uint64()|1), q.Ledger.Now()
 	outcomes, err := q.Ledger.Apply(ctx, ledger.Op{
 		Fingerprint: fp, Event: incident.Claim{Destination: name, Owner: owner}, FoundIn: ledger.Outbox(name),
@@ -78,7 +79,7 @@ func (q *queue) claim(ctx context.Context, fp fingerprint.Fingerprint) (job *inc
 }
 
 // attempt sends a notification, and returns the event that records the result.
-func (q *queue) attempt(ctx context.Context, job *incident.Job, n incident.Notification) incident.Event {
+func (q *queue) attempt(ctx context.Context, job *incident.Job, n notification.Notification) incident.Event {
 	sending, cancel := context.WithCancel(ctx)
 	renewed := make(chan struct{})
 	renewal := time.AfterFunc(renewEvery, func() {
@@ -122,7 +123,7 @@ func (q *queue) attempt(ctx context.Context, job *incident.Job, n incident.Notif
 var editsPaused = &provider.Failure{Reason: provider.RateLimited, Detail: "edits wait for the end of a Retry-After"}
 
 // editWait says how long n must wait if it is an edit, and edits were told to.
-func (q *queue) editWait(ctx context.Context, n incident.Notification) time.Duration {
+func (q *queue) editWait(ctx context.Context, n notification.Notification) time.Duration {
 	if !provider.IsEdit(n) {
 		return 0
 	}
@@ -161,7 +162,7 @@ func (q *queue) settle(ctx context.Context, fp fingerprint.Fingerprint, result i
 	}
 }
 
-func (q *queue) succeeded(n incident.Notification, started time.Time) {
+func (q *queue) succeeded(n notification.Notification, started time.Time) {
 	q.Metrics.delivered(n, q.Ledger.Now().Sub(started), q.Ledger.Now().Sub(n.At))
 	if q.destination.health.record(started, nil) {
 		q.Logger.Info("Destination has recovered", "destination", n.Destination)
@@ -169,7 +170,7 @@ func (q *queue) succeeded(n incident.Notification, started time.Time) {
 	q.Logger.Debug("Delivered", "destination", n.Destination, "fingerprint", n.Fingerprint, "kind", n.Kind.String())
 }
 
-func (q *queue) failed(ctx context.Context, n incident.Notification, started time.Time, failure *provider.Failure) {
+func (q *queue) failed(ctx context.Context, n notification.Notification, started time.Time, failure *provider.Failure) {
 	q.Metrics.failed(n, q.Ledger.Now().Sub(started), failure.Reason)
 
 	// Refused content is one message's trouble, not the destination's. Of the

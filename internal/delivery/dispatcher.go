@@ -91,7 +91,7 @@ func (d *Dispatcher) Stop(ctx context.Context) {
 // notice wakes the queues that a commit may have given work.
 func (d *Dispatcher) notice(change *ledger.Change) {
 	for i := range change.Incident.Lanes {
-		if lane := &change.Incident.Lanes[i]; len(lane.Outbox) > 0 && !lane.Leased() {
+		if lane := &change.Incident.Lanes[i]; len(lane.Outbox.Items) > 0 && !lane.Outbox.Leased() {
 			d.wake(lane.Destination)
 		}
 	}

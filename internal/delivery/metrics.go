@@ -7,7 +7,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/alertgate/alertgate/internal/delivery/provider"
-	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/notification"
 )
 
 // Metrics may be shared by several dispatchers.
@@ -45,7 +45,7 @@ func NewMetrics(reg prometheus.Registerer) *Metrics {
 
 // add creates a destination's series at zero, so that increase() sees the first event.
 func (m *Metrics) add(destination string) {
-	for kind := incident.Open; kind <= incident.Notice; kind++ {
+	for kind := notification.Open; kind <= notification.Notice; kind++ {
 		m.deliveries.WithLabelValues(destination, kind.String())
 	}
 	for _, reason := range provider.Reasons {
@@ -55,13 +55,13 @@ func (m *Metrics) add(destination string) {
 	m.delays.WithLabelValues(destination)
 }
 
-func (m *Metrics) delivered(n incident.Notification, took, delay time.Duration) {
+func (m *Metrics) delivered(n notification.Notification, took, delay time.Duration) {
 	m.deliveries.WithLabelValues(n.Destination, n.Kind.String()).Inc()
 	m.requests.WithLabelValues(n.Destination).Observe(took.Seconds())
 	m.delays.WithLabelValues(n.Destination).Observe(delay.Seconds())
 }
 
-func (m *Metrics) failed(n incident.Notification, took time.Duration, reason provider.Reason) {
+func (m *Metrics) failed(n notification.Notification, took time.Duration, reason provider.Reason) {
 	m.failures.WithLabelValues(n.Destination, string(reason)).Inc()
 	m.requests.WithLabelValues(n.Destination).Observe(took.Seconds())
 }

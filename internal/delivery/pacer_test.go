@@ -9,6 +9,7 @@ import (
 	"github.com/alertgate/alertgate/internal/delivery"
 	"github.com/alertgate/alertgate/internal/delivery/provider"
 	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/internal/testing/faulty"
 	"github.com/alertgate/alertgate/routing"
 )
@@ -60,7 +61,7 @@ func banningEdits(w *world, until time.Duration) script {
 
 func TestRetryAfterOnAnEditHoldsTheOtherEdits(t *testing.T) {
 	run(t, func(t *testing.T, w *world) {
-		w.Env.Destinations[pager] = incident.Destination{Edits: true}
+		w.Env.Destinations[pager] = incident.Destination{Traits: notification.Traits{Edits: true}}
 		s := w.sender("token", banningEdits(w, time.Minute))
 		r := w.start(0, s.as(pager))
 		r.fire(routing.Error, "a", "edited", "closed", "escalated")
@@ -76,7 +77,7 @@ func TestRetryAfterOnAnEditHoldsTheOtherEdits(t *testing.T) {
 		r.fire(routing.Critical, "escalated")
 		pass(39 * time.Second)
 		during := s.requests()[before:]
-		if len(during) != 1 || during[0].Kind != incident.Escalate || during[0].after > 21*time.Second {
+		if len(during) != 1 || during[0].Kind != notification.Escalate || during[0].after > 21*time.Second {
 			t.Errorf("during the ban: %+v, want only the escalation, at once", during)
 		}
 		pass(2 * time.Second)
@@ -86,7 +87,7 @@ func TestRetryAfterOnAnEditHoldsTheOtherEdits(t *testing.T) {
 
 func TestAPageDoesNotWaitForALimitedEdit(t *testing.T) {
 	run(t, func(_ *testing.T, w *world) {
-		w.Env.Destinations[pager] = incident.Destination{Edits: true}
+		w.Env.Destinations[pager] = incident.Destination{Traits: notification.Traits{Edits: true}}
 		s := w.sender("token", banningEdits(w, time.Minute))
 		r := w.start(0, s.limited(pager, 60, 5))
 		r.fire(routing.Error, "a")
@@ -151,7 +152,7 @@ func TestARaisedLimitOwesNothingToTheOldOne(t *testing.T) {
 
 func TestACriticalOvertakesWarningsClosesAndEdits(t *testing.T) {
 	run(t, func(t *testing.T, w *world) {
-		w.Env.Destinations[pager] = incident.Destination{Edits: true}
+		w.Env.Destinations[pager] = incident.Destination{Traits: notification.Traits{Edits: true}}
 		s := w.sender("token", accept)
 		r := w.start(0, s.limited(pager, 6, 1))
 		r.fire(routing.Critical, "closed", "edited")
@@ -166,7 +167,7 @@ func TestACriticalOvertakesWarningsClosesAndEdits(t *testing.T) {
 
 		pass(20 * time.Minute)
 		rest := s.requests()[104:]
-		if len(rest) != 2 || rest[0].Kind != incident.Close || rest[1].Kind != incident.Refresh {
+		if len(rest) != 2 || rest[0].Kind != notification.Close || rest[1].Kind != notification.Refresh {
 			t.Errorf("after the openings: %+v, want the close and then the edit", rest)
 		}
 	})

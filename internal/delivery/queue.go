@@ -162,7 +162,7 @@ func (q *queue) awaitLeaseholder(ctx context.Context, fp fingerprint.Fingerprint
 	}
 	incidents, err := q.Ledger.Read(ctx, ledger.Lookup{Fingerprint: fp})
 	if err == nil {
-		if lane := incidents[0].Lane(q.destination.Name); lane == nil || !lane.Leased() {
+		if lane := incidents[0].Lane(q.destination.Name); lane == nil || !lane.Outbox.Leased() {
 			return
 		}
 	}

@@ -15,9 +15,9 @@ import (
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/delivery"
 	"github.com/alertgate/alertgate/internal/delivery/provider"
-	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/ledger"
 	"github.com/alertgate/alertgate/internal/ledger/ledgertest"
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/routing"
 )
 
@@ -111,7 +111,7 @@ func (w *world) counter(name string) (sum float64) {
 }
 
 type request struct {
-	incident.Notification
+	notification.Notification
 	number int // from 0
 	after  time.Duration
 }
@@ -165,12 +165,12 @@ func first(n int, answer script) script {
 	}
 }
 
-func (s *sender) Send(ctx context.Context, n incident.Notification) (provider.Result, error) {
+func (s *sender) Send(ctx context.Context, n notification.Notification) (provider.Result, error) {
 	s.mu.Lock()
 	r := request{n, len(s.received), time.Since(s.world.began)}
 	s.received, s.connected = append(s.received, r), true
 	s.mu.Unlock()
-	return provider.Result{Receipt: incident.Receipt(fmt.Sprint(r.number))}, s.script(ctx, r)
+	return provider.Result{Receipt: notification.Receipt(fmt.Sprint(r.number))}, s.script(ctx, r)
 }
 
 func (s *sender) Address() (provider.Address, error) {

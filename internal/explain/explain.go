@@ -16,6 +16,7 @@ import (
 	"github.com/alertgate/alertgate/internal/hygiene"
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/message"
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/routing"
 )
 
@@ -164,7 +165,7 @@ func (e *Explanation) addRoutes(matches []routing.Match) {
 	}
 }
 
-func (x Explainer) render(d *config.Destination, n incident.Notification) (Notification, error) {
+func (x Explainer) render(d *config.Destination, n notification.Notification) (Notification, error) {
 	templates, err := message.ParseTemplates(d.Title, d.Text)
 	if err != nil {
 		return Notification{}, fmt.Errorf("destination %s: %w", d.Name, err)

@@ -43,7 +43,7 @@ func TestTheThirdReentryIsFlaggedThoughTheIncidentClosedForDays(t *testing.T) {
 		r.skip(4 * day)
 	}
 	r.expectEntries(ledger.Audits, 0)
-	flagged := r.stored(r.fire(r.alert("a", "warning")).Fingerprint).Entries.Flagged
+	flagged := r.stored(r.fire(r.alert("a", "warning")).Fingerprint).Reentries.Flagged
 	equal(t, "re-entries", flagged.Reentries, 3)
 	equal(t, "start", flagged.Start, start)
 	equal(t, "flagged at", flagged.FlaggedAt, r.cluster.now)
@@ -60,7 +60,7 @@ func TestSuppressedReentriesCountAndAreAnnouncedOnceAWindow(t *testing.T) {
 	r.expect(time.Second, "chat notice warning")
 	r.reenter(4)
 	r.expect(time.Second)
-	equal(t, "re-entries", r.stored(fp).Entries.Flagged.Reentries, 7)
+	equal(t, "re-entries", r.stored(fp).Reentries.Flagged.Reentries, 7)
 
 	r.skip(10 * time.Minute)
 	r.reenter(3) // the first starts the new window
@@ -75,7 +75,7 @@ func TestANewMemberOrSeverityIsNoReentry(t *testing.T) {
 	r.pass(time.Second)
 	r.fire(r.alert("b", "warning"))
 	r.fire(r.alert("a", "critical"))
-	equal(t, "re-entries", r.stored(fp).Entries.Current.Reentries, 0)
+	equal(t, "re-entries", r.stored(fp).Reentries.Current.Reentries, 0)
 }
 
 func TestEntriesDuringOutagesCount(t *testing.T) {
@@ -85,7 +85,7 @@ func TestEntriesDuringOutagesCount(t *testing.T) {
 		fp := r.fire(r.alert("a", "warning")).Fingerprint
 		r.startStore()
 		r.pass(3 * time.Second)
-		equal(t, "re-entries", r.stored(fp).Entries.Current.Reentries, reentries)
+		equal(t, "re-entries", r.stored(fp).Reentries.Current.Reentries, reentries)
 	}
 	r.expectEntries(ledger.Audits, 1)
 }

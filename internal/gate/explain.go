@@ -13,6 +13,7 @@ import (
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/ledger"
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/internal/store"
 	"github.com/alertgate/alertgate/internal/wire"
 	"github.com/alertgate/alertgate/receiver"
@@ -33,8 +34,8 @@ type Trial struct {
 	// Before is the incident as it stands. It is nil if a first-seen rule took the alert.
 	Before *incident.Incident
 	// Entries are those of the timeline that would account for the decision.
-	Entries       []incident.Entry
-	Notifications []incident.Notification
+	Entries       []incident.TimelineEntry
+	Notifications []notification.Notification
 }
 
 // Try runs a firing alert through Ingest, on a copy of the gate whose writes and
@@ -102,7 +103,7 @@ func (g *Gate) isFiring(ctx context.Context, r *rules, labels model.LabelSet) (b
 	}
 	incidents, err := g.Ledger.Read(ctx, lookups...)
 	return slices.ContainsFunc(incidents, func(inc *incident.Incident) bool {
-		return slices.ContainsFunc(inc.Members(r.env), func(m incident.AlertView) bool {
+		return slices.ContainsFunc(inc.Members(r.env), func(m notification.Alert) bool {
 			return m.Firing() && incident.MemberOf(m.Labels, severity) == member
 		})
 	}), err
@@ -110,10 +111,10 @@ func (g *Gate) isFiring(ctx context.Context, r *rules, labels model.LabelSet) (b
 
 // grounds returns the entries that a step added. A hold that goes on, or an
 // immediate repeat, adds none of its own, so the earlier one stands in.
-func grounds(before, after *incident.Incident, decision incident.Decision) []incident.Entry {
+func grounds(before, after *incident.Incident, decision incident.Decision) []incident.TimelineEntry {
 	old := before.Timeline()
-	added := slices.DeleteFunc(after.Timeline(), func(e incident.Entry) bool { return slices.Contains(old, e) })
-	accounts := func(e incident.Entry) bool { return e.Event() == string(decision) }
+	added := slices.DeleteFunc(after.Timeline(), func(e incident.TimelineEntry) bool { return slices.Contains(old, e) })
+	accounts := func(e incident.TimelineEntry) bool { return e.Event() == string(decision) }
 	if !slices.ContainsFunc(added, accounts) {
 		for _, e := range slices.Backward(old) {
 			if accounts(e) {

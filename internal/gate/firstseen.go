@@ -174,11 +174,11 @@ func (g *Gate) evict(ctx context.Context, kind *hygiene.Kind) error {
 	}
 	ops := make([]ledger.Op, len(oldest[0]))
 	for i, entry := range oldest[0] {
-		ops[i] = ledger.Op{Fingerprint: fingerprint.Fingerprint(entry.Key), Event: incident.Unlist{From: incident.Sightings, Overrun: overrun[i]}, FoundIn: index}
+		ops[i] = ledger.Op{Fingerprint: fingerprint.Fingerprint(entry.Key), Event: incident.DeleteEntry{From: incident.Sightings, Overrun: overrun[i]}, FoundIn: index}
 	}
 	outcomes, err := g.Ledger.Apply(ctx, ops...)
 	for i := range outcomes {
-		if outcomes[i].Unlisted { // or another replica was quicker
+		if outcomes[i].Deleted { // or another replica was quicker
 			g.metrics.evictions.WithLabelValues(kind.Name).Inc()
 		}
 	}

@@ -31,7 +31,7 @@ func (g *Gate) Resume(ctx context.Context) {
 		g.change(func(r *rules) { r.inOutage = true })
 		// An error leaves the records to Mend.
 		_ = g.eachJournaled(ctx, func(lookups []ledger.Lookup) error {
-			_, err := g.seal(ctx, lookups, incident.Seal{Owner: sealOwner, Force: true})
+			_, err := g.seal(ctx, lookups, incident.Freeze{Owner: sealOwner, Force: true})
 			return err
 		})
 	}
@@ -133,7 +133,7 @@ func (g *Gate) handOver(ctx context.Context, lookups []ledger.Lookup) error {
 	lookups = slices.DeleteFunc(lookups, func(l ledger.Lookup) bool { return g.Ledger.Newer(l.Fingerprint) && g.detached(ctx, l) })
 	g.handingOver.Lock()
 	defer g.handingOver.Unlock()
-	sealed, err := g.seal(ctx, lookups, incident.Seal{Owner: sealOwner})
+	sealed, err := g.seal(ctx, lookups, incident.Freeze{Owner: sealOwner})
 	if err != nil {
 		return err
 	}
@@ -145,7 +145,7 @@ func (g *Gate) handOver(ctx context.Context, lookups []ledger.Lookup) error {
 	for i, inc := range incidents {
 		adopt[i] = ledger.Op{Fingerprint: inc.Fingerprint, Event: incident.Adopt{From: inc}}
 	}
-	lift := incident.Seal{Owner: sealOwner, Lift: true}
+	lift := incident.Freeze{Owner: sealOwner, Undo: true}
 	outcomes, err := g.Ledger.Apply(ctx, adopt...)
 	if err != nil {
 		_, lifted := g.seal(context.WithoutCancel(ctx), sealed, lift)
@@ -169,7 +169,7 @@ func (g *Gate) detached(ctx context.Context, lookup ledger.Lookup) bool {
 }
 
 // seal returns the incidents that it sealed, to be read whole.
-func (g *Gate) seal(ctx context.Context, lookups []ledger.Lookup, seal incident.Seal) ([]ledger.Lookup, error) {
+func (g *Gate) seal(ctx context.Context, lookups []ledger.Lookup, seal incident.Freeze) ([]ledger.Lookup, error) {
 	ops := make([]ledger.Op, len(lookups))
 	for i, lookup := range lookups {
 		ops[i] = ledger.Op{Fingerprint: lookup.Fingerprint, Event: seal}
@@ -177,7 +177,7 @@ func (g *Gate) seal(ctx context.Context, lookups []ledger.Lookup, seal incident.
 	outcomes, err := g.Standby.Apply(ctx, ops...)
 	var sealed []ledger.Lookup
 	for i := range outcomes {
-		if outcomes[i].Sealed {
+		if outcomes[i].Frozen {
 			sealed = append(sealed, ledger.Lookup{Fingerprint: ops[i].Fingerprint, Needs: incident.Needs{All: true}})
 		}
 	}

@@ -88,9 +88,9 @@ func (r *replica) decides(a receiver.Alert, want incident.Decision) fingerprint.
 
 func (r *replica) unlist(fp fingerprint.Fingerprint, from incident.Registry) {
 	r.t.Helper()
-	outcome, err := r.Ledger.ApplyOne(r.t.Context(), fp, incident.Unlist{From: from})
+	outcome, err := r.Ledger.ApplyOne(r.t.Context(), fp, incident.DeleteEntry{From: from})
 	r.must(err)
-	equal(r.t, "entry found", outcome.Unlisted, true)
+	equal(r.t, "entry found", outcome.Deleted, true)
 }
 
 func (r *replica) stored(fp fingerprint.Fingerprint) *incident.Incident {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/ledger"
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/receiver"
 )
 
@@ -101,7 +102,7 @@ func oneIf(condition bool) float64 {
 
 // addDestination creates its series at zero, so that increase() sees the first event.
 func (m *metrics) addDestination(name string) {
-	for _, kind := range []incident.Kind{incident.Open, incident.Escalate, incident.Remind, incident.Close, incident.Notice} {
+	for _, kind := range []notification.Kind{notification.Open, notification.Escalate, notification.Remind, notification.Close, notification.Notice} {
 		m.notifications.WithLabelValues(name, kind.String())
 	}
 	m.losses.WithLabelValues(name, string(incident.GivenUp))
@@ -136,7 +137,7 @@ func (g *Gate) report(change *ledger.Change) {
 		}
 		for _, loss := range change.Steps[i].Losses {
 			g.metrics.losses.WithLabelValues(loss.Destination, string(loss.Kind)).Inc()
-			if change.Steps[i].Unlisted {
+			if change.Steps[i].Deleted {
 				continue // evictions come at the rate of the junk that causes them
 			}
 			g.logger.Error("A destination is left misinformed", "kind", string(loss.Kind), "destination", loss.Destination,

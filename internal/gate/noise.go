@@ -27,7 +27,7 @@ func (n *noise) count(r *rules, g *group, outcome *incident.Outcome, now time.Ti
 	case incident.DecisionOpened, incident.DecisionEscalated:
 		counts.Passed = 1
 	case incident.DecisionSuppressed, incident.DecisionHeld:
-		if outcome.Chatter && slices.ContainsFunc(g.alerts, func(a incident.Alert) bool { return !a.Resolved }) {
+		if outcome.HeardRecently && slices.ContainsFunc(g.alerts, func(a incident.Alert) bool { return !a.Resolved }) {
 			counts.Suppressed = 1
 		}
 	default:
@@ -35,7 +35,7 @@ func (n *noise) count(r *rules, g *group, outcome *incident.Outcome, now time.Ti
 
 	labels := g.alerts[0].Labels
 	var fields []fingerprint.Value
-	if outcome.Minted {
+	if outcome.NewFingerprint {
 		counts.Minted = 1
 		identity := r.schemeOf(g.fingerprint).Explain(labels)
 		if fields = identity.Fields; identity.Missing != "" {

@@ -68,7 +68,7 @@ func (g *Gate) applyToJournal(ctx context.Context, ops []ledger.Op) ([]incident.
 	for i, op := range ops {
 		if alerts, ok := op.Event.(incident.Alerts); ok {
 			recollection, wantedAt := g.recall.of(op.Fingerprint)
-			ops[i].Event = incident.Recalled{Alerts: alerts, Recollection: recollection, WantedAt: wantedAt}
+			ops[i].Event = incident.OutageAlerts{Alerts: alerts, LastKnown: recollection, WantedAt: wantedAt}
 		}
 		if g.Ledger.Newer(op.Fingerprint) {
 			ops = append(ops, ledger.Op{Fingerprint: op.Fingerprint, Event: incident.Detach{}})

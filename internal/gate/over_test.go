@@ -5,22 +5,23 @@ import (
 	"time"
 
 	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/notification"
 )
 
 func TestAnOpeningIsCalledOverOnlyIfItIsKnownToBe(t *testing.T) {
 	for name, test := range map[string]struct {
 		meanwhile func(*cluster, *replica)
-		want      incident.Ending
+		want      notification.Ending
 	}{
 		"it fires": {meanwhile: func(*cluster, *replica) {}},
-		"it cleared": {want: incident.Resolved, meanwhile: func(c *cluster, r *replica) {
+		"it cleared": {want: notification.Resolved, meanwhile: func(c *cluster, r *replica) {
 			r.resolve(c.alert("a", "critical"))
 		}},
-		"it cleared and closed": {want: incident.Resolved, meanwhile: func(c *cluster, r *replica) {
+		"it cleared and closed": {want: notification.Resolved, meanwhile: func(c *cluster, r *replica) {
 			r.resolve(c.alert("a", "critical"))
 			c.now = c.now.Add(2 * resolveAfter)
 		}},
-		"it was closed by hand": {want: incident.ClosedByHand, meanwhile: func(c *cluster, r *replica) {
+		"it was closed by hand": {want: notification.ClosedByHand, meanwhile: func(c *cluster, r *replica) {
 			_, err := r.Ledger.ApplyOne(c.t.Context(), r.fire(c.alert("a", "critical")).Fingerprint, incident.CloseNow{})
 			c.must(err)
 		}},
@@ -39,7 +40,7 @@ func TestAnOpeningIsCalledOverOnlyIfItIsKnownToBe(t *testing.T) {
 			r.fire(c.alert("a", "critical"))
 			test.meanwhile(c, r)
 			c.pass(2 * time.Second)
-			equal(t, "kind", c.sent[0].Kind, incident.Open)
+			equal(t, "kind", c.sent[0].Kind, notification.Open)
 			equal(t, "over", c.sent[0].Over, test.want)
 		})
 	}

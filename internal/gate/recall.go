@@ -25,7 +25,7 @@ type recall struct {
 }
 
 type recollected struct {
-	incident.Recollection
+	incident.LastKnown
 	wantedAtMillis int64
 }
 
@@ -34,14 +34,14 @@ func newRecall() *recall {
 }
 
 func (r *recall) see(inc *incident.Incident, env *incident.Env, now time.Time) {
-	fp, seen := inc.Fingerprint, recollected{Recollection: inc.Recollect()}
+	fp, seen := inc.Fingerprint, recollected{LastKnown: inc.LastKnown()}
 	if !slices.ContainsFunc(inc.Lanes, func(l incident.Lane) bool { return l.State() == incident.StateRecovering }) {
 		seen.wantedAtMillis = now.UnixMilli()
 	}
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if old, known := r.open[fp]; seen.Recollection == "" {
+	if old, known := r.open[fp]; seen.LastKnown == "" {
 		delete(r.open, fp)
 	} else {
 		if !known && len(r.open) >= maxRecollections {
@@ -61,11 +61,11 @@ func (r *recall) forgetOne() {
 	}
 }
 
-func (r *recall) of(fp fingerprint.Fingerprint) (incident.Recollection, time.Time) {
+func (r *recall) of(fp fingerprint.Fingerprint) (incident.LastKnown, time.Time) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	seen := r.open[fp]
-	return seen.Recollection, time.UnixMilli(seen.wantedAtMillis)
+	return seen.LastKnown, time.UnixMilli(seen.wantedAtMillis)
 }
 
 // stalest returns the unsent pages that have gone longest without a look, since

@@ -9,6 +9,7 @@ import (
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/notification"
 )
 
 // rules is an immutable snapshot, so that one payload sees one configuration.
@@ -92,7 +93,7 @@ func (g *Gate) change(edit func(*rules)) {
 		Router:       r.config.Router,
 		Destinations: make(map[string]incident.Destination, len(r.config.Destinations)),
 		Retention:    r.config.Store.Retention,
-		Rehearsal:    g.rehearsal,
+		Replay:       g.rehearsal,
 		MaxMembers:   r.config.Limits.MaxMembers,
 		Hygiene:      r.config.Hygiene,
 		DropsFull:    r.dropsFull,
@@ -101,11 +102,13 @@ func (g *Gate) change(edit func(*rules)) {
 	}
 	for _, d := range r.config.Destinations {
 		r.env.Destinations[d.Name] = incident.Destination{
-			Place:         r.states[d.Name].Place,
-			FailingSince:  r.states[d.Name].FailingSince,
-			Keyed:         d.PagerDuty != nil,
-			Edits:         d.Slack != nil && d.Slack.Token.IsSet() && !g.rehearsal,
-			Feed:          d.Log != nil || d.Slack != nil && d.Slack.WebhookURL.IsSet(),
+			Place:        r.states[d.Name].Place,
+			FailingSince: r.states[d.Name].FailingSince,
+			Traits: notification.Traits{
+				Keyed: d.PagerDuty != nil, Unordered: d.PagerDuty != nil, LimitsTriggers: d.PagerDuty != nil,
+				Edits: d.Slack != nil && d.Slack.Token.IsSet() && !g.rehearsal,
+				Feed:  d.Log != nil || d.Slack != nil && d.Slack.WebhookURL.IsSet(),
+			},
 			Escalation:    d.Escalation,
 			Fallback:      d.Fallback,
 			FallbackAfter: d.FallbackAfter,
@@ -114,7 +117,7 @@ func (g *Gate) change(edit func(*rules)) {
 	}
 	g.metrics.addRules(&r.config.Hygiene)
 	provisional := *r.env
-	provisional.Provisional, r.provisional = true, &provisional
+	provisional.OnJournal, r.provisional = true, &provisional
 	if g.journal != nil {
 		g.journal.SetLimit(r.config.Limits.MaxJournalBytes)
 	}

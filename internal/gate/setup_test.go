@@ -13,6 +13,7 @@ import (
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/ledger"
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/internal/store"
 	"github.com/alertgate/alertgate/internal/store/journal"
 	"github.com/alertgate/alertgate/internal/store/memory"
@@ -43,7 +44,7 @@ type cluster struct {
 	now      time.Time
 	store    *memory.Store
 	replicas []*replica
-	sent     []incident.Notification
+	sent     []notification.Notification
 	checked  int
 	owners   incident.Owner
 }
@@ -182,12 +183,12 @@ func (r *replica) claim(l *ledger.Ledger, destination string) (finish func()) {
 	r.must(err)
 	n := inc.Notification(claimed.Job, l.Env())
 	return func() {
-		var receipt incident.Receipt
-		if n.Kind != incident.Refresh {
+		var receipt notification.Receipt
+		if n.Kind != notification.Refresh {
 			r.sent = append(r.sent, n)
 		}
-		if n.Kind == incident.Open && l.Env().Destinations[destination].Edits {
-			receipt = incident.Receipt(fmt.Sprint("message", len(r.sent)))
+		if n.Kind == notification.Open && l.Env().Destinations[destination].Edits {
+			receipt = notification.Receipt(fmt.Sprint("message", len(r.sent)))
 		}
 		_, err := l.ApplyOne(ctx, due[0], incident.Delivered{Job: claimed.Job, Receipt: receipt})
 		r.must(err)
@@ -201,7 +202,7 @@ func (c *cluster) expect(within time.Duration, want ...string) {
 	var got []string
 	for _, n := range c.sent[c.checked:] {
 		words := []string{n.Destination, n.Kind.String(), n.Severity.String()}
-		if n.Kind == incident.Close {
+		if n.Kind == notification.Close {
 			words[2] = n.Ending.String()
 		}
 		if n.Receipt != "" {

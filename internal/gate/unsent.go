@@ -12,7 +12,7 @@ import (
 
 // unsentPage is a page that the store holds and has not delivered.
 type unsentPage struct {
-	incident.Debt
+	incident.UnsentPage
 	copy     *incident.Incident
 	seenAt   time.Time
 	position int // in the heap
@@ -20,7 +20,7 @@ type unsentPage struct {
 
 // compare puts the more urgent page first.
 func (p *unsentPage) compare(other *unsentPage) int {
-	return cmp.Or(p.Compare(other.Debt), cmp.Compare(p.copy.Fingerprint, other.copy.Fingerprint))
+	return cmp.Or(p.Compare(other.UnsentPage), cmp.Compare(p.copy.Fingerprint, other.copy.Fingerprint))
 }
 
 // unsentPages keeps the most urgent pages, up to a limit. A change costs O(log n).
@@ -41,18 +41,18 @@ func (u *unsentPages) see(inc *incident.Incident, env *incident.Env, now time.Ti
 		previous = old.copy
 		u.remove(old)
 	}
-	debt, owed := inc.Debt(env)
+	debt, owed := inc.UnsentPage(env)
 	if !owed {
 		return
 	}
 	if len(u.heap) >= u.limit {
 		leastUrgent := u.heap[0]
-		if debt.Compare(leastUrgent.Debt) >= 0 {
+		if debt.Compare(leastUrgent.UnsentPage) >= 0 {
 			return
 		}
 		u.remove(leastUrgent)
 	}
-	page := &unsentPage{Debt: debt, copy: inc.Unsent(previous, env), seenAt: now}
+	page := &unsentPage{UnsentPage: debt, copy: inc.RescueCopy(previous, env), seenAt: now}
 	u.byFingerprint[inc.Fingerprint] = page
 	heap.Push(&u.heap, page)
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/receiver"
 )
 
@@ -31,7 +32,7 @@ func (c *cluster) rescued(within time.Duration) string {
 	c.pass(within)
 	var rules []string
 	for _, n := range c.sent[before:] {
-		if n.Kind == incident.Open {
+		if n.Kind == notification.Open {
 			rules = append(rules, n.Fields[0].Value)
 		}
 	}

@@ -5,32 +5,35 @@ import (
 	"slices"
 	"time"
 
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/routing"
 )
 
-// Seal keeps the workers of a journal off an incident while it is handed over,
+// Freeze keeps the workers of a journal off an incident while it is handed over,
 // so that nothing is sent from both places. It fails while one is at work.
-type Seal struct {
+type Freeze struct {
 	Owner Owner
 	// Force is for a journal whose workers have died.
 	Force bool
-	// Lift undoes it.
-	Lift bool
+	// Undo lets the workers back.
+	Undo bool
 }
 
 // Needs implements Event.
-func (Seal) Needs() Needs { return Needs{} }
+func (Freeze) Needs() Needs { return Needs{} }
 
-func (Seal) apply(*step) {}
+func (Freeze) apply(*step) {}
 
-func (e Seal) conclude(s *step) {
-	atWork := func(l Lane) bool { return l.Leased() && l.lease.owner != e.Owner && !s.due(l.lease.until) }
-	s.out.Sealed = !e.Lift && (e.Force || !slices.ContainsFunc(s.Lanes, atWork))
+func (e Freeze) conclude(s *step) {
+	atWork := func(l Lane) bool {
+		return l.Outbox.Leased() && l.Outbox.lease.owner != e.Owner && !s.due(l.Outbox.lease.until)
+	}
+	s.out.Frozen = !e.Undo && (e.Force || !slices.ContainsFunc(s.Lanes, atWork))
 	for i := range s.Lanes {
-		if l := &s.Lanes[i]; s.out.Sealed && len(l.Outbox) > 0 {
-			l.lease = lease{e.Owner, s.now.Add(LeaseTime)}
-		} else if e.Lift && l.lease.owner == e.Owner {
-			l.lease = lease{}
+		if l := &s.Lanes[i]; s.out.Frozen && len(l.Outbox.Items) > 0 {
+			l.Outbox.lease = lease{e.Owner, s.now.Add(LeaseTime)}
+		} else if e.Undo && l.Outbox.lease.owner == e.Owner {
+			l.Outbox.lease = lease{}
 		}
 	}
 }
@@ -64,10 +67,10 @@ func (e Adopt) Needs() Needs {
 
 func (e Adopt) apply(s *step) {
 	from := *e.From // reading its text fills a cache, which must not be shared
-	from.words = nil
+	from.decoded = nil
 	before := s.past()
-	s.borrowAbout(from.about)
-	if !from.FirstSeen.IsZero() && s.quiet() {
+	s.borrowDescription(from.description)
+	if !from.FirstSeen.IsZero() && s.betweenEpisodes() {
 		s.Since = from.Since
 	}
 	s.latestStart = mergeStarts(s.start(), from.start())
@@ -79,10 +82,10 @@ func (e Adopt) apply(s *step) {
 	for _, theirs := range from.members {
 		s.adoptMember(&from, theirs, false)
 	}
-	for i := range from.surplus {
-		s.adoptMember(&from, &from.surplus[i], true)
+	for i := range from.overflow {
+		s.adoptMember(&from, &from.overflow[i], true)
 	}
-	s.placeMembers()
+	s.recountChanged()
 
 	partial := e.Earlier && from.lacksFiringMembers()
 	if partial && s.stored < from.stored {
@@ -91,10 +94,11 @@ func (e Adopt) apply(s *step) {
 	for i := range from.Lanes {
 		theirs := &from.Lanes[i]
 		if ours := s.Lane(theirs.Destination); e.Earlier && !theirs.Open() && ours != nil && ours.Open() && theirs.ClosedAt.After(ours.OpenedAt) {
-			ours.reassertAt = s.now // its closing was lost, but may have been delivered
+			ours.reminder.reassertAt = s.now // its closing was lost, but may have been delivered
 		}
-		// The store knows better than a recollection. A journal knows nothing else.
-		if !theirs.Open() || theirs.assumed && !s.env.Provisional {
+		// An assumed lane is only what a replica last saw in the store, so the store
+		// ignores it. A journal takes it, to avoid announcing that lane again.
+		if !theirs.Open() || theirs.assumed && !s.env.OnJournal {
 			continue
 		}
 		if e.Earlier {
@@ -109,31 +113,31 @@ func (e Adopt) apply(s *step) {
 	s.audit(before)
 }
 
-func (s *step) adoptMember(from *Incident, theirs *member, surplus bool) {
-	for _, sig := range theirs.signals {
+func (s *step) adoptMember(from *Incident, theirs *member, overflow bool) {
+	for _, alert := range theirs.alerts {
 		var targets []routing.Target
-		for _, l := range from.route(sig.route).legs {
+		for _, l := range from.route(alert.route).targets {
 			targets = append(targets, l.Target)
 		}
-		sig.route = s.intern(targets).id
+		alert.route = s.intern(targets).id
 
 		m := s.byID[theirs.id]
-		if full := s.Firing()+s.heard.joined >= s.env.MaxMembers; surplus || m == nil && full {
-			if !sig.firing() {
+		if full := s.Firing()+s.payload.joined >= s.env.MaxMembers; overflow || m == nil && full {
+			if !alert.firing() {
 				continue
 			}
-			m = s.surplusFor(sig.route, sig.level)
+			m = s.overflowFor(alert.route, alert.level)
 		} else if m == nil {
 			m = s.addMember(theirs.id)
-			s.heard.joined++
+			s.payload.joined++
 		}
 
-		ours := m.signalFor(sig.spelling)
+		ours := m.alertFor(alert.severityValue)
 		before := *ours
-		s.merge(m, ours, sig)
-		m.moved = m.moved || *ours != before
+		s.merge(m, ours, alert)
+		m.changed = m.changed || *ours != before
 		restarted := before.everFired() && before.start().restartedBy(ours.startsAt)
-		m.restarted, s.heard.restarted = m.restarted || restarted && ours.firing(), s.heard.restarted || restarted
+		m.restarted, s.payload.restarted = m.restarted || restarted && ours.firing(), s.payload.restarted || restarted
 		if m.detail == "" && theirs.detail != "" {
 			s.storeDetail(m, from.detail(theirs))
 		}
@@ -142,13 +146,13 @@ func (s *step) adoptMember(from *Incident, theirs *member, surplus bool) {
 
 // merge applies the other copy's last firing and then its resolve, each as of
 // the time that it was heard.
-func (s *step) merge(m *member, ours *signal, theirs signal) {
+func (s *step) merge(m *member, ours *memberAlert, theirs memberAlert) {
 	if !ours.everFired() {
 		ours.level, ours.route = theirs.level, theirs.route
 	}
 	ours.listedBy = cmp.Or(ours.listedBy, theirs.listedBy)
 	if theirs.heardAt.After(ours.heardAt) {
-		ours.level, ours.route, ours.uncovered, ours.muted = theirs.level, theirs.route, theirs.uncovered, theirs.muted
+		ours.level, ours.route, ours.unconfirmed, ours.muted = theirs.level, theirs.route, theirs.unconfirmed, theirs.muted
 		ours.heardAt, ours.startsAt = theirs.heardAt, ours.start().followedBy(theirs.startsAt)
 		if !ours.endedBy(ours.endsAt, ours.clearedAt) {
 			ours.endsAt, ours.clearedAt = time.Time{}, time.Time{}
@@ -163,7 +167,188 @@ func (s *step) merge(m *member, ours *signal, theirs signal) {
 	}
 }
 
-// endedBy reports whether a resolve heard at clearedAt ends the signal's latest firing.
-func (sig *signal) endedBy(endsAt, clearedAt time.Time) bool {
-	return !clearedAt.IsZero() && !clearedAt.Before(sig.heardAt) && !sig.start().outdates(endsAt)
+// endedBy reports whether a resolve heard at clearedAt ends the alert's latest firing.
+func (alert *memberAlert) endedBy(endsAt, clearedAt time.Time) bool {
+	return !clearedAt.IsZero() && !clearedAt.Before(alert.heardAt) && !alert.start().outdates(endsAt)
+}
+
+// An earlier copy has the whole header, but only the members that one replica
+// wrote lately. If the store has lost the others, a lane would find nothing that
+// fires and close. Such a lane is parked instead: another replica's copy may
+// bring its members, and otherwise their next repeat opens it under the same key.
+
+func (inc *Incident) lacksFiringMembers() bool {
+	firing := 0
+	for m := range inc.loaded {
+		if m.counted.firing {
+			firing++
+		}
+	}
+	return firing < inc.Firing()
+}
+
+// restoreLane adopts an open lane of an earlier copy, or parks it.
+func (s *step) restoreLane(theirs *Lane, partial bool) {
+	ours := s.Lane(theirs.Destination)
+	switch {
+	case ours != nil && ours.ClosedAt.After(theirs.OpenedAt):
+	case partial && s.stored < s.expected && (ours == nil || !ours.Open()) && !s.wants(theirs.Destination):
+		s.park(theirs)
+	default:
+		s.adoptLane(s.laneFor(theirs.Destination), theirs)
+	}
+}
+
+func (s *step) wants(destination string) bool {
+	return s.wantedOf(destination).level != 0 || slices.ContainsFunc(s.Lanes, func(l Lane) bool { return l.Fallback == destination })
+}
+
+// park keeps one lane a destination, and prefers one that knows of a delivery.
+func (s *step) park(l *Lane) {
+	i := slices.IndexFunc(s.parked, func(p Lane) bool { return p.Destination == l.Destination })
+	if i < 0 {
+		s.parked = append(s.parked, *l)
+	} else if l.sent.announced || !s.parked[i].sent.announced {
+		s.parked[i] = *l
+	}
+}
+
+func (s *step) restoreParked() {
+	parked := s.parked
+	s.parked = nil
+	for i := range parked {
+		s.restoreLane(&parked[i], true)
+	}
+}
+
+// adoptLane makes one lane of ours and of theirs, which is open. What either
+// has announced ends up open exactly once, or closed.
+func (s *step) adoptLane(ours, theirs *Lane) {
+	switch {
+	case s.env.OnJournal && ours.Open() && !ours.assumed && ours.Severity >= theirs.Severity:
+		// The journal has this page already, and may be sending it.
+	case !ours.Open() && s.overtaken(ours, theirs):
+		s.discard(ours, theirs, notification.Resolved)
+	case !ours.Open():
+		s.takeOver(ours, theirs)
+	case ours.key != theirs.key && ours.Severity >= theirs.Severity:
+		s.discard(ours, theirs, notification.Escalated)
+	// A lane that was lowered reopens under the key that it has.
+	case ours.key != theirs.key || ours.key != 0 && ours.Severity < theirs.Severity:
+		// Closing twice is harmless, except where each closing is a post.
+		if d := s.env.Destinations[ours.Destination]; d.Keyed || d.Edits || !ours.closedBy(theirs) {
+			s.close(ours, notification.Escalated)
+		}
+		s.takeOver(ours, theirs)
+	case !ours.sent.announced && theirs.sent.announced:
+		owed := ours.Severity
+		s.takeOver(ours, theirs)
+		s.catchUp(ours, owed, true)
+	default:
+		s.discard(ours, theirs, notification.Duplicate)
+		s.catchUp(ours, theirs.Severity, !theirs.upToDate())
+	}
+}
+
+// closedBy reports whether the other copy has already sent the closing of this
+// lane's opening: this lane never closed, and the other did after its last announcement.
+func (l *Lane) closedBy(other *Lane) bool {
+	return l.ClosedAt.IsZero() && l.sent.announced && other.ClosedAt.After(l.sent.announcedAt)
+}
+
+// overtaken reports whether the problem that theirs stands for has been
+// announced and closed through the store since.
+func (s *step) overtaken(ours, theirs *Lane) bool {
+	return ours.ClosedAt.After(theirs.OpenedAt) && ours.Cooldown.level >= theirs.Severity && s.wantedOf(ours.Destination).level == 0
+}
+
+// discard keeps our lane, and closes whatever else theirs has left open.
+func (s *step) discard(ours, theirs *Lane, ending notification.Ending) {
+	d := s.env.Destinations[ours.Destination]
+	if s.env.OnJournal {
+		return
+	}
+	closeLeftover := func(key keyForm, receipt notification.Receipt, ending notification.Ending) {
+		if !d.Edits && !ours.openUnder(key) || d.Edits && receipt != "" && (!ours.Open() || ours.sent.postedBy != theirs.sent.postedBy) {
+			s.closeLeftover(ours, Item{Severity: theirs.Severity, key: key}, receipt, ending)
+		}
+	}
+	// While a closing waits, the lane's receipt is still that of the old message.
+	receipt := theirs.sent.receipt
+	for _, item := range theirs.Outbox.Items {
+		if item.Kind == notification.Close {
+			closeLeftover(item.key, receipt, item.Ending)
+			receipt = ""
+		}
+	}
+	if theirs.sent.announced || slices.ContainsFunc(theirs.Outbox.Items, func(it Item) bool { return it.tried }) {
+		closeLeftover(theirs.key, receipt, ending)
+	}
+	if ours.openUnder(theirs.key) {
+		ours.sent.announcedAt = latest(ours.sent.announcedAt, theirs.sent.announcedAt)
+	}
+	if !d.Edits && ours.undoneBy(theirs, d.Unordered) {
+		ours.reminder.reassertAt = s.now
+	}
+}
+
+// undoneBy reports whether the other copy may have closed the key that this lane
+// has open. A journal closes a key only to reopen at a higher severity. If it then
+// reopened the same key, and the destination keeps order, nothing is undone.
+func (l *Lane) undoneBy(other *Lane, unordered bool) bool {
+	reopened := l.key == other.key && other.upToDate() && !unordered
+	return l.Open() && !other.ClosedAt.IsZero() && l.key <= other.key && !reopened
+}
+
+// takeOver replaces our lane with theirs. Our outbox keeps only notices, and
+// the closings of other keys and messages.
+func (s *step) takeOver(ours, theirs *Lane) {
+	d := s.env.Destinations[ours.Destination]
+	byKey := !d.Edits // the others know a message by its receipt
+	var outbox []Item
+	superseded := false
+	for _, item := range ours.Outbox.Items {
+		superseded = superseded || item.Kind == notification.Open
+		switch {
+		case item.Kind == notification.Notice || item.leftover && (!byKey || item.key != theirs.key):
+			outbox = append(outbox, item)
+		case item.Kind == notification.Close && (byKey && item.key != theirs.key || !byKey && !superseded):
+			item.leftover, item.receipt = true, ours.sent.receipt
+			outbox = append(outbox, item)
+		}
+	}
+	// They announce during an outage, we close, and they hand over: the destination
+	// may have heard our closing last. Where a repeat wakes nobody, any closing counts.
+	closedMeanwhile := ours.key == theirs.key && ours.ClosedAt.After(theirs.OpenedAt.Add(-reorderWindow))
+	doubtful := byKey && theirs.sent.announced && (closedMeanwhile || d.Keyed && !ours.ClosedAt.IsZero())
+	previous := *ours
+
+	*ours = *theirs
+	ours.Outbox.Items, ours.sent.order = append(outbox, theirs.Outbox.Items...), slices.Clone(theirs.sent.order)
+	ours.Outbox.lease, ours.Outbox.Trouble.RetryAt = lease{}, time.Time{}
+	ours.Recovery.ClearSince, ours.Recovery.lowSince = time.Time{}, time.Time{}
+	ours.ClosedAt = latest(previous.ClosedAt, theirs.ClosedAt)
+	ours.marks = previous.marks &^ markNews // theirs has announced its members
+	ours.Hold.forget()
+	if doubtful {
+		ours.reminder.reassertAt = s.now
+	}
+	s.peak = max(s.peak, ours.Severity)
+	s.log(TimelineEntry{cause: causeAdopted, Destination: ours.Destination, Severity: ours.Severity})
+}
+
+// catchUp brings an open lane up to the severity that the other copy had reached.
+func (s *step) catchUp(l *Lane, level routing.Severity, tell bool) {
+	if level <= l.Severity {
+		return
+	}
+	previous := l.Severity
+	l.Severity, l.marks = level, l.marks&^markNews|markChanged
+	if tell {
+		s.notify(l, Item{Kind: notification.Escalate, Previous: previous})
+	} else {
+		l.startCooldown(s.now)
+	}
+	l.Hold.forget()
+	s.log(TimelineEntry{cause: causeAdopted, Destination: l.Destination, Severity: level})
 }

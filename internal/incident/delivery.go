@@ -1,6 +1,11 @@
 package incident
 
-import "time"
+import (
+	"slices"
+	"time"
+
+	"github.com/alertgate/alertgate/internal/notification"
+)
 
 const (
 	// LeaseTime is how long a worker that has gone quiet keeps its lane.
@@ -38,9 +43,9 @@ type Job struct {
 	// Attempts counts the earlier, failed ones.
 	Attempts int
 
-	plain    bool
-	postedBy Owner  // tells which message the receipt is of
-	about    string // the incident's, in case the store loses that before the job is written out
+	plain       bool
+	postedBy    Owner  // tells which message the receipt is of
+	description string // the incident's, in case the store loses that before the job is written out
 }
 
 // Claim leases a lane's first item, if it is due.
@@ -56,10 +61,10 @@ func (e Claim) apply(s *step) { s.reportLostOutbox(e.Destination) }
 
 func (e Claim) conclude(s *step) {
 	l := s.Lane(e.Destination)
-	if l == nil || len(l.Outbox) == 0 {
+	if l == nil || len(l.Outbox.Items) == 0 {
 		return
 	}
-	if l.lease.owner == e.Owner || s.due(l.DueAt()) {
+	if l.Outbox.lease.owner == e.Owner || s.due(l.Outbox.DueAt()) {
 		s.grant(l, e.Owner)
 	}
 }
@@ -77,14 +82,14 @@ func (e Renew) apply(s *step) {
 }
 
 func (s *step) grant(l *Lane, owner Owner) {
-	l.lease = lease{owner: owner, until: s.now.Add(LeaseTime)}
-	l.Outbox[0].tried = true
+	l.Outbox.lease = lease{owner: owner, until: s.now.Add(LeaseTime)}
+	l.Outbox.Items[0].tried = true
 	job := Job{
-		Destination: l.Destination, Owner: owner, Item: l.Outbox[0], Attempts: l.Trouble.Attempts,
-		plain: l.Trouble.refusals > 0, about: s.about,
+		Destination: l.Destination, Owner: owner, Item: l.Outbox.Items[0], Attempts: l.Outbox.Trouble.Attempts,
+		plain: l.Outbox.Trouble.refusals > 0, description: s.description,
 	}
-	if !job.stray && job.Kind != Open {
-		job.receipt, job.postedBy = l.receipt, l.postedBy
+	if !job.leftover && job.Kind != notification.Open {
+		job.receipt, job.postedBy = l.sent.receipt, l.sent.postedBy
 	}
 	s.out.Job = &job
 }
@@ -92,7 +97,7 @@ func (s *step) grant(l *Lane, owner Owner) {
 // Delivered reports that a job reached its destination.
 type Delivered struct {
 	Job     *Job
-	Receipt Receipt
+	Receipt notification.Receipt
 }
 
 // Needs implements Event.
@@ -104,38 +109,38 @@ func (e Delivered) apply(s *step) {
 		s.undoLateDelivery(e)
 		return
 	}
-	item := l.pop()
-	l.Trouble, l.recorded = Trouble{}, [2]Owner{e.Job.Owner, l.recorded[0]}
+	item := l.Outbox.pop()
+	l.Outbox.Trouble, l.sent.recorded = Trouble{}, [2]Owner{e.Job.Owner, l.sent.recorded[0]}
 	switch {
-	case item.aside():
-	case item.Kind == Close:
-		if !item.Echo {
-			l.announced, l.receipt = false, ""
+	case item.separate():
+	case item.Kind == notification.Close:
+		if !item.ForOrder {
+			l.sent.announced, l.sent.receipt = false, ""
 		}
 	default:
 		if item.announces() {
-			l.announced, l.announcedAt = true, s.now
+			l.sent.announced, l.sent.announcedAt = true, s.now
 		}
 		if e.Receipt != "" {
-			l.receipt = e.Receipt
+			l.sent.receipt = e.Receipt
 		}
 		if e.Receipt != "" && item.announces() {
-			l.postedBy = e.Job.Owner
+			l.sent.postedBy = e.Job.Owner
 		}
 	}
-	if item.Kind == Close {
-		s.makeGood(l, item)
+	if item.Kind == notification.Close {
+		s.forgetMendedLosses(l, item)
 	}
 	s.watchOrder(l, item)
-	if item.Kind != Refresh {
-		s.log(Entry{cause: causeDelivered, Destination: l.Destination, Severity: item.Severity, Detail: item.Kind.String()})
+	if item.Kind != notification.Refresh {
+		s.log(TimelineEntry{cause: causeDelivered, Destination: l.Destination, Severity: item.Severity, Detail: item.Kind.String()})
 	}
 }
 
 // deliverAtOnce does what a worker would whose every request succeeds.
 func (s *step) deliverAtOnce() {
 	for i := range s.Lanes {
-		for l := &s.Lanes[i]; len(l.Outbox) > 0; s.out.Job = nil {
+		for l := &s.Lanes[i]; len(l.Outbox.Items) > 0; s.out.Job = nil {
 			s.grant(l, 1)
 			Delivered{Job: s.out.Job}.apply(s)
 		}
@@ -161,17 +166,17 @@ func (e Failed) apply(s *step) {
 		return
 	}
 	problem := cut(e.Error, maxErrorBytes)
-	if problem != l.Trouble.Error {
-		s.log(Entry{cause: causeFailed, Destination: l.Destination, Detail: problem})
+	if problem != l.Outbox.Trouble.Error {
+		s.log(TimelineEntry{cause: causeFailed, Destination: l.Destination, Detail: problem})
 	}
-	l.lease = lease{}
-	l.Trouble.Since = earliest(l.Trouble.Since, e.Started.Truncate(time.Millisecond))
-	l.Trouble.Error, l.Trouble.RetryAt = problem, s.now.Add(e.RetryIn).Truncate(time.Millisecond)
-	l.Trouble.Attempts++
+	l.Outbox.lease = lease{}
+	l.Outbox.Trouble.Since = earliest(l.Outbox.Trouble.Since, e.Started.Truncate(time.Millisecond))
+	l.Outbox.Trouble.Error, l.Outbox.Trouble.RetryAt = problem, s.now.Add(e.RetryIn).Truncate(time.Millisecond)
+	l.Outbox.Trouble.Attempts++
 	if e.Refused {
-		l.Trouble.refusals++
+		l.Outbox.Trouble.refusals++
 	}
-	if l.Trouble.refusals >= maxRefusals {
+	if l.Outbox.Trouble.refusals >= maxRefusals {
 		s.giveUp(l)
 	}
 }
@@ -184,21 +189,21 @@ func (Released) Needs() Needs { return Needs{} }
 
 func (e Released) apply(s *step) {
 	if l := s.leasedLane(e.Job); l != nil {
-		l.lease = lease{}
+		l.Outbox.lease = lease{}
 	}
 }
 
 // giveUp lets the outbox move on. A lost announcement is made again for as
 // long as the problem lasts.
 func (s *step) giveUp(l *Lane) {
-	name, problem := l.Destination, l.Trouble.Error
-	item := l.pop()
+	name, problem := l.Destination, l.Outbox.Trouble.Error
+	item := l.Outbox.pop()
 	s.lose(Loss{Kind: GivenUp, Destination: name, Key: item.key.of(s.Fingerprint), Detail: givenUpPrefix(item.Kind) + problem})
 	if !item.announces() {
 		return
 	}
 	if l.Open() {
-		l.reassertAt = s.now.Add(max(l.Policy.MaxHold, minReassertDelay))
+		l.reminder.reassertAt = s.now.Add(max(l.Policy.MaxHold, minReassertDelay))
 	}
 	if l.Fallback == "" && s.mayFallBack(l) {
 		s.fallBack(name, item.Severity)
@@ -209,19 +214,125 @@ func (s *step) giveUp(l *Lane) {
 // the owner, since the destination may have been renamed meanwhile.
 func (s *step) leasedLane(job *Job) *Lane {
 	for i := range s.Lanes {
-		if s.Lanes[i].lease.owner == job.Owner {
+		if s.Lanes[i].Outbox.lease.owner == job.Owner {
 			return &s.Lanes[i]
 		}
 	}
 	return nil
 }
 
-func (l *Lane) pop() Item {
-	item := l.Outbox[0]
-	l.lease, l.Outbox = lease{}, l.Outbox[1:]
-	l.Trouble.Attempts, l.Trouble.refusals, l.Trouble.RetryAt = 0, 0, time.Time{}
-	return item
+// undoLateDelivery handles a worker that reports after its job was taken over:
+// what it sent may have overturned something later, or be a second copy. The
+// report may also be the retry of one that has been recorded.
+func (s *step) undoLateDelivery(e Delivered) {
+	job := e.Job
+	l := s.Lane(job.Destination)
+	if l == nil || job.Kind == notification.Notice || slices.Contains(l.sent.recorded[:], job.Owner) {
+		return
+	}
+	open, d := l.openUnder(job.key), s.env.Destinations[l.Destination]
+	switch {
+	case d.Edits:
+		s.undoLateMessage(l, e)
+	case l.Outbox.hasKey(job.key):
+		s.watchOrder(l, job.Item) // what is pending puts it right, and is sent twice if need be
+	case open == job.announces():
+	case d.Unordered && (!open || l.Recovery.ClearSince.IsZero()):
+		*l.sent.orderOf(job.key) = keyOrder{key: job.key, open: open, lastAt: s.now, oppositeAt: s.now, resendAt: s.now}
+	case open:
+		l.reminder.reassertAt = s.now // for a recovering lane, only if the problem returns
+	default:
+		s.closeLeftover(l, job.Item, "", notification.Resolved)
+	}
 }
 
-// Leased reports whether a worker has, or had, the first item of the outbox.
-func (l *Lane) Leased() bool { return l.lease.owner != 0 }
+// undoLateMessage closes a message that says "firing" and is not the lane's
+// own, and rewrites the lane's own after an outdated edit.
+func (s *step) undoLateMessage(l *Lane, e Delivered) {
+	switch {
+	case e.Receipt == "" || e.Job.Kind == notification.Close:
+	case e.Job.Kind == notification.Refresh && l.Open() && l.sent.announced && e.Job.postedBy == l.sent.postedBy:
+		l.sent.receipt, l.marks = e.Receipt, l.marks|markChanged
+	case e.Job.Kind == notification.Refresh:
+		s.closeLeftover(l, e.Job.Item, e.Receipt, notification.Resolved)
+	case e.Job.Owner != l.sent.postedBy:
+		s.closeLeftover(l, e.Job.Item, e.Receipt, notification.Duplicate)
+	}
+}
+
+// closeLeftover closes what an item has opened beside the lane, once.
+func (s *step) closeLeftover(l *Lane, opened Item, receipt notification.Receipt, ending notification.Ending) {
+	for _, item := range l.Outbox.Items {
+		if item.leftover && item.key == opened.key && item.receipt == receipt {
+			return
+		}
+	}
+	s.push(l, Item{Kind: notification.Close, Severity: opened.Severity, Ending: ending, key: opened.key, receipt: receipt, leftover: true})
+}
+
+// reorderWindow is how long PagerDuty is assumed to take over an event at worst.
+const reorderWindow = time.Minute
+
+// keyOrder watches one key of an Unordered destination. If a trigger follows a
+// resolve within reorderWindow, the resolve may take effect last and close the
+// incident. So the later event is sent again after that window, and the same
+// for a resolve that follows a trigger.
+type keyOrder struct {
+	key        keyForm
+	open       bool // what the last event said
+	lastAt     time.Time
+	oppositeAt time.Time
+	resendAt   time.Time
+}
+
+func (sent *sent) orderOf(key keyForm) *keyOrder {
+	i := slices.IndexFunc(sent.order, func(e keyOrder) bool { return e.key == key })
+	if i < 0 {
+		i, sent.order = len(sent.order), append(sent.order, keyOrder{key: key})
+	}
+	return &sent.order[i]
+}
+
+func (s *step) watchOrder(l *Lane, item Item) {
+	if !s.env.Destinations[l.Destination].Unordered || item.Kind == notification.Notice {
+		return
+	}
+	l.sent.order = slices.DeleteFunc(l.sent.order, func(e keyOrder) bool { return e.resendAt.IsZero() && s.now.Sub(e.lastAt) >= reorderWindow })
+	e := l.sent.orderOf(item.key)
+	if e.open != item.announces() {
+		e.open, e.oppositeAt = item.announces(), e.lastAt
+	}
+	e.lastAt, e.resendAt = s.now, time.Time{}
+	if s.now.Sub(e.oppositeAt) < reorderWindow {
+		e.resendAt = s.now.Add(reorderWindow)
+	}
+}
+
+func (l *Lane) openUnder(key keyForm) bool { return l.Open() && l.key == key }
+
+func (s *step) resendForOrder(l *Lane) {
+	for i := range l.sent.order {
+		e := &l.sent.order[i]
+		if !s.due(e.resendAt) {
+			continue
+		}
+		e.resendAt = time.Time{}
+		movedOn := e.open != l.openUnder(e.key) || l.Outbox.hasKey(e.key)
+		switch {
+		case movedOn:
+		case e.open:
+			l.reminder.triggers++
+			s.push(l, Item{Kind: notification.Remind, Severity: l.Severity, key: e.key, newsSince: s.now, ForOrder: true})
+		default:
+			s.push(l, Item{Kind: notification.Close, Severity: s.peak, Ending: notification.Resolved, key: e.key, ForOrder: true})
+		}
+	}
+}
+
+func (sent *sent) nextResend() time.Time {
+	var next time.Time
+	for _, e := range sent.order {
+		next = earliest(next, e.resendAt)
+	}
+	return next
+}

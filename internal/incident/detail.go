@@ -93,9 +93,9 @@ func setOf(pairs []pair) model.LabelSet {
 }
 
 // labelsAs returns the labels of the alert that a signal stands for.
-func (d detail) labelsAs(sig *signal, severityLabel model.LabelName) model.LabelSet {
+func (d detail) labelsAs(alert *memberAlert, severityLabel model.LabelName) model.LabelSet {
 	labels := setOf(d.labels)
-	labels[severityLabel] = model.LabelValue(sig.spelling)
+	labels[severityLabel] = model.LabelValue(alert.severityValue)
 	maps.DeleteFunc(labels, func(_ model.LabelName, value model.LabelValue) bool { return value == "" })
 	return labels
 }
@@ -160,28 +160,28 @@ func (d *dictionary) find(text string) int {
 }
 
 func (inc *Incident) describe(fields []fingerprint.Value, first detail) {
-	inc.words = &dictionary{fields: slices.Clone(fields[:min(len(fields), maxFields)]), first: first}
-	for i := range inc.words.fields {
-		f := &inc.words.fields[i]
+	inc.decoded = &dictionary{fields: slices.Clone(fields[:min(len(fields), maxFields)]), first: first}
+	for i := range inc.decoded.fields {
+		f := &inc.decoded.fields[i]
 		f.Name, f.Value = cut(f.Name, briefDetailBytes), cut(f.Value, briefDetailBytes)
 	}
-	inc.about = string(wire.Encode(512, inc.words.wire))
+	inc.description = string(wire.Encode(512, inc.decoded.wire))
 }
 
-// borrowAbout takes another copy's description, if the incident has none.
-func (inc *Incident) borrowAbout(about string) {
-	if inc.about == "" {
-		inc.about, inc.words = about, nil
+// borrowDescription takes another copy's description, if the incident has none.
+func (inc *Incident) borrowDescription(description string) {
+	if inc.description == "" {
+		inc.description, inc.decoded = description, nil
 	}
 }
 
 // Damaged text is shown as far as it can be read: the page still goes out.
 func (inc *Incident) dictionary() *dictionary {
-	if inc.words == nil {
-		inc.words = &dictionary{}
-		_ = wire.Decode(inc.about, inc.words.wire)
+	if inc.decoded == nil {
+		inc.decoded = &dictionary{}
+		_ = wire.Decode(inc.description, inc.decoded.wire)
 	}
-	return inc.words
+	return inc.decoded
 }
 
 func (inc *Incident) detail(m *member) detail {

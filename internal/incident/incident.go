@@ -1,19 +1,14 @@
-// Package incident is the lifecycle of one fingerprint, as a function of state,
-// event and time. It does no I/O and reads no clock, so live traffic, an outage
-// and a replay all run the same code.
-//
-// An Incident is a small header and only those members that an event touches.
-// The caller loads what Event.Needs names, calls Step, and commits Changes as
-// one write. Notifications wait in the header's outboxes, so the cooldown and
-// the notification that it allows cannot be stored apart.
 package incident
 
 import (
 	"slices"
 	"time"
 
+	"github.com/prometheus/common/model"
+
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/hygiene"
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/internal/wire"
 	"github.com/alertgate/alertgate/routing"
 )
@@ -31,32 +26,23 @@ type Incident struct {
 	Lanes  []Lane
 	Losses []Loss
 
-	Drop     hygiene.Drop
-	Entries  hygiene.Entries
-	Sighting hygiene.Sighting
+	// The entries of the hygiene rules: see hygiene.go.
+	Drop      hygiene.Drop
+	Reentries hygiene.Entries
+	Sighting  hygiene.Sighting
+
+	memberSet
+	timeline timeline
 
 	peak        routing.Severity // of the latest episode
-	latestStart time.Time
-	sweepAt     time.Time // no member expires before it
-	sequence    uint64    // of outbox items
-	about       string    // encoded; a repeat never reads it
-	routes      []route
-	cohorts     []cohort
-	surplus     []member // stand for the alerts past Env.MaxMembers
-	stored      int      // members in the store, cleared ones included
-	latest      Entry    // the timeline's open end, which repeats are folded into
-	expected    int      // members that the store had before it lost some
-	parked      []Lane   // open before that loss, and waiting for their members
-	detached    bool     // see Detach
+	latestStart time.Time        // among its alerts
+	sequence    uint64           // of outbox items
+	description string           // an encoded dictionary, which a repeat never reads
+	decoded     *dictionary      // its cache
+	parked      []Lane           // see restoreLane
+	detached    bool             // see Detach
+	gone        bool             // see Gone; not stored
 	unknown     wire.Unknown
-
-	// The rest is not stored.
-	members  []*member // the loaded ones
-	byID     map[MemberID]*member
-	timeline []Entry // loaded entries, and then those archived since
-	unsaved  int     // how many of them are new
-	gone     bool
-	words    *dictionary
 }
 
 // New returns an incident that nothing has happened to.
@@ -91,11 +77,11 @@ func (inc *Incident) State() State {
 // Severity is the highest among the firing members or, when none fires, the
 // highest that the latest episode reached.
 func (inc *Incident) Severity() routing.Severity {
-	if len(inc.cohorts) == 0 {
+	if len(inc.counts) == 0 {
 		return inc.peak
 	}
 	var highest routing.Severity
-	for _, c := range inc.cohorts {
+	for _, c := range inc.counts {
 		highest = max(highest, c.level)
 	}
 	return highest
@@ -104,7 +90,7 @@ func (inc *Incident) Severity() routing.Severity {
 // Firing counts the members that fire.
 func (inc *Incident) Firing() int {
 	total := 0
-	for _, c := range inc.cohorts {
+	for _, c := range inc.counts {
 		total += c.count
 	}
 	return total
@@ -117,7 +103,7 @@ func (inc *Incident) Active() bool {
 			return true
 		}
 	}
-	return len(inc.cohorts) > 0
+	return len(inc.counts) > 0
 }
 
 // Lane returns the lane to a destination, or nil.
@@ -157,12 +143,59 @@ func latest(a, b time.Time) time.Time {
 // Holds reports whether a loaded member belongs to the episode under way.
 func (inc *Incident) Holds(id MemberID) bool {
 	m := inc.byID[id]
-	return m != nil && slices.ContainsFunc(m.signals, func(sig signal) bool {
-		return sig.firing() || sig.everFired() && !inc.quiet() && !sig.clearedAt.Before(inc.Since)
+	return m != nil && slices.ContainsFunc(m.alerts, func(alert memberAlert) bool {
+		return alert.firing() || alert.everFired() && !inc.betweenEpisodes() && !alert.clearedAt.Before(inc.Since)
 	})
 }
 
 // Undelivered reports whether an outbox holds anything.
 func (inc *Incident) Undelivered() bool {
-	return slices.ContainsFunc(inc.Lanes, func(l Lane) bool { return len(l.Outbox) > 0 })
+	return slices.ContainsFunc(inc.Lanes, func(l Lane) bool { return len(l.Outbox.Items) > 0 })
+}
+
+// Env is all that a step knows beside the incident: the configuration in force,
+// and the health of what surrounds it. It is never modified once in use.
+type Env struct {
+	Router       Router
+	Destinations map[string]Destination
+	Retention    time.Duration
+	// Replay has every destination take its notifications at once, and
+	// forgets an incident as soon as no decision depends on it.
+	Replay     bool
+	MaxMembers int
+	Hygiene    hygiene.Rules
+	// DropsFull says that the list of drops takes no more entries.
+	DropsFull bool
+
+	// OnJournal says that the state is one replica's partial view during an
+	// outage of the store. Nothing is then closed, lowered or forgotten.
+	OnJournal bool
+	// InOutage says that the store is away, or only just back.
+	InOutage bool
+	// OutageEnd is when the store last came back. Other replicas may still hold
+	// alerts from before then, so closing waits for resolve_after from it, up to a cap.
+	OutageEnd time.Time
+}
+
+// Router decides an alert's level and destinations; *routing.Router is one.
+type Router interface {
+	SeverityLabel() model.LabelName
+	Severity(model.LabelSet) routing.Severity
+	KnowsSeverity(value string) bool
+	Route(model.LabelSet, routing.Severity) []routing.Target
+}
+
+// Destination is how a destination behaves.
+type Destination struct {
+	// Place is a hash of where it leads, or empty while that is unknown.
+	Place string
+	notification.Traits
+	// Escalation overrides the route's, unless empty.
+	Escalation routing.Escalation
+
+	Fallback      string
+	FallbackAfter time.Duration
+	// FailingSince is when the current run of failed attempts began, whichever
+	// incident they were for.
+	FailingSince time.Time
 }

@@ -4,37 +4,50 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/alertgate/alertgate/internal/notification"
+	"github.com/alertgate/alertgate/internal/wire"
 	"github.com/alertgate/alertgate/routing"
 )
+
+// adjustments change what the members want of the lanes, in this order, before
+// each lane decides. Whatever keeps a lane from opening, or opens one that no
+// member is routed to, belongs here.
+var adjustments = [...]func(*step){
+	(*step).divert,        // the audit moves a flagged incident to other destinations
+	(*step).wantFallbacks, // a fallback is wanted while the lane that failed is
+}
 
 func (s *step) decideLanes() {
 	s.startFallbacks()
 	for i := range s.Lanes {
-		s.Lanes[i].wanted = s.demandOn(s.Lanes[i].Destination)
+		s.Lanes[i].wanted = s.wantedOf(s.Lanes[i].Destination)
 	}
-	s.divert()
-	s.addFallbackDemand()
+	for _, adjust := range adjustments {
+		adjust(s)
+	}
 	for i := range s.Lanes {
 		s.decide(&s.Lanes[i])
 	}
 }
 
+// decide compares what is wanted of a lane with what its destination knows, and
+// queues the notifications that make up the difference.
 func (s *step) decide(l *Lane) {
 	if l.wanted.level != 0 {
 		l.Policy = l.wanted.policy
 	}
-	s.noticeNewPlace(l)
-	// Of an assumed lane's members, nobody here knows which are new.
-	l.news = l.Open() && !l.assumed && (l.news || l.marks.has(markNews))
+	s.followMove(l)
+	// A journal starts empty, so to an assumed lane every member would look new.
+	l.reminder.news = l.Open() && !l.assumed && (l.reminder.news || l.marks.has(markNews))
 	s.reassertIfInDoubt(l)
 
 	if l.wanted.active > l.Severity {
-		s.rise(l)
+		s.raise(l)
 	} else {
 		s.letHoldLapse(l)
 	}
 	if l.Open() {
-		s.recede(l)
+		s.lowerOrClose(l)
 	}
 	if s.reminderDue(l) {
 		s.remind(l)
@@ -42,30 +55,15 @@ func (s *step) decide(l *Lane) {
 	if l.Open() && !l.assumed && l.marks.has(markChanged) {
 		s.refresh(l)
 	}
-	s.sendEchoes(l)
+	s.resendForOrder(l)
 	s.noteDeferral(l)
 }
 
-// rise opens or escalates a lane, unless the cooldown holds that back.
-func (s *step) rise(l *Lane) {
+// raise opens or escalates a lane, unless the cooldown holds that back.
+func (s *step) raise(l *Lane) {
 	level := l.wanted.active
-	if s.now.Before(l.CooldownUntil) && level <= l.cooling && !l.marks.has(markForced) {
-		fresh := l.HoldUntil.IsZero()
-		if fresh {
-			l.heldSince, l.HoldUntil = s.now, l.CooldownUntil
-		}
-		// A member with a shorter max_hold may have joined since.
-		l.HoldUntil = earliest(l.HoldUntil, l.heldSince.Add(l.Policy.MaxHold))
-		if !s.due(l.HoldUntil) {
-			if fresh {
-				s.out.Held = append(s.out.Held, l.Destination)
-			}
-			if fresh || !l.lapsedAt.IsZero() {
-				s.log(Entry{cause: causeHeld, Destination: l.Destination, Severity: level, Until: l.HoldUntil})
-			}
-			l.lapsedAt = time.Time{}
-			return
-		}
+	if l.Cooldown.holdsBack(level, s.now) && !l.marks.has(markForced) && s.hold(l, level) {
+		return
 	}
 
 	previous := l.Severity
@@ -73,24 +71,46 @@ func (s *step) rise(l *Lane) {
 	case previous == 0:
 		s.open(l, level, 0)
 	case s.escalation(l.Destination, l.Policy) == routing.Reopen:
-		s.close(l, Escalated)
+		s.close(l, notification.Escalated)
 		s.open(l, level, previous)
 	default:
 		l.Severity = level
 		l.marks |= markEscalated | markChanged
-		s.notify(l, Item{Kind: Escalate, Previous: previous})
-		s.log(Entry{cause: causeEscalated, Destination: l.Destination, Severity: level})
+		s.notify(l, Item{Kind: notification.Escalate, Previous: previous})
+		s.log(TimelineEntry{cause: causeEscalated, Destination: l.Destination, Severity: level})
 	}
-	l.forgetHold()
+	l.Hold.forget()
 }
 
-func (s *step) letHoldLapse(l *Lane) {
-	if l.Holding() {
-		l.lapsedAt = s.now
-		s.log(Entry{cause: causeHoldLapsed, Destination: l.Destination})
+// hold starts or continues a wait for the end of the cooldown, or for max_hold if
+// that is sooner. It reports false once the wait is over.
+func (s *step) hold(l *Lane, level routing.Severity) bool {
+	h, fresh := &l.Hold, l.Hold.Until.IsZero()
+	if fresh {
+		h.since, h.Until = s.now, l.Cooldown.Until
 	}
-	if s.due(s.confirmedAt(l, l.lapsedAt)) {
-		l.forgetHold()
+	// A member with a shorter max_hold may have joined since.
+	if h.Until = earliest(h.Until, h.since.Add(l.Policy.MaxHold)); s.due(h.Until) {
+		return false
+	}
+	if fresh {
+		s.out.Held = append(s.out.Held, l.Destination)
+	}
+	if fresh || !h.lapsedAt.IsZero() {
+		s.log(TimelineEntry{cause: causeHeld, Destination: l.Destination, Severity: level, Until: h.Until})
+	}
+	h.lapsedAt = time.Time{}
+	return true
+}
+
+// letHoldLapse handles a lane of which no more is wanted than it has announced.
+func (s *step) letHoldLapse(l *Lane) {
+	if l.Hold.Running() {
+		l.Hold.lapsedAt = s.now
+		s.log(TimelineEntry{cause: causeHoldLapsed, Destination: l.Destination})
+	}
+	if s.due(s.confirmedAt(l, l.Hold.lapsedAt)) {
+		l.Hold.forget()
 	}
 }
 
@@ -99,95 +119,148 @@ func (s *step) open(l *Lane, level, previous routing.Severity) {
 	if s.escalation(l.Destination, l.Policy) == routing.Reopen {
 		l.key = keyForm(level)
 	}
-	l.Severity, l.OpenedAt, l.triggers = level, s.now, 0
+	l.Severity, l.OpenedAt, l.reminder.triggers = level, s.now, 0
 
 	cause, mark := causeOpened, markOpened
 	if previous != 0 {
 		cause, mark = causeReopened, markEscalated
-	} else if !l.heldSince.IsZero() {
+	} else if !l.Hold.since.IsZero() {
 		cause = causeOpenedAfterHold
 	}
 	l.marks |= mark
-	s.notify(l, Item{Kind: Open, Previous: previous})
-	s.log(Entry{cause: cause, Destination: l.Destination, Severity: level})
+	s.notify(l, Item{Kind: notification.Open, Previous: previous})
+	s.log(TimelineEntry{cause: cause, Destination: l.Destination, Severity: level})
 }
 
 // notify queues an opening, an escalation or a reminder, each of which starts
 // the cooldown afresh.
 func (s *step) notify(l *Lane, item Item) {
-	item.newsSince = l.NotifiedAt
-	l.NotifiedAt, l.CooldownUntil, l.cooling = s.now, s.now.Add(l.Policy.Cooldown), l.Severity
-	l.news, l.assumed, l.reassertAt = false, false, time.Time{}
-	l.triggers++
+	item.newsSince = l.Cooldown.Since
+	l.startCooldown(s.now)
+	l.reminder.news, l.assumed, l.reminder.reassertAt = false, false, time.Time{}
+	l.reminder.triggers++
 	s.enqueue(l, item)
 }
 
-// recede lowers or closes an open lane once less has been wanted of it for
+// lowerOrClose lowers or closes an open lane once less has been wanted of it for
 // resolve_after.
-func (s *step) recede(l *Lane) {
+func (s *step) lowerOrClose(l *Lane) {
 	level := l.wanted.level
 	if level >= l.Severity {
-		l.lowSince = time.Time{}
-	} else if l.lowSince.IsZero() {
-		l.lowSince = s.now
+		l.Recovery.lowSince = time.Time{}
+	} else if l.Recovery.lowSince.IsZero() {
+		l.Recovery.lowSince = s.now
 	}
 
 	if level != 0 {
-		if !l.UnwantedSince.IsZero() {
-			l.UnwantedSince = time.Time{}
-			s.log(Entry{cause: causeReturned, Destination: l.Destination})
+		if !l.Recovery.ClearSince.IsZero() {
+			l.Recovery.ClearSince = time.Time{}
+			s.log(TimelineEntry{cause: causeReturned, Destination: l.Destination})
 		}
-		if s.due(s.confirmedAt(l, l.lowSince)) {
+		if s.due(s.confirmedAt(l, l.Recovery.lowSince)) {
 			s.lower(l, level)
 		}
 		return
 	}
 
-	if l.marks.has(markOutgrown) && !s.env.Provisional {
-		s.close(l, Escalated)
+	if l.marks.has(markOutgrown) && !s.env.OnJournal {
+		s.close(l, notification.Escalated)
 		return
 	}
-	if l.UnwantedSince.IsZero() {
-		l.UnwantedSince, l.ending = s.now, s.ending
-		s.log(Entry{cause: causeRecovering, Destination: l.Destination, Until: s.now.Add(l.Policy.ResolveAfter)})
+	if l.Recovery.ClearSince.IsZero() {
+		l.Recovery.ClearSince, l.Recovery.ending = s.now, s.ending
+		s.log(TimelineEntry{cause: causeRecovering, Destination: l.Destination, Until: s.now.Add(l.Policy.ResolveAfter)})
 	}
-	if s.due(s.confirmedAt(l, l.UnwantedSince)) {
-		s.close(l, l.ending)
+	if s.due(s.confirmedAt(l, l.Recovery.ClearSince)) {
+		s.close(l, l.Recovery.ending)
 	}
 }
 
 func (s *step) lower(l *Lane, level routing.Severity) {
-	l.Severity, l.lowSince = level, time.Time{}
+	l.Severity, l.Recovery.lowSince = level, time.Time{}
 	l.marks |= markChanged
-	s.log(Entry{cause: causeLowered, Destination: l.Destination, Severity: level})
+	s.log(TimelineEntry{cause: causeLowered, Destination: l.Destination, Severity: level})
 }
 
-func (s *step) close(l *Lane, ending Ending) {
-	s.enqueue(l, Item{Kind: Close, Ending: ending})
-	s.log(Entry{cause: causeClosed, Destination: l.Destination, Detail: ending.String()})
+func (s *step) close(l *Lane, ending notification.Ending) {
+	s.enqueue(l, Item{Kind: notification.Close, Ending: ending})
+	s.log(TimelineEntry{cause: causeClosed, Destination: l.Destination, Detail: ending.String()})
 	l.marks |= markClosed
-	l.reset(s.now)
-	if l.wanted.level == 0 || ending != Escalated {
+	l.Severity, l.ClosedAt, l.assumed = 0, s.now, false
+	l.Recovery.ClearSince, l.Recovery.lowSince = time.Time{}, time.Time{}
+	l.reminder.news, l.reminder.reassertAt = false, time.Time{}
+	// A lane that closes only to reopen at a higher severity keeps its fallback.
+	if l.wanted.level == 0 || ending != notification.Escalated {
 		l.Fallback = ""
 	}
-}
-
-func (l *Lane) reset(now time.Time) {
-	l.Severity, l.ClosedAt, l.news, l.assumed = 0, now, false, false
-	l.UnwantedSince, l.lowSince, l.reassertAt = time.Time{}, time.Time{}, time.Time{}
 }
 
 func (s *step) escalation(destination string, policy routing.Policy) routing.Escalation {
 	return cmp.Or(s.env.Destinations[destination].Escalation, policy.Escalation)
 }
 
+// nextTimer is when the lane must decide again if no event comes, or zero.
 func (s *step) nextTimer(l *Lane) time.Time {
 	next := s.confirmedAt(l, l.improvedSince())
-	if l.Holding() {
-		next = earliest(next, l.HoldUntil)
+	if l.Hold.Running() {
+		next = earliest(next, l.Hold.Until)
 	}
-	for _, t := range [...]time.Time{s.reminderAt(l), l.nextEcho(), s.fallbackCheckAt(l), s.abandonAt(l), s.noticeCheckAt(l), l.settledAt} {
+	for _, t := range [...]time.Time{s.reminderAt(l), l.sent.nextResend(), s.fallbackCheckAt(l), s.abandonAt(l), s.queuedNoticeCheckAt(l), l.address.settledAt} {
 		next = earliest(next, t)
 	}
 	return next
+}
+
+// An improvement (a lane unwanted, wanted less, or no longer holding) is believed
+// once it has lasted for resolve_after. An outage starts that wait afresh, since
+// another replica's journal may hold a newer report.
+
+const (
+	// maxDeferrals is how many more times resolve_after outages can add, so that
+	// one replica with a bad link cannot keep everything open.
+	maxDeferrals = 2
+	// minDeferral leaves a handover some time where resolve_after is zero.
+	minDeferral = time.Second
+)
+
+// improvedSince is when the oldest improvement that has yet to be believed began, or zero.
+func (l *Lane) improvedSince() time.Time {
+	if l.wanted.level == 0 {
+		return earliest(l.Hold.lapsedAt, l.Recovery.ClearSince)
+	}
+	return earliest(l.Hold.lapsedAt, l.Recovery.lowSince)
+}
+
+// overdue reports whether an improvement has lasted for resolve_after.
+func (s *step) overdue(l *Lane, since time.Time) bool {
+	return !since.IsZero() && s.due(since.Add(l.Policy.ResolveAfter))
+}
+
+// confirmedAt is the earliest that an improvement which began at since is
+// believed, or zero if it is not going to be.
+func (s *step) confirmedAt(l *Lane, since time.Time) time.Time {
+	if since.IsZero() || s.env.OnJournal {
+		return time.Time{}
+	}
+	lasted, deferral := since.Add(l.Policy.ResolveAfter), max(l.Policy.ResolveAfter, minDeferral)
+	if !s.due(lasted) {
+		return lasted
+	}
+	settled := latest(since, wire.Rounded(s.env.OutageEnd)).Add(l.Policy.ResolveAfter)
+	if s.env.InOutage {
+		settled = s.now.Add(deferral)
+	}
+	// The cap counts from the first step after the closing fell due. No step runs
+	// during an outage, so one long outage does not use it up.
+	limit := latest(lasted, cmp.Or(l.Recovery.deferredAt, s.now)).Add(maxDeferrals * deferral)
+	return earliest(settled, limit)
+}
+
+// noteDeferral runs once the lane has decided, so what is overdue has been put off.
+func (s *step) noteDeferral(l *Lane) {
+	if s.env.OnJournal || !s.overdue(l, l.improvedSince()) {
+		l.Recovery.deferredAt = time.Time{}
+	} else if l.Recovery.deferredAt.IsZero() {
+		l.Recovery.deferredAt = s.now
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/routing"
 )
 
@@ -18,18 +19,18 @@ func (CloseNow) Needs() Needs { return Needs{All: true} }
 
 func (CloseNow) apply(s *step) {
 	for m := range s.loaded {
-		for i := range m.signals {
-			if sig := &m.signals[i]; sig.firing() {
-				s.clear(m, sig, time.Time{}, s.now)
+		for i := range m.alerts {
+			if alert := &m.alerts[i]; alert.firing() {
+				s.clear(m, alert, time.Time{}, s.now)
 			}
 		}
 	}
-	s.placeMembers()
+	s.recountChanged()
 	for i := range s.Lanes {
 		l := &s.Lanes[i]
 		s.retryClosings(l)
-		if l.forgetHold(); l.Open() {
-			s.close(l, ClosedByHand)
+		if l.Hold.forget(); l.Open() {
+			s.close(l, notification.ClosedByHand)
 		}
 	}
 }
@@ -46,14 +47,14 @@ func (Resend) apply(s *step) {
 	for i := range s.Lanes {
 		l := &s.Lanes[i]
 		s.retryClosings(l)
-		if l.Holding() {
+		if l.Hold.Running() {
 			l.marks |= markForced
 		} else if l.State() == StateOpen {
-			if level := s.demandOn(l.Destination).level; level != 0 && !l.lowSince.IsZero() {
+			if level := s.wantedOf(l.Destination).level; level != 0 && !l.Recovery.lowSince.IsZero() {
 				s.lower(l, level)
 			}
-			s.notify(l, Item{Kind: Remind})
-			s.log(Entry{cause: causeResent, Destination: l.Destination, Severity: l.Severity})
+			s.notify(l, Item{Kind: notification.Remind})
+			s.log(TimelineEntry{cause: causeResent, Destination: l.Destination, Severity: l.Severity})
 		}
 	}
 }
@@ -63,14 +64,14 @@ func (s *step) retryClosings(l *Lane) {
 	// An earlier message cannot be found again: the lane has only its latest receipt.
 	byKey := !s.env.Destinations[l.Destination].Edits
 	for key := range keyForm(routing.Critical) + 1 {
-		own := key == l.key && l.announced
+		own := key == l.key && l.sent.announced
 		lost := byKey && slices.ContainsFunc(s.Losses, s.lostClosing(l, key))
-		if !own && !lost || l.openUnder(key) || l.pendingFor(key) {
+		if !own && !lost || l.openUnder(key) || l.Outbox.hasKey(key) {
 			continue
 		}
-		level := cmp.Or(routing.Severity(key), l.cooling, s.peak)
-		item := s.push(l, Item{Kind: Close, Severity: level, Ending: ClosedByHand, key: key, stray: !own})
+		level := cmp.Or(routing.Severity(key), l.Cooldown.level, s.peak)
+		item := s.push(l, Item{Kind: notification.Close, Severity: level, Ending: notification.ClosedByHand, key: key, leftover: !own})
 		s.out.Queued = append(s.out.Queued, Queued{Destination: l.Destination, Item: item})
-		s.log(Entry{cause: causeClosed, Destination: l.Destination, Detail: ClosedByHand.String()})
+		s.log(TimelineEntry{cause: causeClosed, Destination: l.Destination, Detail: notification.ClosedByHand.String()})
 	}
 }

@@ -8,13 +8,14 @@ import (
 	"github.com/cespare/xxhash/v2"
 	"github.com/prometheus/common/model"
 
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/internal/wire"
 	"github.com/alertgate/alertgate/routing"
 )
 
 const (
-	maxSignals       = 8
-	maxSpellingBytes = 64
+	maxAlertsPerMember    = 8
+	maxSeverityValueBytes = 64
 )
 
 // MemberID is a hash of an alert's labels, the severity label aside. It is stored.
@@ -36,98 +37,111 @@ func hashOf(set model.LabelSet, except model.LabelName) uint64 {
 	return sum
 }
 
-func spellingOf(labels model.LabelSet, severityLabel model.LabelName) string {
-	return cut(string(labels[severityLabel]), maxSpellingBytes)
+func severityValueOf(labels model.LabelSet, severityLabel model.LabelName) string {
+	return cut(string(labels[severityLabel]), maxSeverityValueBytes)
+}
+
+// memberSet is the header's account of all members, and the few that are loaded.
+type memberSet struct {
+	routes   []route
+	counts   []memberCount
+	overflow []member  // stand for the alerts past Env.MaxMembers
+	stored   int       // members in the store, cleared ones included
+	expected int       // members that the store had before a failover lost some
+	sweepAt  time.Time // no member expires before it
+
+	members []*member // the loaded ones
+	byID    map[MemberID]*member
 }
 
 // member is a label set under an incident. It stays for stale_after once it has
 // cleared, so that its return is recognised and a closing message can name it.
 type member struct {
-	id       MemberID
-	signals  []signal
-	standing standing
-	newsAt   time.Time
-	detail   string // encoded; a repeat never reads it
-	unknown  wire.Unknown
+	id      MemberID
+	alerts  []memberAlert
+	counted countKey
+	newsAt  time.Time
+	detail  string // encoded; a repeat never reads it
+	unknown wire.Unknown
 
 	// The rest is not stored.
-	moved     bool // its signals changed in this step
+	changed   bool // its alerts changed in this step
 	restarted bool
 	reworded  bool
 	dirty     bool
 	removed   bool
 }
 
-// signal is a member under one value of the severity label: one alert, to
+// memberAlert is a member under one value of the severity label: one alert, to
 // Alertmanager, with a start and a resolve of its own.
-type signal struct {
-	spelling  string
-	level     routing.Severity
-	route     routeID
-	wording   uint32 // a hash of the annotations, so that a repeat decodes none
-	startsAt  time.Time
-	heardAt   time.Time // zero if only its resolve was heard
-	endsAt    time.Time // by the sender's clock
-	clearedAt time.Time // by ours
-	uncovered bool      // a higher severity ended, and this one has not been heard of since
-	muted     bool
-	listedBy  Source
-	unknown   wire.Unknown
+type memberAlert struct {
+	severityValue   string
+	level           routing.Severity
+	route           routeID
+	annotationsHash uint32 // a hash of the annotations, so that a repeat decodes none
+	startsAt        time.Time
+	heardAt         time.Time // zero if only its resolve was heard
+	endsAt          time.Time // by the sender's clock
+	clearedAt       time.Time // by ours
+	unconfirmed     bool      // it may have ended: see step.clear
+	muted           bool
+	listedBy        Source
+	unknown         wire.Unknown
 }
 
 // Source is a hash that names an Alertmanager cluster. It is stored.
 type Source uint32
 
-func (sig *signal) everFired() bool     { return !sig.heardAt.IsZero() }
-func (sig *signal) firing() bool        { return sig.everFired() && sig.clearedAt.IsZero() }
-func (sig *signal) plainlyFiring() bool { return sig.firing() && !sig.uncovered && !sig.muted }
+func (alert *memberAlert) everFired() bool { return !alert.heardAt.IsZero() }
+func (alert *memberAlert) firing() bool    { return alert.everFired() && alert.clearedAt.IsZero() }
+func (alert *memberAlert) active() bool    { return alert.firing() && !alert.unconfirmed && !alert.muted }
 
-func (m *member) signal(spelling string) *signal {
-	for i := range m.signals {
-		if m.signals[i].spelling == spelling {
-			return &m.signals[i]
+func (m *member) alert(severityValue string) *memberAlert {
+	for i := range m.alerts {
+		if m.alerts[i].severityValue == severityValue {
+			return &m.alerts[i]
 		}
 	}
 	return nil
 }
 
-// signalFor adds the signal if need be, at the cost of the least important one.
-func (m *member) signalFor(spelling string) *signal {
-	if sig := m.signal(spelling); sig != nil {
-		return sig
+// alertFor adds the alert if need be, at the cost of the least important one.
+func (m *member) alertFor(severityValue string) *memberAlert {
+	if alert := m.alert(severityValue); alert != nil {
+		return alert
 	}
-	if len(m.signals) == maxSignals {
-		slices.SortStableFunc(m.signals, func(a, b signal) int { return b.rank() - a.rank() })
-		m.signals = m.signals[:maxSignals-1]
+	if len(m.alerts) == maxAlertsPerMember {
+		slices.SortStableFunc(m.alerts, func(a, b memberAlert) int { return b.rank() - a.rank() })
+		m.alerts = m.alerts[:maxAlertsPerMember-1]
 	}
-	m.signals = append(m.signals, signal{spelling: spelling})
-	return &m.signals[len(m.signals)-1]
+	m.alerts = append(m.alerts, memberAlert{severityValue: severityValue})
+	return &m.alerts[len(m.alerts)-1]
 }
 
-// top returns the signal that speaks for the member. It is a cleared one only
+// top returns the alert that speaks for the member. It is a cleared one only
 // when none fires.
-func (m *member) top() *signal {
-	best := &m.signals[0]
-	for i := range m.signals {
-		if m.signals[i].rank() > best.rank() {
-			best = &m.signals[i]
+func (m *member) top() *memberAlert {
+	best := &m.alerts[0]
+	for i := range m.alerts {
+		if m.alerts[i].rank() > best.rank() {
+			best = &m.alerts[i]
 		}
 	}
 	return best
 }
 
-// A muted signal notifies nobody, and an uncovered one may have ended long ago,
-// so neither may hide a lower one that plainly fires.
-func (sig *signal) rank() int {
+// A muted alert notifies nobody, and an unconfirmed one may have ended long ago,
+// so neither may hide a lower one that is active.
+func (alert *memberAlert) rank() int {
 	switch {
-	case sig.plainlyFiring():
-		return 400 + int(sig.level)
-	case sig.firing() && !sig.uncovered:
-		return 300 + int(sig.level)
-	case sig.firing():
-		return 200 + int(sig.level)
-	case sig.everFired():
-		return 100 + int(sig.level)
+	case alert.active():
+		return 400 + int(alert.level)
+	case alert.firing() && !alert.unconfirmed:
+		return 300 + int(alert.level)
+	case alert.firing():
+		return 200 + int(alert.level)
+	case alert.everFired():
+		return 100 + int(alert.level)
 	}
 	return 0
 }
@@ -154,28 +168,105 @@ func (inc *Incident) removeMember(m *member) {
 	}
 }
 
-// surplusFor returns the member that stands for all alerts with one route and
+// overflowFor returns the member that stands for all alerts with one route and
 // level that came past the limit. No resolve can end it, only expiry, so the
 // incident pages and errs on the side of staying open.
-func (inc *Incident) surplusFor(r routeID, level routing.Severity) *member {
+func (inc *Incident) overflowFor(r routeID, level routing.Severity) *member {
 	id := MemberID(r)<<8 | MemberID(level)
-	i := slices.IndexFunc(inc.surplus, func(m member) bool { return m.id == id })
+	i := slices.IndexFunc(inc.overflow, func(m member) bool { return m.id == id })
 	if i < 0 {
-		i, inc.surplus = len(inc.surplus), append(inc.surplus, member{id: id})
+		i, inc.overflow = len(inc.overflow), append(inc.overflow, member{id: id})
 	}
-	return &inc.surplus[i]
+	return &inc.overflow[i]
 }
 
-// loaded yields the members at hand, the surplus included.
+// loaded yields the members at hand, the overflow included.
 func (inc *Incident) loaded(yield func(*member) bool) {
 	for _, m := range inc.members {
 		if !m.removed && !yield(m) {
 			return
 		}
 	}
-	for i := range inc.surplus {
-		if m := &inc.surplus[i]; !m.removed && !yield(m) {
+	for i := range inc.overflow {
+		if m := &inc.overflow[i]; !m.removed && !yield(m) {
 			return
 		}
+	}
+}
+
+// sweepPausePerMember keeps a large incident from being read whole too often.
+const sweepPausePerMember = 10 * time.Millisecond
+
+// Sweep expires the members that have not been heard of, forgets those that
+// cleared long ago, and gives up lanes to destinations that were removed.
+type Sweep struct {
+	// Reconcile is as in Tick.
+	Reconcile bool
+}
+
+// Needs implements Event.
+func (Sweep) Needs() Needs { return Needs{All: true} }
+
+func (e Sweep) apply(s *step) {
+	if e.Reconcile || slices.ContainsFunc(s.Lanes, func(l Lane) bool { return s.due(s.abandonAt(&l)) }) {
+		s.leaveRemovedDestinations()
+	}
+	s.expected, s.parked = 0, nil // no more copies are coming
+	s.recountAll()
+	s.expire()
+	s.forgetCleared()
+	s.dropUnusedRoutes()
+}
+
+// recountAll derives the counts from the members, which mends them if the store
+// was damaged.
+func (s *step) recountAll() {
+	s.counts, s.stored = nil, len(s.byID)
+	for m := range s.loaded {
+		s.count(m.counted, +1)
+	}
+}
+
+func (s *step) expire() {
+	expired := false
+	for m := range s.loaded {
+		for i := range m.alerts {
+			if alert := &m.alerts[i]; alert.firing() && s.due(s.lapseAt(alert)) {
+				s.clear(m, alert, time.Time{}, s.now)
+				expired = true
+			}
+		}
+	}
+	if expired {
+		s.ending = notification.Expired
+		s.log(TimelineEntry{cause: causeExpired})
+		s.recountChanged()
+	}
+}
+
+func (s *step) forgetCleared() {
+	// A message that is still to be sent may have to name them.
+	needed := s.Active() && (len(s.counts) == 0 || s.Undelivered())
+	s.sweepAt = time.Time{}
+	for m := range s.loaded {
+		kept := m.alerts[:0]
+		for _, alert := range m.alerts {
+			next := s.lapseAt(&alert)
+			if s.due(next) {
+				if !needed {
+					m.dirty = true
+					continue
+				}
+				next = s.now.Add(s.route(alert.route).staleAfter())
+			}
+			kept, s.sweepAt = append(kept, alert), earliest(s.sweepAt, next)
+		}
+		if m.alerts = kept; len(kept) == 0 {
+			s.removeMember(m)
+		}
+	}
+	s.overflow = slices.DeleteFunc(s.overflow, func(m member) bool { return m.removed })
+	if !s.sweepAt.IsZero() {
+		s.sweepAt = latest(s.sweepAt, s.now.Add(time.Duration(s.stored)*sweepPausePerMember))
 	}
 }

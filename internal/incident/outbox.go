@@ -1,76 +1,117 @@
 package incident
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/internal/wire"
 	"github.com/alertgate/alertgate/routing"
 )
 
-// refreshDelayPerMember lets the changes of a storm gather into one edit.
+// refreshDelayPerMember lets many changes gather into one edit.
 const refreshDelayPerMember = time.Millisecond
+
+// Outbox is a lane's undelivered notifications, which go out one at a time, in order.
+type Outbox struct {
+	Items   []Item
+	Trouble Trouble
+	lease   lease // on the first item
+}
 
 // Item is a notification in an outbox. Its text is made when it is sent.
 type Item struct {
-	Kind     Kind
+	Kind     notification.Kind
 	At       time.Time
 	Severity routing.Severity
 	Previous routing.Severity
-	Ending   Ending
+	Ending   notification.Ending
 	Note     string
-	// Echo says that it only repeats what was delivered a minute ago.
-	Echo bool
+	// ForOrder says that it repeats what was delivered a minute ago: see keyOrder.
+	ForOrder bool
 
-	sequence  uint64
-	key       keyForm
-	since     time.Time
-	newsSince time.Time
-	owedSince time.Time // when the announcements that it may replace began to wait
-	stray     bool      // it concerns another message than the lane's own...
-	receipt   Receipt   // ...namely this one
-	tried     bool      // it may have arrived
-	fellBack  bool      // a fallback has been told in its place
-	unknown   wire.Unknown
+	sequence    uint64
+	key         keyForm
+	since       time.Time // when the episode began
+	newsSince   time.Time // members that joined later are shown as new
+	untoldSince time.Time // when it, or an announcement that it replaced, began to wait
+	// leftover marks the closing of something other than the lane's current
+	// message or key, such as a duplicate. receipt names it.
+	leftover bool
+	receipt  notification.Receipt
+	tried    bool // a worker has had it, so it may have arrived
+	fellBack bool // a fallback has been told in its place
+	unknown  wire.Unknown
 
 	// The rest is not stored.
 	saidOver bool // of a Job: it was written out as over
 }
 
 // announces reports whether the item tells someone that the incident is open.
-func (it *Item) announces() bool { return it.Kind == Open || it.Kind == Escalate || it.Kind == Remind }
+func (it *Item) announces() bool {
+	return it.Kind == notification.Open || it.Kind == notification.Escalate || it.Kind == notification.Remind
+}
 
-// aside reports whether the item is about something other than the lane's own message.
-func (it *Item) aside() bool { return it.Kind == Notice || it.stray }
+// separate reports whether the item is about something other than the lane's own message.
+func (it *Item) separate() bool { return it.Kind == notification.Notice || it.leftover }
 
 // closes reports whether the item ends the lane's own message.
-func (it *Item) closes() bool { return it.Kind == Close && !it.stray && !it.Echo }
+func (it *Item) closes() bool { return it.Kind == notification.Close && !it.leftover && !it.ForOrder }
 
-// owed reports whether the item announces what nobody has been told.
-func (it *Item) owed() bool { return it.announces() && !it.Echo && !it.fellBack }
+// untold reports whether the item announces what nobody has been told.
+func (it *Item) untold() bool { return it.announces() && !it.ForOrder && !it.fellBack }
+
+// Leased reports whether a worker has, or had, the first item of the outbox.
+func (o *Outbox) Leased() bool { return o.lease.owner != 0 }
 
 // DueAt is when a worker may take the first item. The outbox must not be empty.
-func (l *Lane) DueAt() time.Time {
-	if l.Leased() {
-		return l.lease.until
+func (o *Outbox) DueAt() time.Time {
+	if o.Leased() {
+		return o.lease.until
 	}
-	return latest(l.Outbox[0].At, l.Trouble.RetryAt)
+	return latest(o.Items[0].At, o.Trouble.RetryAt)
 }
 
 // waiting returns the items that no worker holds, which may still be changed.
-func (l *Lane) waiting() []Item {
-	if l.Leased() {
-		return l.Outbox[1:]
+func (o *Outbox) waiting() []Item {
+	if o.Leased() {
+		return o.Items[1:]
 	}
-	return l.Outbox
+	return o.Items
 }
 
 // setWaiting replaces those items.
-func (l *Lane) setWaiting(items []Item) {
-	l.Outbox = append(l.Outbox[:len(l.Outbox)-len(l.waiting())], items...)
-	if len(l.Outbox) == 0 || !l.Outbox[0].tried {
-		l.Trouble.Attempts, l.Trouble.refusals, l.Trouble.RetryAt = 0, 0, time.Time{}
+func (o *Outbox) setWaiting(items []Item) {
+	o.Items = append(o.Items[:len(o.Items)-len(o.waiting())], items...)
+	if len(o.Items) == 0 || !o.Items[0].tried {
+		o.Trouble.Attempts, o.Trouble.refusals, o.Trouble.RetryAt = 0, 0, time.Time{}
 	}
+}
+
+func (o *Outbox) pop() Item {
+	item := o.Items[0]
+	o.lease, o.Items = lease{}, o.Items[1:]
+	o.Trouble.Attempts, o.Trouble.refusals, o.Trouble.RetryAt = 0, 0, time.Time{}
+	return item
+}
+
+func (o *Outbox) oldestUntold() *Item {
+	for i := range o.Items {
+		if o.Items[i].untold() {
+			return &o.Items[i]
+		}
+	}
+	return nil
+}
+
+// hasPage reports whether an opening or an escalation waits.
+func (o *Outbox) hasPage() bool {
+	return slices.ContainsFunc(o.Items, func(it Item) bool { return it.Kind == notification.Open || it.Kind == notification.Escalate })
+}
+
+func (o *Outbox) hasKey(key keyForm) bool {
+	return slices.ContainsFunc(o.Items, func(it Item) bool { return it.key == key && it.Kind != notification.Notice })
 }
 
 // enqueue queues an item about the lane as it stands.
@@ -78,8 +119,8 @@ func (s *step) enqueue(l *Lane, item Item) {
 	item.Severity, item.key = l.Severity, l.key
 	item = s.push(l, item)
 	queued := Queued{Destination: l.Destination, Item: item}
-	if !l.heldSince.IsZero() && (item.Kind == Open || item.Kind == Escalate) {
-		queued.HeldFor = s.now.Sub(l.heldSince)
+	if !l.Hold.since.IsZero() && (item.Kind == notification.Open || item.Kind == notification.Escalate) {
+		queued.HeldFor = s.now.Sub(l.Hold.since)
 	}
 	s.out.Queued = append(s.out.Queued, queued)
 }
@@ -90,57 +131,48 @@ func (s *step) push(l *Lane, item Item) Item {
 	item.sequence, item.since, item.At = s.sequence, s.Since, latest(item.At, s.now)
 
 	item.fellBack = l.Fallback != ""
-	if item.owed() {
-		// Or an alert that flaps would put its fallback off for good.
-		item.owedSince = item.At
-		if oldest := l.oldestOwed(); oldest != nil {
-			item.owedSince = earliest(item.At, oldest.owedSince)
+	if item.untold() {
+		// The wait for a fallback counts from the oldest. Otherwise each flap would restart it.
+		item.untoldSince = item.At
+		if oldest := l.Outbox.oldestUntold(); oldest != nil {
+			item.untoldSince = earliest(item.At, oldest.untoldSince)
 		}
 	}
 
-	waiting := l.waiting()
-	if item.Kind != Refresh && !item.aside() {
+	waiting := l.Outbox.waiting()
+	if item.Kind != notification.Refresh && !item.separate() {
 		waiting = l.withoutReplaced(waiting, &item)
 	}
 	switch {
-	case item.Kind == Open:
+	case item.Kind == notification.Open:
 		waiting = collapse(waiting, item, !s.env.Destinations[l.Destination].Edits)
-	case item.Kind == Escalate:
+	case item.Kind == notification.Escalate:
 		waiting = slices.DeleteFunc(waiting, func(old Item) bool {
-			return old.Kind == Escalate && !old.At.Before(l.OpenedAt) && old.Severity <= item.Severity
+			return old.Kind == notification.Escalate && !old.At.Before(l.OpenedAt) && old.Severity <= item.Severity
 		})
-	case item.Kind == Remind && len(waiting) > 0 && waiting[len(waiting)-1].announces():
-		l.setWaiting(waiting) // the announcement that waits says it all
+	case item.Kind == notification.Remind && len(waiting) > 0 && waiting[len(waiting)-1].announces():
+		l.Outbox.setWaiting(waiting) // the announcement that waits is worded when it is sent
 		return item
 	}
-	l.setWaiting(append(waiting, item))
+	l.Outbox.setWaiting(append(waiting, item))
 	return item
 }
 
-// withoutReplaced drops the pending refreshes, reminders and echoes of a newer
-// item's key, but not what they had to say.
+// withoutReplaced drops the pending refreshes, reminders and repeats under a
+// newer item's key. The newer item takes over the news that they held.
 func (l *Lane) withoutReplaced(waiting []Item, newer *Item) []Item {
 	return slices.DeleteFunc(waiting, func(old Item) bool {
 		if old.key != newer.key {
 			return false
 		}
-		if old.Kind == Refresh {
+		if old.Kind == notification.Refresh {
 			l.marks |= markChanged // a reply in the thread edits nothing
 		}
-		if old.Kind == Remind {
+		if old.Kind == notification.Remind {
 			newer.newsSince = earliest(newer.newsSince, old.newsSince)
 		}
-		return old.Kind == Refresh || old.Kind == Remind || old.Echo
+		return old.Kind == notification.Refresh || old.Kind == notification.Remind || old.ForOrder
 	})
-}
-
-func (l *Lane) oldestOwed() *Item {
-	for i := range l.Outbox {
-		if l.Outbox[i].owed() {
-			return &l.Outbox[i]
-		}
-	}
-	return nil
 }
 
 // collapse drops the undelivered open-close pairs that a new opening
@@ -149,19 +181,19 @@ func collapse(waiting []Item, opening Item, byKey bool) []Item {
 	kept := make([]Item, 0, len(waiting)+1)
 	start, worst := -1, routing.Severity(0)
 	for _, item := range waiting {
-		if item.Kind == Open {
+		if item.Kind == notification.Open {
 			start, worst = len(kept), 0
 		}
-		if kept = append(kept, item); item.aside() {
+		if kept = append(kept, item); item.separate() {
 			continue
 		}
-		if worst = max(worst, item.Severity); item.Kind != Close || start < 0 {
+		if worst = max(worst, item.Severity); item.Kind != notification.Close || start < 0 {
 			continue
 		}
 		if worst <= opening.Severity {
 			mayBeOpen := byKey && kept[start].tried && item.key != opening.key
-			asides := slices.DeleteFunc(kept[start:], func(it Item) bool { return !it.aside() })
-			if kept = kept[:start+len(asides)]; mayBeOpen {
+			separate := slices.DeleteFunc(kept[start:], func(it Item) bool { return !it.separate() })
+			if kept = kept[:start+len(separate)]; mayBeOpen {
 				kept = append(kept, item)
 			}
 		}
@@ -175,14 +207,82 @@ func (s *step) refresh(l *Lane) {
 		return
 	}
 	// These two are written when they are sent, so they will be up to date.
-	if waiting := l.waiting(); len(waiting) > 0 {
-		if last := &waiting[len(waiting)-1]; last.Kind == Open || last.Kind == Refresh {
-			if last.Kind == Refresh {
+	if waiting := l.Outbox.waiting(); len(waiting) > 0 {
+		if last := &waiting[len(waiting)-1]; last.Kind == notification.Open || last.Kind == notification.Refresh {
+			if last.Kind == notification.Refresh {
 				last.Severity = l.Severity
 			}
 			return
 		}
 	}
 	delay := time.Duration(l.wanted.members) * refreshDelayPerMember
-	s.push(l, Item{Kind: Refresh, Severity: l.Severity, key: l.key, At: s.now.Add(delay)})
+	s.push(l, Item{Kind: notification.Refresh, Severity: l.Severity, key: l.key, At: s.now.Add(delay)})
+}
+
+// Urgency orders a destination's queue: the lowest goes first. The numbers are
+// stored, in index scores and in quotas.
+type Urgency uint8
+
+// urgencyLive and urgencyOver each begin a run with one value a severity.
+const (
+	urgencyLive    = Urgency(0)
+	urgencyRoutine = urgencyLive + Urgency(routing.Critical)
+	urgencyOver    = urgencyRoutine + 1
+	// Edits come last because they never run out, and would starve what follows.
+	urgencyCosmetic = urgencyOver + Urgency(routing.Critical)
+)
+
+// at returns a severity's place in the run that u begins.
+func (u Urgency) at(level routing.Severity) Urgency {
+	return u + Urgency(routing.Critical-max(level, routing.Info))
+}
+
+// Urgency returns a lane's place among those waiting for its destination, from
+// the header alone. An urgent item lends its urgency to those before it.
+func (inc *Incident) Urgency(l *Lane) Urgency {
+	urgency := urgencyCosmetic
+	for i := range l.Outbox.Items {
+		urgency = min(urgency, inc.itemUrgency(l, i))
+	}
+	return urgency
+}
+
+func (inc *Incident) itemUrgency(l *Lane, i int) Urgency {
+	item := &l.Outbox.Items[i]
+	switch {
+	case item.announces():
+		level := min(item.Severity, inc.liveAt(l))
+		if level == 0 || slices.ContainsFunc(l.Outbox.Items[i:], func(later Item) bool { return later.closes() }) {
+			return urgencyOver.at(item.Severity)
+		}
+		// A reminder stands for the opening if that was given up, or went elsewhere.
+		if item.Kind != notification.Remind || !l.sent.announced {
+			return urgencyLive.at(level)
+		}
+	case item.Kind == notification.Refresh || item.ForOrder:
+		return urgencyCosmetic
+	case item.closes() && slices.ContainsFunc(l.Outbox.Items[:i], func(earlier Item) bool { return earlier.Kind == notification.Open }):
+		return urgencyOver.at(item.Severity) // nobody has been told of what it closes
+	}
+	return urgencyRoutine
+}
+
+// liveAt is the severity at which an open lane's problem goes on, or zero.
+// Unlike Lane.Severity, it does not wait for resolve_after.
+func (inc *Incident) liveAt(l *Lane) routing.Severity {
+	// A journal may have been given a page with none of its members.
+	unknown := inc.stored == 0
+	switch {
+	case !l.Open() || l.Recovery.lowSince.IsZero() || unknown:
+		return l.Severity
+	case !l.Recovery.ClearSince.IsZero():
+		return 0
+	}
+	return min(l.Severity, inc.wantedAt(l))
+}
+
+// wantedAt is the severity asked of a lane that is wanted. One that stands in
+// for another has no members of its own.
+func (inc *Incident) wantedAt(l *Lane) routing.Severity {
+	return cmp.Or(inc.wantedOf(l.Destination).level, inc.Severity())
 }

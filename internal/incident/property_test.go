@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/receiver"
 	"github.com/alertgate/alertgate/routing"
 )
@@ -194,24 +195,24 @@ func (h *history) checkStep(_ incident.Event, out incident.Outcome) {
 	h.must(h.whole().CheckCounts())
 	for _, q := range out.Queued {
 		h.note("queued %s: %s %s", q.Destination, q.Kind, q.Severity)
-		h.require(h.decided[q.Destination] == (q.Kind != incident.Open), "%s at %s is out of turn", q.Kind, q.Destination)
-		h.decided[q.Destination] = q.Kind != incident.Close
+		h.require(h.decided[q.Destination] == (q.Kind != notification.Open), "%s at %s is out of turn", q.Kind, q.Destination)
+		h.decided[q.Destination] = q.Kind != notification.Close
 		h.queued++
 	}
 	h.require(len(out.Losses) == 0, "lost: %v", out.Losses)
 }
 
-func (h *history) checkAttempt(_ *incident.Job, n incident.Notification, problem string) {
+func (h *history) checkAttempt(_ *incident.Job, n notification.Notification, problem string) {
 	if problem != "" {
 		return
 	}
 	at := n.Destination + " " + n.Key
 	h.note("delivered %s: %s %s", at, n.Kind, n.Severity)
 	switch {
-	case n.Kind == incident.Close:
+	case n.Kind == notification.Close:
 		delete(h.shown, at)
-	case slices.Contains([]incident.Kind{incident.Open, incident.Escalate, incident.Remind}, n.Kind):
-		h.require((h.shown[at] == 0) == (n.Kind == incident.Open), "%s at %s is delivered out of turn", n.Kind, at)
+	case slices.Contains([]notification.Kind{notification.Open, notification.Escalate, notification.Remind}, n.Kind):
+		h.require((h.shown[at] == 0) == (n.Kind == notification.Open), "%s at %s is delivered out of turn", n.Kind, at)
 		h.shown[at] = n.Severity
 	}
 }

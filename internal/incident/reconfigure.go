@@ -20,11 +20,11 @@ func (s *step) removed(destination string) bool {
 func (s *step) followRenames() {
 	for i := 0; i < len(s.Lanes); i++ {
 		l := &s.Lanes[i]
-		if l.place == "" || !s.removed(l.Destination) {
+		if l.address.place == "" || !s.removed(l.Destination) {
 			continue
 		}
 		for _, name := range slices.Sorted(maps.Keys(s.env.Destinations)) {
-			if s.env.Destinations[name].Place == l.place && s.Lane(name) == nil {
+			if s.env.Destinations[name].Place == l.address.place && s.Lane(name) == nil {
 				s.rename(l, name)
 				break
 			}
@@ -36,8 +36,8 @@ func (s *step) rename(l *Lane, name string) {
 	old := l.Destination
 	l.Destination = name
 	for _, r := range s.routes {
-		if leg := r.leg(old); leg != nil {
-			leg.Destination = name
+		if t := r.target(old); t != nil {
+			t.Destination = name
 		}
 	}
 	for i := range s.Lanes {
@@ -45,43 +45,43 @@ func (s *step) rename(l *Lane, name string) {
 			s.Lanes[i].Fallback = name
 		}
 	}
-	s.log(Entry{cause: causeRenamed, Destination: name, Detail: old})
+	s.log(TimelineEntry{cause: causeRenamed, Destination: name, Detail: old})
 }
 
-// noticeNewPlace handles a destination whose key, channel or URL has changed:
+// followMove handles a destination whose key, channel or URL has changed:
 // the new place knows nothing, and the old one can no longer be reached.
-func (s *step) noticeNewPlace(l *Lane) {
-	if s.due(l.settledAt) {
-		l.formerPlace, l.settledAt = "", time.Time{}
+func (s *step) followMove(l *Lane) {
+	if s.due(l.address.settledAt) {
+		l.address.former, l.address.settledAt = "", time.Time{}
 	}
 	d := s.env.Destinations[l.Destination]
-	if d.Place == "" || d.Place == l.place || d.Place == l.formerPlace {
+	if d.Place == "" || d.Place == l.address.place || d.Place == l.address.former {
 		return
 	}
 	// A request under way may still go to the old place.
-	if l.place != "" && l.Leased() && !s.due(l.lease.until) {
+	if l.address.place != "" && l.Outbox.Leased() && !s.due(l.Outbox.lease.until) {
 		return
 	}
-	if l.place != "" && l.announced {
-		if !l.feed {
+	if l.address.place != "" && l.sent.announced {
+		if !l.address.feed {
 			s.lose(Loss{Kind: Orphaned, Destination: l.Destination, Key: l.Key(s.Fingerprint), Detail: "its key, channel or URL has changed"})
 		}
-		l.announced, l.receipt, l.echoes, l.triggers = false, "", nil, 0
+		l.sent.announced, l.sent.receipt, l.sent.order, l.reminder.triggers = false, "", nil, 0
 		if l.Open() {
-			l.reassertAt = s.now
+			l.reminder.reassertAt = s.now
 		}
 	}
-	if l.place != "" {
-		l.formerPlace, l.settledAt = l.place, s.now.Add(abandonAfter)
+	if l.address.place != "" {
+		l.address.former, l.address.settledAt = l.address.place, s.now.Add(abandonAfter)
 	}
-	l.place, l.feed = d.Place, d.Feed
+	l.address.place, l.address.feed = d.Place, d.Feed
 }
 
 func (s *step) abandonAt(l *Lane) time.Time {
-	if len(l.Outbox) == 0 || s.env.Provisional || !s.removed(l.Destination) {
+	if len(l.Outbox.Items) == 0 || s.env.OnJournal || !s.removed(l.Destination) {
 		return time.Time{}
 	}
-	return l.DueAt().Add(abandonAfter)
+	return l.Outbox.DueAt().Add(abandonAfter)
 }
 
 func (s *step) namesRemovedDestination() bool {
@@ -96,11 +96,11 @@ func (s *step) leaveRemovedDestinations() {
 			return false
 		}
 		loss := Loss{Kind: Orphaned, Destination: l.Destination, Key: l.Key(s.Fingerprint), Detail: "the destination was removed"}
-		leftOpen := l.announced && !l.feed
+		leftOpen := l.sent.announced && !l.address.feed
 		if !leftOpen {
 			loss.Kind = GivenUp
 		}
-		if leftOpen || len(l.Outbox) > 0 {
+		if leftOpen || len(l.Outbox.Items) > 0 {
 			s.lose(loss)
 		}
 		return true
@@ -108,23 +108,23 @@ func (s *step) leaveRemovedDestinations() {
 	for i := range s.Lanes {
 		if l := &s.Lanes[i]; l.Fallback != "" && s.removed(l.Fallback) {
 			l.Fallback = ""
-			for j := range l.Outbox {
-				l.Outbox[j].fellBack = false
+			for j := range l.Outbox.Items {
+				l.Outbox.Items[j].fellBack = false
 			}
 		}
 	}
 
 	outdated := func(id routeID) bool {
-		return slices.ContainsFunc(s.route(id).legs, func(l leg) bool { return s.removed(l.Destination) })
+		return slices.ContainsFunc(s.route(id).targets, func(l target) bool { return s.removed(l.Destination) })
 	}
 	for m := range s.loaded {
-		m.moved = m.moved || outdated(m.standing.route)
-		for i := range m.signals {
-			if sig := &m.signals[i]; sig.firing() && outdated(sig.route) {
-				labels := s.detail(m).labelsAs(sig, s.env.Router.SeverityLabel())
-				sig.route, m.moved = s.intern(s.env.Router.Route(labels, sig.level)).id, true
+		m.changed = m.changed || outdated(m.counted.route)
+		for i := range m.alerts {
+			if alert := &m.alerts[i]; alert.firing() && outdated(alert.route) {
+				labels := s.detail(m).labelsAs(alert, s.env.Router.SeverityLabel())
+				alert.route, m.changed = s.intern(s.env.Router.Route(labels, alert.level)).id, true
 			}
 		}
 	}
-	s.placeMembers()
+	s.recountChanged()
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/internal/wire"
 	"github.com/alertgate/alertgate/routing"
 )
@@ -50,8 +51,8 @@ func Decode(fp fingerprint.Fingerprint, header []byte) (*Incident, error) {
 		return nil, fmt.Errorf("decode header: %w", err)
 	}
 	for i := range inc.Lanes {
-		for _, item := range inc.Lanes[i].Outbox {
-			if item.Kind > Notice || item.Severity > routing.Critical {
+		for _, item := range inc.Lanes[i].Outbox.Items {
+			if item.Kind > notification.Notice || item.Severity > routing.Critical {
 				return nil, fmt.Errorf("%w: it holds a notification of kind %d and severity %d", wire.ErrNewer, item.Kind, item.Severity)
 			}
 		}
@@ -63,17 +64,17 @@ func Decode(fp fingerprint.Fingerprint, header []byte) (*Incident, error) {
 func (inc *Incident) AddPart(name string, value []byte) error {
 	switch {
 	case len(name) == entryNameSize && name[0] == timelinePrefix:
-		var e Entry
+		var e TimelineEntry
 		if err := wire.Decode(value, e.wirePart); err != nil {
 			return fmt.Errorf("decode timeline entry: %w", err)
 		}
-		inc.timeline = append(inc.timeline, e)
+		inc.timeline.earlier = append(inc.timeline.earlier, e)
 	case len(name) == memberNameSize && name[0] == memberPrefix:
 		m := &member{id: MemberID(binary.BigEndian.Uint64([]byte(name[1:])))}
 		if err := wire.Decode(value, m.wirePart); err != nil {
 			return fmt.Errorf("decode member: %w", err)
 		}
-		if len(m.signals) > 0 && inc.byID[m.id] == nil {
+		if len(m.alerts) > 0 && inc.byID[m.id] == nil {
 			inc.track(m)
 		}
 	}
@@ -87,7 +88,7 @@ func (inc *Incident) Loaded() {
 
 // Header encodes all but the parts.
 func (inc *Incident) Header() []byte {
-	return wire.Encode(160+128*len(inc.Lanes)+len(inc.about), inc.wire)
+	return wire.Encode(160+128*len(inc.Lanes)+len(inc.description), inc.wire)
 }
 
 // Gone reports that nothing is left to remember, so the record can be deleted.
@@ -104,27 +105,27 @@ func (inc *Incident) Changes(yield func(name string, value []byte) bool) {
 			return
 		}
 	}
-	for _, e := range inc.timeline[len(inc.timeline)-min(inc.unsaved, TimelineLength):] {
+	for _, e := range inc.timeline.earlier[len(inc.timeline.earlier)-min(inc.timeline.unsaved, TimelineLength):] {
 		if !yield(string([]byte{timelinePrefix, byte(e.number % TimelineLength)}), wire.Encode(48, e.wirePart)) {
 			return
 		}
 	}
 }
 
-// The positional fields below are frozen. A new field goes in record_extension.go.
+// The positional fields below are frozen. A new field goes in an extend method, at the end of this file.
 
 func (inc *Incident) wire(c *wire.Codec) {
 	c.Times(&inc.FirstSeen, &inc.Since, &inc.HeardAt, &inc.EndedAt, &inc.WakeAt, &inc.latestStart, &inc.sweepAt)
 	wire.Int(c, &inc.peak)
 	wire.Int(c, &inc.sequence)
 	wire.Int(c, &inc.stored)
-	wire.String(c, &inc.about)
+	wire.String(c, &inc.description)
 	wire.Slice(c, &inc.routes, (*route).wire)
-	wire.Slice(c, &inc.cohorts, func(co *cohort, c *wire.Codec) {
+	wire.Slice(c, &inc.counts, func(co *memberCount, c *wire.Codec) {
 		co.wire(c)
 		wire.Int(c, &co.count)
 	})
-	wire.Slice(c, &inc.surplus, func(m *member, c *wire.Codec) {
+	wire.Slice(c, &inc.overflow, func(m *member, c *wire.Codec) {
 		wire.Int(c, &m.id)
 		m.wire(c)
 	})
@@ -132,9 +133,9 @@ func (inc *Incident) wire(c *wire.Codec) {
 	wire.Int(c, &inc.expected)
 	wire.Slice(c, &inc.parked, (*Lane).wire)
 	wire.Slice(c, &inc.Losses, (*Loss).wire)
-	inc.latest.wire(c)
+	inc.timeline.latest.wire(c)
 	inc.Drop.Wire(c)
-	inc.Entries.Wire(c)
+	inc.Reentries.Wire(c)
 	inc.Sighting.Wire(c)
 	inc.extend(c.Extension())
 }
@@ -144,14 +145,14 @@ func (m *member) wirePart(c *wire.Codec) {
 	m.extend(c.Extension())
 }
 
-func (e *Entry) wirePart(c *wire.Codec) {
+func (e *TimelineEntry) wirePart(c *wire.Codec) {
 	e.wire(c)
 	e.extend(c.Extension())
 }
 
 func (r *route) wire(c *wire.Codec) {
 	wire.Int(c, &r.id)
-	wire.Slice(c, &r.legs, func(l *leg, c *wire.Codec) {
+	wire.Slice(c, &r.targets, func(l *target, c *wire.Codec) {
 		wire.String(c, &l.Destination)
 		wirePolicy(c, &l.Policy)
 		wire.Int(c, &l.keptFrom)
@@ -163,51 +164,51 @@ func wirePolicy(c *wire.Codec, p *routing.Policy) {
 	wire.String(c, &p.Escalation)
 }
 
-func (st *standing) wire(c *wire.Codec) {
+func (st *countKey) wire(c *wire.Codec) {
 	wire.Int(c, &st.route)
 	wire.Int(c, &st.level)
-	c.Flags(&st.firing, &st.passive)
+	c.Flags(&st.firing, &st.inactive)
 }
 
 func (m *member) wire(c *wire.Codec) {
-	m.standing.wire(c)
+	m.counted.wire(c)
 	c.Times(&m.newsAt)
-	wire.Slice(c, &m.signals, (*signal).wire)
+	wire.Slice(c, &m.alerts, (*memberAlert).wire)
 	wire.String(c, &m.detail)
 }
 
-func (sig *signal) wire(c *wire.Codec) {
-	wire.String(c, &sig.spelling)
-	wire.Int(c, &sig.level)
-	wire.Int(c, &sig.route)
-	wire.Int(c, &sig.wording)
-	wire.Int(c, &sig.listedBy)
-	c.Times(&sig.startsAt, &sig.heardAt, &sig.endsAt, &sig.clearedAt)
-	c.Flags(&sig.uncovered, &sig.muted)
+func (alert *memberAlert) wire(c *wire.Codec) {
+	wire.String(c, &alert.severityValue)
+	wire.Int(c, &alert.level)
+	wire.Int(c, &alert.route)
+	wire.Int(c, &alert.annotationsHash)
+	wire.Int(c, &alert.listedBy)
+	c.Times(&alert.startsAt, &alert.heardAt, &alert.endsAt, &alert.clearedAt)
+	c.Flags(&alert.unconfirmed, &alert.muted)
 }
 
 func (l *Lane) wire(c *wire.Codec) {
 	wire.String(c, &l.Destination)
-	wire.String(c, &l.place)
-	wire.String(c, &l.formerPlace)
+	wire.String(c, &l.address.place)
+	wire.String(c, &l.address.former)
 	wire.String(c, &l.Fallback)
-	wire.String(c, &l.receipt)
+	wire.String(c, &l.sent.receipt)
 	wirePolicy(c, &l.Policy)
 	wire.Int(c, &l.Severity)
 	wire.Int(c, &l.key)
-	wire.Int(c, &l.cooling)
-	wire.Int(c, &l.ending)
-	wire.Int(c, &l.triggers)
-	wire.Int(c, &l.lease.owner)
-	wire.Int(c, &l.recorded[0])
-	wire.Int(c, &l.recorded[1])
-	wire.Int(c, &l.postedBy)
-	c.Times(&l.OpenedAt, &l.NotifiedAt, &l.ClosedAt, &l.CooldownUntil, &l.HoldUntil, &l.UnwantedSince,
-		&l.heldSince, &l.lapsedAt, &l.lowSince, &l.reassertAt, &l.lease.until, &l.settledAt, &l.announcedAt)
-	c.Flags(&l.news, &l.announced, &l.assumed, &l.standIn, &l.feed)
-	l.Trouble.wire(c)
-	wire.Slice(c, &l.Outbox, (*Item).wire)
-	wire.Slice(c, &l.echoes, (*echo).wire)
+	wire.Int(c, &l.Cooldown.level)
+	wire.Int(c, &l.Recovery.ending)
+	wire.Int(c, &l.reminder.triggers)
+	wire.Int(c, &l.Outbox.lease.owner)
+	wire.Int(c, &l.sent.recorded[0])
+	wire.Int(c, &l.sent.recorded[1])
+	wire.Int(c, &l.sent.postedBy)
+	c.Times(&l.OpenedAt, &l.Cooldown.Since, &l.ClosedAt, &l.Cooldown.Until, &l.Hold.Until, &l.Recovery.ClearSince,
+		&l.Hold.since, &l.Hold.lapsedAt, &l.Recovery.lowSince, &l.reminder.reassertAt, &l.Outbox.lease.until, &l.address.settledAt, &l.sent.announcedAt)
+	c.Flags(&l.reminder.news, &l.sent.announced, &l.assumed, &l.standIn, &l.address.feed)
+	l.Outbox.Trouble.wire(c)
+	wire.Slice(c, &l.Outbox.Items, (*Item).wire)
+	wire.Slice(c, &l.sent.order, (*keyOrder).wire)
 }
 
 func (t *Trouble) wire(c *wire.Codec) {
@@ -226,14 +227,14 @@ func (it *Item) wire(c *wire.Codec) {
 	wire.Int(c, &it.key)
 	wire.String(c, &it.Note)
 	wire.String(c, &it.receipt)
-	c.Times(&it.At, &it.since, &it.newsSince, &it.owedSince)
-	c.Flags(&it.Echo, &it.tried, &it.fellBack, &it.stray)
+	c.Times(&it.At, &it.since, &it.newsSince, &it.untoldSince)
+	c.Flags(&it.ForOrder, &it.tried, &it.fellBack, &it.leftover)
 }
 
-func (e *echo) wire(c *wire.Codec) {
+func (e *keyOrder) wire(c *wire.Codec) {
 	wire.Int(c, &e.key)
 	c.Flags(&e.open)
-	c.Times(&e.lastAt, &e.oppositeAt, &e.dueAt)
+	c.Times(&e.lastAt, &e.oppositeAt, &e.resendAt)
 }
 
 func (l *Loss) wire(c *wire.Codec) {
@@ -244,7 +245,7 @@ func (l *Loss) wire(c *wire.Codec) {
 	wire.String(c, &l.Detail)
 }
 
-func (e *Entry) wire(c *wire.Codec) {
+func (e *TimelineEntry) wire(c *wire.Codec) {
 	wire.Int(c, &e.cause)
 	wire.Int(c, &e.number)
 	wire.Int(c, &e.Count)
@@ -253,3 +254,47 @@ func (e *Entry) wire(c *wire.Codec) {
 	wire.String(c, &e.Destination)
 	wire.String(c, &e.Detail)
 }
+
+// The tagged fields of a record. To add one, give it the next free tag of its
+// type, and set it in extendedSample. An earlier release may strip it at any
+// time, from the header or from one member alone, and that must lose no page.
+
+func (inc *Incident) extend(x *wire.Extension) {
+	wire.Each(x, 1, inc.Lanes, (*Lane).extend)
+	wire.Each(x, 2, inc.parked, (*Lane).extend)
+	wire.Each(x, 3, inc.routes, (*route).extend)
+	wire.Each(x, 4, inc.overflow, (*member).extend)
+	wire.Each(x, 5, inc.Losses, (*Loss).extend)
+	wire.Nested(x, 6, &inc.timeline.latest, (*TimelineEntry).extend)
+	x.Bool(7, &inc.detached)
+	x.Rest(&inc.unknown)
+}
+
+func (l *Lane) extend(x *wire.Extension) {
+	wire.Each(x, 1, l.Outbox.Items, (*Item).extend)
+	x.Time(2, &l.Recovery.deferredAt)
+	x.Rest(&l.unknown)
+}
+
+func (it *Item) extend(x *wire.Extension) { x.Rest(&it.unknown) }
+
+func (r *route) extend(x *wire.Extension) {
+	wire.Each(x, 1, r.targets, (*target).extend)
+	x.Rest(&r.unknown)
+}
+
+func (l *target) extend(x *wire.Extension) {
+	wire.Number(x, 1, &l.level)
+	x.Rest(&l.unknown)
+}
+
+func (m *member) extend(x *wire.Extension) {
+	wire.Each(x, 1, m.alerts, (*memberAlert).extend)
+	x.Rest(&m.unknown)
+}
+
+func (alert *memberAlert) extend(x *wire.Extension) { x.Rest(&alert.unknown) }
+
+func (l *Loss) extend(x *wire.Extension) { x.Rest(&l.unknown) }
+
+func (e *TimelineEntry) extend(x *wire.Extension) { x.Rest(&e.unknown) }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/hygiene"
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/internal/wire"
 	"github.com/alertgate/alertgate/routing"
 )
@@ -33,51 +34,57 @@ func positionalSample() *Incident {
 	}
 	item := func(n int) Item {
 		return Item{
-			Kind: Close, Severity: routing.Critical, Previous: routing.Warning, Ending: Escalated, sequence: 6, key: 1, Note: "note", receipt: "stray",
-			At: at(30), since: at(31), newsSince: at(32), owedSince: at(33),
-			Echo: n == 0, tried: n == 1, fellBack: n == 2, stray: n == 3,
+			Kind: notification.Close, Severity: routing.Critical, Previous: routing.Warning, Ending: notification.Escalated, sequence: 6, key: 1, Note: "note", receipt: "stray",
+			At: at(30), since: at(31), newsSince: at(32), untoldSince: at(33),
+			ForOrder: n == 0, tried: n == 1, fellBack: n == 2, leftover: n == 3,
 		}
 	}
 	lane := func(n int) Lane {
 		l := Lane{
-			Destination: fmt.Sprint("pager", n), place: "place", formerPlace: "former", Fallback: "chat", receipt: "receipt", Policy: policy,
-			Severity: routing.Critical, key: 3, cooling: routing.Warning, ending: Resolved, triggers: 7,
-			lease: lease{owner: 8, until: at(20)}, recorded: [2]Owner{9, 10}, postedBy: 11,
-			OpenedAt: at(10), NotifiedAt: at(11), ClosedAt: at(12), CooldownUntil: at(13), HoldUntil: at(14), UnwantedSince: at(15),
-			heldSince: at(16), lapsedAt: at(17), lowSince: at(18), reassertAt: at(19), settledAt: at(21), announcedAt: at(22),
-			news: n == 0, announced: n == 1, assumed: n == 2, standIn: n == 3, feed: n == 4,
-			Trouble: Trouble{Since: at(23), RetryAt: at(24), Attempts: 12, refusals: 13, Error: "error"},
+			Destination: fmt.Sprint("pager", n), Fallback: "chat", Policy: policy, Severity: routing.Critical, key: 3,
+			OpenedAt: at(10), ClosedAt: at(12), assumed: n == 2, standIn: n == 3,
+			Cooldown: Cooldown{Since: at(11), Until: at(13), level: routing.Warning},
+			Hold:     Hold{Until: at(14), since: at(16), lapsedAt: at(17)},
+			Recovery: Recovery{ClearSince: at(15), lowSince: at(18), ending: notification.Resolved},
+			reminder: reminder{news: n == 0, reassertAt: at(19), triggers: 7},
+			sent:     sent{announced: n == 1, announcedAt: at(22), receipt: "receipt", recorded: [2]Owner{9, 10}, postedBy: 11},
+			address:  address{place: "place", former: "former", settledAt: at(21), feed: n == 4},
+			Outbox: Outbox{
+				lease:   lease{owner: 8, until: at(20)},
+				Trouble: Trouble{Since: at(23), RetryAt: at(24), Attempts: 12, refusals: 13, Error: "error"},
+			},
 		}
 		if n == 0 {
-			l.Outbox = []Item{item(0), item(1), item(2), item(3)}
-			l.echoes = []echo{{key: 2, open: true, lastAt: at(25), oppositeAt: at(26), dueAt: at(27)}}
+			l.Outbox.Items = []Item{item(0), item(1), item(2), item(3)}
+			l.sent.order = []keyOrder{{key: 2, open: true, lastAt: at(25), oppositeAt: at(26), resendAt: at(27)}}
 		}
 		return l
 	}
-	alert := func(n int) signal {
-		return signal{
-			spelling: fmt.Sprint("sev", n), level: routing.Error, route: 14, wording: 15, listedBy: 16,
-			startsAt: at(40), heardAt: at(41), endsAt: at(42), clearedAt: at(43), uncovered: n == 0, muted: n == 1,
+	alert := func(n int) memberAlert {
+		return memberAlert{
+			severityValue: fmt.Sprint("sev", n), level: routing.Error, route: 14, annotationsHash: 15, listedBy: 16,
+			startsAt: at(40), heardAt: at(41), endsAt: at(42), clearedAt: at(43), unconfirmed: n == 0, muted: n == 1,
 		}
 	}
-	entry := func(n int) Entry {
-		return Entry{cause: causeHeld, number: n, Count: 17, Severity: routing.Warning, At: at(50), Last: at(51), Until: at(52), Destination: "pager", Detail: "detail"}
+	entry := func(n int) TimelineEntry {
+		return TimelineEntry{cause: causeHeld, number: n, Count: 17, Severity: routing.Warning, At: at(50), Last: at(51), Until: at(52), Destination: "pager", Detail: "detail"}
 	}
 
 	inc := &Incident{
-		FirstSeen: at(1), Since: at(2), HeardAt: at(3), EndedAt: at(4), WakeAt: at(5), latestStart: at(6), sweepAt: at(7),
-		peak: routing.Error, sequence: 18, stored: 19, expected: 20,
-		routes:   []route{{id: 14, legs: []leg{{Target: routing.Target{Destination: "pager", Policy: policy}, keptFrom: routing.Info}}}},
-		cohorts:  []cohort{{standing: standing{route: 14, level: routing.Error, firing: true}, count: 21}},
-		surplus:  []member{{id: 22, standing: standing{route: 14, level: routing.Info, passive: true}, newsAt: at(44), signals: []signal{alert(0)}}},
+		FirstSeen: at(1), Since: at(2), HeardAt: at(3), EndedAt: at(4), WakeAt: at(5), latestStart: at(6),
+		peak: routing.Error, sequence: 18,
+		memberSet: memberSet{
+			sweepAt: at(7), stored: 19, expected: 20,
+			routes:   []route{{id: 14, targets: []target{{Target: routing.Target{Destination: "pager", Policy: policy}, keptFrom: routing.Info}}}},
+			counts:   []memberCount{{countKey: countKey{route: 14, level: routing.Error, firing: true}, count: 21}},
+			overflow: []member{{id: 22, counted: countKey{route: 14, level: routing.Info, inactive: true}, newsAt: at(44), alerts: []memberAlert{alert(0)}}},
+		},
 		Lanes:    []Lane{lane(0), lane(1), lane(2), lane(3)},
 		parked:   []Lane{lane(4)},
 		Losses:   []Loss{{At: at(8), Kind: Orphaned, Destination: "pager", Key: "key", Detail: "detail"}},
-		latest:   entry(2),
-		timeline: []Entry{entry(1)},
-		unsaved:  1,
+		timeline: timeline{latest: entry(2), earlier: []TimelineEntry{entry(1)}, unsaved: 1},
 		Drop:     hygiene.Drop{Tag: "TAG", Permanent: true, First: at(60), Last: at(61)},
-		Entries: hygiene.Entries{
+		Reentries: hygiene.Entries{
 			Current: hygiene.Window{Start: at(62), Reentries: 23, FlaggedAt: at(63)},
 			Flagged: hygiene.Window{Start: at(64), Reentries: 24, FlaggedAt: at(65)},
 		},
@@ -94,8 +101,8 @@ func positionalSample() *Incident {
 	}
 	inc.describe([]fingerprint.Value{{Name: "rule", Value: "DiskFull"}}, text("a"))
 	m := &member{
-		id: MemberOf(model.LabelSet{"instance": "b"}, "severity"), standing: standing{route: 14, level: routing.Error, firing: true},
-		newsAt: at(45), signals: []signal{alert(0), alert(1)}, dirty: true,
+		id: MemberOf(model.LabelSet{"instance": "b"}, "severity"), counted: countKey{route: 14, level: routing.Error, firing: true},
+		newsAt: at(45), alerts: []memberAlert{alert(0), alert(1)}, dirty: true,
 	}
 	inc.track(m)
 	inc.storeDetail(m, text("b"))
@@ -128,7 +135,7 @@ func (record stored) rewritten(t *testing.T) stored {
 	for _, m := range inc.members {
 		m.dirty = true
 	}
-	inc.unsaved = len(inc.timeline)
+	inc.timeline.unsaved = len(inc.timeline.earlier)
 	return encode(inc)
 }
 
@@ -173,13 +180,13 @@ func TestThePositionalFieldsAreThoseOfTheFirstRelease(t *testing.T) {
 func extendedSample() *Incident {
 	inc := positionalSample()
 	inc.detached = true
-	inc.Lanes[0].deferredAt = at(70)
-	inc.routes[0].legs[0].level = routing.Warning
+	inc.Lanes[0].Recovery.deferredAt = at(70)
+	inc.routes[0].targets[0].level = routing.Warning
 
 	for i, unknown := range []*wire.Unknown{
-		&inc.unknown, &inc.Lanes[2].unknown, &inc.Lanes[0].Outbox[1].unknown, &inc.parked[0].unknown, &inc.routes[0].unknown,
-		&inc.routes[0].legs[0].unknown, &inc.surplus[0].unknown, &inc.Losses[0].unknown, &inc.latest.unknown, &inc.timeline[0].unknown,
-		&inc.members[0].unknown, &inc.members[0].signals[1].unknown,
+		&inc.unknown, &inc.Lanes[2].unknown, &inc.Lanes[0].Outbox.Items[1].unknown, &inc.parked[0].unknown, &inc.routes[0].unknown,
+		&inc.routes[0].targets[0].unknown, &inc.overflow[0].unknown, &inc.Losses[0].unknown, &inc.timeline.latest.unknown, &inc.timeline.earlier[0].unknown,
+		&inc.members[0].unknown, &inc.members[0].alerts[1].unknown,
 	} {
 		*unknown = wire.Unknown([]byte{0xa0, 0x06, byte(i)}) // the number i, under tag 100
 	}
@@ -204,8 +211,8 @@ func TestTheFirstReleaseFindsItsFieldsBeforeTheExtension(t *testing.T) {
 
 func TestTheSampleSetsEveryStoredField(t *testing.T) {
 	notStored := []string{
-		"Incident.Fingerprint", "Incident.byID", "Incident.gone", "Incident.words", "Lane.marks", "Lane.wanted",
-		"member.moved", "member.restarted", "member.removed", "Item.saidOver",
+		"Incident.Fingerprint", "memberSet.byID", "Incident.gone", "Incident.decoded", "Lane.marks", "Lane.wanted",
+		"member.changed", "member.restarted", "member.removed", "Item.saidOver",
 	}
 	isSet := map[string]bool{}
 	var visit func(reflect.Value)
@@ -236,18 +243,18 @@ func TestTheSampleSetsEveryStoredField(t *testing.T) {
 
 func TestALaterReleasesPartsAndValuesAreNotMisread(t *testing.T) {
 	inc := positionalSample()
-	inc.latest.cause, inc.Lanes[0].ending = 200, 201
+	inc.timeline.latest.cause, inc.Lanes[0].Recovery.ending = 200, 201
 	record := encode(inc)
 	same(t, "read and written", record.rewritten(t), record)
-	if event := inc.latest.Event(); event != "unknown" {
+	if event := inc.timeline.latest.Event(); event != "unknown" {
 		t.Errorf("an unknown cause reads as %q", event)
 	}
 
-	if err := inc.AddPart("later", record["t\x01"]); err != nil || len(inc.timeline) != 1 {
-		t.Errorf("an unknown part gave %v, and %d timeline entries", err, len(inc.timeline))
+	if err := inc.AddPart("later", record["t\x01"]); err != nil || len(inc.timeline.earlier) != 1 {
+		t.Errorf("an unknown part gave %v, and %d timeline entries", err, len(inc.timeline.earlier))
 	}
 
-	inc.Lanes[0].Outbox[0].Kind = 99
+	inc.Lanes[0].Outbox.Items[0].Kind = 99
 	if _, err := Decode("fp1:0", inc.Header()); !errors.Is(err, wire.ErrNewer) {
 		t.Errorf("a notification of an unknown kind gave %v", err)
 	}

@@ -1,6 +1,10 @@
 package incident
 
-import "time"
+import (
+	"time"
+
+	"github.com/alertgate/alertgate/internal/notification"
+)
 
 // PagerDuty takes 100 triggers for one incident. Reminders are spread so that
 // 90 last 60 days, which leaves room for escalations and for spareTriggers.
@@ -20,7 +24,7 @@ func (s *step) reminderDue(l *Lane) bool {
 	// 90%, a repeat_interval equal to remind_every is never just too early.
 	every := l.Policy.RemindEvery
 	return l.remindable() && !l.assumed && l.marks.has(markHeard) && every > 0 &&
-		s.due(latest(l.NotifiedAt.Add(every-every/10), s.quietUntil(l)))
+		s.due(latest(l.Cooldown.Since.Add(every-every/10), s.quietUntil(l)))
 }
 
 // reminderAt is when a reminder goes out with no further webhook, or zero.
@@ -28,19 +32,19 @@ func (s *step) reminderAt(l *Lane) time.Time {
 	switch {
 	case !l.remindable():
 		return time.Time{}
-	case l.news:
-		return earliest(l.reassertAt, s.quietUntil(l))
+	case l.reminder.news:
+		return earliest(l.reminder.reassertAt, s.quietUntil(l))
 	}
-	return l.reassertAt
+	return l.reminder.reassertAt
 }
 
 func (l *Lane) remindable() bool { return l.Open() && l.wanted.active != 0 }
 
 // quietUntil is the earliest time for a reminder.
 func (s *step) quietUntil(l *Lane) time.Time {
-	until := latest(l.CooldownUntil, l.NotifiedAt)
-	if s.env.Destinations[l.Destination].Keyed {
-		return latest(until, l.affordableAt(l.triggers))
+	until := latest(l.Cooldown.Until, l.Cooldown.Since)
+	if s.env.Destinations[l.Destination].LimitsTriggers {
+		return latest(until, l.affordableAt(l.reminder.triggers))
 	}
 	return until
 }
@@ -55,7 +59,7 @@ func (l *Lane) affordableAt(triggers int) time.Time {
 	spent := min(float64(triggers)/budgetTriggers, 1)
 	until := l.OpenedAt.Add(time.Duration(spent * spent * spent * spent * float64(triggerLifetime)))
 	if triggers >= budgetTriggers {
-		until = latest(until, l.NotifiedAt.Add(24*time.Hour))
+		until = latest(until, l.Cooldown.Since.Add(24*time.Hour))
 	}
 	return until.Truncate(time.Millisecond)
 }
@@ -64,33 +68,33 @@ func (l *Lane) affordableAt(triggers int) time.Time {
 // closed without the record showing it, as after a restore from a backup. Only a
 // keyed destination is told: there a repeat wakes nobody if the incident is open.
 func (s *step) reassertIfInDoubt(l *Lane) {
-	missedEnd := s.heard.missedEnd && l.marks.has(markNews)
-	returnedLate := l.wanted.level != 0 && s.overdue(l, l.UnwantedSince)
+	missedEnd := s.payload.missedEnd && l.marks.has(markNews)
+	returnedLate := l.wanted.level != 0 && s.overdue(l, l.Recovery.ClearSince)
 	if (missedEnd || returnedLate) && l.Open() && s.env.Destinations[l.Destination].Keyed {
-		at := latest(l.NotifiedAt.Add(l.Policy.MaxHold), l.affordableAt(l.triggers-spareTriggers))
-		l.reassertAt = earliest(l.reassertAt, latest(at, s.now))
+		at := latest(l.Cooldown.Since.Add(l.Policy.MaxHold), l.affordableAt(l.reminder.triggers-spareTriggers))
+		l.reminder.reassertAt = earliest(l.reminder.reassertAt, latest(at, s.now))
 	}
 }
 
 func (s *step) remind(l *Lane) {
-	// The recalled message may say "resolved" by now, and nobody reads a reply to that.
+	// The last known message may say "resolved" by now, and nobody reads a reply to that.
 	if l.assumed && !s.env.Destinations[l.Destination].Keyed {
-		l.announced, l.receipt = false, ""
+		l.sent.announced, l.sent.receipt = false, ""
 		s.open(l, l.wanted.active, 0)
 		return
 	}
 	cause := causeReminded
-	if s.due(l.reassertAt) {
+	if s.due(l.reminder.reassertAt) {
 		cause = causeReasserted
-	} else if l.news {
+	} else if l.reminder.news {
 		cause = causeRemindedOfNews
 	}
 	l.marks |= markReminded
 	// A reminder is no reason to let a held escalation through, or to hold it longer.
-	cooling := l.cooling
-	s.notify(l, Item{Kind: Remind})
-	if l.Holding() {
-		l.cooling = cooling
+	cooling := l.Cooldown.level
+	s.notify(l, Item{Kind: notification.Remind})
+	if l.Hold.Running() {
+		l.Cooldown.level = cooling
 	}
-	s.log(Entry{cause: cause, Destination: l.Destination, Severity: l.Severity})
+	s.log(TimelineEntry{cause: cause, Destination: l.Destination, Severity: l.Severity})
 }

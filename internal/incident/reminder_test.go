@@ -7,6 +7,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/receiver"
 )
 
@@ -18,7 +19,7 @@ route: {destinations: [pager]}
 destinations: [{name: pager, pagerduty: {routing_key: "11111111111111111111111111111111", url: "http://127.0.0.1:1"}}]
 `)
 	w.onStep = func(incident.Event, incident.Outcome) {}
-	w.onAttempt = func(*incident.Job, incident.Notification, string) { *triggers++ }
+	w.onAttempt = func(*incident.Job, notification.Notification, string) { *triggers++ }
 	return w, triggers
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/receiver"
 )
 
@@ -122,7 +123,7 @@ func (s *scenario) repeat(args []string) {
 
 func (s *scenario) journal(args []string) {
 	replica, env := newWorld(s.t), *s.env
-	env.Provisional = true
+	env.OnJournal = true
 	replica.now, replica.env, replica.onStep = s.now, &env, func(incident.Event, incident.Outcome) {}
 	replica.post(s.alerts(true, args))
 	s.step(incident.Adopt{From: replica.whole()})
@@ -130,7 +131,7 @@ func (s *scenario) journal(args []string) {
 
 type takenJob struct {
 	job          *incident.Job
-	notification incident.Notification
+	notification notification.Notification
 }
 
 func (s *scenario) take(args []string) {
@@ -156,14 +157,14 @@ func (s *scenario) show([]string) {
 		if l.Open() {
 			line += " at " + l.Severity.String()
 		}
-		if l.Holding() {
-			line += ", holding until " + sinceStart(l.HoldUntil)
+		if l.Hold.Running() {
+			line += ", holding until " + sinceStart(l.Hold.Until)
 		}
-		if len(l.Outbox) > 0 {
+		if len(l.Outbox.Items) > 0 {
 			urgency := inc.Urgency(l)
 			line += fmt.Sprintf(", urgency %d:", urgency)
 		}
-		for _, item := range l.Outbox {
+		for _, item := range l.Outbox.Items {
 			line += fmt.Sprintf(" %s/%s", item.Kind, item.Severity)
 		}
 		s.printf("%s", line)

@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/notification"
 )
 
 var rewrite = flag.Bool("rewrite", false, "write what happens into testdata/*.txt, to be reviewed as a diff")
@@ -126,7 +127,7 @@ func (s *scenario) printStep(_ incident.Event, out incident.Outcome) {
 
 // printAttempt marks a new member with + and a cleared one with -. Of the
 // attempts that find a destination down, it prints each item's first.
-func (s *scenario) printAttempt(job *incident.Job, n incident.Notification, problem string) {
+func (s *scenario) printAttempt(job *incident.Job, n notification.Notification, problem string) {
 	if problem == string(down) && job.Attempts > 0 {
 		return
 	}
@@ -150,10 +151,10 @@ func (s *scenario) printAttempt(job *incident.Job, n incident.Notification, prob
 	}{
 		{n.Overflow, "and more"},
 		{n.Previous != 0, "from " + n.Previous.String()},
-		{n.Kind == incident.Close, "as " + n.Ending.String()},
+		{n.Kind == notification.Close, "as " + n.Ending.String()},
 		{s.env.Destinations[n.Destination].Keyed, "key=" + n.Key},
 		{n.Receipt != "", "message=" + string(n.Receipt)},
-		{job.Echo, "(echo)"},
+		{job.ForOrder, "(echo)"},
 		{n.Plain, "(plain)"},
 		{n.Note != "", fmt.Sprintf("%q", n.Note)},
 		{problem != "", "FAILS"},

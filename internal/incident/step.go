@@ -4,11 +4,12 @@ import (
 	"time"
 
 	"github.com/alertgate/alertgate/internal/hygiene"
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/internal/wire"
 )
 
 // Event is something that happens to an incident. Applying one twice notifies
-// no more than applying it once.
+// no more than applying it once, except for Resend.
 type Event interface {
 	// Needs names the members that must be loaded before the step.
 	Needs() Needs
@@ -26,10 +27,10 @@ type Outcome struct {
 	// Decision answers an Alerts event.
 	Decision  Decision
 	FirstSeen time.Time
-	// Minted says that the fingerprint had not fired before.
-	Minted bool
-	// Chatter says that the incident had already been heard of in the last minute.
-	Chatter bool
+	// NewFingerprint says that the fingerprint had not fired before.
+	NewFingerprint bool
+	// HeardRecently says that the incident had already been heard of in the last minute.
+	HeardRecently bool
 
 	// DroppedAs is the tag of a drop rule that applied, and DropListed says that
 	// this added an entry to the list.
@@ -39,18 +40,18 @@ type Outcome struct {
 	Flagged bool
 	// Sighting answers a Sighted. It is zero if there was no room.
 	Sighting hygiene.Sighting
-	// Unlisted says that an Unlist found its entry.
-	Unlisted bool
+	// Deleted says that a DeleteEntry found its entry.
+	Deleted bool
 
 	Queued []Queued
-	// Held names the lanes that began to hold a rise back.
+	// Held names the lanes that began to hold a page back.
 	Held   []string
 	Losses []Loss
 
 	// Job answers a Claim or a Renew. It is nil unless the lease is the caller's.
 	Job *Job
-	// Sealed answers a Seal.
-	Sealed bool
+	// Frozen answers a Freeze.
+	Frozen bool
 	// SweepDue asks for a Sweep, which needs every member.
 	SweepDue bool
 	// Newer says that the event was not applied, because a newer release wrote the record.
@@ -68,14 +69,14 @@ type Queued struct {
 // Step applies an event and then every timer that is due. It changes inc, and
 // depends on nothing but its arguments.
 func Step(inc *Incident, event Event, env *Env, now time.Time) Outcome {
-	s := step{Incident: inc, env: inc.under(env), now: wire.Rounded(now), ending: Resolved}
+	s := step{Incident: inc, env: inc.under(env), now: wire.Rounded(now), ending: notification.Resolved}
 	s.followRenames()
 	event.apply(&s)
 	s.decideLanes()
 	if e, ok := event.(concluder); ok {
 		e.conclude(&s)
 	}
-	if env.Rehearsal {
+	if env.Replay {
 		s.deliverAtOnce()
 	}
 	s.schedule()
@@ -93,8 +94,8 @@ type step struct {
 	now time.Time
 	out Outcome
 
-	ending Ending // why members are leaving in this step
-	heard  hearing
+	ending  notification.Ending // why members are leaving in this step
+	payload payloadFacts
 }
 
 // due reports whether a timer is set and has run out.
@@ -124,7 +125,7 @@ func (s *step) schedule() {
 	}
 	listed := s.Drop.Listed() || s.Sighting.Listed()
 	s.gone = !s.Active() && s.FirstSeen.IsZero() && s.stored == 0 && !listed
-	if s.env.Provisional {
+	if s.env.OnJournal {
 		return
 	}
 	for _, t := range [...]time.Time{s.sweepAt, s.divertedUntil(), s.sightingLapsesAt()} {
@@ -140,14 +141,14 @@ func (s *step) schedule() {
 
 func (s *step) forgetAt() time.Time {
 	at := s.EndedAt.Add(s.env.Retention)
-	if s.env.Rehearsal || s.detached {
+	if s.env.Replay || s.detached {
 		cooled := s.EndedAt
 		for i := range s.Lanes {
-			cooled = latest(cooled, s.Lanes[i].CooldownUntil)
+			cooled = latest(cooled, s.Lanes[i].Cooldown.Until)
 		}
 		at = earliest(at, cooled)
 	}
-	return latest(at, s.env.Hygiene.Audit.EndOf(s.Entries))
+	return latest(at, s.env.Hygiene.Audit.EndOf(s.Reentries))
 }
 
 // Tick lets the timers that are due fire.

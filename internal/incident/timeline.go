@@ -13,8 +13,16 @@ import (
 // TimelineLength is how many entries an incident keeps.
 const TimelineLength = 100
 
-// Entry is a decision or a delivery. A run of equal ones is one entry.
-type Entry struct {
+// timeline keeps its latest entry in the header, so that a repeat only counts it
+// up. The earlier ones are parts of the record.
+type timeline struct {
+	latest  TimelineEntry
+	earlier []TimelineEntry // the loaded ones, and then those added since
+	unsaved int             // how many were added
+}
+
+// TimelineEntry is a decision or a delivery. A run of equal ones is one entry.
+type TimelineEntry struct {
 	At          time.Time
 	Last        time.Time
 	Count       int
@@ -70,7 +78,7 @@ const (
 	causeDamaged
 )
 
-var wording = map[cause]struct{ event, reason string }{
+var sentences = map[cause]struct{ event, reason string }{
 	causeOpened:             {"opened", "Opened at {destination} as {severity}: nothing was open there, and no cooldown applied."},
 	causeOpenedAfterHold:    {"opened", "Opened at {destination} as {severity}: it was firing when its hold ended."},
 	causeEscalated:          {"escalated", "Raised to {severity} at {destination}."},
@@ -110,38 +118,38 @@ var wording = map[cause]struct{ event, reason string }{
 }
 
 // Event is one word for what happened.
-func (e Entry) Event() string { return cmp.Or(wording[e.cause].event, "unknown") }
+func (e TimelineEntry) Event() string { return cmp.Or(sentences[e.cause].event, "unknown") }
 
 // Reason says it in plain words.
-func (e Entry) Reason() string {
+func (e TimelineEntry) Reason() string {
 	return strings.NewReplacer(
 		"{destination}", e.Destination, "{severity}", e.Severity.String(),
 		"{until}", e.Until.Format(time.RFC3339), "{detail}", e.Detail,
-	).Replace(cmp.Or(wording[e.cause].reason, "Recorded by a newer release."))
+	).Replace(cmp.Or(sentences[e.cause].reason, "Recorded by a newer release."))
 }
 
-func (s *step) log(e Entry) {
-	e.At, e.Last, e.Count, e.number = s.latest.At, s.latest.Last, s.latest.Count, s.latest.number
-	if e == s.latest {
-		s.latest.Last = s.now
-		s.latest.Count++
+func (s *step) log(e TimelineEntry) {
+	e.At, e.Last, e.Count, e.number = s.timeline.latest.At, s.timeline.latest.Last, s.timeline.latest.Count, s.timeline.latest.number
+	if e == s.timeline.latest {
+		s.timeline.latest.Last = s.now
+		s.timeline.latest.Count++
 		return
 	}
-	if s.latest.cause != 0 {
-		s.timeline = append(s.timeline, s.latest)
-		s.unsaved++
+	if s.timeline.latest.cause != 0 {
+		s.timeline.earlier = append(s.timeline.earlier, s.timeline.latest)
+		s.timeline.unsaved++
 	}
 	e.At, e.Last, e.Count = s.now, s.now, 1
 	e.number++
-	s.latest = e
+	s.timeline.latest = e
 }
 
 // Timeline returns the entries, oldest first. It needs the whole record.
-func (inc *Incident) Timeline() []Entry {
-	if inc.latest.cause == 0 {
+func (inc *Incident) Timeline() []TimelineEntry {
+	if inc.timeline.latest.cause == 0 {
 		return nil
 	}
-	entries := append(slices.Clone(inc.timeline), inc.latest)
-	slices.SortFunc(entries, func(a, b Entry) int { return a.number - b.number })
+	entries := append(slices.Clone(inc.timeline.earlier), inc.timeline.latest)
+	slices.SortFunc(entries, func(a, b TimelineEntry) int { return a.number - b.number })
 	return entries[max(0, len(entries)-TimelineLength):]
 }

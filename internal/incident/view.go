@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/notification"
 )
 
 // Fields returns the values that the fingerprint was made of.
@@ -22,19 +23,19 @@ func (inc *Incident) FirstAlert() (labels, annotations model.LabelSet) {
 
 // Overflow reports whether more alerts fire than are tracked one by one.
 func (inc *Incident) Overflow() bool {
-	return slices.ContainsFunc(inc.surplus, func(m member) bool { return m.standing.firing })
+	return slices.ContainsFunc(inc.overflow, func(m member) bool { return m.counted.firing })
 }
 
 // Members returns the loaded members, in the order of Notification.Alerts.
-func (inc *Incident) Members(env *Env) []AlertView {
+func (inc *Incident) Members(env *Env) []notification.Alert {
 	return inc.views(env, time.Time{}, func(*member) bool { return true })
 }
 
 // Notification writes out a job, and notes in it whether it was called over. It
 // needs every member.
-func (inc *Incident) Notification(job *Job, env *Env) Notification {
-	inc.borrowAbout(job.about)
-	n := Notification{
+func (inc *Incident) Notification(job *Job, env *Env) notification.Notification {
+	inc.borrowDescription(job.description)
+	n := notification.Notification{
 		ID:          fmt.Sprintf("%s-%s-%d-%d", inc.Fingerprint, job.Destination, job.At.UnixMilli(), job.sequence),
 		Kind:        job.Kind,
 		Destination: job.Destination,
@@ -51,25 +52,26 @@ func (inc *Incident) Notification(job *Job, env *Env) Notification {
 		Overflow:    inc.Overflow(),
 		Plain:       job.plain,
 	}
-	if job.Kind == Notice {
+	n.FirstSeenKind, _, _ = SplitSightingKey(inc.Fingerprint)
+	if job.Kind == notification.Notice {
 		n.Key = fmt.Sprintf("%s:notice:%d", inc.Fingerprint, job.At.UnixMilli())
 	}
 	var newsSince time.Time
-	if job.Kind == Remind {
+	if job.Kind == notification.Remind {
 		newsSince = job.newsSince
 	}
 
-	inEpisode := func(m *member) bool { return m.standing.firing || !m.top().clearedAt.Before(job.since) }
+	inEpisode := func(m *member) bool { return m.counted.firing || !m.top().clearedAt.Before(job.since) }
 	n.Alerts = inc.views(env, newsSince, func(m *member) bool {
-		return inEpisode(m) && inc.route(m.standing.route).leg(job.Destination) != nil
+		return inEpisode(m) && inc.route(m.counted.route).target(job.Destination) != nil
 	})
 	if len(n.Alerts) == 0 { // a fallback, or a lane that its members have left
 		n.Alerts = inc.views(env, newsSince, inEpisode)
 	}
 	if len(n.Alerts) == 0 {
 		labels, annotations := inc.FirstAlert()
-		n.Alerts = []AlertView{{Labels: labels, Annotations: annotations, Severity: job.Severity, StartsAt: job.since}}
-		if job.Kind == Close {
+		n.Alerts = []notification.Alert{{Labels: labels, Annotations: annotations, Severity: job.Severity, StartsAt: job.since}}
+		if job.Kind == notification.Close {
 			n.Alerts[0].EndsAt = job.At
 		}
 	}
@@ -78,7 +80,7 @@ func (inc *Incident) Notification(job *Job, env *Env) Notification {
 	return n
 }
 
-func (inc *Incident) views(env *Env, newsSince time.Time, include func(*member) bool) []AlertView {
+func (inc *Incident) views(env *Env, newsSince time.Time, include func(*member) bool) []notification.Alert {
 	type described struct {
 		*member
 		text detail
@@ -97,10 +99,10 @@ func (inc *Incident) views(env *Env, newsSince time.Time, include func(*member) 
 		return slices.CompareFunc(a.text.labels, b.text.labels, func(p, q pair) int { return cmp.Compare(p.value, q.value) })
 	})
 
-	views := make([]AlertView, len(chosen))
+	views := make([]notification.Alert, len(chosen))
 	for i, m := range chosen {
 		d, top := m.text, m.top()
-		views[i] = AlertView{
+		views[i] = notification.Alert{
 			Labels:       d.labelsAs(top, env.Router.SeverityLabel()),
 			Annotations:  setOf(d.annotations),
 			Severity:     top.level,
@@ -117,4 +119,38 @@ func (inc *Incident) views(env *Env, newsSince time.Time, include func(*member) 
 		}
 	}
 	return views
+}
+
+// over returns how the problem that a job announces has ended, or zero if it
+// goes on. A journal cannot tell, since other members may fire in the store.
+func (inc *Incident) over(job *Job, n *notification.Notification, env *Env) notification.Ending {
+	l := inc.Lane(job.Destination)
+	fires := func(a notification.Alert) bool { return a.Firing() && a.Severity >= job.Severity }
+	if l == nil || !job.announces() || env.OnJournal || n.Overflow || slices.ContainsFunc(n.Alerts, fires) {
+		return 0
+	}
+	for i := range l.Outbox.Items {
+		if item := &l.Outbox.Items[i]; item.closes() {
+			return item.Ending
+		}
+	}
+	if l.State() == StateRecovering {
+		return l.Recovery.ending
+	}
+	return 0
+}
+
+// conclude has people told at once if what they were told is over returns before
+// its lane closes. A return is otherwise no news.
+func (e Delivered) conclude(s *step) {
+	if !e.Job.saidOver {
+		return
+	}
+	for i := range s.Lanes {
+		l := &s.Lanes[i]
+		justRecorded := l.sent.recorded[0] == e.Job.Owner && l.sent.announcedAt.Equal(s.now)
+		if justRecorded && l.Open() && !l.Outbox.hasPage() {
+			l.reminder.reassertAt = s.now
+		}
+	}
 }

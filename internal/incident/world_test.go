@@ -12,6 +12,7 @@ import (
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/receiver"
 )
 
@@ -48,7 +49,7 @@ type world struct {
 
 	// onStep and onAttempt see all that happens. problem is empty for a delivery.
 	onStep    func(incident.Event, incident.Outcome)
-	onAttempt func(job *incident.Job, n incident.Notification, problem string)
+	onAttempt func(job *incident.Job, n notification.Notification, problem string)
 }
 
 func newWorld(t *testing.T) *world {
@@ -68,7 +69,7 @@ func (w *world) configure(yaml string) {
 		behaviour := incident.Destination{Place: d.Name, Escalation: d.Escalation}
 		switch {
 		case d.PagerDuty != nil:
-			behaviour.Keyed = true
+			behaviour.Traits = notification.Traits{Keyed: true, Unordered: true, LimitsTriggers: true}
 			behaviour.Place, err = d.PagerDuty.RoutingKey.Read()
 			w.must(err)
 		case d.Slack != nil && d.Slack.Token.IsSet():
@@ -154,10 +155,10 @@ func (w *world) runUntil(end time.Time) {
 		next, destination := inc.WakeAt, ""
 		for i := range inc.Lanes {
 			l := &inc.Lanes[i]
-			if _, known := w.env.Destinations[l.Destination]; !known || len(l.Outbox) == 0 || w.conditions[l.Destination] == paused {
+			if _, known := w.env.Destinations[l.Destination]; !known || len(l.Outbox.Items) == 0 || w.conditions[l.Destination] == paused {
 				continue
 			}
-			if at := l.DueAt(); next.IsZero() || at.Before(next) {
+			if at := l.Outbox.DueAt(); next.IsZero() || at.Before(next) {
 				next, destination = at, l.Destination
 			}
 		}
@@ -181,7 +182,7 @@ func (w *world) claim(destination string) *incident.Job {
 	return w.step(incident.Claim{Destination: destination, Owner: w.lastOwner}).Job
 }
 
-func (w *world) attempt(job *incident.Job, n incident.Notification) {
+func (w *world) attempt(job *incident.Job, n notification.Notification) {
 	state := w.conditions[job.Destination]
 	if refused := state == refusing || state == picky && !n.Plain; refused || state == down {
 		w.onAttempt(job, n, string(state))
@@ -191,7 +192,7 @@ func (w *world) attempt(job *incident.Job, n incident.Notification) {
 	w.onAttempt(job, n, "")
 	delivered := incident.Delivered{Job: job}
 	if w.env.Destinations[job.Destination].Edits && n.Receipt == "" {
-		delivered.Receipt = incident.Receipt(sinceStart(w.now))
+		delivered.Receipt = notification.Receipt(sinceStart(w.now))
 	}
 	w.step(delivered)
 }

@@ -91,7 +91,7 @@ func TestOneOfTwoRacingReplicasOpens(t *testing.T) {
 		other.Link.Set(faulty.Faults{Latency: time.Millisecond, Conflict: 0.3})
 		equal(t, "openings", storm(t, c, 100, r, other), 1)
 		equal(t, "members", r.Incident("a").Firing(), 100)
-		equal(t, "notifications", len(r.Incident("a").Lane(pager).Outbox), 1)
+		equal(t, "notifications", len(r.Incident("a").Lane(pager).Outbox.Items), 1)
 	})
 }
 
@@ -102,7 +102,7 @@ func TestACommitWhoseReplyWasLostHasOneEffect(t *testing.T) {
 			t.Fatalf("got %v, want the store's error", err)
 		}
 		equal(t, "decision", r.Must(c.Firing("a", "1", routing.Error)).Decision, incident.DecisionSuppressed)
-		equal(t, "notifications", len(r.Incident("a").Lane(pager).Outbox), 1)
+		equal(t, "notifications", len(r.Incident("a").Lane(pager).Outbox.Items), 1)
 	})
 }
 

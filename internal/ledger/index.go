@@ -71,9 +71,9 @@ func placements(inc *incident.Incident) []store.Placement {
 		}
 	}
 	for i := range inc.Lanes {
-		if lane := &inc.Lanes[i]; len(lane.Outbox) > 0 {
-			add(Outbox(lane.Destination), band(inc.Urgency(lane))|ScoreOf(lane.DueAt()))
-			add(Backlog(lane.Destination), ScoreOf(lane.Outbox[0].At))
+		if lane := &inc.Lanes[i]; len(lane.Outbox.Items) > 0 {
+			add(Outbox(lane.Destination), band(inc.Urgency(lane))|ScoreOf(lane.Outbox.DueAt()))
+			add(Backlog(lane.Destination), ScoreOf(lane.Outbox.Items[0].At))
 		}
 	}
 	if n := len(inc.Losses); n > 0 {
@@ -82,8 +82,8 @@ func placements(inc *incident.Incident) []store.Placement {
 	if inc.Drop.Listed() {
 		add(Drops, ScoreOf(inc.Drop.First))
 	}
-	if inc.Entries.Listed() {
-		add(Audits, ScoreOf(inc.Entries.Flagged.FlaggedAt))
+	if inc.Reentries.Listed() {
+		add(Audits, ScoreOf(inc.Reentries.Flagged.FlaggedAt))
 	}
 	if inc.Sighting.Listed() {
 		add(Seen(inc.Sighting.Kind), ScoreOf(inc.Sighting.First))

@@ -122,7 +122,7 @@ func deliverAtOnce(t *testing.T, r *ledgertest.Replica) func(*ledger.Change) {
 	t.Cleanup(wg.Wait)
 	return func(change *ledger.Change) {
 		fp, lane := change.Incident.Fingerprint, change.Incident.Lane(pager)
-		if lane == nil || len(lane.Outbox) == 0 || lane.Leased() {
+		if lane == nil || len(lane.Outbox.Items) == 0 || lane.Outbox.Leased() {
 			return
 		}
 		wg.Go(func() {

@@ -8,13 +8,13 @@ import (
 
 	"github.com/prometheus/common/model"
 
-	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/notification"
 )
 
 const runbookAnnotation = "runbook_url"
 
 // headline is the annotation that best says what is wrong, not yet cleaned or cut.
-func headline(a incident.AlertView) string {
+func headline(a notification.Alert) string {
 	for _, name := range []model.LabelName{"summary", "title", "message", "description"} {
 		if text := strings.TrimSpace(string(a.Annotations[name])); text != "" {
 			return text
@@ -24,7 +24,7 @@ func headline(a incident.AlertView) string {
 }
 
 // details is what a's annotations say beyond the title.
-func details(a incident.AlertView) string {
+func details(a notification.Alert) string {
 	head := strings.TrimSpace(clean(headline(a)))
 	if head == "" {
 		return annotationLines(a.Annotations)

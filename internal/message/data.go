@@ -9,7 +9,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/fingerprint"
-	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/notification"
 )
 
 // templateData is what a template sees. Its field names are public interface.
@@ -56,11 +56,11 @@ func (s summary) templateData(pageURL string, mask func(string) string) *templat
 	return &templateData{
 		Data: amtemplate.Data{
 			Receiver:          text(s.Destination),
-			Status:            Status(s.Kind != incident.Close && !Recovering(s.Notification)),
+			Status:            Status(s.Kind != notification.Close && !Recovering(s.Notification)),
 			Alerts:            alerts,
 			GroupLabels:       pairs(s.groupLabels()),
 			CommonLabels:      pairs(s.shared),
-			CommonAnnotations: pairs(common(s.members, func(a incident.AlertView) model.LabelSet { return a.Annotations })),
+			CommonAnnotations: pairs(common(s.members, func(a notification.Alert) model.LabelSet { return a.Annotations })),
 			ExternalURL:       text(s.lead.ExternalURL),
 		},
 		Incident: incidentData{
@@ -100,7 +100,7 @@ func Status(firing bool) string {
 }
 
 // Fields returns the identity's fields by name.
-func Fields(n incident.Notification) model.LabelSet {
+func Fields(n notification.Notification) model.LabelSet {
 	fields := make(model.LabelSet, len(n.Fields))
 	for _, f := range n.Fields {
 		fields[model.LabelName(f.Name)] = model.LabelValue(f.Value)

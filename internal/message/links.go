@@ -9,7 +9,7 @@ import (
 	"github.com/prometheus/alertmanager/pkg/labels"
 	"github.com/prometheus/common/model"
 
-	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/notification"
 )
 
 // A longer link is left out, since a cut one would lead elsewhere.
@@ -24,15 +24,15 @@ type Link struct {
 
 func (s summary) links(pageURL string) []Link {
 	links := []Link{
-		{"Runbook", s.firstURL(func(a incident.AlertView) string { return string(a.Annotations[runbookAnnotation]) })},
-		{"Source", s.firstURL(func(a incident.AlertView) string { return a.GeneratorURL })},
+		{"Runbook", s.firstURL(func(a notification.Alert) string { return string(a.Annotations[runbookAnnotation]) })},
+		{"Source", s.firstURL(func(a notification.Alert) string { return a.GeneratorURL })},
 		{"Silence", webURL(s.silenceURL())},
 		{"Incident", webURL(pageURL)},
 	}
 	return slices.DeleteFunc(links, func(l Link) bool { return l.URL == "" })
 }
 
-func (s summary) firstURL(urlOf func(incident.AlertView) string) string {
+func (s summary) firstURL(urlOf func(notification.Alert) string) string {
 	for _, a := range s.members {
 		if link := webURL(urlOf(a)); link != "" {
 			return link
@@ -44,13 +44,13 @@ func (s summary) firstURL(urlOf func(incident.AlertView) string) string {
 // silenceURL opens the sender's form for a new silence, filled in with the shared labels.
 // The severity is among them on purpose: silencing a warning must not hide its escalation.
 func (s summary) silenceURL() string {
-	if s.Kind == incident.Close {
+	if s.Kind == notification.Close {
 		return ""
 	}
 	if s.lead.SilenceURL != "" {
 		return s.lead.SilenceURL
 	}
-	alertmanager := s.firstURL(func(a incident.AlertView) string { return a.ExternalURL })
+	alertmanager := s.firstURL(func(a notification.Alert) string { return a.ExternalURL })
 	if alertmanager == "" || len(s.shared) == 0 {
 		return ""
 	}

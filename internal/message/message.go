@@ -7,7 +7,7 @@ import (
 	"log/slog"
 	"strings"
 
-	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/notification"
 )
 
 const (
@@ -41,13 +41,13 @@ func NewRenderer(templates *Templates, externalURL string, logger *slog.Logger) 
 
 // Render words n as plain text. With n.Plain it uses no template, and gives
 // only a short title and alertgate's own remarks.
-func (r *Renderer) Render(n incident.Notification) Message { return r.render(n, plainText) }
+func (r *Renderer) Render(n notification.Notification) Message { return r.render(n, plainText) }
 
 // RenderSlack is Render with Title and Text in Slack's markup, of which only a
 // template's own is live. Shorten them with CutSlack.
-func (r *Renderer) RenderSlack(n incident.Notification) Message { return r.render(n, slackMarkup) }
+func (r *Renderer) RenderSlack(n notification.Notification) Message { return r.render(n, slackMarkup) }
 
-func (r *Renderer) render(n incident.Notification, f *format) Message {
+func (r *Renderer) render(n notification.Notification, f *format) Message {
 	s := summarize(n)
 	title, remarks := f.escape(s.title()), f.escape(s.remarks())
 	if n.Plain {
@@ -70,8 +70,8 @@ func (r *Renderer) render(n incident.Notification, f *format) Message {
 	}
 }
 
-func (r *Renderer) pageURL(n incident.Notification) string {
-	if _, _, isEvent := incident.SplitSightingKey(n.Fingerprint); isEvent || r.externalURL == "" {
+func (r *Renderer) pageURL(n notification.Notification) string {
+	if n.FirstSeenKind != "" || r.externalURL == "" {
 		return ""
 	}
 	return r.externalURL + "/incidents/" + string(n.Fingerprint)

@@ -14,19 +14,19 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/fingerprint"
-	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/routing"
 )
 
 var began = time.Date(2026, 3, 1, 3, 0, 0, 0, time.UTC)
 
-func opening(members int) incident.Notification {
-	n := incident.Notification{
-		Kind: incident.Open, Destination: "chat", Fingerprint: "fp1:ab", Severity: routing.Critical, Since: began,
+func opening(members int) notification.Notification {
+	n := notification.Notification{
+		Kind: notification.Open, Destination: "chat", Fingerprint: "fp1:ab", Severity: routing.Critical, Since: began,
 		Fields: []fingerprint.Value{{Name: "rule", Value: "DiskFull"}, {Name: "scope"}, {Name: "environment", Value: "eu west"}},
 	}
 	for i := range members {
-		n.Alerts = append(n.Alerts, incident.AlertView{
+		n.Alerts = append(n.Alerts, notification.Alert{
 			Labels:      model.LabelSet{"alertname": "DiskFull", "env": "eu west", "pod": model.LabelValue(fmt.Sprint(i))},
 			Annotations: model.LabelSet{"summary": "Nearly full"},
 		})
@@ -45,14 +45,14 @@ func renderer(t testing.TB, title, text string) (*Renderer, *strings.Builder) {
 }
 
 func TestDefaultWording(t *testing.T) {
-	type change func(*incident.Notification)
+	type change func(*notification.Notification)
 	for name, c := range map[string]struct {
 		members int
 		change  change
 		want    string
 	}{
-		"escalation with a note": {1, func(n *incident.Notification) {
-			n.Kind, n.Previous, n.Note = incident.Escalate, routing.Warning, "The pager\nis failing."
+		"escalation with a note": {1, func(n *notification.Notification) {
+			n.Kind, n.Previous, n.Note = notification.Escalate, routing.Warning, "The pager\nis failing."
 			n.Alerts[0].Annotations["description"] = "3% left.\r\nFull by\x00noon."
 		}, `[CRITICAL] DiskFull (eu west) on 0: Nearly full
 The pager is failing.
@@ -61,8 +61,8 @@ Escalated from warning to critical.
 Labels: env=eu west, pod=0
 3% left.
 Full by noon.`},
-		"reminder puts news first": {9, func(n *incident.Notification) {
-			n.Kind, n.Overflow = incident.Remind, true
+		"reminder puts news first": {9, func(n *notification.Notification) {
+			n.Kind, n.Overflow = notification.Remind, true
 			n.Alerts[7].New, n.Alerts[0].Muted, n.Alerts[8].EndsAt = true, true, began
 		}, `[STILL CRITICAL] DiskFull (eu west): Nearly full
 More than 8 alerts firing (1 new, 1 muted, 1 cleared) since 2026-03-01 03:00 UTC
@@ -74,22 +74,22 @@ More than 8 alerts firing (1 new, 1 muted, 1 cleared) since 2026-03-01 03:00 UTC
 … and 3 more
 Labels: env=eu west`},
 		"recovering": {
-			1, func(n *incident.Notification) { n.Kind, n.Alerts[0].EndsAt = incident.Refresh, began },
+			1, func(n *notification.Notification) { n.Kind, n.Alerts[0].EndsAt = notification.Refresh, began },
 			`[RECOVERING] DiskFull (eu west) on 0: Nearly full
 Recovering: nothing is firing. It closes if it stays clear.
 Began 2026-03-01 03:00 UTC, critical, 1 alert
 Labels: env=eu west, pod=0`,
 		},
 		"expired with no alerts": {
-			0, func(n *incident.Notification) { n.Kind, n.Ending = incident.Close, incident.Expired },
+			0, func(n *notification.Notification) { n.Kind, n.Ending = notification.Close, notification.Expired },
 			`[EXPIRED] DiskFull (eu west)
 Expired: its alerts are no longer heard of. The problem may still be there.
 Began 2026-03-01 03:00 UTC, critical`,
 		},
-		"no name and no annotations": {1, func(n *incident.Notification) {
-			n.Fields, n.Alerts[0] = nil, incident.AlertView{Labels: model.LabelSet{"host": "a"}}
+		"no name and no annotations": {1, func(n *notification.Notification) {
+			n.Fields, n.Alerts[0] = nil, notification.Alert{Labels: model.LabelSet{"host": "a"}}
 		}, "[CRITICAL] Alert (host=a)\n1 alert firing since 2026-03-01 03:00 UTC\nLabels: host=a"},
-		"plain": {3, func(n *incident.Notification) { n.Plain = true }, "[CRITICAL] DiskFull (eu west): Nearly full\n"},
+		"plain": {3, func(n *notification.Notification) { n.Plain = true }, "[CRITICAL] DiskFull (eu west): Nearly full\n"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			n := opening(c.members)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/notification"
 )
 
 func TestAFirstSightingIsWordedAsAnEvent(t *testing.T) {
@@ -22,7 +23,7 @@ func TestAFirstSightingIsWordedAsAnEvent(t *testing.T) {
 		"no headline":                   {[]string{"lost # rows"}, "", "lost # rows"},
 	} {
 		n := opening(1)
-		n.Kind, n.Fingerprint, n.Fields = incident.Notice, incident.SightingKey("error", "ab"), nil
+		n.Kind, n.Fingerprint, n.Fields = notification.Notice, incident.SightingKey("error", "ab"), nil
 		for _, value := range c.fields {
 			n.Fields = append(n.Fields, fingerprint.Value{Value: value})
 		}
@@ -36,7 +37,7 @@ func TestAFirstSightingIsWordedAsAnEvent(t *testing.T) {
 
 func TestANoticeCountsNoAlerts(t *testing.T) {
 	n := opening(1)
-	n.Kind, n.Note = incident.Notice, "It came back."
+	n.Kind, n.Note = notification.Notice, "It came back."
 	r, _ := renderer(t, "", "")
 	if got := r.Render(n).Text; !strings.HasPrefix(got, "It came back.\nLabels: ") {
 		t.Errorf("got %q", got)

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/routing"
 )
 
@@ -12,18 +12,18 @@ func TestWhatIsOverIsWordedAsOver(t *testing.T) {
 	const subject = "DiskFull (eu west) on 0: Nearly full"
 	const cleared = "Already over: it cleared before this could be sent."
 	for name, c := range map[string]struct {
-		kind                  incident.Kind
-		over                  incident.Ending
+		kind                  notification.Kind
+		over                  notification.Ending
 		plain                 bool
 		template, title, text string
 	}{
-		"opening":    {kind: incident.Open, over: incident.Resolved, title: "[OVER, WAS CRITICAL] " + subject, text: cleared + "\nBegan "},
-		"escalation": {kind: incident.Escalate, over: incident.Resolved, title: "[OVER, WAS CRITICAL] " + subject, text: cleared},
-		"reminder":   {kind: incident.Remind, over: incident.Resolved, title: "[OVER, WAS CRITICAL] " + subject, text: cleared},
-		"plain":      {kind: incident.Open, over: incident.Resolved, plain: true, title: "[OVER, WAS CRITICAL] " + subject, text: cleared},
-		"template":   {kind: incident.Open, over: incident.Resolved, template: "Disk {{ .Status }}", title: "[OVER, WAS CRITICAL] Disk resolved", text: cleared},
-		"expired":    {kind: incident.Open, over: incident.Expired, title: "[EXPIRED, WAS CRITICAL] " + subject, text: "Expired before"},
-		"by hand":    {kind: incident.Open, over: incident.ClosedByHand, title: "[CLOSED, WAS CRITICAL] " + subject, text: "Closed by hand before"},
+		"opening":    {kind: notification.Open, over: notification.Resolved, title: "[OVER, WAS CRITICAL] " + subject, text: cleared + "\nBegan "},
+		"escalation": {kind: notification.Escalate, over: notification.Resolved, title: "[OVER, WAS CRITICAL] " + subject, text: cleared},
+		"reminder":   {kind: notification.Remind, over: notification.Resolved, title: "[OVER, WAS CRITICAL] " + subject, text: cleared},
+		"plain":      {kind: notification.Open, over: notification.Resolved, plain: true, title: "[OVER, WAS CRITICAL] " + subject, text: cleared},
+		"template":   {kind: notification.Open, over: notification.Resolved, template: "Disk {{ .Status }}", title: "[OVER, WAS CRITICAL] Disk resolved", text: cleared},
+		"expired":    {kind: notification.Open, over: notification.Expired, title: "[EXPIRED, WAS CRITICAL] " + subject, text: "Expired before"},
+		"by hand":    {kind: notification.Open, over: notification.ClosedByHand, title: "[CLOSED, WAS CRITICAL] " + subject, text: "Closed by hand before"},
 	} {
 		n := opening(1)
 		n.Kind, n.Over, n.Plain, n.Previous, n.Alerts[0].EndsAt = c.kind, c.over, c.plain, routing.Warning, began

@@ -6,34 +6,32 @@ import (
 
 	"github.com/prometheus/common/model"
 
-	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/notification"
 )
 
 // summary is a notification with what its members have in common.
 type summary struct {
-	incident.Notification
-	members []incident.AlertView // those that fire, or all if none does
-	lead    incident.AlertView   // the first of them; zero if there is none
+	notification.Notification
+	members []notification.Alert // those that fire, or all if none does
+	lead    notification.Alert   // the first of them; zero if there is none
 	shared  model.LabelSet       // the labels that they all have
-	newKind string               // the first-seen kind, if this tells of an event and not of an incident
 }
 
-func summarize(n incident.Notification) summary {
+func summarize(n notification.Notification) summary {
 	s := summary{Notification: n, members: n.Alerts}
-	s.newKind, _, _ = incident.SplitSightingKey(n.Fingerprint)
 	if firing := CountFiring(n); firing > 0 {
 		s.members = n.Alerts[:firing]
 	}
 	if len(s.members) > 0 {
 		s.lead = s.members[0]
 	}
-	s.shared = common(s.members, func(a incident.AlertView) model.LabelSet { return a.Labels })
+	s.shared = common(s.members, func(a notification.Alert) model.LabelSet { return a.Labels })
 	return s
 }
 
 // CountFiring returns how many of n's alerts fire. They come first.
-func CountFiring(n incident.Notification) int {
-	if i := slices.IndexFunc(n.Alerts, func(a incident.AlertView) bool { return !a.Firing() }); i >= 0 {
+func CountFiring(n notification.Notification) int {
+	if i := slices.IndexFunc(n.Alerts, func(a notification.Alert) bool { return !a.Firing() }); i >= 0 {
 		return i
 	}
 	return len(n.Alerts)
@@ -41,11 +39,11 @@ func CountFiring(n incident.Notification) int {
 
 // Recovering reports whether n, though it is no closing, tells of a problem that
 // has stopped.
-func Recovering(n incident.Notification) bool {
-	return n.Over != 0 || n.Kind == incident.Refresh && CountFiring(n) == 0 && !n.Overflow
+func Recovering(n notification.Notification) bool {
+	return n.Over != 0 || n.Kind == notification.Refresh && CountFiring(n) == 0 && !n.Overflow
 }
 
-func common(alerts []incident.AlertView, setOf func(incident.AlertView) model.LabelSet) model.LabelSet {
+func common(alerts []notification.Alert, setOf func(notification.Alert) model.LabelSet) model.LabelSet {
 	if len(alerts) == 0 {
 		return nil
 	}

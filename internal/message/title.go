@@ -11,7 +11,7 @@ import (
 
 	"github.com/prometheus/common/model"
 
-	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/notification"
 )
 
 // title reads "[CRITICAL] DiskFull (checkout, production) on db-0: Disk is nearly full (+2 more)".
@@ -42,15 +42,15 @@ func (s summary) markedIfOver(title string) string {
 func (s summary) state() string {
 	severity := cmp.Or(s.Severity.String(), "firing")
 	switch {
-	case s.Kind == incident.Close:
+	case s.Kind == notification.Close:
 		return cmp.Or(endings[s.Ending].state, "closed")
 	case s.Over != 0:
 		return overWords(s.Over).state + ", was " + severity
-	case s.newKind != "":
-		return "new " + s.newKind
-	case s.Kind == incident.Notice:
+	case s.FirstSeenKind != "":
+		return "new " + s.FirstSeenKind
+	case s.Kind == notification.Notice:
 		return joinNonEmpty(" ", s.Severity.String(), "notice")
-	case s.Kind == incident.Remind:
+	case s.Kind == notification.Remind:
 		return "still " + severity
 	case Recovering(s.Notification):
 		return "recovering"
@@ -61,7 +61,7 @@ func (s summary) state() string {
 // subject takes the first field for what is broken, and the others for where.
 // Without it, the labels are all that there is to go by.
 func (s summary) subject() (what, where string) {
-	if s.newKind != "" {
+	if s.FirstSeenKind != "" {
 		return s.eventSubject()
 	}
 	values := make([]string, len(s.Fields))

@@ -8,7 +8,7 @@ import (
 
 	"github.com/prometheus/common/model"
 
-	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/notification"
 )
 
 // Each part has its own limit, so that a long one does not push out the rest.
@@ -28,20 +28,20 @@ const timeLayout = "2006-01-02 15:04 UTC"
 // phrase is a word for the title, and a sentence that explains it.
 type phrase struct{ state, sentence string }
 
-var endings = map[incident.Ending]phrase{
-	incident.Resolved:     {"resolved", "Resolved: its alerts have cleared, or no longer route here."},
-	incident.Expired:      {"expired", "Expired: its alerts are no longer heard of. The problem may still be there."},
-	incident.Escalated:    {"superseded", "Closed because it escalated: it goes on at a higher severity."},
-	incident.ClosedByHand: {"closed", "Closed by hand."},
-	incident.Duplicate:    {"duplicate", "Closed as a duplicate: the other copy goes on."},
+var endings = map[notification.Ending]phrase{
+	notification.Resolved:     {"resolved", "Resolved: its alerts have cleared, or no longer route here."},
+	notification.Expired:      {"expired", "Expired: its alerts are no longer heard of. The problem may still be there."},
+	notification.Escalated:    {"superseded", "Closed because it escalated: it goes on at a higher severity."},
+	notification.ClosedByHand: {"closed", "Closed by hand."},
+	notification.Duplicate:    {"duplicate", "Closed as a duplicate: the other copy goes on."},
 }
 
 // overWords are for an announcement whose problem ended while it waited.
-func overWords(ending incident.Ending) phrase {
+func overWords(ending notification.Ending) phrase {
 	switch ending {
-	case incident.Expired:
+	case notification.Expired:
 		return phrase{"expired", "Expired before this could be sent: its alerts are no longer heard of. The problem may still be there."}
-	case incident.ClosedByHand:
+	case notification.ClosedByHand:
 		return phrase{"closed", "Closed by hand before this could be sent."}
 	default:
 		return phrase{"over", "Already over: it cleared before this could be sent."}
@@ -52,13 +52,13 @@ func overWords(ending incident.Ending) phrase {
 func (s summary) remarks() string {
 	var change string
 	switch {
-	case s.Kind == incident.Close:
+	case s.Kind == notification.Close:
 		change = endings[s.Ending].sentence
 	case s.Over != 0:
 		change = overWords(s.Over).sentence
 	case Recovering(s.Notification):
 		change = "Recovering: nothing is firing. It closes if it stays clear."
-	case (s.Kind == incident.Open || s.Kind == incident.Escalate) && s.Previous != 0:
+	case (s.Kind == notification.Open || s.Kind == notification.Escalate) && s.Previous != 0:
 		change = fmt.Sprintf("Escalated from %s to %s.", s.Previous, s.Severity)
 	}
 	return joinNonEmpty("\n", Line(s.Note, maxValueBytes), change)
@@ -93,12 +93,12 @@ func (s summary) tally() string {
 	if !s.Since.IsZero() {
 		since = s.Since.UTC().Format(timeLayout)
 	}
-	if s.newKind != "" {
+	if s.FirstSeenKind != "" {
 		return joinNonEmpty(" ", "First seen", since)
-	} else if s.Kind == incident.Notice {
+	} else if s.Kind == notification.Notice {
 		return "" // it is never updated, so a count would go stale
 	}
-	if s.Kind == incident.Close || s.Over != 0 || !s.lead.Firing() || len(s.members) == 0 {
+	if s.Kind == notification.Close || s.Over != 0 || !s.lead.Firing() || len(s.members) == 0 {
 		if since == "" {
 			return ""
 		}
@@ -125,7 +125,7 @@ func (s summary) tally() string {
 	return joinNonEmpty(" since ", line, since)
 }
 
-func (s summary) isNews(a incident.AlertView) bool { return a.New && s.Kind == incident.Remind }
+func (s summary) isNews(a notification.Alert) bool { return a.New && s.Kind == notification.Remind }
 
 // memberLines lists the first members, news before the rest, by the labels that tell them apart.
 func (s summary) memberLines() []string {
@@ -146,7 +146,7 @@ func (s summary) memberLines() []string {
 	return lines
 }
 
-func (s summary) memberLine(a incident.AlertView) string {
+func (s summary) memberLine(a notification.Alert) string {
 	line := "• " + cut(cmp.Or(labelList(a.Labels, s.shared), "no further labels"), maxLineBytes)
 	if s.isNews(a) {
 		line += " (new)"

@@ -11,6 +11,7 @@ import (
 	"github.com/alertgate/alertgate/internal/hygiene"
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/ledger"
+	"github.com/alertgate/alertgate/internal/notification"
 )
 
 // Report is what a configuration would have sent. Its JSON is public interface.
@@ -51,21 +52,21 @@ func (c *Counts) pages() int { return c.Opened + c.Escalated }
 func (c *Counts) count(q *incident.Queued) {
 	c.LongestHoldSeconds = max(c.LongestHoldSeconds, q.HeldFor.Seconds())
 	switch q.Kind {
-	case incident.Open, incident.Escalate:
+	case notification.Open, notification.Escalate:
 		if q.Previous == 0 {
 			c.Opened++
 		} else {
 			c.Escalated++
 		}
-	case incident.Remind:
+	case notification.Remind:
 		c.Reminded++
-	case incident.Close:
-		if c.Resolved++; q.Ending == incident.Expired {
+	case notification.Close:
+		if c.Resolved++; q.Ending == notification.Expired {
 			c.Expired++
 		}
-	case incident.Notice:
+	case notification.Notice:
 		c.Notices++
-	case incident.Refresh:
+	case notification.Refresh:
 	}
 }
 
@@ -104,7 +105,7 @@ func (t *tally) watch(_ time.Time, change *ledger.Change) {
 			}
 		}
 		for j := range step.Queued {
-			if q := &step.Queued[j]; !q.Echo && !closesToReopen(step.Queued[j:]) {
+			if q := &step.Queued[j]; !q.ForOrder && !closesToReopen(step.Queued[j:]) {
 				for _, c := range countsFor(q.Destination) {
 					c.count(q)
 				}
@@ -115,8 +116,8 @@ func (t *tally) watch(_ time.Time, change *ledger.Change) {
 
 // closesToReopen reports whether queued begins with the two halves of one escalation.
 func closesToReopen(queued []incident.Queued) bool {
-	return len(queued) > 1 && queued[0].Ending == incident.Escalated &&
-		queued[1].Kind == incident.Open && queued[1].Destination == queued[0].Destination
+	return len(queued) > 1 && queued[0].Ending == notification.Escalated &&
+		queued[1].Kind == notification.Open && queued[1].Destination == queued[0].Destination
 }
 
 func ruleOfIncident(inc *incident.Incident) string {

@@ -11,6 +11,7 @@ import (
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/ledger"
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/routing"
 )
 
@@ -65,7 +66,7 @@ func (s *side) watch(at time.Time, change *ledger.Change) {
 			s.forget(inc.Fingerprint, func(m membership) bool { return !inc.Holds(m.member) })
 		}
 		for j := range step.Queued {
-			if q := &step.Queued[j]; !q.Echo && (q.Kind == incident.Open || q.Kind == incident.Escalate) {
+			if q := &step.Queued[j]; !q.ForOrder && (q.Kind == notification.Open || q.Kind == notification.Escalate) {
 				s.page(at, inc, q)
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/alertgate/alertgate/internal/history"
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/ledger"
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/internal/replay"
 )
 
@@ -65,11 +66,11 @@ func (m *meter) watch(at time.Time, change *ledger.Change) {
 	var raised []string
 	for i := range change.Steps {
 		for _, q := range change.Steps[i].Queued {
-			rise := q.Kind == incident.Open || q.Kind == incident.Escalate
+			rise := q.Kind == notification.Open || q.Kind == notification.Escalate
 			if rise {
 				raised = append(raised, q.Destination)
 			}
-			if rise || q.Kind == incident.Remind {
+			if rise || q.Kind == notification.Remind {
 				m.Pages++
 			}
 		}
@@ -77,7 +78,7 @@ func (m *meter) watch(at time.Time, change *ledger.Change) {
 	for i := range change.Incident.Lanes {
 		lane := &change.Incident.Lanes[i]
 		id := laneID{change.Incident.Fingerprint, lane.Destination}
-		if wait, ended := track(m.waitingSince, id, !lane.HoldUntil.IsZero(), at); ended {
+		if wait, ended := track(m.waitingSince, id, !lane.Hold.Until.IsZero(), at); ended {
 			if slices.Contains(raised, lane.Destination) {
 				m.LongestDelay = max(m.LongestDelay, wait)
 			} else {

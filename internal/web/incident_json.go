@@ -109,7 +109,7 @@ func summarize(inc *incident.Incident) incidentSummary {
 	if inc.Drop.Listed() {
 		summary.Tags = append(summary.Tags, inc.Drop.Tag)
 	}
-	if inc.Entries.Listed() {
+	if inc.Reentries.Listed() {
 		summary.Tags = append(summary.Tags, hygiene.AuditTag)
 	}
 	for i := range inc.Lanes {
@@ -124,16 +124,16 @@ func summarize(inc *incident.Incident) incidentSummary {
 func describeLane(fp fingerprint.Fingerprint, lane *incident.Lane) laneJSON {
 	l := laneJSON{
 		Destination: lane.Destination, State: lane.State(), Severity: lane.Severity, Key: lane.Key(fp),
-		OpenedAt: lane.OpenedAt, NotifiedAt: lane.NotifiedAt, CooldownUntil: lane.CooldownUntil, Fallback: lane.Fallback,
-		Pending: []string{}, FailingSince: lane.Trouble.Since, RetryAt: lane.Trouble.RetryAt, LastError: lane.Trouble.Error,
+		OpenedAt: lane.OpenedAt, NotifiedAt: lane.Cooldown.Since, CooldownUntil: lane.Cooldown.Until, Fallback: lane.Fallback,
+		Pending: []string{}, FailingSince: lane.Outbox.Trouble.Since, RetryAt: lane.Outbox.Trouble.RetryAt, LastError: lane.Outbox.Trouble.Error,
 	}
-	if lane.Holding() {
-		l.HeldUntil = lane.HoldUntil
+	if lane.Hold.Running() {
+		l.HeldUntil = lane.Hold.Until
 	}
-	if !lane.UnwantedSince.IsZero() {
-		l.ClosesAt = lane.UnwantedSince.Add(lane.Policy.ResolveAfter)
+	if !lane.Recovery.ClearSince.IsZero() {
+		l.ClosesAt = lane.Recovery.ClearSince.Add(lane.Policy.ResolveAfter)
 	}
-	for _, item := range lane.Outbox {
+	for _, item := range lane.Outbox.Items {
 		l.Pending = append(l.Pending, item.Kind.String())
 	}
 	return l

@@ -15,6 +15,7 @@ import (
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/ledger"
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/internal/store"
 	"github.com/alertgate/alertgate/routing"
 )
@@ -87,9 +88,9 @@ func (f incidentFilter) admits(inc *incident.Incident, env *incident.Env) bool {
 	members := inc.Members(env)
 	if len(members) == 0 {
 		labels, annotations := inc.FirstAlert()
-		members = []incident.AlertView{{Labels: labels, Annotations: annotations}}
+		members = []notification.Alert{{Labels: labels, Annotations: annotations}}
 	}
-	return slices.ContainsFunc(members, func(m incident.AlertView) bool {
+	return slices.ContainsFunc(members, func(m notification.Alert) bool {
 		return wanted.allIn(m.Labels, m.Annotations) && (f.matchers == nil || f.matchers.Matches(fields.Merge(m.Labels)))
 	})
 }

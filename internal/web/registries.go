@@ -62,8 +62,8 @@ func (s *server) listDrops(w http.ResponseWriter, r *http.Request) {
 func (s *server) listAudits(w http.ResponseWriter, r *http.Request) {
 	audit, now := s.Gate.Config().Hygiene.Audit, s.Gate.Ledger.Now()
 	listRegistry(s, w, r, incident.Audits, ledger.Audits, func(inc *incident.Incident) auditJSON {
-		window := inc.Entries.Flagged
-		return auditJSON{inc.Fingerprint, hygiene.AuditTag, fieldsOf(inc), window.Reentries, window.Start, window.FlaggedAt, audit.Flags(inc.Entries, now)}
+		window := inc.Reentries.Flagged
+		return auditJSON{inc.Fingerprint, hygiene.AuditTag, fieldsOf(inc), window.Reentries, window.Start, window.FlaggedAt, audit.Flags(inc.Reentries, now)}
 	})
 }
 
@@ -131,12 +131,12 @@ func (s *server) unlist(w http.ResponseWriter, r *http.Request, registry inciden
 	var outcome incident.Outcome
 	var err error
 	if wellFormed {
-		outcome, err = s.Gate.Ledger.ApplyOne(r.Context(), key, incident.Unlist{From: registry})
+		outcome, err = s.Gate.Ledger.ApplyOne(r.Context(), key, incident.DeleteEntry{From: registry})
 	}
 	switch {
 	case err != nil:
 		replyUnavailable(w, err)
-	case !outcome.Unlisted:
+	case !outcome.Deleted:
 		replyError(w, http.StatusNotFound, "there is no such entry")
 	default:
 		w.WriteHeader(http.StatusNoContent)

@@ -50,10 +50,12 @@ func (c *Codec) split(data []byte) (fields []field) {
 		}
 		f := field{tag: tag, kind: kind, whole: data[:size]}
 		_, _, tagSize := protowire.ConsumeTag(data)
-		if kind == protowire.VarintType {
+		switch kind {
+		case protowire.VarintType:
 			f.number, _ = protowire.ConsumeVarint(data[tagSize:])
-		} else if kind == protowire.BytesType {
+		case protowire.BytesType:
 			f.bytes, _ = protowire.ConsumeBytes(data[tagSize:])
+		default:
 		}
 		fields, data = append(fields, f), data[size:]
 	}

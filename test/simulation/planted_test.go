@@ -74,7 +74,7 @@ func (b bug) tamper(writes []store.Write) []store.Write {
 		case cooldownWithoutItem:
 			if inc, err := incident.Decode(fingerprint.Fingerprint(write.Key), write.Head); err == nil {
 				for i := range inc.Lanes {
-					inc.Lanes[i].Outbox = nil
+					inc.Lanes[i].Outbox.Items = nil
 				}
 				write.Head = inc.Header()
 				stayOutOf("outbox/")

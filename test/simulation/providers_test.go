@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/routing"
 )
 
@@ -35,7 +35,7 @@ type view struct {
 // opening is a PagerDuty incident, or a Slack message that says "firing".
 type opening struct {
 	key     string
-	receipt incident.Receipt
+	receipt notification.Receipt
 	level   routing.Severity
 }
 
@@ -46,7 +46,7 @@ func (v *view) level() (level routing.Severity) {
 	return level
 }
 
-func (v *view) receive(n incident.Notification) incident.Receipt {
+func (v *view) receive(n notification.Notification) notification.Receipt {
 	// The bot finds its message by the receipt. Elsewhere the key says what is meant.
 	meant := func(o *opening) bool {
 		if v.destination == bot {
@@ -55,7 +55,7 @@ func (v *view) receive(n incident.Notification) incident.Receipt {
 		return o.key == n.Key
 	}
 	switch n.Kind {
-	case incident.Refresh:
+	case notification.Refresh:
 		// An edit makes a message say "firing", whatever it said.
 		if i := slices.IndexFunc(v.open, meant); i >= 0 {
 			v.open[i].level = n.Severity
@@ -63,8 +63,8 @@ func (v *view) receive(n incident.Notification) incident.Receipt {
 			v.open = append(v.open, &opening{n.Key, n.Receipt, n.Severity})
 		}
 		return n.Receipt
-	case incident.Close:
-		if n.Ending == incident.Expired && slices.ContainsFunc(v.open, meant) {
+	case notification.Close:
+		if n.Ending == notification.Expired && slices.ContainsFunc(v.open, meant) {
 			v.find(expired, "closed by expiry")
 		}
 		v.open = slices.DeleteFunc(v.open, meant)
@@ -76,7 +76,7 @@ func (v *view) receive(n incident.Notification) incident.Receipt {
 	seen := slices.Contains(v.posted, n.ID)
 	v.posted = append(v.posted, n.ID)
 	if i := slices.IndexFunc(v.open, meant); i >= 0 {
-		if v.destination != pager && (seen || n.Kind == incident.Open) {
+		if v.destination != pager && (seen || n.Kind == notification.Open) {
 			v.find(repeated, "%s posted again", n.Kind)
 		}
 		v.open[i].level = max(v.open[i].level, n.Severity)
@@ -100,7 +100,7 @@ func (v *view) receive(n incident.Notification) incident.Receipt {
 	}
 	v.openings, v.decidedAt = v.openings+1, n.At
 	if v.destination == bot {
-		o.receipt = incident.Receipt(fmt.Sprint(v.problem.name, "#", v.openings))
+		o.receipt = notification.Receipt(fmt.Sprint(v.problem.name, "#", v.openings))
 	}
 	v.open = append(v.open, o)
 	return o.receipt

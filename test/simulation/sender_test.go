@@ -10,7 +10,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/internal/gate"
-	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/receiver"
 	"github.com/alertgate/alertgate/routing"
 )
@@ -62,7 +62,7 @@ func newProblem(w *world, i int) *problem {
 	return p
 }
 
-func (w *world) problemOf(n incident.Notification) *problem {
+func (w *world) problemOf(n notification.Notification) *problem {
 	name := string(n.Alerts[0].Labels["alertname"])
 	return w.problems[slices.IndexFunc(w.problems, func(p *problem) bool { return p.name == name })]
 }

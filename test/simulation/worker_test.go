@@ -6,6 +6,7 @@ import (
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/ledger"
+	"github.com/alertgate/alertgate/internal/notification"
 )
 
 // These are as in package delivery.
@@ -87,7 +88,7 @@ func (o *outbox) writeOut(fp fingerprint.Fingerprint, job *incident.Job, claimed
 	o.step(o.latency(), func() { o.send(job, n) })
 }
 
-func (o *outbox) send(job *incident.Job, n incident.Notification) {
+func (o *outbox) send(job *incident.Job, n notification.Notification) {
 	var result incident.Event = incident.Failed{Job: job, Started: o.clock(), Error: "503", RetryIn: o.between(time.Second, 5*time.Second)}
 	if o.providersFailing == 0 || o.chance(0.2) {
 		o.logf("%s sends from its %s to %s: %s %s %s, ending %s, receipt %q", o.name, o.source, n.Destination, n.Kind, n.Key, n.Severity, n.Ending, n.Receipt)

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/alertgate/alertgate/internal/delivery/provider"
-	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/message"
+	"github.com/alertgate/alertgate/internal/notification"
 )
 
 const maxTextBytes = 2000
@@ -20,8 +20,8 @@ type Sender struct {
 }
 
 // Send writes one line at level info.
-func (s *Sender) Send(ctx context.Context, n incident.Notification) (provider.Result, error) {
-	if n.Kind == incident.Refresh {
+func (s *Sender) Send(ctx context.Context, n notification.Notification) (provider.Result, error) {
+	if n.Kind == notification.Refresh {
 		return provider.Result{Skipped: true}, nil
 	}
 	m := s.Renderer.Render(n)
@@ -34,7 +34,7 @@ func (s *Sender) Send(ctx context.Context, n incident.Notification) (provider.Re
 		slog.String("title", m.Title),
 		slog.String("text", message.Line(strings.ReplaceAll(m.Text, "\n", " | "), maxTextBytes)),
 	}
-	if n.Kind == incident.Close {
+	if n.Kind == notification.Close {
 		attrs = append(attrs, slog.String("ending", n.Ending.String()))
 	}
 	s.Logger.LogAttrs(ctx, slog.LevelInfo, "Notification", attrs...)

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/message"
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/routing"
 )
 
@@ -67,9 +67,9 @@ func source(shared map[string]string) string {
 	return clientName
 }
 
-func trigger(n incident.Notification, m message.Message) event {
+func trigger(n notification.Notification, m message.Message) event {
 	p := &payload{Summary: m.Title, Source: clientName, Severity: cmp.Or(n.Severity, routing.Error)}
-	if n.Kind == incident.Notice {
+	if n.Kind == notification.Notice {
 		// A phone shows the summary only, and a notice is all in its note.
 		p.Summary += " " + n.Note
 	}

@@ -9,8 +9,8 @@ import (
 	"regexp"
 
 	"github.com/alertgate/alertgate/internal/delivery/provider"
-	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/message"
+	"github.com/alertgate/alertgate/internal/notification"
 )
 
 // Sender is the provider.Sender for one routing key.
@@ -25,8 +25,8 @@ type Sender struct {
 var namesRoutingKey = regexp.MustCompile(`(?i)(routing|integration|service)[ _]key`)
 
 // Send resolves n.Key for a Close, and otherwise triggers it.
-func (s *Sender) Send(ctx context.Context, n incident.Notification) (provider.Result, error) {
-	if n.Kind == incident.Refresh {
+func (s *Sender) Send(ctx context.Context, n notification.Notification) (provider.Result, error) {
+	if n.Kind == notification.Refresh {
 		return provider.Result{Skipped: true}, nil
 	}
 	key, err := s.RoutingKey.Read()
@@ -34,7 +34,7 @@ func (s *Sender) Send(ctx context.Context, n incident.Notification) (provider.Re
 		return provider.Result{}, err
 	}
 	e := event{Action: "resolve"}
-	if n.Kind != incident.Close {
+	if n.Kind != notification.Close {
 		e = trigger(n, s.Renderer.Render(n))
 	}
 	e.RoutingKey, e.DedupKey = key, n.Key

@@ -6,14 +6,14 @@ import (
 	"context"
 	"time"
 
-	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/notification"
 )
 
 // Sender delivers notifications to one destination. It is safe for concurrent
 // use, and neither retries nor paces.
 type Sender interface {
 	// Send makes one attempt. Every error is a *Failure.
-	Send(ctx context.Context, n incident.Notification) (Result, error)
+	Send(ctx context.Context, n notification.Notification) (Result, error)
 
 	// Address reads the destination's secrets, and tells where they lead.
 	Address() (Address, error)
@@ -24,14 +24,14 @@ type Sender interface {
 }
 
 // IsEdit reports whether n changes a message that the destination has a receipt for.
-func IsEdit(n incident.Notification) bool {
-	return n.Receipt != "" && (n.Kind == incident.Refresh || n.Kind == incident.Close)
+func IsEdit(n notification.Notification) bool {
+	return n.Receipt != "" && (n.Kind == notification.Refresh || n.Kind == notification.Close)
 }
 
 // Result is a successful attempt.
 type Result struct {
 	// Receipt replaces the stored one, unless it is empty.
-	Receipt incident.Receipt
+	Receipt notification.Receipt
 	// Skipped says that no request was needed, as for an edit that changes nothing.
 	Skipped bool
 }

@@ -14,7 +14,7 @@ import (
 
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/delivery/provider"
-	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/internal/testing/fake"
 )
 
@@ -75,7 +75,7 @@ func TestRedirectThatKeepsThePostIsFollowed(t *testing.T) {
 		equal(t, "Referer", r.Header.Get("Referer"), "")
 		return nil
 	})
-	send(t, build(t, webhookAt(moved.URL+"/not-a-real-secret")), notification(incident.Open, 1))
+	send(t, build(t, webhookAt(moved.URL+"/not-a-real-secret")), sample(notification.Open, 1))
 	equal(t, "deliveries", len(final.State().Deliveries), 1)
 }
 
@@ -93,7 +93,7 @@ func TestConnectionsAreReused(t *testing.T) {
 			})
 			for i := range concurrent {
 				done.Go(func() {
-					n := notification(incident.Open, 1)
+					n := sample(notification.Open, 1)
 					n.ID, n.Key = fmt.Sprint(round, "-", i), fmt.Sprint(i)
 					if _, err := sender.Send(t.Context(), n); err != nil {
 						t.Error(err)
@@ -107,8 +107,8 @@ func TestConnectionsAreReused(t *testing.T) {
 }
 
 // awkward returns a notification with text in every place that an alert controls.
-func awkward(text string) incident.Notification {
-	n := notification(incident.Open, 8)
+func awkward(text string) notification.Notification {
+	n := sample(notification.Open, 8)
 	n.Note, n.Fields[0].Value, n.Fields[1].Value = text, text, text
 	value := model.LabelValue(text)
 	for i := range n.Alerts {
@@ -134,7 +134,7 @@ var awkwardTexts = []string{
 func TestAwkwardTextIsAccepted(t *testing.T) {
 	forEachProvider(t, func(t *testing.T, to target) {
 		sender := build(t, to.Destination)
-		all := []incident.Notification{notification(incident.Open, 0), notification(incident.Open, 20_000), {Kind: incident.Notice, Key: key}}
+		all := []notification.Notification{sample(notification.Open, 0), sample(notification.Open, 20_000), {Kind: notification.Notice, Key: key}}
 		for _, text := range awkwardTexts {
 			all = append(all, awkward(text))
 		}
@@ -158,7 +158,7 @@ func TestSecretFileIsReadAtEachUse(t *testing.T) {
 	if err := os.WriteFile(path, []byte(fake.RoutingKey+"\r\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	send(t, sender, notification(incident.Open, 1))
+	send(t, sender, sample(notification.Open, 1))
 }
 
 func TestMalformedURLIsNotQuoted(t *testing.T) {

@@ -12,18 +12,18 @@ import (
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/delivery/provider"
 	"github.com/alertgate/alertgate/internal/delivery/senders"
-	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/internal/testing/fake"
 	"github.com/alertgate/alertgate/routing"
 )
 
 func sendLifecycle(t *testing.T, s provider.Sender) {
 	t.Helper()
-	opening := notification(incident.Open, 1)
+	opening := sample(notification.Open, 1)
 	opening.Severity = routing.Warning
 	send(t, s, opening)
-	for _, kind := range []incident.Kind{incident.Escalate, incident.Refresh, incident.Remind, incident.Close} {
-		send(t, s, notification(kind, 1))
+	for _, kind := range []notification.Kind{notification.Escalate, notification.Refresh, notification.Remind, notification.Close} {
+		send(t, s, sample(kind, 1))
 	}
 }
 
@@ -45,7 +45,7 @@ func TestPagerDutySourceIsTheMostPreciseSharedLabel(t *testing.T) {
 		"site=north": {"alertname": "DiskFull", "severity": "critical", "site": "north"},
 		"alertgate":  {"alertname": "DiskFull", "severity": "critical"},
 	} {
-		pagerDuty, n := fake.NewPagerDuty(t), notification(incident.Open, 1)
+		pagerDuty, n := fake.NewPagerDuty(t), sample(notification.Open, 1)
 		n.Alerts[0].Labels = labels
 		send(t, build(t, pagerDutyAt(pagerDuty.URL, config.NewSecret(fake.RoutingKey))), n)
 		equal(t, "source", pagerDuty.State().Events[0].Payload.Source, want)
@@ -55,9 +55,9 @@ func TestPagerDutySourceIsTheMostPreciseSharedLabel(t *testing.T) {
 func TestPagerDutyReminderReopensWhatWasResolvedByHand(t *testing.T) {
 	pagerDuty := fake.NewPagerDuty(t)
 	sender := build(t, pagerDutyAt(pagerDuty.URL, config.NewSecret(fake.RoutingKey)))
-	send(t, sender, notification(incident.Open, 1))
+	send(t, sender, sample(notification.Open, 1))
 	pagerDuty.ResolveByHand(fake.AlertKey{RoutingKey: fake.RoutingKey, DedupKey: key})
-	send(t, sender, notification(incident.Remind, 1))
+	send(t, sender, sample(notification.Remind, 1))
 	equal(t, "created", pagerDuty.State().Created, []string{key, key})
 }
 
@@ -79,7 +79,7 @@ func TestWebhookBodyIsTheDocumentedOne(t *testing.T) {
 	example, _, _ = strings.Cut(example, "```")
 
 	webhook := fake.NewWebhook(t)
-	n := notification(incident.Open, 1)
+	n := sample(notification.Open, 1)
 	n.ID, n.Destination = "an-opaque-id", "other-tool"
 	send(t, build(t, webhookAt(webhook.URL)), n)
 	var got, want any

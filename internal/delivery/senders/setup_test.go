@@ -15,7 +15,7 @@ import (
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/delivery/provider"
 	"github.com/alertgate/alertgate/internal/delivery/senders"
-	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/internal/testing/fake"
 	"github.com/alertgate/alertgate/routing"
 )
@@ -27,17 +27,17 @@ const (
 
 var began = time.Date(2026, 3, 1, 3, 0, 0, 0, time.UTC)
 
-func notification(kind incident.Kind, members int) incident.Notification {
-	n := incident.Notification{
+func sample(kind notification.Kind, members int) notification.Notification {
+	n := notification.Notification{
 		ID: kind.String(), Kind: kind, Destination: "test", At: began.Add(time.Minute), Since: began,
 		Fingerprint: key, Key: key, Severity: routing.Critical,
 		Fields: []fingerprint.Value{{Name: "rule", Value: "DiskFull"}, {Name: "scope", Value: "checkout"}},
 	}
-	if kind == incident.Close {
-		n.Ending = incident.Resolved
+	if kind == notification.Close {
+		n.Ending = notification.Resolved
 	}
 	for i := range members {
-		n.Alerts = append(n.Alerts, incident.AlertView{
+		n.Alerts = append(n.Alerts, notification.Alert{
 			Labels:      model.LabelSet{"alertname": "DiskFull", "instance": model.LabelValue(fmt.Sprint("db-", i))},
 			Annotations: model.LabelSet{"summary": "Disk is nearly full"},
 			Severity:    routing.Critical, StartsAt: began,
@@ -106,7 +106,7 @@ func always(fault fake.Fault) func(fake.Request) *fake.Fault {
 	return func(fake.Request) *fake.Fault { return &fault }
 }
 
-func send(t *testing.T, s provider.Sender, n incident.Notification) provider.Result {
+func send(t *testing.T, s provider.Sender, n notification.Notification) provider.Result {
 	t.Helper()
 	result, err := s.Send(t.Context(), n)
 	if err != nil {
@@ -117,7 +117,7 @@ func send(t *testing.T, s provider.Sender, n incident.Notification) provider.Res
 
 func failure(t *testing.T, s provider.Sender) *provider.Failure {
 	t.Helper()
-	_, err := s.Send(t.Context(), notification(incident.Open, 1))
+	_, err := s.Send(t.Context(), sample(notification.Open, 1))
 	f, ok := errors.AsType[*provider.Failure](err)
 	if !ok {
 		t.Fatalf("got %v, want a *Failure", err)

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/alertgate/alertgate/internal/delivery/provider"
-	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/internal/testing/fake"
 )
 
@@ -17,7 +17,7 @@ type thread struct {
 	*fake.Slack
 	t       *testing.T
 	bot     provider.Sender
-	receipt incident.Receipt
+	receipt notification.Receipt
 }
 
 func newThread(t *testing.T) *thread {
@@ -26,9 +26,9 @@ func newThread(t *testing.T) *thread {
 }
 
 // step sends a notification, and checks what the channel has had since the start.
-func (th *thread) step(kind incident.Kind, members int, want string) provider.Result {
+func (th *thread) step(kind notification.Kind, members int, want string) provider.Result {
 	th.t.Helper()
-	n := notification(kind, members)
+	n := sample(kind, members)
 	n.Receipt = th.receipt
 	result := send(th.t, th.bot, n)
 	if result.Receipt != "" {
@@ -40,14 +40,14 @@ func (th *thread) step(kind incident.Kind, members int, want string) provider.Re
 
 func TestBotKeepsOneMessageAndItsThread(t *testing.T) {
 	th := newThread(t)
-	th.step(incident.Open, 1, "1 posts, 0 replies, 0 edits, 1 mentions")
-	equal(t, "skipped", th.step(incident.Refresh, 1, "1 posts, 0 replies, 0 edits, 1 mentions").Skipped, true)
-	th.step(incident.Escalate, 2, "1 posts, 1 replies, 0 edits, 2 mentions")
-	th.step(incident.Refresh, 2, "1 posts, 1 replies, 1 edits, 2 mentions")
-	th.step(incident.Refresh, 2, "1 posts, 1 replies, 1 edits, 2 mentions")
-	th.step(incident.Remind, 2, "1 posts, 2 replies, 1 edits, 2 mentions")
-	th.step(incident.Notice, 2, "1 posts, 3 replies, 1 edits, 2 mentions")
-	th.step(incident.Close, 0, "1 posts, 3 replies, 2 edits, 2 mentions")
+	th.step(notification.Open, 1, "1 posts, 0 replies, 0 edits, 1 mentions")
+	equal(t, "skipped", th.step(notification.Refresh, 1, "1 posts, 0 replies, 0 edits, 1 mentions").Skipped, true)
+	th.step(notification.Escalate, 2, "1 posts, 1 replies, 0 edits, 2 mentions")
+	th.step(notification.Refresh, 2, "1 posts, 1 replies, 1 edits, 2 mentions")
+	th.step(notification.Refresh, 2, "1 posts, 1 replies, 1 edits, 2 mentions")
+	th.step(notification.Remind, 2, "1 posts, 2 replies, 1 edits, 2 mentions")
+	th.step(notification.Notice, 2, "1 posts, 3 replies, 1 edits, 2 mentions")
+	th.step(notification.Close, 0, "1 posts, 3 replies, 2 edits, 2 mentions")
 
 	s := th.State()
 	equal(t, "broadcasts", []bool{s.Replies[0].Broadcast, s.Replies[1].Broadcast, s.Replies[2].Broadcast}, []bool{true, false, true})
@@ -56,23 +56,23 @@ func TestBotKeepsOneMessageAndItsThread(t *testing.T) {
 }
 
 func TestBotWithoutReceipt(t *testing.T) {
-	for _, kind := range []incident.Kind{incident.Refresh, incident.Close} {
+	for _, kind := range []notification.Kind{notification.Refresh, notification.Close} {
 		equal(t, "result", newThread(t).step(kind, 1, "0 posts, 0 replies, 0 edits, 0 mentions"), provider.Result{Skipped: true})
 	}
-	for _, kind := range []incident.Kind{incident.Escalate, incident.Remind} {
+	for _, kind := range []notification.Kind{notification.Escalate, notification.Remind} {
 		th := newThread(t)
 		th.step(kind, 1, "1 posts, 0 replies, 0 edits, 1 mentions")
-		th.step(incident.Close, 0, "1 posts, 0 replies, 1 edits, 1 mentions")
+		th.step(notification.Close, 0, "1 posts, 0 replies, 1 edits, 1 mentions")
 	}
-	equal(t, "result", newThread(t).step(incident.Notice, 1, "1 posts, 0 replies, 0 edits, 0 mentions"), provider.Result{})
+	equal(t, "result", newThread(t).step(notification.Notice, 1, "1 posts, 0 replies, 0 edits, 0 mentions"), provider.Result{})
 }
 
 func TestBotReplacesDeletedMessage(t *testing.T) {
 	th := newThread(t)
-	th.step(incident.Open, 1, "1 posts, 0 replies, 0 edits, 1 mentions")
+	th.step(notification.Open, 1, "1 posts, 0 replies, 0 edits, 1 mentions")
 	th.Delete(th.State().Posts[0].TS)
-	th.step(incident.Refresh, 2, "2 posts, 0 replies, 0 edits, 1 mentions")
-	th.step(incident.Close, 0, "2 posts, 0 replies, 1 edits, 1 mentions")
+	th.step(notification.Refresh, 2, "2 posts, 0 replies, 0 edits, 1 mentions")
+	th.step(notification.Close, 0, "2 posts, 0 replies, 1 edits, 1 mentions")
 }
 
 func TestBotPostsPastLockedThread(t *testing.T) {
@@ -83,8 +83,8 @@ func TestBotPostsPastLockedThread(t *testing.T) {
 		}
 		return nil
 	})
-	th.step(incident.Open, 1, "1 posts, 0 replies, 0 edits, 1 mentions")
-	equal(t, "result", th.step(incident.Escalate, 1, "2 posts, 0 replies, 0 edits, 2 mentions"), provider.Result{})
+	th.step(notification.Open, 1, "1 posts, 0 replies, 0 edits, 1 mentions")
+	equal(t, "result", th.step(notification.Escalate, 1, "2 posts, 0 replies, 0 edits, 2 mentions"), provider.Result{})
 }
 
 func TestSlackErrorsUnderStatus200(t *testing.T) {
@@ -131,17 +131,17 @@ func TestAlertTextIsNeverLiveInSlack(t *testing.T) {
 }
 
 func TestBotMovesToAChannelThatWasMadeAnew(t *testing.T) {
-	for kind, mentions := range map[incident.Kind]int{incident.Escalate: 2, incident.Remind: 2, incident.Refresh: 1} {
+	for kind, mentions := range map[notification.Kind]int{notification.Escalate: 2, notification.Remind: 2, notification.Refresh: 1} {
 		th := newThread(t)
-		th.step(incident.Open, 1, "1 posts, 0 replies, 0 edits, 1 mentions")
+		th.step(notification.Open, 1, "1 posts, 0 replies, 0 edits, 1 mentions")
 		th.RemakeChannel()
 		th.step(kind, 2, fmt.Sprintf("2 posts, 0 replies, 0 edits, %d mentions", mentions))
-		th.step(incident.Close, 0, fmt.Sprintf("2 posts, 0 replies, 1 edits, %d mentions", mentions))
+		th.step(notification.Close, 0, fmt.Sprintf("2 posts, 0 replies, 1 edits, %d mentions", mentions))
 	}
-	for _, kind := range []incident.Kind{incident.Notice, incident.Close} {
+	for _, kind := range []notification.Kind{notification.Notice, notification.Close} {
 		for _, code := range []string{"is_archived", "is_inactive", "channel_not_found", "not_in_channel"} {
 			th := newThread(t)
-			th.step(incident.Open, 1, "1 posts, 0 replies, 0 edits, 1 mentions")
+			th.step(notification.Open, 1, "1 posts, 0 replies, 0 edits, 1 mentions")
 			th.SetFault(func(r fake.Request) *fake.Fault {
 				if bytes.Contains(r.Body, []byte(fake.SlackChannelID)) {
 					return &fake.Fault{Status: 200, Body: `{"ok":false,"error":"` + code + `"}`}
@@ -161,18 +161,18 @@ func TestEscalationThatCallsTheChannelIsNotInAThread(t *testing.T) {
 		d := botAt(th.APIURL, fake.SlackToken, "#alerts")
 		d.Slack.Mention, d.Text = c.mention, c.text
 		th.bot = build(t, d)
-		th.step(incident.Open, 1, "1 posts, 0 replies, 0 edits, 1 mentions")
-		th.step(incident.Escalate, 1, "2 posts, 0 replies, 0 edits, 2 mentions")
-		th.step(incident.Remind, 1, "2 posts, 1 replies, 0 edits, 2 mentions")
-		th.step(incident.Close, 0, "2 posts, 1 replies, 1 edits, 2 mentions")
+		th.step(notification.Open, 1, "1 posts, 0 replies, 0 edits, 1 mentions")
+		th.step(notification.Escalate, 1, "2 posts, 0 replies, 0 edits, 2 mentions")
+		th.step(notification.Remind, 1, "2 posts, 1 replies, 0 edits, 2 mentions")
+		th.step(notification.Close, 0, "2 posts, 1 replies, 1 edits, 2 mentions")
 		equal(t, "closed message", th.State().Edits[0].TS, th.State().Posts[0].TS)
 	}
 }
 
 func TestBotTellsALimitedEditFromALimitedPost(t *testing.T) {
 	th := newThread(t)
-	n := notification(incident.Close, 0)
-	n.Receipt = th.step(incident.Open, 1, "1 posts, 0 replies, 0 edits, 1 mentions").Receipt
+	n := sample(notification.Close, 0)
+	n.Receipt = th.step(notification.Open, 1, "1 posts, 0 replies, 0 edits, 1 mentions").Receipt
 	th.Delete(th.State().Posts[0].TS) // so a post follows the edit
 	for method, want := range map[string]bool{"chat.update": true, "chat.postMessage": false} {
 		th.SetFault(func(r fake.Request) *fake.Fault {

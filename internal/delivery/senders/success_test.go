@@ -7,7 +7,7 @@ import (
 
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/delivery/provider"
-	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/internal/testing/fake"
 )
 
@@ -49,7 +49,7 @@ func TestEachProviderHasItsOwnSuccess(t *testing.T) {
 		server.SetFault(always(fake.Fault{Status: c.status, Body: c.body}))
 		for name, sender := range senders {
 			if slices.Contains(c.delivers, name) {
-				send(t, sender, notification(incident.Open, 1))
+				send(t, sender, sample(notification.Open, 1))
 			} else {
 				equal(t, fmt.Sprint(name, " on ", c.status, " ", c.body), failure(t, sender).Reason, provider.ServerError)
 			}

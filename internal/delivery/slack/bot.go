@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/alertgate/alertgate/internal/delivery/provider"
-	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/message"
+	"github.com/alertgate/alertgate/internal/notification"
 )
 
 const (
@@ -28,9 +28,9 @@ type Bot struct {
 
 // Send makes one request, and a second only if Slack rules out the edit, the
 // thread or the channel that the incident began in.
-func (b *Bot) Send(ctx context.Context, n incident.Notification) (provider.Result, error) {
+func (b *Bot) Send(ctx context.Context, n notification.Notification) (provider.Result, error) {
 	opening, found := parseReceipt(n.Receipt)
-	isEdit := n.Kind == incident.Refresh || n.Kind == incident.Close
+	isEdit := n.Kind == notification.Refresh || n.Kind == notification.Close
 	if isEdit && !found {
 		return provider.Result{Skipped: true}, nil
 	}
@@ -39,15 +39,15 @@ func (b *Bot) Send(ctx context.Context, n incident.Notification) (provider.Resul
 	switch {
 	case isEdit:
 		return b.edit(ctx, opening, c, n.Kind)
-	case found && n.Kind != incident.Open:
+	case found && n.Kind != notification.Open:
 		return b.followUp(ctx, opening, c, n.Kind)
 	}
 	return b.begin(ctx, c, n.Kind)
 }
 
 // begin posts for an incident that has no message to add to.
-func (b *Bot) begin(ctx context.Context, c content, kind incident.Kind) (provider.Result, error) {
-	if kind == incident.Notice {
+func (b *Bot) begin(ctx context.Context, c content, kind notification.Kind) (provider.Result, error) {
+	if kind == notification.Notice {
 		_, err := b.post(ctx, c, "")
 		return provider.Result{}, err
 	}
@@ -64,8 +64,8 @@ func (b *Bot) post(ctx context.Context, c content, mention string) (provider.Res
 	return provider.Result{Receipt: receipt{channel: a.Channel, ts: a.TS, digest: c.digest()}.encode()}, nil
 }
 
-func (b *Bot) edit(ctx context.Context, opening receipt, c content, kind incident.Kind) (provider.Result, error) {
-	if kind == incident.Refresh && c.digest() == opening.digest {
+func (b *Bot) edit(ctx context.Context, opening receipt, c content, kind notification.Kind) (provider.Result, error) {
+	if kind == notification.Refresh && c.digest() == opening.digest {
 		return provider.Result{Skipped: true}, nil
 	}
 	r := c.request("")
@@ -84,15 +84,15 @@ func (b *Bot) edit(ctx context.Context, opening receipt, c content, kind inciden
 // followUp adds news to the opening message. While their channel lasts it leaves
 // the receipt alone, even when it posts at top level: the opening message is
 // still the one to be marked as closed.
-func (b *Bot) followUp(ctx context.Context, opening receipt, c content, kind incident.Kind) (provider.Result, error) {
+func (b *Bot) followUp(ctx context.Context, opening receipt, c content, kind notification.Kind) (provider.Result, error) {
 	var mention string
-	if kind == incident.Escalate {
+	if kind == notification.Escalate {
 		mention = b.Mention
 	}
 	r := c.request(mention)
 	r.Channel = opening.channel
-	if kind != incident.Escalate || !c.callsChannel(mention) {
-		r.ThreadTS, r.Broadcast = opening.ts, kind != incident.Remind
+	if kind != notification.Escalate || !c.callsChannel(mention) {
+		r.ThreadTS, r.Broadcast = opening.ts, kind != notification.Remind
 	}
 	a, err := b.call(ctx, postMethod, r)
 	switch {

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/alertgate/alertgate/internal/delivery/provider"
-	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/message"
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/routing"
 )
 
@@ -27,7 +27,7 @@ type content struct {
 	plain              bool
 }
 
-func compose(r *message.Renderer, n incident.Notification) content {
+func compose(r *message.Renderer, n notification.Notification) content {
 	m := r.RenderSlack(n)
 	if n.Plain {
 		return content{title: m.Title, text: m.Text, plain: true}
@@ -49,13 +49,13 @@ func (c content) callsChannel(mention string) bool {
 	return slices.ContainsFunc([]string{mention, c.title, c.text}, channelMention.MatchString)
 }
 
-func icon(n incident.Notification) string {
+func icon(n notification.Notification) string {
 	switch {
-	case n.Kind == incident.Close && n.Ending == incident.Resolved:
+	case n.Kind == notification.Close && n.Ending == notification.Resolved:
 		return ":white_check_mark:"
-	case n.Kind == incident.Close:
+	case n.Kind == notification.Close:
 		return ":white_circle:"
-	case n.Kind == incident.Notice:
+	case n.Kind == notification.Notice:
 		return ":information_source:"
 	case message.Recovering(n):
 		return ":hourglass_flowing_sand:"

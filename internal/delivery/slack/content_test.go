@@ -3,7 +3,7 @@ package slack
 import (
 	"testing"
 
-	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/routing"
 )
 
@@ -14,7 +14,7 @@ func TestEachSeverityHasItsOwnIcon(t *testing.T) {
 		routing.Warning:  ":warning:",
 		routing.Info:     ":large_blue_circle:",
 	} {
-		if got := icon(incident.Notification{Kind: incident.Open, Severity: severity}); got != want {
+		if got := icon(notification.Notification{Kind: notification.Open, Severity: severity}); got != want {
 			t.Errorf("%s has %s, want %s", severity, got, want)
 		}
 	}

@@ -3,7 +3,7 @@ package slack
 import (
 	"strings"
 
-	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/notification"
 )
 
 // receipt finds a message again, and tells what it says. It is stored as its
@@ -14,11 +14,11 @@ type receipt struct {
 	digest  string
 }
 
-func (r receipt) encode() incident.Receipt {
-	return incident.Receipt(r.channel + " " + r.ts + " " + r.digest)
+func (r receipt) encode() notification.Receipt {
+	return notification.Receipt(r.channel + " " + r.ts + " " + r.digest)
 }
 
-func parseReceipt(stored incident.Receipt) (receipt, bool) {
+func parseReceipt(stored notification.Receipt) (receipt, bool) {
 	fields := strings.Fields(string(stored))
 	if len(fields) != 3 {
 		return receipt{}, false

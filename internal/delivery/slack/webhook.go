@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/alertgate/alertgate/internal/delivery/provider"
-	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/message"
+	"github.com/alertgate/alertgate/internal/notification"
 )
 
 // Webhook is the provider.Sender for an incoming webhook, which can only post.
@@ -20,8 +20,8 @@ type Webhook struct {
 }
 
 // Send posts n as a message of its own.
-func (w *Webhook) Send(ctx context.Context, n incident.Notification) (provider.Result, error) {
-	if n.Kind == incident.Refresh {
+func (w *Webhook) Send(ctx context.Context, n notification.Notification) (provider.Result, error) {
+	if n.Kind == notification.Refresh {
 		return provider.Result{Skipped: true}, nil
 	}
 	url, err := w.URL.Read()
@@ -29,7 +29,7 @@ func (w *Webhook) Send(ctx context.Context, n incident.Notification) (provider.R
 		return provider.Result{}, err
 	}
 	var mention string
-	if n.Kind == incident.Open || n.Kind == incident.Escalate {
+	if n.Kind == notification.Open || n.Kind == notification.Escalate {
 		mention = w.Mention
 	}
 	resp, err := w.Client.Post(ctx, provider.Request{URL: url, Body: compose(w.Renderer, n).request(mention)})

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/alertgate/alertgate/internal/delivery/provider"
-	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/message"
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/routing"
 )
 
@@ -55,7 +55,7 @@ type alert struct {
 	New          bool              `json:"new,omitempty"`
 }
 
-func newBody(n incident.Notification, m message.Message) body {
+func newBody(n notification.Notification, m message.Message) body {
 	b := body{
 		Version:          formatVersion,
 		ID:               n.ID,
@@ -88,7 +88,7 @@ func newBody(n incident.Notification, m message.Message) body {
 }
 
 // firstAlerts returns as many as the limits allow.
-func firstAlerts(views []incident.AlertView) []alert {
+func firstAlerts(views []notification.Alert) []alert {
 	alerts, size := []alert{}, 0
 	for _, v := range views[:min(len(views), maxAlerts)] {
 		a := alert{

@@ -6,8 +6,8 @@ import (
 	"net/http"
 
 	"github.com/alertgate/alertgate/internal/delivery/provider"
-	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/message"
+	"github.com/alertgate/alertgate/internal/notification"
 )
 
 // Sender is the provider.Sender for one endpoint.
@@ -18,8 +18,8 @@ type Sender struct {
 }
 
 // Send posts n, and takes any 2xx for a delivery.
-func (s *Sender) Send(ctx context.Context, n incident.Notification) (provider.Result, error) {
-	if n.Kind == incident.Refresh {
+func (s *Sender) Send(ctx context.Context, n notification.Notification) (provider.Result, error) {
+	if n.Kind == notification.Refresh {
 		return provider.Result{Skipped: true}, nil
 	}
 	url, err := s.URL.Read()
@@ -39,7 +39,7 @@ func (s *Sender) Send(ctx context.Context, n incident.Notification) (provider.Re
 
 // idempotencyKey differs for the plain form, or an endpoint that remembers its
 // answers would repeat the refusal of the full one.
-func idempotencyKey(n incident.Notification) string {
+func idempotencyKey(n notification.Notification) string {
 	if n.Plain {
 		return n.ID + "-plain"
 	}

@@ -1,4 +1,6 @@
-package incident
+// Package notification is what a destination is given to send, and how
+// destinations differ. It depends on nothing else in alertgate's core.
+package notification
 
 import (
 	"time"
@@ -74,6 +76,8 @@ type Notification struct {
 
 	Fingerprint fingerprint.Fingerprint
 	Fields      []fingerprint.Value
+	// FirstSeenKind is set if this tells of a first-seen event, not of an incident.
+	FirstSeenKind string
 	// Key names the incident at the destination: PagerDuty's dedup_key.
 	Key string
 	// Receipt is the latest one that the destination gave for this incident.
@@ -94,7 +98,7 @@ type Notification struct {
 
 	// Alerts are the members at this destination: those that fire, most severe
 	// and then oldest first, followed by those that have cleared. It may be empty.
-	Alerts []AlertView
+	Alerts []Alert
 	// Overflow says that more alerts fire than are tracked one by one.
 	Overflow bool
 
@@ -102,8 +106,8 @@ type Notification struct {
 	Plain bool
 }
 
-// AlertView is a member as people are shown it.
-type AlertView struct {
+// Alert is a member as people are shown it.
+type Alert struct {
 	Labels       model.LabelSet // as they came, with the severity label
 	Annotations  model.LabelSet
 	Severity     routing.Severity
@@ -118,4 +122,18 @@ type AlertView struct {
 }
 
 // Firing reports whether the alert has not cleared.
-func (a AlertView) Firing() bool { return a.EndsAt.IsZero() }
+func (a Alert) Firing() bool { return a.EndsAt.IsZero() }
+
+// Traits are the ways of a provider that the lifecycle must allow for.
+type Traits struct {
+	// Keyed: events with one Key are one incident, so announcing it again wakes nobody.
+	Keyed bool
+	// Unordered: two events that come close together may take effect in either order.
+	Unordered bool
+	// LimitsTriggers: it takes only 100 announcements for one incident.
+	LimitsTriggers bool
+	// Edits: it can rewrite its opening message, which it finds by a Receipt.
+	Edits bool
+	// Feed: it is a stream of messages, in which nothing stays open.
+	Feed bool
+}

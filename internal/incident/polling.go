@@ -1,0 +1,214 @@
+package incident
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/prometheus/common/model"
+
+	"github.com/alertgate/alertgate/internal/wire"
+)
+
+// AlertID is one alert as Alertmanager knows it: a member at one severity.
+type AlertID struct {
+	member        MemberID
+	severityValue string
+}
+
+// AlertOf identifies the alert with these labels.
+func AlertOf(labels model.LabelSet, severityLabel model.LabelName) AlertID {
+	return AlertID{MemberOf(labels, severityLabel), severityValueOf(labels, severityLabel)}
+}
+
+// Presence is how an Alertmanager lists an alert. Where peers differ, the
+// greater counts.
+type Presence uint8
+
+// The presences. Pending is listed in a state that is neither of the other two.
+const (
+	NotListed Presence = iota
+	Muted
+	Pending
+	Unmuted
+)
+
+// Listing is what one Alertmanager cluster has lately said. It is never
+// modified once in use.
+type Listing struct {
+	Source Source
+	// Began is when the latest snapshot was asked for. It is zero if no peer answered.
+	Began  time.Time
+	Alerts map[AlertID]Presence
+	// Recent are the alerts that the cluster has listed, and that it may still
+	// have held at the snapshot before.
+	Recent map[AlertID]bool
+	// CompleteSince is since when the cluster has lacked every alert that is in
+	// neither map. It is zero if an absence cannot be believed.
+	CompleteSince time.Time
+}
+
+// holds reports whether the cluster lists an alert, or lately did.
+func (l *Listing) holds(id AlertID) bool { return l.Alerts[id] != NotListed || l.Recent[id] }
+
+// Polled checks members against what the Alertmanagers list. It adds none.
+type Polled struct {
+	// Listings has one for each configured cluster, whether it answers or not.
+	Listings []Listing
+	Members  []MemberID
+}
+
+// PollChanges returns the event for those loaded members that the listings would
+// change. If it names none, it is not worth applying.
+func (inc *Incident) PollChanges(listings []Listing, env *Env, now time.Time) Polled {
+	e := Polled{Listings: listings}
+	for _, m := range inc.members {
+		if !slices.Equal(inc.afterPoll(m, listings, env, now), m.alerts) {
+			e.Members = append(e.Members, m.id)
+		}
+	}
+	return e
+}
+
+// Needs implements Event.
+func (e Polled) Needs() Needs { return Needs{Members: e.Members} }
+
+// The members are judged afresh, since a webhook may have come after PollChanges.
+func (e Polled) apply(s *step) {
+	var causes []cause
+	for _, id := range e.Members {
+		m := s.byID[id]
+		if m == nil {
+			continue
+		}
+		before := m.alerts
+		m.alerts = s.afterPoll(m, e.Listings, s.env, s.now)
+		m.changed = m.changed || !slices.Equal(before, m.alerts)
+		for i, was := range before {
+			switch alert := &m.alerts[i]; {
+			case was.firing() && !alert.firing():
+				s.clear(m, alert, time.Time{}, s.now)
+				causes = append(causes, causeUnlisted)
+			case !was.muted && alert.muted:
+				causes = append(causes, causeMuted)
+			case !was.active() && alert.active():
+				causes = append(causes, causeListedActive)
+			}
+		}
+	}
+	slices.Sort(causes)
+	for _, cause := range slices.Compact(causes) {
+		s.log(TimelineEntry{cause: cause})
+	}
+	s.recountChanged()
+}
+
+const (
+	// refreshesPerStaleAfter is how often a steadily listed alert is written.
+	refreshesPerStaleAfter = 4
+
+	// writeNextRepeat matches no annotations, so the alert's next webhook is
+	// written however soon it comes.
+	writeNextRepeat = math.MaxUint32
+)
+
+// evidence is what all the listings say of one alert.
+type evidence struct {
+	presence Presence
+	listedAt time.Time // the latest snapshot that shows that presence
+	listedBy Source    // the cluster of that snapshot
+
+	// claimed says that the cluster which the alert records is still polled, and
+	// disowned that it no longer has the alert.
+	claimed, disowned bool
+	// Every cluster concerned has answered since answeredAt, and has lacked the
+	// alert since absentAt. Each is zero if one has not.
+	answeredAt, absentAt time.Time
+}
+
+// weigh heeds only clusters that have listed this very alert. Nothing in a
+// webhook says where it came from: the tenants of one Mimir share an externalURL.
+func weigh(listings []Listing, id AlertID, listedBy Source) evidence {
+	var e evidence
+	var answered, absent []time.Time
+	for i := range listings {
+		l := &listings[i]
+		var absentAt time.Time
+		if !l.holds(id) {
+			if l.Source != listedBy {
+				continue
+			}
+			absentAt = wire.Rounded(l.CompleteSince)
+		}
+		answered, absent = append(answered, wire.Rounded(l.Began)), append(absent, absentAt)
+		if l.Source == listedBy {
+			e.claimed, e.disowned = true, !absentAt.IsZero()
+		}
+		if presence := l.Alerts[id]; presence > e.presence || presence == e.presence && l.Began.After(e.listedAt) {
+			e.presence, e.listedAt, e.listedBy = presence, wire.Rounded(l.Began), l.Source
+		}
+	}
+	if len(answered) > 0 {
+		e.answeredAt, e.absentAt = slices.MinFunc(answered, time.Time.Compare), slices.MinFunc(absent, time.Time.Compare)
+	}
+	return e
+}
+
+// afterPoll returns a member's alerts as the listings leave them.
+func (inc *Incident) afterPoll(m *member, listings []Listing, env *Env, now time.Time) []memberAlert {
+	alerts := slices.Clone(m.alerts)
+	// Around an outage, later webhooks may be waiting in a journal.
+	if env.OnJournal || env.InOutage || !m.counted.firing {
+		return alerts
+	}
+	var resolvedAt time.Time
+	for _, alert := range alerts {
+		resolvedAt = latest(resolvedAt, alert.clearedAt)
+	}
+	for i := range alerts {
+		if alert := &alerts[i]; alert.firing() {
+			e := weigh(listings, AlertID{m.id, alert.severityValue}, alert.listedBy)
+			if e.presence != NotListed || e.claimed && !inc.detail(m).keyedOtherwise(m.id, env.Router.SeverityLabel()) {
+				alert.follow(e, inc.route(alert.route), latest(resolvedAt, env.OutageEnd), now)
+			}
+		}
+	}
+	return alerts
+}
+
+// follow heeds only snapshots that began after since, and after the alert's last webhook.
+func (alert *memberAlert) follow(e evidence, r route, since, now time.Time) {
+	recorded := latest(since, alert.heardAt)
+	heard := recorded
+	if alert.active() && alert.annotationsHash != writeNextRepeat {
+		heard = latest(heard, alert.heardAt.Add(r.repeatSlack())) // a repeat up to then left no trace
+	}
+	contradicted := e.presence <= Muted && e.answeredAt.After(recorded)
+	// A alert has room for one cluster, and keeps it while that may have the alert.
+	if e.presence != NotListed && (!e.claimed || e.disowned) {
+		alert.listedBy = e.listedBy
+	}
+
+	switch {
+	case e.absentAt.After(heard):
+		// If it fires again, that may be from a sender that is not polled.
+		alert.clearedAt, alert.listedBy = now, 0
+	case e.presence == Muted && !alert.muted && e.answeredAt.After(heard):
+		alert.muted, alert.heardAt = true, e.listedAt
+	case e.presence == Unmuted && !alert.active() && e.listedAt.After(heard):
+		alert.muted, alert.unconfirmed, alert.heardAt = false, false, e.listedAt
+	case e.presence != NotListed && e.listedAt.Sub(alert.heardAt) >= r.staleAfter()/refreshesPerStaleAfter:
+		alert.heardAt = e.listedAt
+	case contradicted && now.Before(heard):
+		// Make repeats leave a trace, so that the next snapshot can be believed.
+		alert.annotationsHash, alert.heardAt = writeNextRepeat, latest(now, alert.heardAt)
+	}
+}
+
+// keyedOtherwise reports whether a member joined under another severity label,
+// so that its alert would be listed under another id.
+func (d detail) keyedOtherwise(id MemberID, severityLabel model.LabelName) bool {
+	labels := setOf(d.labels)
+	return MemberOf(labels, severityLabel) != id && (MemberOf(labels, "") == id ||
+		slices.ContainsFunc(d.labels, func(p pair) bool { return MemberOf(labels, model.LabelName(p.name)) == id }))
+}
