@@ -221,7 +221,7 @@ func (s *step) restoreParked() {
 	}
 }
 
-// adoptLane makes one lane of ours and of theirs, which is open. What either
+// adoptLane merges the other copy's open lane (theirs) into ours. What either
 // has announced ends up open exactly once, or closed.
 func (s *step) adoptLane(ours, theirs *Lane) {
 	switch {

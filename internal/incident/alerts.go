@@ -163,8 +163,8 @@ func (s *step) hearFiring(a *Alert) {
 	}
 }
 
-// hearFollowers lets the lanes that followed a member's escalation hear of it,
-// since its own route no longer names them.
+// hearFollowers sets markHeard on the lanes that kept a member when it escalated
+// (see addFollowers), since the alert's own route no longer names them.
 func (s *step) hearFollowers(m *member, level routing.Severity) {
 	for _, l := range s.route(m.counted.route).targets {
 		if lane := s.Lane(l.Destination); lane != nil && l.keptFrom != 0 && l.keptFrom < level {
@@ -174,14 +174,14 @@ func (s *step) hearFollowers(m *member, level routing.Severity) {
 }
 
 // needsNoWrite reports whether a repeat comes so soon that it is not stored.
-// Around an outage each is, since journals are merged by what was heard last.
+// Around an outage every repeat is stored, since Adopt keeps what was heard last.
 func (s *step) needsNoWrite(at time.Time, r route) bool {
 	return s.now.Sub(at) < r.repeatSlack() && !s.env.OnJournal && !s.env.InOutage && at.After(s.env.OutageEnd)
 }
 
 func (s *step) hearResolved(a *Alert) {
 	m, endsAt := s.byID[a.Member], s.endOf(a.Alert)
-	// A journal cannot tell whether the store has it firing from before the rule.
+	// A journal keeps every resolve: the store may have the alert firing from before a drop rule.
 	untracked := (a.Untracked || s.Drop.Permanent) && !s.env.OnJournal
 	if m == nil && (untracked || s.stored >= s.env.MaxMembers) {
 		return

@@ -314,8 +314,8 @@ func (r *route) join(targets []target, level routing.Severity) {
 	}
 }
 
-// addFollowers adds the open update lanes that a member would otherwise have
-// left by escalating to a level.
+// addFollowers keeps an escalating member in the open lanes that its new route
+// lacks, if their escalation is "update". The others get markOutgrown.
 func (s *step) addFollowers(r *route, before countKey, level routing.Severity) {
 	for _, l := range s.route(before.route).targets {
 		l.keptFrom, l.level = cmp.Or(l.keptFrom, before.level), 0

@@ -137,7 +137,7 @@ func (e Delivered) apply(s *step) {
 	}
 }
 
-// deliverAtOnce does what a worker would whose every request succeeds.
+// deliverAtOnce records every queued item as delivered, for a replay.
 func (s *step) deliverAtOnce() {
 	for i := range s.Lanes {
 		for l := &s.Lanes[i]; len(l.Outbox.Items) > 0; s.out.Job = nil {
@@ -260,7 +260,7 @@ func (s *step) undoLateMessage(l *Lane, e Delivered) {
 	}
 }
 
-// closeLeftover closes what an item has opened beside the lane, once.
+// closeLeftover queues one closing for a key or message that is not the lane's current one.
 func (s *step) closeLeftover(l *Lane, opened Item, receipt notification.Receipt, ending notification.Ending) {
 	for _, item := range l.Outbox.Items {
 		if item.leftover && item.key == opened.key && item.receipt == receipt {
@@ -270,7 +270,7 @@ func (s *step) closeLeftover(l *Lane, opened Item, receipt notification.Receipt,
 	s.push(l, Item{Kind: notification.Close, Severity: opened.Severity, Ending: ending, key: opened.key, receipt: receipt, leftover: true})
 }
 
-// reorderWindow is how long PagerDuty is assumed to take over an event at worst.
+// reorderWindow is the longest that PagerDuty is assumed to need to process an event.
 const reorderWindow = time.Minute
 
 // keyOrder watches one key of an Unordered destination. If a trigger follows a

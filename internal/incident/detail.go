@@ -92,7 +92,7 @@ func setOf(pairs []pair) model.LabelSet {
 	return set
 }
 
-// labelsAs returns the labels of the alert that a signal stands for.
+// labelsAs returns the member's labels, with the severity value of one of its alerts.
 func (d detail) labelsAs(alert *memberAlert, severityLabel model.LabelName) model.LabelSet {
 	labels := setOf(d.labels)
 	labels[severityLabel] = model.LabelValue(alert.severityValue)

@@ -4,7 +4,7 @@
 //
 // # Words
 //
-// docs/glossary.md has them all. These are enough to read this package:
+// docs/glossary.md has more. These are enough to read this package:
 //
 //   - An incident is all the alerts with one fingerprint.
 //   - A member is one label set in it, the severity label aside: a host, say.
@@ -17,8 +17,9 @@
 //
 // # A step
 //
-// The caller loads the header and the members that [Event.Needs] names, calls
-// [Step], and commits the header and [Incident.Changes] as one write. A step:
+// The caller loads the header (all but members and older timeline entries) and the
+// members that [Event.Needs] names, calls [Step], and commits the header and
+// [Incident.Changes] as one write. A step:
 //
 //  1. applies the event. Most change members (alerts.go, polling.go), which
 //     changes the header's counts of members by route and severity (count.go).
@@ -28,7 +29,7 @@
 //  3. lets each lane decide (lifecycle.go, reminder.go), which queues notifications (outbox.go).
 //  4. sets WakeAt, when the caller must apply a [Tick].
 //
-// Read lane.go, then lifecycle.go. A lane moves like this:
+// Read lane.go, then lifecycle.go. A lane is wanted while members are routed to it:
 //
 //	         wanted                  not wanted
 //	closed ----------------> open  ------------> recovering

@@ -14,7 +14,7 @@ import (
 // minFallbackRecheck bounds how often a lane that merely waits is looked at.
 const minFallbackRecheck = time.Second
 
-// mayFallBack is false for a lane that only stands in: fallbacks do not chain.
+// mayFallBack is false for a lane that is itself only a fallback: fallbacks do not chain.
 func (s *step) mayFallBack(l *Lane) bool {
 	return s.env.Destinations[l.Destination].Fallback != "" && !l.standIn
 }
@@ -87,7 +87,7 @@ func (s *step) fallBack(destination string, level routing.Severity) {
 	standIn.Outbox.Items[len(standIn.Outbox.Items)-1].Note = note
 }
 
-// addFallbackDemand makes each fallback wanted for as long as the lane that it
+// wantFallbacks makes each fallback wanted for as long as the lane that it
 // stands in for is.
 func (s *step) wantFallbacks() {
 	for i := range s.Lanes {
@@ -125,8 +125,8 @@ const (
 	Unreadable LossKind = "damaged"
 )
 
-// Loss stays on its incident for someone to deal with. That of a closing goes
-// when another is delivered in its place.
+// Loss stays on its incident for someone to deal with. A lost closing is
+// forgotten once another closing is delivered in its place.
 type Loss struct {
 	At          time.Time
 	Kind        LossKind

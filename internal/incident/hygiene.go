@@ -54,8 +54,8 @@ func (inc *Incident) past() past {
 	return past{!inc.FirstSeen.IsZero(), len(inc.counts) > 0, inc.latestStart}
 }
 
-// audit counts the event if it is an entry. A journal's partial view cannot
-// tell, so all that an outage held counts as one at most, when it is adopted.
+// audit counts the event if the incident fired for the first time or came back.
+// A journal cannot tell, so its copy counts once at most, when it is adopted.
 func (s *step) audit(before past) {
 	entered := !before.fired && !s.FirstSeen.IsZero() || s.payload.restarted || !before.firing && s.latestStart.After(before.latestStart)
 	rule := s.env.Hygiene.Audit
@@ -122,7 +122,7 @@ func (d *wanted) standFor(other wanted) {
 	d.members = max(d.members, other.members)
 }
 
-// A first-seen entry is stored as an incident with no members, so that the entry
+// A first-seen entry (a sighting) is stored as an incident with no members, so that the entry
 // and its notice are one commit, and the notice is delivered like any other.
 
 const (
@@ -183,8 +183,8 @@ func (e Sighted) apply(s *step) {
 	s.queueNotice(untold, e.Alert.Level, note)
 }
 
-// sightingLapsesAt is zero while the notice waits: the entry then stays under
-// its kind's cap, whose evictions are all that bounds a backlog of junk.
+// sightingLapsesAt is zero while the notice waits: the entry must still count
+// towards its kind's cap, since only eviction limits the undelivered notices.
 func (s *step) sightingLapsesAt() time.Time {
 	if s.Undelivered() {
 		return time.Time{}

@@ -112,7 +112,7 @@ const (
 	markHeard    marks = 1 << iota // a firing alert was routed to it
 	markChanged                    // its message would change
 	markNews                       // a new member, or a later start
-	markOutgrown                   // a member escalated, and now routes elsewhere
+	markOutgrown                   // an escalation took its members elsewhere: if unwanted, it closes at once
 	markForced                     // someone asked for it, so the cooldown does not apply
 	markOpened
 	markEscalated
@@ -122,7 +122,7 @@ const (
 
 func (m marks) has(oneOf marks) bool { return m&oneOf != 0 }
 
-// keyForm is the severity in a lane's key, or zero for the bare fingerprint.
+// keyForm is the severity in a lane's key (its dedup key), or zero for the bare fingerprint.
 // A key holds no counter, so after the store is lost the same one is used again.
 type keyForm routing.Severity
 

@@ -35,8 +35,8 @@ func (r LastKnown) decode() lastKnown {
 	return decoded
 }
 
-// Predates reports whether an alert started no later than the last known, and
-// so is probably one of them.
+// Predates reports whether an alert started no later than the incident's latest
+// known start, and so has probably been announced.
 func (r LastKnown) Predates(startsAt time.Time) bool {
 	return r != "" && !wire.Rounded(startsAt).After(r.decode().latestStart)
 }
@@ -120,7 +120,7 @@ func (inc *Incident) UnsentPage(env *Env) (page UnsentPage, owed bool) {
 	return page, !page.Due.IsZero()
 }
 
-// What a worker is sending will arrive anyway, or be safe to send again.
+// needsRescue leaves out a page that a worker is sending, unless a repeat is harmless (Keyed).
 func (l *Lane) needsRescue(env *Env) bool {
 	return l.Outbox.hasPage() && (!l.Outbox.Leased() || env.Destinations[l.Destination].Keyed)
 }

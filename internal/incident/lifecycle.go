@@ -14,7 +14,7 @@ import (
 // member is routed to, belongs here.
 var adjustments = [...]func(*step){
 	(*step).divert,        // the audit moves a flagged incident to other destinations
-	(*step).wantFallbacks, // a fallback is wanted while the lane that failed is
+	(*step).wantFallbacks, // a fallback stays wanted as long as the failed lane does
 }
 
 func (s *step) decideLanes() {
@@ -37,7 +37,7 @@ func (s *step) decide(l *Lane) {
 		l.Policy = l.wanted.policy
 	}
 	s.followMove(l)
-	// A journal starts empty, so to an assumed lane every member would look new.
+	// A journal starts empty, so every member would look new to a lane assumed from LastKnown.
 	l.reminder.news = l.Open() && !l.assumed && (l.reminder.news || l.marks.has(markNews))
 	s.reassertIfInDoubt(l)
 
@@ -103,7 +103,7 @@ func (s *step) hold(l *Lane, level routing.Severity) bool {
 	return true
 }
 
-// letHoldLapse handles a lane of which no more is wanted than it has announced.
+// letHoldLapse stops a hold that is no longer wanted, and forgets it after resolve_after.
 func (s *step) letHoldLapse(l *Lane) {
 	if l.Hold.Running() {
 		l.Hold.lapsedAt = s.now
@@ -142,8 +142,7 @@ func (s *step) notify(l *Lane, item Item) {
 	s.enqueue(l, item)
 }
 
-// lowerOrClose lowers or closes an open lane once less has been wanted of it for
-// resolve_after.
+// lowerOrClose acts on an open lane once less has been wanted of it for resolve_after.
 func (s *step) lowerOrClose(l *Lane) {
 	level := l.wanted.level
 	if level >= l.Severity {
@@ -216,10 +215,10 @@ func (s *step) nextTimer(l *Lane) time.Time {
 // another replica's journal may hold a newer report.
 
 const (
-	// maxDeferrals is how many more times resolve_after outages can add, so that
+	// maxDeferrals caps the delay from outages, in multiples of resolve_after, so that
 	// one replica with a bad link cannot keep everything open.
 	maxDeferrals = 2
-	// minDeferral leaves a handover some time where resolve_after is zero.
+	// minDeferral gives journals time to be adopted where resolve_after is zero.
 	minDeferral = time.Second
 )
 
@@ -256,7 +255,7 @@ func (s *step) confirmedAt(l *Lane, since time.Time) time.Time {
 	return earliest(settled, limit)
 }
 
-// noteDeferral runs once the lane has decided, so what is overdue has been put off.
+// noteDeferral records when an outage first delayed an improvement. It must run last in decide.
 func (s *step) noteDeferral(l *Lane) {
 	if s.env.OnJournal || !s.overdue(l, l.improvedSince()) {
 		l.Recovery.deferredAt = time.Time{}

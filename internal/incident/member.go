@@ -78,7 +78,7 @@ type memberAlert struct {
 	severityValue   string
 	level           routing.Severity
 	route           routeID
-	annotationsHash uint32 // a hash of the annotations, so that a repeat decodes none
+	annotationsHash uint32 // so that a repeat need not decode the stored annotations
 	startsAt        time.Time
 	heardAt         time.Time // zero if only its resolve was heard
 	endsAt          time.Time // by the sender's clock

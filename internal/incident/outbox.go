@@ -45,7 +45,7 @@ type Item struct {
 	unknown  wire.Unknown
 
 	// The rest is not stored.
-	saidOver bool // of a Job: it was written out as over
+	saidOver bool // of a Job: its text said that the problem had already ended
 }
 
 // announces reports whether the item tells someone that the incident is open.
@@ -158,7 +158,7 @@ func (s *step) push(l *Lane, item Item) Item {
 	return item
 }
 
-// withoutReplaced drops the pending refreshes, reminders and repeats under a
+// withoutReplaced drops the pending refreshes, reminders and ForOrder items under a
 // newer item's key. The newer item takes over the news that they held.
 func (l *Lane) withoutReplaced(waiting []Item, newer *Item) []Item {
 	return slices.DeleteFunc(waiting, func(old Item) bool {
@@ -206,7 +206,7 @@ func (s *step) refresh(l *Lane) {
 	if !s.env.Destinations[l.Destination].Edits {
 		return
 	}
-	// These two are written when they are sent, so they will be up to date.
+	// An opening or a refresh gets its text when sent, so it will be up to date.
 	if waiting := l.Outbox.waiting(); len(waiting) > 0 {
 		if last := &waiting[len(waiting)-1]; last.Kind == notification.Open || last.Kind == notification.Refresh {
 			if last.Kind == notification.Refresh {
@@ -223,7 +223,7 @@ func (s *step) refresh(l *Lane) {
 // stored, in index scores and in quotas.
 type Urgency uint8
 
-// urgencyLive and urgencyOver each begin a run with one value a severity.
+// urgencyLive and urgencyOver each begin a range with one value per severity.
 const (
 	urgencyLive    = Urgency(0)
 	urgencyRoutine = urgencyLive + Urgency(routing.Critical)
@@ -232,7 +232,7 @@ const (
 	urgencyCosmetic = urgencyOver + Urgency(routing.Critical)
 )
 
-// at returns a severity's place in the run that u begins.
+// at returns a severity's place in the range that u begins.
 func (u Urgency) at(level routing.Severity) Urgency {
 	return u + Urgency(routing.Critical-max(level, routing.Info))
 }

@@ -184,7 +184,7 @@ func (alert *memberAlert) follow(e evidence, r route, since, now time.Time) {
 		heard = latest(heard, alert.heardAt.Add(r.repeatSlack())) // a repeat up to then left no trace
 	}
 	contradicted := e.presence <= Muted && e.answeredAt.After(recorded)
-	// A alert has room for one cluster, and keeps it while that may have the alert.
+	// listedBy names one cluster, and changes only once that one is not polled or lacks the alert.
 	if e.presence != NotListed && (!e.claimed || e.disowned) {
 		alert.listedBy = e.listedBy
 	}

@@ -12,7 +12,7 @@ const (
 	freeTriggers    = 20
 	budgetTriggers  = 90
 	triggerLifetime = 60 * 24 * time.Hour
-	// spareTriggers is how far a lane in doubt may run ahead of that pace.
+	// spareTriggers is how many triggers reassertIfInDoubt may run ahead of that pace.
 	spareTriggers = 5
 )
 

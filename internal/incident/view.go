@@ -31,7 +31,7 @@ func (inc *Incident) Members(env *Env) []notification.Alert {
 	return inc.views(env, time.Time{}, func(*member) bool { return true })
 }
 
-// Notification writes out a job, and notes in it whether it was called over. It
+// Notification builds the message for a job, and sets job.saidOver. It
 // needs every member.
 func (inc *Incident) Notification(job *Job, env *Env) notification.Notification {
 	inc.borrowDescription(job.description)
@@ -140,8 +140,8 @@ func (inc *Incident) over(job *Job, n *notification.Notification, env *Env) noti
 	return 0
 }
 
-// conclude has people told at once if what they were told is over returns before
-// its lane closes. A return is otherwise no news.
+// conclude sets reassertAt after a late announcement that said "already over". If
+// the alert then fires again before the lane closes, a reminder goes out at once.
 func (e Delivered) conclude(s *step) {
 	if !e.Job.saidOver {
 		return
