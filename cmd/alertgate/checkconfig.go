@@ -33,7 +33,7 @@ func checkConfig(file string, stdout io.Writer) error {
 		return err
 	}
 	// Building the senders reads their certificates, as serve would. It sends nothing.
-	if _, err := delivery.NewRoster(cfg.Destinations, nil, "", slog.New(slog.DiscardHandler)); err != nil {
+	if _, err := delivery.NewDestinations(cfg.Destinations, nil, "", slog.New(slog.DiscardHandler)); err != nil {
 		return fmt.Errorf("%s: %w", file, err)
 	}
 	if _, err := alertmanager.NewPlan(cfg); err != nil {

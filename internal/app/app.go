@@ -61,11 +61,11 @@ type App struct {
 	guard       webGuard
 	stopping    atomic.Bool
 
-	observing sync.Mutex // taken before reloading
-	reloading sync.Mutex // guards roster and polls
-	roster    delivery.Roster
-	polls     *alertmanager.Plan
-	reloads   reloadMetrics
+	observing    sync.Mutex // taken before reloading
+	reloading    sync.Mutex // guards destinations and polls
+	destinations delivery.Destinations
+	polls        *alertmanager.Plan
+	reloads      reloadMetrics
 }
 
 // New does everything that can fail at start. Call Run next.
@@ -78,7 +78,7 @@ func New(opts Options) (*App, error) {
 	)
 	a.reloads = newReloadMetrics(a.registry)
 
-	cfg, roster, err := a.load()
+	cfg, destinations, err := a.load()
 	if err != nil {
 		return nil, err
 	}
@@ -98,11 +98,11 @@ func New(opts Options) (*App, error) {
 		return nil, errors.Join(err, a.closeStores())
 	}
 
-	a.roster = roster
+	a.destinations = destinations
 	a.gate = gate.New(gate.Options{
 		Config: cfg, Store: a.store, Journal: a.journal, Generation: a.generation, Now: time.Now, Logger: opts.Logger, Registerer: a.registry,
 	})
-	a.gate.Observe(statesOf(roster))
+	a.gate.Observe(statesOf(destinations))
 	metrics := delivery.NewMetrics(a.registry)
 	a.dispatchers = []*delivery.Dispatcher{
 		delivery.New(delivery.Options{
@@ -131,7 +131,7 @@ func (a *App) Run(ctx context.Context) error {
 	loops.Go(func() { a.gate.Run(background) })
 	loops.Go(func() { a.watchDestinations(background) })
 	a.reloading.Lock()
-	a.dispatchTo(a.roster)
+	a.dispatchTo(a.destinations)
 	a.poller.Configure(a.polls)
 	a.reloading.Unlock()
 
@@ -175,10 +175,10 @@ func (a *App) Run(ctx context.Context) error {
 	return errors.Join(err, a.closeStores())
 }
 
-func (a *App) dispatchTo(roster delivery.Roster) {
-	a.roster = roster
+func (a *App) dispatchTo(destinations delivery.Destinations) {
+	a.destinations = destinations
 	for _, d := range a.dispatchers {
-		d.Configure(roster)
+		d.Configure(destinations)
 	}
 }
 

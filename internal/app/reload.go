@@ -34,7 +34,7 @@ func (a *App) reload(ctx context.Context) error {
 	if a.stopping.Load() {
 		return errors.New("alertgate is stopping")
 	}
-	cfg, roster, err := a.load()
+	cfg, destinations, err := a.load()
 	if err != nil {
 		return err
 	}
@@ -49,10 +49,10 @@ func (a *App) reload(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := a.gate.Configure(ctx, cfg, statesOf(roster)); err != nil {
+	if err := a.gate.Configure(ctx, cfg, statesOf(destinations)); err != nil {
 		return err
 	}
-	a.dispatchTo(roster)
+	a.dispatchTo(destinations)
 	a.polls = polls
 	a.poller.Configure(polls)
 	a.reloads.succeeded(cfg)
@@ -61,7 +61,7 @@ func (a *App) reload(ctx context.Context) error {
 	return nil
 }
 
-func (a *App) load() (*config.Config, delivery.Roster, error) {
+func (a *App) load() (*config.Config, delivery.Destinations, error) {
 	cfg := config.Default()
 	if a.ConfigFile != "" {
 		var err error
@@ -72,8 +72,8 @@ func (a *App) load() (*config.Config, delivery.Roster, error) {
 	for _, warning := range cfg.Warnings {
 		a.Logger.Warn("Risky configuration", "warning", warning)
 	}
-	roster, err := delivery.NewRoster(cfg.Destinations, a.roster, a.ExternalURL, a.Logger)
-	return cfg, roster, err
+	destinations, err := delivery.NewDestinations(cfg.Destinations, a.destinations, a.ExternalURL, a.Logger)
+	return cfg, destinations, err
 }
 
 func (a *App) watchDestinations(ctx context.Context) {
@@ -97,13 +97,13 @@ func (a *App) observe() {
 	defer a.observing.Unlock()
 	if a.reloading.TryLock() {
 		defer a.reloading.Unlock()
-		a.gate.Observe(statesOf(a.roster))
+		a.gate.Observe(statesOf(a.destinations))
 	}
 }
 
-func statesOf(roster delivery.Roster) map[string]gate.DestinationState {
-	states := make(map[string]gate.DestinationState, len(roster))
-	for _, status := range roster.Statuses() {
+func statesOf(destinations delivery.Destinations) map[string]gate.DestinationState {
+	states := make(map[string]gate.DestinationState, len(destinations))
+	for _, status := range destinations.Statuses() {
 		states[status.Name] = gate.DestinationState{Place: status.Place, FailingSince: status.FailingSince, Error: status.Error}
 	}
 	return states

@@ -82,8 +82,8 @@ func TestRefusedContentIsTriedAsPlainText(t *testing.T) {
 func TestContentThatIsAlwaysRefusedIsGivenUpVisibly(t *testing.T) {
 	run(t, func(t *testing.T, w *world) {
 		s := w.sender("key", failing(provider.Failure{Reason: provider.Content, Detail: "too long"}))
-		roster := delivery.Roster{s.as(pager)}
-		r := w.start(0, roster...)
+		destinations := delivery.Destinations{s.as(pager)}
+		r := w.start(0, destinations...)
 		r.fire(routing.Error, "a")
 		pass(30 * time.Second)
 
@@ -93,7 +93,7 @@ func TestContentThatIsAlwaysRefusedIsGivenUpVisibly(t *testing.T) {
 			t.Errorf("losses: %+v", losses)
 		}
 		equal(t, "incidents listed with losses", w.Entries(ledger.Losses), 1)
-		equal(t, "the destination's error", roster.Statuses()[0].Error, "")
+		equal(t, "the destination's error", destinations.Statuses()[0].Error, "")
 		w.wantAllRecorded()
 	})
 }
@@ -106,14 +106,14 @@ func TestARefusedCredentialIsDeliveredOnceMended(t *testing.T) {
 			}
 			return nil
 		})
-		roster := delivery.Roster{s.as(pager)}
-		w.start(0, roster...).fire(routing.Error, "a")
+		destinations := delivery.Destinations{s.as(pager)}
+		w.start(0, destinations...).fire(routing.Error, "a")
 		pass(20*time.Minute - time.Millisecond)
-		equal(t, "status", roster.Statuses()[0], delivery.Status{Name: pager, FailingSince: w.began, Error: "credential: invalid_auth"})
+		equal(t, "status", destinations.Statuses()[0], delivery.Status{Name: pager, FailingSince: w.began, Error: "credential: invalid_auth"})
 
 		pass(30 * time.Second)
 		equal(t, "deliveries", w.counter("alertgate_deliveries_total"), 1)
-		equal(t, "status once mended", roster.Statuses()[0], delivery.Status{Name: pager})
+		equal(t, "status once mended", destinations.Statuses()[0], delivery.Status{Name: pager})
 		w.wantAllRecorded()
 	})
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/alertgate/alertgate/internal/store"
 )
 
-// Options configures a Dispatcher.
+// Options configures a Dispatcher or a Worker.
 type Options struct {
 	Ledger *ledger.Ledger
 	// Quotas keeps the rate limits. Replicas that share it share them.
@@ -28,6 +28,8 @@ type Options struct {
 	// Moved, if set, brings the places in the ledger's Env up to date. It is
 	// called before a claim, if the sender leads to another.
 	Moved func()
+	// Random, if set, is the source of lease owners and jitter.
+	Random func() uint64
 }
 
 // Dispatcher delivers what one ledger has queued.
@@ -40,9 +42,7 @@ type Dispatcher struct {
 	draining chan struct{}
 	running  sync.WaitGroup
 
-	// busy holds each laneID that a worker has, whichever roster started it. Its
-	// lease does not say so once the store has been away for longer.
-	busy sync.Map
+	busy sync.Map // shared by its workers, across reloads
 
 	queues atomic.Pointer[map[string]*queue]
 	retire context.CancelFunc // ends the loops of the current queues
@@ -57,15 +57,15 @@ func New(opts Options) *Dispatcher {
 	return d
 }
 
-// Configure starts delivering to a roster in place of the one before. It must
-// not be called concurrently with itself or Stop.
-func (d *Dispatcher) Configure(roster Roster) {
+// Configure starts delivering to these destinations in place of those before.
+// It must not be called concurrently with itself or Stop.
+func (d *Dispatcher) Configure(destinations Destinations) {
 	d.retire()
 	ctx, retire := context.WithCancel(d.ctx)
 	d.retire = retire
 
-	queues := make(map[string]*queue, len(roster))
-	for _, destination := range roster {
+	queues := make(map[string]*queue, len(destinations))
+	for _, destination := range destinations {
 		d.Metrics.add(destination.Name)
 		queues[destination.Name] = newQueue(d, destination)
 	}
@@ -74,7 +74,7 @@ func (d *Dispatcher) Configure(roster Roster) {
 		d.running.Go(func() {
 			q.run(ctx)
 			q.working.Wait()
-			q.destination.sender.Disconnect()
+			q.worker.destination.sender.Disconnect()
 		})
 	}
 }

@@ -19,7 +19,7 @@ func TestAReloadLetsARequestFinish(t *testing.T) {
 		old, current := w.sender("key", taking(20200*time.Millisecond)), w.sender("key", accept)
 		r := w.start(0, old.as(pager))
 		r.fire(routing.Warning, "a")
-		r.dispatcher.Configure(delivery.Roster{current.as(pager)})
+		r.dispatcher.Configure(delivery.Destinations{current.as(pager)})
 		r.fire(routing.Critical, "a", "b")
 		pass(time.Minute)
 		old.want("0s open a")
@@ -122,17 +122,17 @@ func TestAPageJustAfterARotationIsRecordedAtItsNewPlace(t *testing.T) {
 
 func TestADestinationStopsFailingWhenAnotherReplicaEmptiesItsOutbox(t *testing.T) {
 	run(t, func(t *testing.T, w *world) {
-		roster := delivery.Roster{w.sender("key", failing(provider.Failure{Reason: provider.RateLimited, RetryAfter: time.Second})).as(pager)}
-		r := w.start(0, roster...)
+		destinations := delivery.Destinations{w.sender("key", failing(provider.Failure{Reason: provider.RateLimited, RetryAfter: time.Second})).as(pager)}
+		r := w.start(0, destinations...)
 		journal := &world{Cluster: ledgertest.NewCluster(pager), t: t, metrics: w.metrics}
-		journal.start(0, roster...)
+		journal.start(0, destinations...)
 		r.fire(routing.Error, "a")
 		pass(900 * time.Millisecond)
-		equal(t, "failing since, beside an empty journal", roster.Statuses()[0].FailingSince, w.began)
+		equal(t, "failing since, beside an empty journal", destinations.Statuses()[0].FailingSince, w.began)
 		w.start(time.Second, w.sender("other", accept).as(pager))
 		pass(2 * time.Second)
 		w.wantAllRecorded()
-		equal(t, "status", roster.Statuses()[0], delivery.Status{Name: pager})
+		equal(t, "status", destinations.Statuses()[0], delivery.Status{Name: pager})
 	})
 }
 
@@ -141,7 +141,7 @@ func TestAReloadDisconnectsTheOldSenderAfterItsLastRequest(t *testing.T) {
 		old := w.sender("key", taking(time.Second))
 		r := w.start(0, old.as(pager))
 		r.fire(routing.Error, "a")
-		r.dispatcher.Configure(delivery.Roster{w.sender("key", accept).as(pager)})
+		r.dispatcher.Configure(delivery.Destinations{w.sender("key", accept).as(pager)})
 		pass(time.Second / 2)
 		equal(t, "connected during the request", old.isConnected(), true)
 		pass(time.Second)

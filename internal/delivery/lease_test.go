@@ -110,7 +110,7 @@ func TestADeliveryDuringAnOutageIsRecordedAfterwards(t *testing.T) {
 				other.Link.Set(faulty.Faults{})
 				pass(100 * time.Millisecond)
 				r.Link.Set(faulty.Faults{})
-				r.dispatcher.Configure(delivery.Roster{s.as(pager)})
+				r.dispatcher.Configure(delivery.Destinations{s.as(pager)})
 				pass(2 * time.Minute)
 				s.want("0s open a")
 				w.wantAllRecorded()

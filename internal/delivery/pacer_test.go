@@ -115,11 +115,11 @@ func TestTheRateLimitIsKeptAndUsed(t *testing.T) {
 				s := w.sender("token", accept)
 				var r *replica
 				for range setup.replicas {
-					var roster delivery.Roster
+					var destinations delivery.Destinations
 					for _, name := range setup.destinations {
-						roster = append(roster, s.limited(name, setup.perMinute, burst))
+						destinations = append(destinations, s.limited(name, setup.perMinute, burst))
 					}
-					r = w.start(0, roster...)
+					r = w.start(0, destinations...)
 					r.Link.Set(faulty.Faults{Jitter: time.Millisecond})
 				}
 				r.fire(routing.Error, numbered("a", incidents)...)
@@ -144,7 +144,7 @@ func TestARaisedLimitOwesNothingToTheOldOne(t *testing.T) {
 		r := w.start(0, s.limited(pager, 0.1, 20))
 		r.fire(routing.Error, numbered("a", 25)...)
 		equal(t, "requests under the old limit", len(s.requests()), 20)
-		r.dispatcher.Configure(delivery.Roster{s.limited(pager, 60, 20)})
+		r.dispatcher.Configure(delivery.Destinations{s.limited(pager, 60, 20)})
 		pass(5 * time.Second)
 		w.wantAllRecorded()
 	})

@@ -6,68 +6,46 @@ import (
 	"time"
 
 	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/ledger"
 )
 
-const (
-	workersPerDestination = 32
-	fetchSize             = 2 * workersPerDestination
-	// A fetched order is trusted this long, so that under a rate limit each
-	// request goes to what is most urgent by then.
-	fetchLifetime = 100 * time.Millisecond
-	// After an outage of the store, a worker whose lease ran out meanwhile has
-	// this long to renew it or to record its delivery.
-	outageGrace = 3 * storeRetry
-)
+const attemptsPerDestination = 32
 
-type laneID struct {
-	destination string
-	fingerprint fingerprint.Fingerprint
-}
-
-// queue hands one destination's due lanes to workers, at its pace.
+// queue takes a Worker's steps in real time, with a goroutine for each attempt.
 type queue struct {
 	*Dispatcher
-	destination *Destination
-	pacer       *pacer
-	editPacer   *pacer // has no limit, and keeps only a Retry-After
-	workers     chan struct{}
-	working     sync.WaitGroup
-	woken       chan struct{}
-
-	fetched   []ledger.DueLane
-	fetchedAt time.Time
-	storeAway bool
-	graceEnd  time.Time
+	worker  *Worker
+	slots   chan struct{} // holds a token for each attempt
+	working sync.WaitGroup
+	woken   chan struct{}
 }
 
-func newQueue(d *Dispatcher, destination *Destination) *queue {
-	return &queue{
-		Dispatcher:  d,
-		destination: destination,
-		pacer:       &pacer{store: d.Quotas, limit: destination.RateLimit, sender: destination.sender, now: d.Ledger.Now},
-		editPacer:   &pacer{store: d.Quotas, scope: "/edits", sender: destination.sender, now: d.Ledger.Now},
-		workers:     make(chan struct{}, workersPerDestination),
-		woken:       make(chan struct{}, 1),
-	}
+func newQueue(d *Dispatcher, to *Destination) *queue {
+	worker := NewWorker(d.Options, to)
+	worker.busy = &d.busy
+	return &queue{Dispatcher: d, worker: worker, slots: make(chan struct{}, attemptsPerDestination), woken: make(chan struct{}, 1)}
 }
 
 func (q *queue) run(ctx context.Context) {
 	for ctx.Err() == nil {
 		select {
-		case q.workers <- struct{}{}:
+		case q.slots <- struct{}{}:
 		case <-ctx.Done():
 			return
 		}
-		// Read first: a worker that ends during the fetch may leave more to do,
+		// Read first: an attempt that ends during the fetch may leave more to do,
 		// and so may a commit just before Stop.
-		idle, stopping := len(q.workers) == 1, q.stopping()
-		fp, pause, wakeable := q.next(ctx)
-		if fp != "" {
-			q.start(fp)
+		idle, stopping := len(q.slots) == 1, q.stopping()
+		attempt, pause, wakeable := q.worker.Next(ctx)
+		if attempt != nil {
+			q.working.Go(func() { q.deliver(q.ctx, attempt) })
 			continue
 		}
-		<-q.workers
+		<-q.slots
+		if wakeable && (pause == 0 || pause > ledger.PollInterval) {
+			pause = ledger.PollInterval // another replica's work wakes nobody here
+		}
 
 		draining, woken := q.draining, q.woken
 		if stopping {
@@ -97,76 +75,56 @@ func (q *queue) stopping() bool {
 	}
 }
 
-// next returns a lane to work on. Failing that it says how long to wait, and
-// whether new work would end the wait.
-func (q *queue) next(ctx context.Context) (fp fingerprint.Fingerprint, pause time.Duration, wakeable bool) {
-	now := q.Ledger.Now()
-	if len(q.fetched) == 0 || now.Sub(q.fetchedAt) > fetchLifetime {
-		skipped := false
-		due, next, err := q.Ledger.DueLanes(ctx, q.destination.Name, fetchSize, func(fp fingerprint.Fingerprint) bool {
-			skip := q.elsewhere(fp)
-			skipped = skipped || skip
-			return skip
-		})
-		if err != nil {
-			q.storeAway = true
-			return "", ledger.PollInterval, false
-		}
-		if q.storeAway {
-			q.storeAway, q.graceEnd = false, q.Ledger.Now().Add(outageGrace)
-		}
-		q.destination.health.noteOutbox(q.Dispatcher, len(due) == 0 && next.IsZero() && !skipped)
-		q.fetched, q.fetchedAt = due[:0], now
-		for _, lane := range due {
-			if _, taken := q.busy.Load(laneID{q.destination.Name, lane.Fingerprint}); !taken {
-				q.fetched = append(q.fetched, lane)
-			}
-		}
-		if len(q.fetched) == 0 && !next.IsZero() {
-			return "", min(next.Sub(now), ledger.PollInterval), true
-		} else if len(q.fetched) == 0 {
-			return "", ledger.PollInterval, true
+func (q *queue) deliver(ctx context.Context, a *Attempt) {
+	if grace := a.Grace(ctx); grace > 0 {
+		sleep(ctx, grace)
+	}
+	send, err := a.Claim(ctx)
+	if send {
+		q.sendLeased(ctx, a)
+	}
+	for a.Settle(context.WithoutCancel(ctx)) != nil {
+		if !sleep(ctx, StoreRetry) {
+			break
 		}
 	}
-	if wait := q.pacer.take(ctx, waiter{destination: q.destination.Name, urgency: q.fetched[0].Urgency}); wait > 0 {
-		return "", wait, false
+	if err != nil {
+		// The store is in trouble, and the lane still due: do not spin on it.
+		sleep(ctx, ledger.PollInterval)
 	}
-	fp, q.fetched = q.fetched[0].Fingerprint, q.fetched[1:]
-	return fp, 0, false
+	a.End()
+	<-q.slots
+	q.wake(q.worker.destination.Name)
 }
 
-func (q *queue) elsewhere(fp fingerprint.Fingerprint) bool {
-	return q.Elsewhere != nil && q.Elsewhere(fp, q.destination.Name)
-}
-
-func (q *queue) start(fp fingerprint.Fingerprint) {
-	lane, graceEnd := laneID{q.destination.Name, fp}, q.graceEnd
-	q.busy.Store(lane, nil)
-	q.working.Go(func() {
-		q.awaitLeaseholder(q.ctx, fp, graceEnd)
-		if err := q.deliver(q.ctx, fp); err != nil {
-			// The store is in trouble, and the lane still due: do not spin on it.
-			sleep(q.ctx, ledger.PollInterval)
-		}
-		q.busy.Delete(lane)
-		<-q.workers
-		q.wake(lane.destination)
+// sendLeased renews the lease for as long as the request takes.
+func (q *queue) sendLeased(ctx context.Context, a *Attempt) {
+	sending, cancel := context.WithCancel(ctx)
+	renewed := make(chan struct{})
+	renewal := time.AfterFunc(renewEvery, func() {
+		defer close(renewed)
+		q.keepLease(sending, cancel, a.fingerprint, a.job)
 	})
+	a.Send(sending)
+	cancel()
+	if !renewal.Stop() {
+		<-renewed // or it could outlive Stop, and the store
+	}
 }
 
-// awaitLeaseholder waits until graceEnd if the lane is due only because its
-// lease ran out.
-func (q *queue) awaitLeaseholder(ctx context.Context, fp fingerprint.Fingerprint, graceEnd time.Time) {
-	if !q.Ledger.Now().Before(graceEnd) {
-		return
-	}
-	incidents, err := q.Ledger.Read(ctx, ledger.Lookup{Fingerprint: fp})
-	if err == nil {
-		if lane := incidents[0].Lane(q.destination.Name); lane == nil || !lane.Outbox.Leased() {
-			return
+// keepLease gives the request up once another worker has the job. While the
+// store is away nobody can take it, so the request goes on.
+func (q *queue) keepLease(ctx context.Context, giveUp func(), fp fingerprint.Fingerprint, job *incident.Job) {
+	for ctx.Err() == nil {
+		switch outcome, err := q.Ledger.ApplyOne(ctx, fp, incident.Renew{Job: job}); {
+		case err != nil:
+			sleep(ctx, StoreRetry)
+		case outcome.Job == nil:
+			giveUp()
+		default:
+			sleep(ctx, renewEvery)
 		}
 	}
-	sleep(ctx, graceEnd.Sub(q.Ledger.Now()))
 }
 
 // sleep reports whether it ran its course.

@@ -52,12 +52,12 @@ type replica struct {
 	stopped    sync.Once
 }
 
-func (w *world) start(skew time.Duration, roster ...*delivery.Destination) *replica {
+func (w *world) start(skew time.Duration, destinations ...*delivery.Destination) *replica {
 	r := &replica{Replica: w.Replica(w.t, skew), world: w}
 	r.dispatcher = delivery.New(delivery.Options{
 		Ledger: r.Ledger, Quotas: r.Link, Metrics: w.metrics, Logger: slog.New(slog.DiscardHandler), Elsewhere: w.hooks.Elsewhere, Moved: w.hooks.Moved,
 	})
-	r.dispatcher.Configure(roster)
+	r.dispatcher.Configure(destinations)
 	r.StartTimers()
 	w.t.Cleanup(func() { r.stop(0) })
 	synctest.Wait()

@@ -9,10 +9,11 @@ import (
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/delivery/provider"
 	"github.com/alertgate/alertgate/internal/delivery/senders"
+	"github.com/alertgate/alertgate/internal/ledger"
 )
 
-// Roster is the destinations of one configuration, ready to send.
-type Roster []*Destination
+// Destinations is the destinations of one configuration, ready to send.
+type Destinations []*Destination
 
 // Destination is a configured destination with its sender and its health.
 type Destination struct {
@@ -23,25 +24,25 @@ type Destination struct {
 
 // NewDestination returns a healthy destination that delivers through sender.
 func NewDestination(d config.Destination, sender provider.Sender) *Destination {
-	return &Destination{Destination: d, sender: sender, health: &health{backlogged: map[*Dispatcher]bool{}}}
+	return &Destination{Destination: d, sender: sender, health: &health{backlogged: map[*ledger.Ledger]bool{}}}
 }
 
-// NewRoster builds the senders. A destination that was in previous keeps its health.
-func NewRoster(destinations []config.Destination, previous Roster, externalURL string, logger *slog.Logger) (Roster, error) {
-	roster := make(Roster, len(destinations))
+// NewDestinations builds the senders. A destination that was in previous keeps its health.
+func NewDestinations(destinations []config.Destination, previous Destinations, externalURL string, logger *slog.Logger) (Destinations, error) {
+	built := make(Destinations, len(destinations))
 	for i, d := range destinations {
 		sender, err := senders.New(d, externalURL, logger)
 		if err != nil {
 			return nil, fmt.Errorf("destination %s: %w", d.Name, err)
 		}
-		roster[i] = NewDestination(d, sender)
+		built[i] = NewDestination(d, sender)
 		for _, old := range previous {
 			if old.Name == d.Name {
-				roster[i].health = old.health
+				built[i].health = old.health
 			}
 		}
 	}
-	return roster, nil
+	return built, nil
 }
 
 // Status is how a destination is doing, as this replica sees it.
@@ -54,9 +55,9 @@ type Status struct {
 }
 
 // Statuses reads the destinations' secrets, which may have been rotated.
-func (r Roster) Statuses() []Status {
-	statuses := make([]Status, len(r))
-	for i, d := range r {
+func (all Destinations) Statuses() []Status {
+	statuses := make([]Status, len(all))
+	for i, d := range all {
 		address, _ := d.sender.Address() // the next attempt reports the error
 		d.health.mu.Lock()
 		statuses[i] = Status{Name: d.Name, Place: address.Place, FailingSince: d.health.failingSince}
@@ -72,19 +73,19 @@ type health struct {
 	mu           sync.Mutex
 	failingSince time.Time
 	failure      *provider.Failure
-	backlogged   map[*Dispatcher]bool // those with something in their outbox
+	backlogged   map[*ledger.Ledger]bool // those with something in their outbox
 }
 
-// noteOutbox ends a run of failures once no dispatcher has anything left to
+// noteOutbox ends a run of failures once no ledger has anything left to
 // retry: the attempt that succeeded may have been another replica's.
-func (h *health) noteOutbox(d *Dispatcher, empty bool) {
+func (h *health) noteOutbox(l *ledger.Ledger, empty bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if !empty {
-		h.backlogged[d] = true
+		h.backlogged[l] = true
 		return
 	}
-	delete(h.backlogged, d)
+	delete(h.backlogged, l)
 	if len(h.backlogged) == 0 {
 		h.failingSince, h.failure = time.Time{}, nil
 	}
