@@ -34,6 +34,33 @@ linters:
             - {pkg: github.com/alertgate/alertgate/internal/delivery, desc: the core returns what to send}
             - {pkg: github.com/redis, desc: the core returns what to store}
             - {pkg: go.etcd.io/bbolt, desc: the core returns what to store}
+        leaves:
+          files:
+            - "**/internal/notification/**"
+            - "**/internal/strictyaml/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/alertgate/alertgate/internal, desc: this package is a leaf}
+        senders:
+          files:
+            - "**/internal/message/**"
+            - "**/internal/destination/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/alertgate/alertgate/internal/incident, desc: a sender is given only its settings and a notification}
+            - {pkg: github.com/alertgate/alertgate/internal/ledger, desc: a sender is given only its settings and a notification}
+            - {pkg: github.com/alertgate/alertgate/internal/gate, desc: a sender is given only its settings and a notification}
+            - {pkg: github.com/alertgate/alertgate/internal/delivery, desc: a sender is given only its settings and a notification}
+            - {pkg: github.com/alertgate/alertgate/internal/config, desc: a sender is given only its settings and a notification}
+        one-list-of-providers:
+          list-mode: lax
+          files:
+            - $all
+            - "!**/internal/destination/providers/**"
+          allow:
+            - github.com/alertgate/alertgate/internal/destination/providers
+          deny:
+            - {pkg: github.com/alertgate/alertgate/internal/destination/, desc: ask the destination's Provider instead}
         shipped-code:
           files:
             - "!$test"

@@ -8,10 +8,11 @@ import (
 	"testing"
 
 	"github.com/alertgate/alertgate/internal/config"
+	"github.com/alertgate/alertgate/internal/strictyaml"
 )
 
 func TestOpenAccessBeyondLoopbackIsWarnedOf(t *testing.T) {
-	tokens, users := config.Auth{AdminToken: config.NewSecret("a")}, webGuard{Users: map[string]string{"a": "hash"}}
+	tokens, users := config.Auth{AdminToken: strictyaml.NewSecret("a")}, webGuard{Users: map[string]string{"a": "hash"}}
 	for _, c := range []struct {
 		ip    string
 		auth  config.Auth

@@ -17,6 +17,7 @@ import (
 	"github.com/alertgate/alertgate/internal/store/journal"
 	"github.com/alertgate/alertgate/internal/store/metered"
 	"github.com/alertgate/alertgate/internal/store/redisstore"
+	"github.com/alertgate/alertgate/internal/strictyaml"
 )
 
 const (
@@ -107,7 +108,7 @@ func (a *App) openRedis(cfg *config.Redis) (*redisstore.Store, error) {
 }
 
 // readerOf returns nil for a secret that is not set.
-func readerOf(secret config.Secret) func() (string, error) {
+func readerOf(secret strictyaml.Secret) func() (string, error) {
 	if !secret.IsSet() {
 		return nil
 	}

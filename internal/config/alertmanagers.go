@@ -8,6 +8,8 @@ import (
 	"time"
 
 	commoncfg "github.com/prometheus/common/config"
+
+	"github.com/alertgate/alertgate/internal/strictyaml"
 )
 
 const (
@@ -25,32 +27,32 @@ type Alertmanager struct {
 	HTTP      commoncfg.HTTPClientConfig
 }
 
-func readAlertmanagers(list value) []Alertmanager {
+func readAlertmanagers(list strictyaml.Value) []Alertmanager {
 	var clusters []Alertmanager
-	for _, item := range list.items() {
-		b := item.block()
+	for _, item := range list.Items() {
+		b := item.Block()
 		cluster := Alertmanager{
-			Interval:  b.get("interval").positiveDuration(defaultPollInterval),
-			MinUptime: b.get("min_uptime").duration(defaultMinUptime),
-			HTTP:      readHTTPConfig(b.get("http_config")),
+			Interval:  b.Get("interval").PositiveDuration(defaultPollInterval),
+			MinUptime: b.Get("min_uptime").Duration(defaultMinUptime),
+			HTTP:      b.Get("http_config").HTTPConfig(),
 		}
-		for _, entry := range b.get("urls").items() {
-			text := strings.TrimRight(entry.httpURL(""), "/")
+		for _, entry := range b.Get("urls").Items() {
+			text := strings.TrimRight(entry.HTTPURL(""), "/")
 			if u, err := url.Parse(text); err == nil && u.User != nil {
-				entry.errorf("holds credentials; move them to http_config.basic_auth")
+				entry.Errorf("holds credentials; move them to http_config.basic_auth")
 			} else if slices.Contains(cluster.URLs, text) {
-				entry.errorf("is listed twice; keep one of the two")
+				entry.Errorf("is listed twice; keep one of the two")
 			} else if slices.ContainsFunc(clusters, func(other Alertmanager) bool {
 				return slices.Contains(other.URLs, text) && reflect.DeepEqual(other.HTTP, cluster.HTTP)
 			}) {
-				entry.errorf("is in an earlier entry with the same http_config; keep one of the two, or give each its tenant's header or credentials")
+				entry.Errorf("is in an earlier entry with the same http_config; keep one of the two, or give each its tenant's header or credentials")
 			}
 			cluster.URLs = append(cluster.URLs, text)
 		}
 		if len(cluster.URLs) == 0 {
-			b.get("urls").errorf("is required; list every peer of one Alertmanager cluster")
+			b.Get("urls").Errorf("is required; list every peer of one Alertmanager cluster")
 		}
-		b.refuseUnknown()
+		b.RefuseUnknown()
 		clusters = append(clusters, cluster)
 	}
 	return clusters

@@ -14,6 +14,7 @@ import (
 
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/hygiene"
+	"github.com/alertgate/alertgate/internal/strictyaml"
 	"github.com/alertgate/alertgate/routing"
 )
 
@@ -57,39 +58,39 @@ func Default() *Config {
 // Parse reads a configuration. Messages call it name, and paths in it are
 // relative to dir. The error has one line for each mistake.
 func Parse(data []byte, name, dir string) (*Config, error) {
-	file := &source{name: name, dir: dir}
-	root := file.parse(data)
-	if err := file.err(); err != nil {
+	file := &strictyaml.File{Name: name, Dir: dir}
+	root := file.Parse(data)
+	if err := file.Err(); err != nil {
 		return nil, err
 	}
 	cfg := readConfig(root)
-	if err := file.err(); err != nil {
+	if err := file.Err(); err != nil {
 		return nil, err
 	}
 	digest := sha256.Sum256(data)
 	cfg.Hash = binary.BigEndian.Uint64(digest[:]) >> 16
-	cfg.Warnings = file.format(file.warnings)
+	cfg.Warnings = file.Warnings()
 	return cfg, nil
 }
 
-func readConfig(root value) *Config {
-	b := root.block()
-	defer b.refuseUnknown()
+func readConfig(root strictyaml.Value) *Config {
+	b := root.Block()
+	defer b.RefuseUnknown()
 
-	routes := readSeverity(b.get("severity"))
-	destinations := readDestinations(b.get("destinations"))
+	routes := readSeverity(b.Get("severity"))
+	destinations := readDestinations(b.Get("destinations"))
 	implicit := len(destinations.list) == 0
-	routes.Root = readRootRoute(b.get("route"), destinations)
+	routes.Root = readRootRoute(b.Get("route"), destinations)
 	rules := readHygiene(b, destinations)
 	destinations.warnOfRisks()
 
 	cfg := &Config{
 		Hygiene:       rules,
 		Implicit:      implicit,
-		Store:         readStore(b.get("store"), longestCooldown(routes.Root)),
-		Limits:        readLimits(b.get("limits")),
-		Auth:          readAuth(b.get("auth")),
-		Alertmanagers: readAlertmanagers(b.get("alertmanagers")),
+		Store:         readStore(b.Get("store"), longestCooldown(routes.Root)),
+		Limits:        readLimits(b.Get("limits")),
+		Auth:          readAuth(b.Get("auth")),
+		Alertmanagers: readAlertmanagers(b.Get("alertmanagers")),
 	}
 	routes.Escalations = map[string]routing.Escalation{}
 	for _, d := range destinations.list {
@@ -97,7 +98,7 @@ func readConfig(root value) *Config {
 		routes.Escalations[d.Name] = d.Escalation
 	}
 	cfg.Router = routing.New(routes)
-	cfg.Scheme, cfg.Hygiene.TooFineAbove = readScheme(b.get("fingerprint"), cfg.Router.SeverityLabel())
+	cfg.Scheme, cfg.Hygiene.TooFineAbove = readScheme(b.Get("fingerprint"), cfg.Router.SeverityLabel())
 	cfg.Hygiene.MaxDrops = cfg.Limits.MaxDrops
 	return cfg
 }

@@ -14,8 +14,13 @@ import (
 	commoncfg "github.com/prometheus/common/config"
 	"github.com/prometheus/common/model"
 
+	"github.com/google/go-cmp/cmp/cmpopts"
+
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/config"
+	"github.com/alertgate/alertgate/internal/destination"
+	"github.com/alertgate/alertgate/internal/notification"
+	"github.com/alertgate/alertgate/internal/strictyaml"
 	"github.com/alertgate/alertgate/routing"
 )
 
@@ -46,7 +51,7 @@ func writeFile(t *testing.T, path, text string) {
 
 func assertEqual[T any](t *testing.T, want, got T) {
 	t.Helper()
-	if diff := cmp.Diff(want, got, cmp.AllowUnexported(config.Secret{}, commoncfg.ProxyConfig{})); diff != "" {
+	if diff := cmp.Diff(want, got, cmp.AllowUnexported(strictyaml.Secret{}, commoncfg.ProxyConfig{}), cmpopts.IgnoreFields(config.Destination{}, "Provider")); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -57,7 +62,7 @@ func TestWithNoDestinationsEverythingIsLogged(t *testing.T) {
 		config.Default(), parse(t, "# nothing\n"), parse(t, "---\n"), parse(t, "{}"), parse(t, "route: {cooldown: 1h}\ndestinations: []"),
 	} {
 		assertEqual(t, []routing.Target{{Destination: "log", Policy: routing.DefaultPolicy()}}, cfg.Router.Route(nil, routing.Info))
-		assertEqual(t, []config.Destination{{Name: "log", Timeout: 10 * time.Second, Log: &config.Log{}}}, cfg.Destinations)
+		assertEqual(t, []config.Destination{{Name: "log", Timeout: 10 * time.Second, ProviderName: "log"}}, cfg.Destinations)
 		assertEqual(t, fingerprint.DefaultFields(), cfg.Scheme.Fields())
 		assertEqual(t, config.Store{Retention: 30 * 24 * time.Hour}, cfg.Store)
 		assertEqual(t, 64<<20, cfg.Limits.MaxBodyBytes)
@@ -115,18 +120,18 @@ store: {retention: 1w, redis: {username: u, password: 0123, tls_config: {ca_file
 	assertEqual(t, []config.Destination{
 		{
 			Name: "pager", RateLimit: config.RateLimit{PerMinute: 100, Burst: 3}, Timeout: 10 * time.Second, HTTP: plain, Title: "T", Text: "X",
-			PagerDuty: &config.PagerDuty{RoutingKey: config.NewSecretFile("/etc/alertgate/pd.key"), URL: "https://events.pagerduty.com/v2/enqueue"},
+			ProviderName: "pagerduty",
 		},
 		{
 			Name: "bot", RateLimit: config.RateLimit{PerMinute: 50, Burst: 10}, Timeout: 2 * time.Second, HTTP: plain,
-			Slack: &config.Slack{Token: config.NewSecret("t"), Channel: "#a", Mention: "<!here>", APIURL: "http://127.0.0.1/api/"},
+			ProviderName: "slack",
 		},
 		{
 			Name: "hook", RateLimit: config.RateLimit{PerMinute: 60, Burst: 5}, Timeout: 10 * time.Second, HTTP: plain,
-			Slack: &config.Slack{WebhookURL: config.NewSecretFile("/run/url")},
+			ProviderName: "slack",
 		},
 		{
-			Name: "tool", Timeout: 10 * time.Second, Webhook: &config.Webhook{URL: config.NewSecret("http://127.0.0.1/hook")},
+			Name: "tool", Timeout: 10 * time.Second, ProviderName: "webhook",
 			HTTP: commoncfg.HTTPClientConfig{
 				EnableHTTP2: true,
 				BasicAuth:   &commoncfg.BasicAuth{Username: "u", PasswordFile: "/etc/alertgate/pw"},
@@ -135,8 +140,18 @@ store: {retention: 1w, redis: {username: u, password: 0123, tls_config: {ca_file
 			},
 		},
 	}, cfg.Destinations)
+	for i, want := range []notification.Traits{
+		{Medium: notification.Pager, Keyed: true, Unordered: true, LimitsTriggers: true},
+		{Medium: notification.Chat, Edits: true},
+		{Medium: notification.Chat, Feed: true},
+		{},
+	} {
+		assertEqual(t, want, cfg.Destinations[i].Provider.Traits())
+	}
+	bot, _ := cfg.Destinations[1].Provider.Address()
+	assertEqual(t, destination.Address{Place: destination.Hash("slack-channel", "http://127.0.0.1/api", "#a"), Quota: destination.Hash("slack-token", "t")}, bot)
 	assertEqual(t, config.Store{Retention: 7 * 24 * time.Hour, Redis: &config.Redis{
-		URL: config.NewSecret("redis://127.0.0.1:6379/0"), KeyPrefix: "alertgate", Username: "u", Password: config.NewSecret("0123"),
+		URL: strictyaml.NewSecret("redis://127.0.0.1:6379/0"), KeyPrefix: "alertgate", Username: "u", Password: strictyaml.NewSecret("0123"),
 		TLS: &commoncfg.TLSConfig{CAFile: "/etc/alertgate/ca.pem"},
 	}}, cfg.Store)
 }
@@ -180,12 +195,12 @@ func TestSecretFilesAreReadAtEachUse(t *testing.T) {
 
 func TestSecretsAreNeverPrinted(t *testing.T) {
 	t.Parallel()
-	secret := config.NewSecret(password)
+	secret := strictyaml.NewSecret(password)
 	encoded, err := json.Marshal(secret)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if text := fmt.Sprintf("%v %#[1]v %[1]s %[1]d %+v %s", secret, struct{ hidden config.Secret }{secret}, encoded); strings.Contains(text, password) {
+	if text := fmt.Sprintf("%v %#[1]v %[1]s %[1]d %+v %s", secret, struct{ hidden strictyaml.Secret }{secret}, encoded); strings.Contains(text, password) {
 		t.Error(text)
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/alertgate/alertgate/internal/destination"
+	"github.com/alertgate/alertgate/internal/strictyaml"
 	"github.com/alertgate/alertgate/routing"
 )
 
@@ -15,26 +17,26 @@ type destinationSet struct {
 
 type declaredDestination struct {
 	Destination
-	at         value
-	fallbackAt value
+	at         strictyaml.Value
+	fallbackAt strictyaml.Value
 	used       bool
 	// escalatesByUpdate is set if some route can raise an open incident's severity here.
 	escalatesByUpdate bool
 }
 
-func readDestinations(list value) *destinationSet {
+func readDestinations(list strictyaml.Value) *destinationSet {
 	set := &destinationSet{byName: map[string]*declaredDestination{}}
-	for _, item := range list.items() {
+	for _, item := range list.Items() {
 		d := &declaredDestination{at: item}
 		d.Destination, d.fallbackAt = readDestination(item)
 		if other := set.byName[d.Name]; other != nil && d.Name != "" {
-			item.errorf("the destination on line %d is named %q too; rename one", other.at.line, d.Name)
+			item.Errorf("the destination on line %d is named %q too; rename one", other.at.Line, d.Name)
 		}
 		set.add(d)
 	}
 	for _, d := range set.list {
 		if d.Fallback != "" && d.Fallback == d.Name {
-			d.fallbackAt.errorf("a destination cannot be its own fallback; name another")
+			d.fallbackAt.Errorf("a destination cannot be its own fallback; name another")
 		} else if d.Fallback != "" {
 			set.markUsed(set.readReferences(d.fallbackAt), "", routing.Critical)
 		}
@@ -49,23 +51,23 @@ func (s *destinationSet) add(d *declaredDestination) {
 
 // addDefault adds the destination of a config that has none, and returns its name.
 func (s *destinationSet) addDefault() string {
-	const name = "log"
-	s.add(&declaredDestination{Destination: Destination{Name: name, Timeout: defaultTimeout, Log: &Log{}}})
-	return name
+	d, _ := readDestination(new(strictyaml.File).Parse([]byte("{name: log, log: {}}")))
+	s.add(&declaredDestination{Destination: d})
+	return d.Name
 }
 
 // readReferences reads a list of names, each of which must be declared.
-func (s *destinationSet) readReferences(list value) []string {
+func (s *destinationSet) readReferences(list strictyaml.Value) []string {
 	var names []string
-	for _, item := range list.items() {
-		switch name := item.name(""); {
+	for _, item := range list.Items() {
+		switch name := item.Name(""); {
 		case name == "" || slices.Contains(names, name):
 		case s.byName[name] == nil:
 			declared := make([]string, len(s.list))
 			for i, d := range s.list {
 				declared[i] = d.Name
 			}
-			item.errorf("%q is not declared under destinations; %s", name, suggest(name, declared, "declared destinations"))
+			item.Errorf("%q is not declared under destinations; %s", name, strictyaml.Suggest(name, declared, "declared destinations"))
 		default:
 			names = append(names, name)
 		}
@@ -86,24 +88,18 @@ func (s *destinationSet) markUsed(names []string, escalation routing.Escalation,
 
 // warnOfRisks must follow the reading of everything that names destinations.
 func (s *destinationSet) warnOfRisks() {
-	keyOwners := map[string]string{}
+	var earlier []destination.Use
 	for _, d := range s.list {
 		if !d.used {
-			d.at.warnf("no route sends to %q; name it in a route's destinations, or remove it", d.Name)
+			d.at.Warnf("no route sends to %q; name it in a route's destinations, or remove it", d.Name)
 		}
-		if d.PagerDuty == nil {
+		if d.Provider == nil { // already reported as a mistake
 			continue
 		}
-		if d.escalatesByUpdate {
-			d.at.warnf("with escalation: update, a rise in severity wakes nobody if the PagerDuty incident is acknowledged or its service has no severity-based urgency; set escalation: reopen on %q to page anew", d.Name)
+		use := destination.Use{Name: d.Name, Provider: d.Provider, EscalatesByUpdate: d.escalatesByUpdate, Earlier: earlier}
+		for _, warning := range d.Provider.Warnings(use) {
+			d.at.Warnf("%s", warning)
 		}
-		key, err := d.PagerDuty.RoutingKey.Read()
-		if err != nil {
-			key = d.PagerDuty.RoutingKey.path
-		}
-		if owner, shared := keyOwners[key]; shared {
-			d.at.warnf("%q has the same routing key as %q, so either can resolve the other's PagerDuty incidents; use one destination for each key", d.Name, owner)
-		}
-		keyOwners[key] = d.Name
+		earlier = append(earlier, use)
 	}
 }

@@ -1,5 +1,9 @@
 package config
 
+import (
+	"github.com/alertgate/alertgate/internal/strictyaml"
+)
+
 const (
 	defaultMaxBodyBytes    = 64 << 20
 	defaultMaxDrops        = 100_000
@@ -19,19 +23,19 @@ type Limits struct {
 	MaxDrops int
 }
 
-func readLimits(v value) Limits {
-	b := v.block()
-	defer b.refuseUnknown()
-	body, inflight := b.get("max_body_bytes").positiveInt(defaultMaxBodyBytes), b.get("max_inflight_bytes")
+func readLimits(v strictyaml.Value) Limits {
+	b := v.Block()
+	defer b.RefuseUnknown()
+	body, inflight := b.Get("max_body_bytes").PositiveInt(defaultMaxBodyBytes), b.Get("max_inflight_bytes")
 	limits := Limits{
 		MaxBodyBytes:     int64(body),
-		MaxInflightBytes: int64(inflight.positiveInt(4 * max(body, defaultMaxBodyBytes))),
-		MaxMembers:       b.get("max_members").positiveInt(defaultMaxMembers),
-		MaxDrops:         b.get("max_drops").positiveInt(defaultMaxDrops),
-		MaxJournalBytes:  b.get("max_journal_bytes").positiveInt(defaultMaxJournalBytes),
+		MaxInflightBytes: int64(inflight.PositiveInt(4 * max(body, defaultMaxBodyBytes))),
+		MaxMembers:       b.Get("max_members").PositiveInt(defaultMaxMembers),
+		MaxDrops:         b.Get("max_drops").PositiveInt(defaultMaxDrops),
+		MaxJournalBytes:  b.Get("max_journal_bytes").PositiveInt(defaultMaxJournalBytes),
 	}
 	if limits.MaxInflightBytes < limits.MaxBodyBytes {
-		inflight.errorf("is below max_body_bytes (%d), so the largest bodies could never be taken; raise it, or lower that", body)
+		inflight.Errorf("is below max_body_bytes (%d), so the largest bodies could never be taken; raise it, or lower that", body)
 	}
 	return limits
 }

@@ -59,11 +59,14 @@ const (
 
 func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 	for name, text := range map[string]string{
-		"clean":       passing,
-		"CRLF":        strings.ReplaceAll(passing, "\n", "\r\n"),
-		"BOM":         "\ufeff" + passing,
-		"blank lines": strings.ReplaceAll("\n"+passing, "\n", "\n\n"),
-		"separators":  "---\n" + passing + "---\n",
+		"clean":        passing,
+		"CRLF":         strings.ReplaceAll(passing, "\n", "\r\n"),
+		"BOM":          "\ufeff" + passing,
+		"blank lines":  strings.ReplaceAll("\n"+passing, "\n", "\n\n"),
+		"empty item":   passing + "  -\n",
+		"tag":          strings.Replace(passing, "name: case", "name: !x case", 1),
+		"merged alert": strings.NewReplacer("- {at: 0s, fire: {alertname: A}}", "- &a {at: 0s, fire: {alertname: A}}", "{at: 0s, dest", "{<<: *a, dest").Replace(passing),
+		"separators":   "---\n" + passing + "---\n",
 	} {
 		if got := outcome(t, text); got != "t.yml: 1 passed\n" {
 			t.Errorf("%s: %s", name, got)
@@ -92,20 +95,20 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 	for _, c := range []struct{ text, want string }{
 		{"", "t.yml:1: there are no tests"},
 		{"config_file: c.yml\ntests: []", "t.yml:1: there are no tests"},
-		{"rule_files: [rules.yml]", `t.yml:1: unknown key "rule_files"; use config_file, tests`},
-		{"config_file: c.yml\ntests:\n  name: x", "t.yml:3: expected a list"},
-		{header, "t.yml:3: a test needs alerts"},
-		{header + "  name: again", `t.yml:4: mapping key "name" already defined`},
+		{"rule_files: [rules.yml]", `t.yml:1: rule_files: unknown key; the keys here are config_file, tests`},
+		{"config_file: c.yml\ntests:\n  name: x", "t.yml:2: tests: expected a list"},
+		{header, "t.yml:3: tests[0]: a test needs alerts"},
+		{header + "  name: again", `t.yml:4: tests[0].name: is already set on line 3`},
 		{header + "\talerts: []", "invalid YAML"},
-		{alert("{at: 5, fire: {a: b}}"), `t.yml:5: "5" is not a duration`},
-		{alert("{fire: {a: b}}"), "t.yml:5: an alert needs at"},
-		{alert("{at: 0s}"), "t.yml:5: an alert needs either fire or resolve"},
-		{alert("{at: 0s, fire: {a=b}}"), `t.yml:5: "a=b" has no value`},
-		{alert("{at: 0s, fire: {a: b}, repeat_every: 1m}"), "t.yml:5: this alert repeats for ever"},
-		{alert("{at: 0s, fire: {a: b}, repeat_every: 1s}") + "  until: 1y", "t.yml:5: the test has over 100000 alerts"},
-		{alert("{at: 2m, fire: {a: b}}") + "  until: 1m", "t.yml:5: this alert comes after"},
-		{fired + "  notifications: [{at: 0s, destination: log, kind: page}]", `t.yml:6: unknown kind "page"`},
-		{fired + "  notifications: [{at: 0s, destination: pd, kind: open}]", `t.yml:6: c.yml has no destination "pd"`},
+		{alert("{at: 5, fire: {a: b}}"), `t.yml:5: tests[0].alerts[0].at: expected a duration`},
+		{alert("{fire: {a: b}}"), "t.yml:5: tests[0].alerts[0]: an alert needs at"},
+		{alert("{at: 0s}"), "t.yml:5: tests[0].alerts[0]: an alert needs either fire or resolve"},
+		{alert("{at: 0s, fire: {a=b}}"), `t.yml:5: tests[0].alerts[0].fire: "a=b" has no value`},
+		{alert("{at: 0s, fire: {a: b}, repeat_every: 1m}"), "t.yml:5: tests[0].alerts[0]: this alert repeats for ever"},
+		{alert("{at: 0s, fire: {a: b}, repeat_every: 1s}") + "  until: 1y", "t.yml:5: tests[0].alerts[0]: the test has over 100000 alerts"},
+		{alert("{at: 2m, fire: {a: b}}") + "  until: 1m", "t.yml:5: tests[0].alerts[0]: this alert comes after"},
+		{fired + "  notifications: [{at: 0s, destination: log, kind: page}]", `t.yml:6: tests[0].notifications[0].kind: expected one of open,`},
+		{fired + "  notifications: [{at: 0s, destination: pd, kind: open}]", `t.yml:6: tests[0].notifications[0]: c.yml has no destination "pd"`},
 		{fired + "---\n" + fired, "t.yml:7: a second YAML document"},
 		{strings.Replace(fired, "c.yml", "absent.yml", 1), "t.yml: config_file: read config"},
 	} {

@@ -7,11 +7,8 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/prometheus/common/model"
-
 	"github.com/alertgate/alertgate/internal/message"
 	"github.com/alertgate/alertgate/internal/notification"
-	"github.com/alertgate/alertgate/routing"
 )
 
 const (
@@ -20,23 +17,24 @@ const (
 )
 
 func (e *expectation) sameSlot(s *sent) bool {
-	return *e.At == s.at && e.Destination == s.Destination && string(e.Kind) == s.Kind.String()
+	return *e.At == s.at && e.Destination == s.Destination && e.Kind == s.Kind
 }
 
 func (e *expectation) admits(s *sent) bool {
-	return e.sameSlot(s) && (e.Severity == 0 || routing.Severity(e.Severity) == s.Severity) &&
+	return e.sameSlot(s) && (e.Severity == 0 || e.Severity == s.Severity) &&
 		strings.Contains(s.Title+"\n"+s.Text, strings.TrimSpace(e.Text)) &&
-		slices.ContainsFunc(s.Alerts, func(a notification.Alert) bool { return a.Labels.Merge(model.LabelSet(e.Labels)).Equal(a.Labels) })
+		slices.ContainsFunc(s.Alerts, func(a notification.Alert) bool { return a.Labels.Merge(e.Labels).Equal(a.Labels) })
 }
 
-// pair returns, for each notification, the expectation that it meets. A loose
-// expectation gives way to a strict one, so their order does not matter.
-func pair(want list[expectation], got []sent) []int {
+// pair returns, for each notification, the expectation that it meets. If two
+// expectations fit one notification, the one that also fits another is moved there,
+// so their order does not matter.
+func pair(want []expectation, got []sent) []int {
 	partners := slices.Repeat([]int{unpaired}, len(got))
 	var place func(w int, tried []bool) bool
 	place = func(w int, tried []bool) bool {
 		for g := range got {
-			if tried[g] || !want[w].is.admits(&got[g]) {
+			if tried[g] || !want[w].admits(&got[g]) {
 				continue
 			}
 			if tried[g] = true; partners[g] == unpaired || place(partners[g], tried) {
@@ -58,14 +56,14 @@ type row struct {
 }
 
 // diff lists all notifications by time, and marks the missing and the extra ones.
-func diff(want list[expectation], got []sent) (report string, same bool) {
+func diff(want []expectation, got []sent) (report string, same bool) {
 	partners := pair(want, got)
 	var rows []row
 	var missing []*expectation
 	for w := range want {
-		if e := &want[w].is; !slices.Contains(partners, w) {
+		if e := &want[w]; !slices.Contains(partners, w) {
 			missing = append(missing, e)
-			rows = append(rows, row{*e.At, "missing", e.Destination, string(e.Kind), routing.Severity(e.Severity).String(), e.describe(want[w].line)})
+			rows = append(rows, row{*e.At, "missing", e.Destination, e.Kind.String(), e.Severity.String(), e.describe()})
 		}
 	}
 	for g := range got {
@@ -87,10 +85,10 @@ func diff(want list[expectation], got []sent) (report string, same bool) {
 	return text.String(), len(missing) == 0 && !slices.Contains(partners, unpaired)
 }
 
-func (e *expectation) describe(line int) string {
-	say := fmt.Sprintf("(line %d)", line)
+func (e *expectation) describe() string {
+	say := fmt.Sprintf("(line %d)", e.source.Line)
 	if len(e.Labels) > 0 {
-		say += " labels: " + model.LabelSet(e.Labels).String()
+		say += " labels: " + e.Labels.String()
 	}
 	if e.Text != "" {
 		say += fmt.Sprintf(" text: %q", e.Text)
@@ -98,7 +96,8 @@ func (e *expectation) describe(line int) string {
 	return say
 }
 
-// describe adds to the title whatever a near miss asked about.
+// describe adds to the title the labels or text, if a missing expectation with the
+// same time, destination and kind asked for them.
 func (s *sent) describe(missing []*expectation) string {
 	say := s.Title
 	if slices.ContainsFunc(missing, func(e *expectation) bool { return e.sameSlot(s) && len(e.Labels) > 0 }) {

@@ -1,136 +1,146 @@
 package configtest
 
 import (
-	"bytes"
-	"errors"
-	"fmt"
-	"io"
-	"os"
-	"slices"
-	"strings"
+	"time"
 
-	"go.yaml.in/yaml/v3"
+	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/internal/notification"
+	"github.com/alertgate/alertgate/internal/strictyaml"
+	"github.com/alertgate/alertgate/routing"
 )
 
 // The YAML keys in this file are promised to users.
 
 type testFile struct {
-	ConfigFile string         `yaml:"config_file"`
-	Tests      list[testCase] `yaml:"tests"`
+	ConfigFile string
+	Tests      []testCase
 }
 
-const noTests = "there are no tests; list at least one under tests"
-
-func (f testFile) problem() string {
+func readFile(b *strictyaml.Block) (f testFile, problem string) {
+	f = testFile{b.Get("config_file").Text(""), readList(b.Get("tests"), readCase)}
 	switch {
 	case len(f.Tests) == 0:
-		return noTests
+		problem = "there are no tests; list at least one under tests"
 	case f.ConfigFile == "":
-		return "config_file is missing; name the configuration to test"
+		problem = "config_file is missing; name the configuration to test"
 	}
-	return ""
+	return f, problem
 }
 
 type testCase struct {
-	Name          string            `yaml:"name"`
-	Until         *offset           `yaml:"until"`
-	Alerts        list[timedAlert]  `yaml:"alerts"`
-	Notifications list[expectation] `yaml:"notifications"`
+	source        strictyaml.Value
+	Name          string
+	Until         *offset
+	Alerts        []timedAlert
+	Notifications []expectation
 }
 
-func (c testCase) problem() string {
+func readCase(b *strictyaml.Block) (c testCase, problem string) {
+	c = testCase{
+		source: b.Value, Name: b.Get("name").Text(""), Until: readOffset(b.Get("until")),
+		Alerts: readList(b.Get("alerts"), readAlert), Notifications: readList(b.Get("notifications"), readExpectation),
+	}
 	switch {
 	case c.Name == "":
-		return "a test needs a name"
+		problem = "a test needs a name"
 	case len(c.Alerts) == 0:
-		return "a test needs alerts"
+		problem = "a test needs alerts"
 	}
-	return ""
+	return c, problem
 }
 
 type timedAlert struct {
-	At          *offset  `yaml:"at"`
-	Fire        labelSet `yaml:"fire"`
-	Resolve     labelSet `yaml:"resolve"`
-	Annotations labelSet `yaml:"annotations"`
-	RepeatEvery *offset  `yaml:"repeat_every"`
+	source                     strictyaml.Value
+	At, RepeatEvery            *offset
+	Fire, Resolve, Annotations model.LabelSet
 }
 
-func (a timedAlert) problem() string {
+func readAlert(b *strictyaml.Block) (a timedAlert, problem string) {
+	a = timedAlert{
+		source: b.Value, At: readOffset(b.Get("at")), Fire: readLabels(b.Get("fire")), Resolve: readLabels(b.Get("resolve")),
+		Annotations: readLabels(b.Get("annotations")), RepeatEvery: readOffset(b.Get("repeat_every")),
+	}
 	switch {
 	case a.At == nil:
-		return "an alert needs at, such as at: 0s"
+		problem = "an alert needs at, such as at: 0s"
 	case (len(a.Fire) == 0) == (len(a.Resolve) == 0):
-		return "an alert needs either fire or resolve, with its labels"
+		problem = "an alert needs either fire or resolve, with its labels"
 	case a.RepeatEvery != nil && len(a.Fire) == 0:
-		return "repeat_every goes with fire, since a resolve is sent once"
+		problem = "repeat_every goes with fire, since a resolve is sent once"
 	case a.RepeatEvery != nil && *a.RepeatEvery == 0:
-		return "repeat_every must be above 0s; leave it out to fire once"
+		problem = "repeat_every must be above 0s; leave it out to fire once"
 	}
-	return ""
+	return a, problem
 }
 
 type expectation struct {
-	At          *offset  `yaml:"at"`
-	Destination string   `yaml:"destination"`
-	Kind        word     `yaml:"kind"`
-	Severity    severity `yaml:"severity"`
-	Labels      labelSet `yaml:"labels"`
-	Text        string   `yaml:"text"`
+	source            strictyaml.Value
+	At                *offset
+	Destination, Text string
+	Kind              notification.Kind
+	Severity          routing.Severity
+	Labels            model.LabelSet
 }
 
-var kinds = []string{notification.Open.String(), notification.Escalate.String(), notification.Remind.String(), notification.Close.String(), notification.Notice.String()}
-
-func (e expectation) problem() string {
-	switch {
-	case e.At == nil || e.Destination == "" || e.Kind == "":
-		return "a notification needs at, destination and kind"
-	case !slices.Contains(kinds, string(e.Kind)):
-		return fmt.Sprintf("unknown kind %q; use %s", e.Kind, strings.Join(kinds, ", "))
+func readExpectation(b *strictyaml.Block) (e expectation, problem string) {
+	e = expectation{
+		source: b.Value, At: readOffset(b.Get("at")), Destination: b.Get("destination").Text(""),
+		Kind:     strictyaml.Choice(b.Get("kind"), 0, notification.Open, notification.Escalate, notification.Remind, notification.Close, notification.Notice),
+		Severity: strictyaml.Choice(b.Get("severity"), 0, routing.Info, routing.Warning, routing.Error, routing.Critical),
+		Labels:   readLabels(b.Get("labels")), Text: b.Get("text").Text(""),
 	}
-	return ""
+	if e.At == nil || e.Destination == "" || e.Kind == 0 {
+		problem = "a notification needs at, destination and kind"
+	}
+	return e, problem
 }
 
-// load returns an error with one line for each mistake.
-func load(path string) (testFile, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return testFile{}, fmt.Errorf("read tests: %w", err)
+// readBlock reports the problem that read returns only if the block has no other
+// mistake, since that would often be its cause.
+func readBlock[T any](v strictyaml.Value, read func(*strictyaml.Block) (T, string)) (result T) {
+	var problem string
+	if v.Cleanly(func() {
+		b := v.Block()
+		result, problem = read(b)
+		b.RefuseUnknown()
+	}) && problem != "" {
+		v.Errorf("%s", problem)
 	}
-	var file *block[testFile]
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
-		var document *block[testFile]
-		switch err := decoder.Decode(&document); {
-		case errors.Is(err, io.EOF) && file == nil:
-			return testFile{}, locate(path, mistake(1, noTests))
-		case errors.Is(err, io.EOF):
-			return file.is, nil
-		case err != nil:
-			return testFile{}, locate(path, err)
-		case document == nil: // a stray "---"
-		case file != nil:
-			return testFile{}, locate(path, mistake(document.line, "a second YAML document starts here; give it a file of its own"))
-		default:
-			file = document
+	return result
+}
+
+func readList[T any](v strictyaml.Value, read func(*strictyaml.Block) (T, string)) (list []T) {
+	for _, item := range v.Items() {
+		list = append(list, readBlock(item, read))
+	}
+	return list
+}
+
+// offset is a time, counted from the start of a case.
+type offset time.Duration
+
+func (o offset) String() string { return model.Duration(o).String() }
+
+func readOffset(v strictyaml.Value) *offset {
+	if !v.Present() {
+		return nil
+	}
+	return new(offset(v.Duration(0)))
+}
+
+// readLabels leaves out empty names and values, as a webhook does.
+func readLabels(v strictyaml.Value) model.LabelSet {
+	if !v.Present() {
+		return nil
+	}
+	b, set := v.Block(), model.LabelSet{}
+	for _, name := range b.Keys {
+		if value := b.Get(name); !value.Present() {
+			v.Errorf("%q has no value; write name: value, with a space after the colon", name)
+		} else if text := value.Text(""); name != "" && text != "" {
+			set[model.LabelName(name)] = model.LabelValue(text)
 		}
 	}
-}
-
-// locate rewrites the library's "line N: text" as "path:N: text".
-func locate(path string, err error) error {
-	texts := []string{strings.TrimPrefix(err.Error(), "yaml: ") + " (invalid YAML)"}
-	if typed, ok := errors.AsType[*yaml.TypeError](err); ok {
-		texts = typed.Errors
-	}
-	located := make([]error, len(texts))
-	for i, text := range texts {
-		if rest, ok := strings.CutPrefix(text, "line "); ok {
-			located[i] = fmt.Errorf("%s:%s", path, rest)
-		} else {
-			located[i] = fmt.Errorf("%s: %s", path, text)
-		}
-	}
-	return errors.Join(located...)
+	return set
 }

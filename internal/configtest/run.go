@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -20,44 +21,50 @@ import (
 	"github.com/alertgate/alertgate/internal/message"
 	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/internal/replay"
+	"github.com/alertgate/alertgate/internal/strictyaml"
 )
 
 // Run runs the tests in a file, and writes a diff to out for each that fails.
 // It returns an error if one does, or if the file has mistakes.
 func Run(ctx context.Context, path string, out io.Writer) error {
-	file, err := load(path)
+	data, err := os.ReadFile(path)
 	if err != nil {
+		return fmt.Errorf("read tests: %w", err)
+	}
+	var file testFile
+	source := &strictyaml.File{Name: path, Lax: true}
+	if root := source.Parse(data); source.Err() == nil {
+		file = readBlock(root, readFile)
+	}
+	if err := source.Err(); err != nil {
 		return err
 	}
 	b, err := newBench(commoncfg.JoinDir(filepath.Dir(path), file.ConfigFile))
 	if err != nil {
 		return fmt.Errorf("%s: config_file: %w", path, err)
 	}
-	schedules, mistakes := make([][]webhook, len(file.Tests)), []error{}
-	for i := range file.Tests {
-		c := &file.Tests[i].is
-		if schedules[i], err = c.schedule(); err != nil {
-			mistakes = append(mistakes, locate(path, err))
-		}
-		for _, e := range c.Notifications {
-			if b.renderers[e.is.Destination] == nil {
-				mistakes = append(mistakes, locate(path, mistake(e.line, "%s has no destination %q", file.ConfigFile, e.is.Destination)))
+	schedules := make([][]webhook, len(file.Tests))
+	for i, test := range file.Tests {
+		schedules[i] = test.schedule()
+		for _, e := range test.Notifications {
+			if b.renderers[e.Destination] == nil {
+				e.source.Errorf("%s has no destination %q", file.ConfigFile, e.Destination)
 			}
 		}
 	}
-	if len(mistakes) > 0 {
-		return errors.Join(mistakes...)
+	if err := source.Err(); err != nil {
+		return err
 	}
 
 	failed := 0
 	for i, test := range file.Tests {
-		got, err := b.play(ctx, schedules[i], test.is.Until)
+		got, err := b.play(ctx, schedules[i], test.Until)
 		if err != nil {
-			return fmt.Errorf("%s:%d: %w", path, test.line, err)
+			return fmt.Errorf("%s:%d: %w", path, test.source.Line, err)
 		}
-		if report, same := diff(test.is.Notifications, got); !same {
+		if report, same := diff(test.Notifications, got); !same {
 			failed++
-			fmt.Fprintf(out, "%s:%d: FAILED: %s\n%s\n", path, test.line, message.Line(test.is.Name, maxLineBytes), report)
+			fmt.Fprintf(out, "%s:%d: FAILED: %s\n%s\n", path, test.source.Line, message.Line(test.Name, maxLineBytes), report)
 		}
 	}
 	if failed > 0 {
@@ -80,11 +87,11 @@ func newBench(configFile string) (*bench, error) {
 	}
 	b := &bench{config: cfg, renderers: map[string]*message.Renderer{}}
 	for _, d := range cfg.Destinations {
-		templates, err := message.ParseTemplates(d.Title, d.Text)
+		// Expected text is compared as plain text, whatever the provider's markup.
+		b.renderers[d.Name], err = message.NewRenderer(message.PlainText, d.Title, d.Text, "", slog.New(slog.DiscardHandler))
 		if err != nil {
 			return nil, fmt.Errorf("destination %s: %w", d.Name, err)
 		}
-		b.renderers[d.Name] = message.NewRenderer(templates, "", slog.New(slog.DiscardHandler))
 	}
 	return b, nil
 }

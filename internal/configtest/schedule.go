@@ -26,17 +26,13 @@ type webhook struct {
 }
 
 // schedule returns what Alertmanager would send, in order.
-func (c *testCase) schedule() ([]webhook, error) {
-	alerts, err := c.withRepeats()
-	if err != nil {
-		return nil, err
-	}
+func (c *testCase) schedule() []webhook {
 	var webhooks []webhook
 	firing := map[model.Fingerprint]receiver.Alert{}
-	for _, a := range alerts {
-		alert := receiver.Alert{Labels: model.LabelSet(a.Fire), Annotations: model.LabelSet(a.Annotations), StartsAt: a.At.time()}
+	for _, a := range c.withRepeats() {
+		alert := receiver.Alert{Labels: a.Fire, Annotations: a.Annotations, StartsAt: a.At.time()}
 		if len(a.Resolve) > 0 {
-			alert.Labels, alert.Resolved, alert.EndsAt = model.LabelSet(a.Resolve), true, a.At.time()
+			alert.Labels, alert.Resolved, alert.EndsAt = a.Resolve, true, a.At.time()
 		}
 		id := alert.Labels.Fingerprint()
 		if earlier, ok := firing[id]; ok {
@@ -53,33 +49,36 @@ func (c *testCase) schedule() ([]webhook, error) {
 		payload := &webhooks[len(webhooks)-1].payload
 		payload.Alerts = append(payload.Alerts, alert)
 	}
-	return webhooks, nil
+	return webhooks
 }
 
-func (c *testCase) withRepeats() ([]timedAlert, error) {
+// withRepeats returns the alerts in order of time, or reports a mistake and returns nil.
+func (c *testCase) withRepeats() []timedAlert {
 	var alerts []timedAlert
-	for _, entry := range c.Alerts {
-		a := entry.is
+	for _, a := range c.Alerts {
 		if c.Until != nil && *a.At > *c.Until {
-			return nil, mistake(entry.line, "this alert comes after the test's until (%s)", c.Until)
+			a.source.Errorf("this alert comes after the test's until (%s)", c.Until)
+			return nil
 		}
 		if alerts = append(alerts, a); a.RepeatEvery == nil {
 			continue
 		}
 		last, ends := c.lastFiring(a)
 		if !ends {
-			return nil, mistake(entry.line, "this alert repeats for ever; resolve the same labels later, or give the test an until")
+			a.source.Errorf("this alert repeats for ever; resolve the same labels later, or give the test an until")
+			return nil
 		}
 		repeats := (last - *a.At) / *a.RepeatEvery
 		if int64(repeats) > int64(maxAlerts-len(alerts)) {
-			return nil, mistake(entry.line, "the test has over %d alerts with these repeats; repeat less often", maxAlerts)
+			a.source.Errorf("the test has over %d alerts with these repeats; repeat less often", maxAlerts)
+			return nil
 		}
 		for i := range repeats {
 			alerts = append(alerts, timedAlert{At: new(*a.At + (i+1)**a.RepeatEvery), Fire: a.Fire})
 		}
 	}
 	slices.SortStableFunc(alerts, func(a, b timedAlert) int { return cmp.Compare(*a.At, *b.At) })
-	return alerts, nil
+	return alerts
 }
 
 // lastFiring is the instant before an alert's next resolve, or else the end of the case.
@@ -89,8 +88,8 @@ func (c *testCase) lastFiring(a timedAlert) (last offset, ends bool) {
 		candidates = append(candidates, *c.Until)
 	}
 	for _, other := range c.Alerts {
-		if *other.is.At > *a.At && maps.Equal(other.is.Resolve, a.Fire) {
-			candidates = append(candidates, *other.is.At-1)
+		if *other.At > *a.At && maps.Equal(other.Resolve, a.Fire) {
+			candidates = append(candidates, *other.At-1)
 		}
 	}
 	if len(candidates) == 0 {

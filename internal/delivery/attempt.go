@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/alertgate/alertgate/fingerprint"
-	"github.com/alertgate/alertgate/internal/delivery/provider"
+	"github.com/alertgate/alertgate/internal/destination"
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/ledger"
 	"github.com/alertgate/alertgate/internal/notification"
@@ -128,7 +128,7 @@ func (w *Worker) send(ctx context.Context, job *incident.Job, n notification.Not
 		return incident.Failed{Job: job, Started: started, Error: editsPaused.Error(), RetryIn: wait}
 	}
 	result, err := w.destination.sender.Send(ctx, n)
-	var failure *provider.Failure
+	var failure *destination.Failure
 	switch {
 	case err == nil && result.Skipped:
 		w.pacer.refund()
@@ -139,21 +139,21 @@ func (w *Worker) send(ctx context.Context, job *incident.Job, n notification.Not
 	case ctx.Err() != nil:
 		return incident.Released{Job: job}
 	case !errors.As(err, &failure):
-		failure = &provider.Failure{Reason: provider.Network, Detail: "the sender failed"}
+		failure = &destination.Failure{Reason: destination.Network, Detail: "the sender failed"}
 	}
 
 	w.failed(ctx, n, started, failure)
 	return incident.Failed{
-		Job: job, Started: started, Error: failure.Error(), Refused: failure.Reason == provider.Content,
+		Job: job, Started: started, Error: failure.Error(), Refused: failure.Reason == destination.Content,
 		RetryIn: max(backoff(job.Attempts, float64(w.Random())/(1<<64)), min(failure.RetryAfter, maxRetryAfter)),
 	}
 }
 
-var editsPaused = &provider.Failure{Reason: provider.RateLimited, Detail: "edits wait for the end of a Retry-After"}
+var editsPaused = &destination.Failure{Reason: destination.RateLimited, Detail: "edits wait for the end of a Retry-After"}
 
 // editWait says how long n must wait if it is an edit, and edits were told to.
 func (w *Worker) editWait(ctx context.Context, n notification.Notification) time.Duration {
-	if !provider.IsEdit(n) {
+	if limiter, ok := w.destination.sender.(destination.EditLimiter); !ok || !limiter.IsEdit(n) {
 		return 0
 	}
 	return w.editPacer.take(ctx, waiter{})
@@ -174,13 +174,13 @@ func (w *Worker) succeeded(n notification.Notification, started time.Time) {
 	w.Logger.Debug("Delivered", "destination", n.Destination, "fingerprint", n.Fingerprint, "kind", n.Kind.String())
 }
 
-func (w *Worker) failed(ctx context.Context, n notification.Notification, started time.Time, failure *provider.Failure) {
+func (w *Worker) failed(ctx context.Context, n notification.Notification, started time.Time, failure *destination.Failure) {
 	w.Metrics.failed(n, w.Ledger.Now().Sub(started), failure.Reason)
 
 	// Refused content is one message's trouble, not the destination's. Of the
 	// others, only the first of a kind is worth a warning.
 	level := slog.LevelDebug
-	if failure.Reason == provider.Content || w.destination.health.record(started, failure) {
+	if failure.Reason == destination.Content || w.destination.health.record(started, failure) {
 		level = slog.LevelWarn
 	}
 	w.Logger.Log(ctx, level, "Delivery failed", "destination", n.Destination, "fingerprint", n.Fingerprint,

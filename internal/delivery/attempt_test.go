@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/alertgate/alertgate/internal/delivery"
-	"github.com/alertgate/alertgate/internal/delivery/provider"
+	"github.com/alertgate/alertgate/internal/destination"
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/ledger"
 	"github.com/alertgate/alertgate/routing"
@@ -40,7 +40,7 @@ func TestLanesAndDestinationsDoNotWaitForEachOther(t *testing.T) {
 func TestBackoffGrowsFromHalfASecondToThirty(t *testing.T) {
 	run(t, func(t *testing.T, w *world) {
 		const failures = 12
-		s := w.sender("key", first(failures, failing(provider.Failure{Reason: provider.ServerError})))
+		s := w.sender("key", first(failures, failing(destination.Failure{Reason: destination.ServerError})))
 		r := w.start(0, s.as(pager))
 		r.fire(routing.Error, "a")
 		pass(10 * time.Minute)
@@ -68,7 +68,7 @@ func TestRefusedContentIsTriedAsPlainText(t *testing.T) {
 			if r.Plain {
 				return nil
 			}
-			return &provider.Failure{Reason: provider.Content}
+			return &destination.Failure{Reason: destination.Content}
 		})
 		r := w.start(0, s.as(pager))
 		r.fire(routing.Error, "a")
@@ -81,7 +81,7 @@ func TestRefusedContentIsTriedAsPlainText(t *testing.T) {
 
 func TestContentThatIsAlwaysRefusedIsGivenUpVisibly(t *testing.T) {
 	run(t, func(t *testing.T, w *world) {
-		s := w.sender("key", failing(provider.Failure{Reason: provider.Content, Detail: "too long"}))
+		s := w.sender("key", failing(destination.Failure{Reason: destination.Content, Detail: "too long"}))
 		destinations := delivery.Destinations{s.as(pager)}
 		r := w.start(0, destinations...)
 		r.fire(routing.Error, "a")
@@ -102,7 +102,7 @@ func TestARefusedCredentialIsDeliveredOnceMended(t *testing.T) {
 	run(t, func(t *testing.T, w *world) {
 		s := w.sender("key", func(_ context.Context, r request) error {
 			if r.after < 20*time.Minute {
-				return &provider.Failure{Reason: provider.Credential, Detail: "invalid_auth"}
+				return &destination.Failure{Reason: destination.Credential, Detail: "invalid_auth"}
 			}
 			return nil
 		})

@@ -7,8 +7,7 @@ import (
 	"time"
 
 	"github.com/alertgate/alertgate/internal/config"
-	"github.com/alertgate/alertgate/internal/delivery/provider"
-	"github.com/alertgate/alertgate/internal/delivery/senders"
+	"github.com/alertgate/alertgate/internal/destination"
 	"github.com/alertgate/alertgate/internal/ledger"
 )
 
@@ -18,12 +17,12 @@ type Destinations []*Destination
 // Destination is a configured destination with its sender and its health.
 type Destination struct {
 	config.Destination
-	sender provider.Sender
+	sender destination.Sender
 	health *health
 }
 
 // NewDestination returns a healthy destination that delivers through sender.
-func NewDestination(d config.Destination, sender provider.Sender) *Destination {
+func NewDestination(d config.Destination, sender destination.Sender) *Destination {
 	return &Destination{Destination: d, sender: sender, health: &health{backlogged: map[*ledger.Ledger]bool{}}}
 }
 
@@ -31,7 +30,7 @@ func NewDestination(d config.Destination, sender provider.Sender) *Destination {
 func NewDestinations(destinations []config.Destination, previous Destinations, externalURL string, logger *slog.Logger) (Destinations, error) {
 	built := make(Destinations, len(destinations))
 	for i, d := range destinations {
-		sender, err := senders.New(d, externalURL, logger)
+		sender, err := d.NewSender(externalURL, logger)
 		if err != nil {
 			return nil, fmt.Errorf("destination %s: %w", d.Name, err)
 		}
@@ -72,7 +71,7 @@ func (all Destinations) Statuses() []Status {
 type health struct {
 	mu           sync.Mutex
 	failingSince time.Time
-	failure      *provider.Failure
+	failure      *destination.Failure
 	backlogged   map[*ledger.Ledger]bool // those with something in their outbox
 }
 
@@ -93,7 +92,7 @@ func (h *health) noteOutbox(l *ledger.Ledger, empty bool) {
 
 // record takes nil for a success. It reports whether the failure is of another
 // kind than the one before.
-func (h *health) record(started time.Time, failure *provider.Failure) (changed bool) {
+func (h *health) record(started time.Time, failure *destination.Failure) (changed bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	changed = (failure == nil) != (h.failure == nil) || failure != nil && failure.Reason != h.failure.Reason

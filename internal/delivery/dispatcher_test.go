@@ -7,7 +7,7 @@ import (
 
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/delivery"
-	"github.com/alertgate/alertgate/internal/delivery/provider"
+	"github.com/alertgate/alertgate/internal/destination"
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/ledger/ledgertest"
 	"github.com/alertgate/alertgate/internal/testing/faulty"
@@ -43,7 +43,7 @@ func TestStopDrains(t *testing.T) {
 
 func TestStopDoesNotWaitForRetriesOrPacing(t *testing.T) {
 	run(t, func(t *testing.T, w *world) {
-		down, paced := w.sender("key", failing(provider.Failure{Reason: provider.Network})), w.sender("token", accept)
+		down, paced := w.sender("key", failing(destination.Failure{Reason: destination.Network})), w.sender("token", accept)
 		r := w.start(0, down.as(pager), paced.limited(chat, 1, 1))
 		r.fire(routing.Error, "a", "b")
 		r.stop(time.Minute)
@@ -122,7 +122,7 @@ func TestAPageJustAfterARotationIsRecordedAtItsNewPlace(t *testing.T) {
 
 func TestADestinationStopsFailingWhenAnotherReplicaEmptiesItsOutbox(t *testing.T) {
 	run(t, func(t *testing.T, w *world) {
-		destinations := delivery.Destinations{w.sender("key", failing(provider.Failure{Reason: provider.RateLimited, RetryAfter: time.Second})).as(pager)}
+		destinations := delivery.Destinations{w.sender("key", failing(destination.Failure{Reason: destination.RateLimited, RetryAfter: time.Second})).as(pager)}
 		r := w.start(0, destinations...)
 		journal := &world{Cluster: ledgertest.NewCluster(pager), t: t, metrics: w.metrics}
 		journal.start(0, destinations...)

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/alertgate/alertgate/internal/delivery"
-	"github.com/alertgate/alertgate/internal/delivery/provider"
+	"github.com/alertgate/alertgate/internal/destination"
 	"github.com/alertgate/alertgate/internal/ledger"
 	"github.com/alertgate/alertgate/internal/testing/faulty"
 	"github.com/alertgate/alertgate/routing"
@@ -47,7 +47,7 @@ func TestASlowRequestKeepsItsLease(t *testing.T) {
 }
 
 func TestAWorkerPausedPastItsLeaseOverwritesNothing(t *testing.T) {
-	for name, result := range map[string]error{"delivered": nil, "failed": &provider.Failure{Reason: provider.Timeout}} {
+	for name, result := range map[string]error{"delivered": nil, "failed": &destination.Failure{Reason: destination.Timeout}} {
 		t.Run(name, func(t *testing.T) {
 			run(t, func(t *testing.T, w *world) {
 				s := w.sender("key", first(1, func(context.Context, request) error {

@@ -6,7 +6,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"github.com/alertgate/alertgate/internal/delivery/provider"
+	"github.com/alertgate/alertgate/internal/destination"
 	"github.com/alertgate/alertgate/internal/notification"
 )
 
@@ -44,15 +44,15 @@ func NewMetrics(reg prometheus.Registerer) *Metrics {
 }
 
 // add creates a destination's series at zero, so that increase() sees the first event.
-func (m *Metrics) add(destination string) {
+func (m *Metrics) add(name string) {
 	for kind := notification.Open; kind <= notification.Notice; kind++ {
-		m.deliveries.WithLabelValues(destination, kind.String())
+		m.deliveries.WithLabelValues(name, kind.String())
 	}
-	for _, reason := range provider.Reasons {
-		m.failures.WithLabelValues(destination, string(reason))
+	for _, reason := range destination.Reasons {
+		m.failures.WithLabelValues(name, string(reason))
 	}
-	m.requests.WithLabelValues(destination)
-	m.delays.WithLabelValues(destination)
+	m.requests.WithLabelValues(name)
+	m.delays.WithLabelValues(name)
 }
 
 func (m *Metrics) delivered(n notification.Notification, took, delay time.Duration) {
@@ -61,7 +61,7 @@ func (m *Metrics) delivered(n notification.Notification, took, delay time.Durati
 	m.delays.WithLabelValues(n.Destination).Observe(delay.Seconds())
 }
 
-func (m *Metrics) failed(n notification.Notification, took time.Duration, reason provider.Reason) {
+func (m *Metrics) failed(n notification.Notification, took time.Duration, reason destination.Reason) {
 	m.failures.WithLabelValues(n.Destination, string(reason)).Inc()
 	m.requests.WithLabelValues(n.Destination).Observe(took.Seconds())
 }

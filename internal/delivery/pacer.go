@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/alertgate/alertgate/internal/config"
-	"github.com/alertgate/alertgate/internal/delivery/provider"
+	"github.com/alertgate/alertgate/internal/destination"
 	"github.com/alertgate/alertgate/internal/ledger"
 	"github.com/alertgate/alertgate/internal/store"
 	"github.com/alertgate/alertgate/internal/wire"
@@ -27,7 +27,7 @@ type pacer struct {
 	store  store.Store
 	scope  string // sets a quota apart from the sender's main one
 	limit  config.RateLimit
-	sender provider.Sender
+	sender destination.Sender
 	now    func() time.Time
 
 	mu          sync.Mutex // never held while the store is asked

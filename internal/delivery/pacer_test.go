@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/alertgate/alertgate/internal/delivery"
-	"github.com/alertgate/alertgate/internal/delivery/provider"
+	"github.com/alertgate/alertgate/internal/destination"
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/internal/testing/faulty"
@@ -15,7 +15,7 @@ import (
 )
 
 func toldToWait(d time.Duration) script {
-	return failing(provider.Failure{Reason: provider.RateLimited, RetryAfter: d})
+	return failing(destination.Failure{Reason: destination.RateLimited, RetryAfter: d})
 }
 
 func TestRetryAfterHoldsAllWhoShareTheQuota(t *testing.T) {
@@ -49,11 +49,17 @@ func TestAShortRetryAfterDoesNotEndALongOne(t *testing.T) {
 	})
 }
 
+func isEdit(n notification.Notification) bool {
+	return n.Receipt != "" && (n.Kind == notification.Refresh || n.Kind == notification.Close)
+}
+
+func (*sender) IsEdit(n notification.Notification) bool { return isEdit(n) }
+
 // banningEdits refuses edits until the world is this old.
 func banningEdits(w *world, until time.Duration) script {
 	return func(_ context.Context, r request) error {
-		if left := until - time.Since(w.began); left > 0 && provider.IsEdit(r.Notification) {
-			return &provider.Failure{Reason: provider.RateLimited, RetryAfter: left, OfEdit: true}
+		if left := until - time.Since(w.began); left > 0 && isEdit(r.Notification) {
+			return &destination.Failure{Reason: destination.RateLimited, RetryAfter: left, OfEdit: true}
 		}
 		return nil
 	}

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/alertgate/alertgate/internal/config"
-	"github.com/alertgate/alertgate/internal/delivery/pagerduty"
 	"github.com/alertgate/alertgate/internal/store"
 	"github.com/alertgate/alertgate/internal/store/memory"
 )
@@ -23,11 +22,15 @@ func (s interrupted) Load(ctx context.Context, reads []store.Read) ([]store.Reco
 }
 
 func TestARefundWhileTheStoreIsAskedIsKeptForAWhile(t *testing.T) {
+	sender, err := config.Default().Destinations[0].NewSender("", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
 	for idle, want := range map[time.Duration]bool{0: true, grantLifetime: false} {
 		now, quotas := time.Unix(1_800_000_000, 0), memory.New()
 		p := &pacer{
 			limit:  config.RateLimit{PerMinute: 1, Burst: 1},
-			sender: &pagerduty.Sender{RoutingKey: func() (string, error) { return "key", nil }},
+			sender: sender,
 			now:    func() time.Time { return now },
 		}
 		p.store = interrupted{quotas, p.refund}

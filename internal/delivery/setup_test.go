@@ -14,7 +14,7 @@ import (
 
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/delivery"
-	"github.com/alertgate/alertgate/internal/delivery/provider"
+	"github.com/alertgate/alertgate/internal/destination"
 	"github.com/alertgate/alertgate/internal/ledger"
 	"github.com/alertgate/alertgate/internal/ledger/ledgertest"
 	"github.com/alertgate/alertgate/internal/notification"
@@ -146,12 +146,12 @@ func taking(d time.Duration) script {
 		case <-time.After(d):
 			return nil
 		case <-ctx.Done():
-			return &provider.Failure{Reason: provider.Network, Detail: "cancelled"}
+			return &destination.Failure{Reason: destination.Network, Detail: "cancelled"}
 		}
 	}
 }
 
-func failing(failure provider.Failure) script {
+func failing(failure destination.Failure) script {
 	return func(context.Context, request) error { return &failure }
 }
 
@@ -165,16 +165,16 @@ func first(n int, answer script) script {
 	}
 }
 
-func (s *sender) Send(ctx context.Context, n notification.Notification) (provider.Result, error) {
+func (s *sender) Send(ctx context.Context, n notification.Notification) (destination.Result, error) {
 	s.mu.Lock()
 	r := request{n, len(s.received), time.Since(s.world.began)}
 	s.received, s.connected = append(s.received, r), true
 	s.mu.Unlock()
-	return provider.Result{Receipt: notification.Receipt(fmt.Sprint(r.number))}, s.script(ctx, r)
+	return destination.Result{Receipt: notification.Receipt(fmt.Sprint(r.number))}, s.script(ctx, r)
 }
 
-func (s *sender) Address() (provider.Address, error) {
-	return provider.Address{Place: s.place, Quota: s.quota}, nil
+func (s *sender) Address() (destination.Address, error) {
+	return destination.Address{Place: s.place, Quota: s.quota}, nil
 }
 
 func (s *sender) Disconnect() {

@@ -15,7 +15,6 @@ import (
 	"github.com/alertgate/alertgate/internal/gate"
 	"github.com/alertgate/alertgate/internal/hygiene"
 	"github.com/alertgate/alertgate/internal/incident"
-	"github.com/alertgate/alertgate/internal/message"
 	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/routing"
 )
@@ -166,16 +165,11 @@ func (e *Explanation) addRoutes(matches []routing.Match) {
 }
 
 func (x Explainer) render(d *config.Destination, n notification.Notification) (Notification, error) {
-	templates, err := message.ParseTemplates(d.Title, d.Text)
+	renderer, err := d.NewRenderer(x.ExternalURL, x.Logger)
 	if err != nil {
 		return Notification{}, fmt.Errorf("destination %s: %w", d.Name, err)
 	}
-	renderer := message.NewRenderer(templates, x.ExternalURL, x.Logger)
-	render := renderer.Render
-	if d.Slack != nil {
-		render = renderer.RenderSlack
-	}
-	m := render(n)
+	m := renderer.Render(n)
 	worded := Notification{Destination: d.Name, Kind: n.Kind.String(), Severity: n.Severity, Key: n.Key, Title: m.Title, Text: m.Text, Links: []Link{}}
 	for _, link := range m.Links {
 		worded.Links = append(worded.Links, Link(link))

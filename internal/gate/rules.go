@@ -9,7 +9,6 @@ import (
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/incident"
-	"github.com/alertgate/alertgate/internal/notification"
 )
 
 // rules is an immutable snapshot, so that one payload sees one configuration.
@@ -101,14 +100,12 @@ func (g *Gate) change(edit func(*rules)) {
 		OutageEnd:    r.outageEnd,
 	}
 	for _, d := range r.config.Destinations {
+		traits := d.Provider.Traits()
+		traits.Edits = traits.Edits && !g.rehearsal
 		r.env.Destinations[d.Name] = incident.Destination{
-			Place:        r.states[d.Name].Place,
-			FailingSince: r.states[d.Name].FailingSince,
-			Traits: notification.Traits{
-				Keyed: d.PagerDuty != nil, Unordered: d.PagerDuty != nil, LimitsTriggers: d.PagerDuty != nil,
-				Edits: d.Slack != nil && d.Slack.Token.IsSet() && !g.rehearsal,
-				Feed:  d.Log != nil || d.Slack != nil && d.Slack.WebhookURL.IsSet(),
-			},
+			Place:         r.states[d.Name].Place,
+			FailingSince:  r.states[d.Name].FailingSince,
+			Traits:        traits,
 			Escalation:    d.Escalation,
 			Fallback:      d.Fallback,
 			FallbackAfter: d.FallbackAfter,

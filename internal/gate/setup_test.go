@@ -79,11 +79,8 @@ func (c *cluster) parse(yaml string) (*config.Config, map[string]DestinationStat
 	c.must(err)
 	states := map[string]DestinationState{}
 	for _, d := range cfg.Destinations {
-		place := "slack"
-		if d.PagerDuty != nil {
-			place, _ = d.PagerDuty.RoutingKey.Read()
-		}
-		states[d.Name] = DestinationState{Place: place}
+		address, _ := d.Provider.Address()
+		states[d.Name] = DestinationState{Place: address.Place}
 	}
 	return cfg, states
 }

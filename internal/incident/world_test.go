@@ -66,16 +66,9 @@ func (w *world) configure(yaml string) {
 	w.env.Router, w.env.Retention = cfg.Router, cfg.Store.Retention
 	w.env.Destinations = map[string]incident.Destination{}
 	for _, d := range cfg.Destinations {
-		behaviour := incident.Destination{Place: d.Name, Escalation: d.Escalation}
-		switch {
-		case d.PagerDuty != nil:
-			behaviour.Traits = notification.Traits{Keyed: true, Unordered: true, LimitsTriggers: true}
-			behaviour.Place, err = d.PagerDuty.RoutingKey.Read()
-			w.must(err)
-		case d.Slack != nil && d.Slack.Token.IsSet():
-			behaviour.Edits, behaviour.Place = true, d.Slack.Channel
-		}
-		w.env.Destinations[d.Name] = behaviour
+		address, err := d.Provider.Address()
+		w.must(err)
+		w.env.Destinations[d.Name] = incident.Destination{Place: address.Place, Traits: d.Provider.Traits(), Escalation: d.Escalation}
 	}
 }
 

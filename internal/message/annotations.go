@@ -25,18 +25,18 @@ func headline(a notification.Alert) string {
 
 // details is what a's annotations say beyond the title.
 func details(a notification.Alert) string {
-	head := strings.TrimSpace(clean(headline(a)))
+	head := strings.TrimSpace(Clean(headline(a)))
 	if head == "" {
 		return annotationLines(a.Annotations)
 	}
-	description := strings.TrimSpace(clean(string(cmp.Or(a.Annotations["description"], a.Annotations["message"]))))
+	description := strings.TrimSpace(Clean(string(cmp.Or(a.Annotations["description"], a.Annotations["message"]))))
 	if oneLine(description) == oneLine(head) {
 		description = ""
 	}
 	if len(oneLine(head)) <= maxLineBytes {
 		head = "" // the title has all of it
 	}
-	return joinNonEmpty("\n", cut(head, maxHeadlineBytes), cut(description, maxDescriptionBytes))
+	return joinNonEmpty("\n", Cut(head, maxHeadlineBytes), Cut(description, maxDescriptionBytes))
 }
 
 // annotationLines lists the first annotations by name, but not the runbook,

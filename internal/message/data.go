@@ -32,7 +32,7 @@ type incidentData struct {
 }
 
 func (s summary) templateData(pageURL string, mask func(string) string) *templateData {
-	text := func(raw string) string { return mask(clean(raw)) }
+	text := func(raw string) string { return mask(Clean(raw)) }
 	pairs := func(set model.LabelSet) amtemplate.KV {
 		kv := make(amtemplate.KV, len(set))
 		for name, value := range set {

@@ -79,7 +79,7 @@ var linkDelimiters = strings.NewReplacer(" ", "%20", "<", "%3C", ">", "%3E", "|"
 func webURL(raw string) string {
 	raw = strings.TrimSpace(raw)
 	u, err := url.Parse(raw)
-	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "" || clean(raw) != raw {
+	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "" || Clean(raw) != raw {
 		return ""
 	}
 	u.User = nil

@@ -4,8 +4,11 @@
 package message
 
 import (
+	"errors"
 	"log/slog"
 	"strings"
+
+	"text/template"
 
 	"github.com/alertgate/alertgate/internal/notification"
 )
@@ -28,42 +31,40 @@ type Message struct {
 
 // Renderer words the notifications of one destination. It is safe for concurrent use.
 type Renderer struct {
-	templates   *Templates
+	markup      *Markup
+	title, text *template.Template // nil if not set
 	externalURL string
 	logger      *slog.Logger
 }
 
-// NewRenderer returns a Renderer that links to incident pages under
-// externalURL, unless that is empty, and logs the templates that fail.
-func NewRenderer(templates *Templates, externalURL string, logger *slog.Logger) *Renderer {
-	return &Renderer{templates: templates, externalURL: strings.TrimRight(externalURL, "/"), logger: logger}
+// NewRenderer parses the templates title and text, either of which may be empty.
+// The Renderer links to incident pages under externalURL, unless that is empty,
+// and logs the templates that fail.
+func NewRenderer(markup *Markup, title, text, externalURL string, logger *slog.Logger) (*Renderer, error) {
+	parsedTitle, titleErr := markup.Parse("title", title)
+	parsedText, textErr := markup.Parse("text", text)
+	return &Renderer{markup, parsedTitle, parsedText, strings.TrimRight(externalURL, "/"), logger}, errors.Join(titleErr, textErr)
 }
 
-// Render words n as plain text. With n.Plain it uses no template, and gives
-// only a short title and alertgate's own remarks.
-func (r *Renderer) Render(n notification.Notification) Message { return r.render(n, plainText) }
-
-// RenderSlack is Render with Title and Text in Slack's markup, of which only a
-// template's own is live. Shorten them with CutSlack.
-func (r *Renderer) RenderSlack(n notification.Notification) Message { return r.render(n, slackMarkup) }
-
-func (r *Renderer) render(n notification.Notification, f *format) Message {
-	s := summarize(n)
-	title, remarks := f.escape(s.title()), f.escape(s.remarks())
+// Render words n, with Title and Text in the Renderer's markup. Alert text is
+// escaped. With n.Plain it uses no template, and gives only a short title and
+// alertgate's own remarks.
+func (r *Renderer) Render(n notification.Notification) Message {
+	s, m := summarize(n), r.markup
+	title, remarks := m.Escape(s.title()), m.Escape(s.remarks())
 	if n.Plain {
-		return Message{Title: f.cut(title, maxPlainBytes), Text: f.cut(remarks, maxPlainBytes)}
+		return Message{Title: m.Cut(title, maxPlainBytes), Text: m.Cut(remarks, maxPlainBytes)}
 	}
 
 	var data *templateData
-	sources := r.templates.byFormat[f]
-	if sources.title != nil || sources.text != nil {
-		data = s.templateData(r.pageURL(n), f.mask)
+	if r.title != nil || r.text != nil {
+		data = s.templateData(r.pageURL(n), m.Mask)
 	}
-	title = f.cut(s.markedIfOver(oneLine(r.expandOr(title, sources.title, data, f))), maxTitleBytes)
-	text := r.expandOr(f.escape(s.body(title)), sources.text, data, f)
+	title = m.Cut(s.markedIfOver(oneLine(r.expandOr(title, r.title, data))), maxTitleBytes)
+	text := r.expandOr(m.Escape(s.body(title)), r.text, data)
 	return Message{
 		Title:       title,
-		Text:        f.cut(joinNonEmpty("\n", remarks, text), maxTextBytes),
+		Text:        m.Cut(joinNonEmpty("\n", remarks, text), maxTextBytes),
 		Links:       s.links(r.pageURL(n)),
 		Labels:      Pairs(s.shared),
 		Annotations: Pairs(s.lead.Annotations),

@@ -3,12 +3,9 @@ package message
 import (
 	"fmt"
 	"log/slog"
-	"math/rand/v2"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
-	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/prometheus/common/model"
@@ -36,12 +33,12 @@ func opening(members int) notification.Notification {
 
 func renderer(t testing.TB, title, text string) (*Renderer, *strings.Builder) {
 	t.Helper()
-	templates, err := ParseTemplates(title, text)
+	log := &strings.Builder{}
+	r, err := NewRenderer(PlainText, title, text, "https://gate.example/", slog.New(slog.NewTextHandler(log, nil)))
 	if err != nil {
 		t.Fatal(err)
 	}
-	log := &strings.Builder{}
-	return NewRenderer(templates, "https://gate.example/", slog.New(slog.NewTextHandler(log, nil))), log
+	return r, log
 }
 
 func TestDefaultWording(t *testing.T) {
@@ -122,30 +119,6 @@ func TestLinks(t *testing.T) {
 	}
 }
 
-func TestSlackTemplatesKeepTheirMarkupAndNotTheAlerts(t *testing.T) {
-	n := opening(1)
-	n.Alerts[0].Annotations = model.LabelSet{"a": "<!here> & co", "url": "!channel", "encoded": "%3C!here%3E"}
-	for source, want := range map[string]string{
-		`<!here> {{ .CommonAnnotations.a | toUpper }}`:                 "<!here> &lt;!HERE&gt; &amp; CO",
-		`{{ printf "<%s|%.2s>" .Incident.URL .CommonAnnotations.a }}`:  "<https://gate.example/incidents/fp1:ab|&lt;!>",
-		`<{{ .Incident.URL }}|page> <{{ .CommonAnnotations.url }}|it>`: "<https://gate.example/incidents/fp1:ab|page> &lt;!channel|it>",
-		`{{ .CommonAnnotations.a | urlquery }}`:                        "%3C%21here%3E+%26+co",
-		`{{ .CommonAnnotations.encoded | urlUnescape }}`:               "&lt;!here&gt;",
-		`{{ .CommonAnnotations.a | base64encode | base64decode }}`:     "&lt;!here&gt; &amp; co",
-		`{{ match "^<" .CommonAnnotations.a }}`:                        "true",
-		`{{ template "slack.default.title" . }}`:                       "[FIRING:1] DiskFull eu west (0)",
-		`{{ .Incident.Severity }} {{ .Incident.Fields.rule }}`:         "critical DiskFull",
-	} {
-		r, log := renderer(t, "", source)
-		if got := r.RenderSlack(n).Text; got != want {
-			t.Errorf("%s gave %q, want %q %s", source, got, want, log)
-		}
-	}
-	if r, _ := renderer(t, "<{{ .CommonAnnotations.a }}", ""); r.Render(n).Title != "<<!here> & co" {
-		t.Errorf("plain text was escaped: %q", r.Render(n).Title)
-	}
-}
-
 func TestFailedTemplateFallsBackAndIsLogged(t *testing.T) {
 	for _, source := range []string{"{{ .Nope }}", "so far {{ index .Alerts 9 }}", " {{ .CommonLabels.absent }}\n", `{{ reReplaceAll "(" "" "" }}`} {
 		r, log := renderer(t, source, "kept")
@@ -164,24 +137,8 @@ func TestLongTemplateOutputIsCutNotDropped(t *testing.T) {
 }
 
 func TestParseErrorNamesTheTemplate(t *testing.T) {
-	if _, err := ParseTemplates("fine", "{{ nope }}"); err == nil || !strings.Contains(err.Error(), `text:1: function "nope" not defined`) {
+	if _, err := NewRenderer(PlainText, "fine", "{{ nope }}", "", nil); err == nil || !strings.Contains(err.Error(), `text:1: function "nope" not defined`) {
 		t.Errorf("got %v", err)
-	}
-}
-
-func TestCutSlackLeavesWholePieces(t *testing.T) {
-	pieces := []string{"a", "障", "&amp;", "&lt;", "<!here>", "<https://a.example|a&amp;b>"}
-	whole := regexp.MustCompile(`^(` + strings.Join(pieces[:5], "|") + `|` + regexp.QuoteMeta(pieces[5]) + `)*…?$`)
-	random := rand.New(rand.NewPCG(1, 2))
-	for range 2000 {
-		var markup strings.Builder
-		for range 10 {
-			markup.WriteString(pieces[random.IntN(len(pieces))])
-		}
-		limit := 3 + random.IntN(80)
-		if got := CutSlack(markup.String(), limit); len(got) > limit || !utf8.ValidString(got) || !whole.MatchString(got) {
-			t.Fatalf("CutSlack(%q, %d) = %q", &markup, limit, got)
-		}
 	}
 }
 
@@ -191,8 +148,16 @@ func BenchmarkRender(b *testing.B) {
 			r, _ := renderer(b, "", "")
 			n := opening(members)
 			for b.Loop() {
-				r.RenderSlack(n)
+				r.Render(n)
 			}
 		})
+	}
+}
+
+func TestPlainTextIsNotEscaped(t *testing.T) {
+	n := opening(1)
+	n.Alerts[0].Annotations = model.LabelSet{"a": "<!here> & co"}
+	if r, _ := renderer(t, "<{{ .CommonAnnotations.a }}", ""); r.Render(n).Title != "<<!here> & co" {
+		t.Errorf("plain text was escaped: %q", r.Render(n).Title)
 	}
 }

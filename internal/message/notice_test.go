@@ -7,7 +7,6 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/fingerprint"
-	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/notification"
 )
 
@@ -23,7 +22,7 @@ func TestAFirstSightingIsWordedAsAnEvent(t *testing.T) {
 		"no headline":                   {[]string{"lost # rows"}, "", "lost # rows"},
 	} {
 		n := opening(1)
-		n.Kind, n.Fingerprint, n.Fields = notification.Notice, incident.SightingKey("error", "ab"), nil
+		n.Kind, n.FirstSeenKind, n.Fields = notification.Notice, "error", nil
 		for _, value := range c.fields {
 			n.Fields = append(n.Fields, fingerprint.Value{Value: value})
 		}

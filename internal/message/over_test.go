@@ -28,10 +28,8 @@ func TestWhatIsOverIsWordedAsOver(t *testing.T) {
 		n := opening(1)
 		n.Kind, n.Over, n.Plain, n.Previous, n.Alerts[0].EndsAt = c.kind, c.over, c.plain, routing.Warning, began
 		r, _ := renderer(t, c.template, "")
-		for _, m := range []Message{r.Render(n), r.RenderSlack(n)} {
-			if m.Title != c.title || !strings.HasPrefix(m.Text, c.text) {
-				t.Errorf("%s: got %q and %q, want %q and %q…", name, m.Title, m.Text, c.title, c.text)
-			}
+		if m := r.Render(n); m.Title != c.title || !strings.HasPrefix(m.Text, c.text) {
+			t.Errorf("%s: got %q and %q, want %q and %q…", name, m.Title, m.Text, c.title, c.text)
 		}
 	}
 }

@@ -27,8 +27,8 @@ var (
 	errTooDeep = fmt.Errorf("it nested templates more than %d deep", maxTemplateDepth)
 )
 
-// checkpoint is a piece of template text that is known by its address, so that
-// no output can pass for it.
+// checkpoint is a byte of template text that the writer recognises by its memory
+// address, so that ordinary output is never mistaken for it.
 type checkpoint [1]byte
 
 var loopTurn, templateStart, templateEnd checkpoint

@@ -10,30 +10,27 @@ import (
 	amtemplate "github.com/prometheus/alertmanager/template"
 )
 
-// Templates are a destination's title and text. The zero value has neither.
-type Templates struct {
-	byFormat map[*format]parsed
+// Markup is how text is written for a provider.
+type Markup struct {
+	// Escape keeps text from being read as markup.
+	Escape func(text string) string
+	// Cut shortens markup to at most limit bytes, and leaves it well formed.
+	Cut func(markup string, limit int) string
+
+	// A template is parsed from Prepare(source) with Funcs, runs on data that
+	// went through Mask, and has its output passed through Finish.
+	Prepare, Mask, Finish func(string) string
+	Funcs                 template.FuncMap
 }
 
-// parsed holds nil for a template that is not set.
-type parsed struct{ title, text *template.Template }
+func unchanged(s string) string { return s }
 
-// ParseTemplates parses a title and a text, either of which may be empty. They
-// can use Alertmanager's functions and its named default templates.
-func ParseTemplates(title, text string) (*Templates, error) {
-	templates := &Templates{byFormat: map[*format]parsed{}}
-	for _, f := range []*format{plainText, slackMarkup} {
-		parsedTitle, titleErr := parse("title", title, f)
-		parsedText, textErr := parse("text", text, f)
-		if err := errors.Join(titleErr, textErr); err != nil {
-			return nil, err
-		}
-		templates.byFormat[f] = parsed{title: parsedTitle, text: parsedText}
-	}
-	return templates, nil
-}
+// PlainText is the Markup of a provider that has none.
+var PlainText = &Markup{Escape: unchanged, Cut: Cut, Prepare: unchanged, Mask: unchanged, Finish: unchanged}
 
-func parse(name, source string, f *format) (*template.Template, error) {
+// Parse returns nil for an empty source. A template can use Alertmanager's
+// functions and its named default templates.
+func (m *Markup) Parse(name, source string) (*template.Template, error) {
 	if source == "" {
 		return nil, nil
 	}
@@ -41,7 +38,7 @@ func parse(name, source string, f *format) (*template.Template, error) {
 	if _, err := amtemplate.FromGlobs(nil, func(t *template.Template, _ *htmltemplate.Template) { defaults = t }); err != nil {
 		return nil, fmt.Errorf("load default templates: %w", err)
 	}
-	t, err := defaults.New(name).Funcs(f.funcs).Parse(f.prepare(source))
+	t, err := defaults.New(name).Funcs(m.Funcs).Parse(m.Prepare(source))
 	if err != nil {
 		return nil, err
 	}
@@ -50,12 +47,12 @@ func parse(name, source string, f *format) (*template.Template, error) {
 }
 
 // expandOr runs t, and returns fallback if it is not set, fails or says nothing.
-func (r *Renderer) expandOr(fallback string, t *template.Template, data *templateData, f *format) string {
+func (r *Renderer) expandOr(fallback string, t *template.Template, data *templateData) string {
 	if t == nil {
 		return fallback
 	}
 	output, err := execute(t, data)
-	text := strings.TrimSpace(clean(f.finish(output)))
+	text := strings.TrimSpace(Clean(r.markup.Finish(output)))
 	switch {
 	case err != nil:
 	case text == "":

@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	ellipsis = "…"
+	// Ellipsis ends text that was cut.
+	Ellipsis = "…"
 
 	maxPairs      = 50
 	maxNameBytes  = 200
@@ -19,20 +20,20 @@ const (
 )
 
 // Line makes untrusted text one clean line of at most limit bytes.
-func Line(s string, limit int) string { return cut(oneLine(clean(s)), limit) }
+func Line(s string, limit int) string { return Cut(oneLine(Clean(s)), limit) }
 
 // Pairs returns a clean copy of set, with a bounded number of bounded entries.
 func Pairs(set model.LabelSet) map[string]string {
 	names := slices.Sorted(maps.Keys(set))
 	pairs := map[string]string{}
 	for _, name := range names[:min(len(names), maxPairs)] {
-		pairs[Line(string(name), maxNameBytes)] = cut(clean(string(set[name])), maxValueBytes)
+		pairs[Line(string(name), maxNameBytes)] = Cut(Clean(string(set[name])), maxValueBytes)
 	}
 	return pairs
 }
 
-// clean leaves valid UTF-8 with nothing that moves a cursor or reorders text.
-func clean(s string) string {
+// Clean leaves valid UTF-8 with nothing that moves a cursor or reorders text.
+func Clean(s string) string {
 	return strings.Map(func(r rune) rune {
 		switch {
 		case r == '\n':
@@ -48,16 +49,16 @@ func clean(s string) string {
 
 func oneLine(s string) string { return strings.Join(strings.Fields(s), " ") }
 
-// cut shortens s to at most limit bytes, between characters, and marks the cut.
-func cut(s string, limit int) string {
+// Cut shortens s to at most limit bytes, between characters, and marks the cut.
+func Cut(s string, limit int) string {
 	if len(s) <= limit {
 		return s
 	}
-	end := limit - len(ellipsis)
+	end := limit - len(Ellipsis)
 	for end > 0 && !utf8.RuneStart(s[end]) {
 		end--
 	}
-	return s[:end] + ellipsis
+	return s[:end] + Ellipsis
 }
 
 func joinNonEmpty(separator string, parts ...string) string {

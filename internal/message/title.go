@@ -18,7 +18,7 @@ import (
 func (s summary) title() string {
 	what, where := s.subject()
 	if where != "" {
-		what += " (" + cut(where, maxLabelsBytes) + ")"
+		what += " (" + Cut(where, maxLabelsBytes) + ")"
 	}
 	news := Line(headline(s.lead), maxLineBytes)
 	if others := s.otherHeadlines(); others > 0 {
@@ -30,8 +30,8 @@ func (s summary) title() string {
 
 func (s summary) tag() string { return "[" + strings.ToUpper(s.state()) + "] " }
 
-// markedIfOver keeps a template's title from passing what is over for live: the
-// title is all that a pager shows.
+// markedIfOver puts the state before a templated title if the problem has already
+// ended. A pager shows only the title, which would otherwise read as still firing.
 func (s summary) markedIfOver(title string) string {
 	if s.Over == 0 {
 		return title

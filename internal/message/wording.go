@@ -69,7 +69,7 @@ func (s summary) body(title string) string {
 	tally := s.tally()
 	lines := append([]string{tally}, s.memberLines()...)
 	if labels := labelList(s.shared, s.labelsToldBy(title+" "+tally)); labels != "" {
-		lines = append(lines, "Labels: "+cut(labels, maxLabelsBytes))
+		lines = append(lines, "Labels: "+Cut(labels, maxLabelsBytes))
 	}
 	return joinNonEmpty("\n", append(lines, details(s.lead))...)
 }
@@ -147,7 +147,7 @@ func (s summary) memberLines() []string {
 }
 
 func (s summary) memberLine(a notification.Alert) string {
-	line := "• " + cut(cmp.Or(labelList(a.Labels, s.shared), "no further labels"), maxLineBytes)
+	line := "• " + Cut(cmp.Or(labelList(a.Labels, s.shared), "no further labels"), maxLineBytes)
 	if s.isNews(a) {
 		line += " (new)"
 	}

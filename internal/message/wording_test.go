@@ -50,13 +50,13 @@ func TestBodyAddsWhatTheTitleLacks(t *testing.T) {
 		"whole summary":    {annotations: set{"summary": "Full", "value": "1"}},
 		"cut summary":      {annotations: set{"summary": long, "description": "More."}, want: string(long) + "\nMore."},
 		"cut description":  {annotations: set{"description": long}, want: string(long)},
-		"no headline":      {annotations: set{"value": "<1>", "blank": " ", "__id__": "1", "runbook_url": "https://wiki.example"}, want: "value: &lt;1&gt;"},
+		"no headline":      {annotations: set{"value": "<1>", "blank": " ", "__id__": "1", "runbook_url": "https://wiki.example"}, want: "value: <1>"},
 		"many annotations": {annotations: set{"a": "1", "b": "2", "c": "3", "d": "4", "e": "5", "f": "6"}, want: "a: 1\nb: 2\nc: 3\nd: 4\ne: 5"},
 	} {
 		n := opening(1)
 		n.Alerts[0].Labels, n.Alerts[0].Annotations = c.labels, c.annotations
 		r, _ := renderer(t, c.title, "")
-		if _, got, _ := strings.Cut(r.RenderSlack(n).Text, "\n"); got != c.want {
+		if _, got, _ := strings.Cut(r.Render(n).Text, "\n"); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}

@@ -124,8 +124,19 @@ type Alert struct {
 // Firing reports whether the alert has not cleared.
 func (a Alert) Firing() bool { return a.EndsAt.IsZero() }
 
+// Medium is how a provider reaches people. The zero value is neither a pager nor a chat.
+type Medium uint8
+
+const (
+	// Pager wakes someone: what it is sent is a page.
+	Pager Medium = iota + 1
+	// Chat is a channel that people read: what it is sent is a post.
+	Chat
+)
+
 // Traits are the ways of a provider that the lifecycle must allow for.
 type Traits struct {
+	Medium Medium
 	// Keyed: events with one Key are one incident, so announcing it again wakes nobody.
 	Keyed bool
 	// Unordered: two events that come close together may take effect in either order.

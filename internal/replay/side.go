@@ -35,22 +35,10 @@ func (m *matcher) side(cfg, other *config.Config, baseline bool) *side {
 		if slices.ContainsFunc(other.Destinations, func(o config.Destination) bool { return o.Name == d.Name }) {
 			s.audiences[d.Name] = audience{name: d.Name}
 		} else {
-			s.audiences[d.Name] = audience{provider: providerOf(&d)}
+			s.audiences[d.Name] = audience{provider: d.ProviderName}
 		}
 	}
 	return s
-}
-
-func providerOf(d *config.Destination) string {
-	switch {
-	case d.PagerDuty != nil:
-		return "pagerduty"
-	case d.Slack != nil:
-		return "slack"
-	case d.Webhook != nil:
-		return "webhook"
-	}
-	return "log"
 }
 
 func (s *side) watch(at time.Time, change *ledger.Change) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/alertgate/alertgate/internal/config"
+	"github.com/alertgate/alertgate/internal/strictyaml"
 )
 
 // access is who may use a route. The zero value is the strictest.
@@ -18,11 +19,11 @@ const (
 	anyone
 )
 
-func (a access) tokens(auth config.Auth) []config.Secret {
+func (a access) tokens(auth config.Auth) []strictyaml.Secret {
 	if a == senders {
-		return []config.Secret{auth.IngestToken, auth.AdminToken}
+		return []strictyaml.Secret{auth.IngestToken, auth.AdminToken}
 	}
-	return []config.Secret{auth.AdminToken}
+	return []strictyaml.Secret{auth.AdminToken}
 }
 
 // admit returns nil if the request may go on to its route.

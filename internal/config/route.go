@@ -1,0 +1,118 @@
+package config
+
+import (
+	"slices"
+	"time"
+
+	"github.com/prometheus/common/model"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/alertgate/alertgate/internal/strictyaml"
+	"github.com/alertgate/alertgate/routing"
+)
+
+// Alertmanager's defaults, which bound how soon and how often it speaks.
+const (
+	alertmanagerGroupInterval  = 5 * time.Minute
+	alertmanagerRepeatInterval = 4 * time.Hour
+)
+
+func readRootRoute(v strictyaml.Value, destinations *destinationSet) routing.Route {
+	b := v.Block()
+	defer b.RefuseUnknown()
+	root := routing.Route{Policy: routing.DefaultPolicy()}
+
+	named := b.Get("destinations")
+	switch {
+	case !named.Present() && len(destinations.list) == 0:
+		root.Destinations = []string{destinations.addDefault()}
+	case !named.Present() || (named.Is(yaml.SequenceNode) && len(named.Node.Content) == 0):
+		named.Errorf("the root route must name a destination, so that no alert is lost; add destinations: [NAME]")
+	}
+	readConditions(b, &root)
+	for key, set := range map[string]bool{
+		"matchers": len(root.Matchers.Names()) > 0, "min_severity": root.MinSeverity != 0, "continue": root.Continue,
+	} {
+		if set {
+			b.Get(key).Errorf("the root route takes every alert; move this to a child under routes")
+		}
+	}
+	readRoute(b, &root, destinations, routing.Info)
+	return root
+}
+
+func readMatchers(list strictyaml.Value) routing.Matchers {
+	var lines []string
+	for _, item := range list.Items() {
+		line := item.Name("")
+		if _, err := routing.ParseMatchers(line); err != nil {
+			item.Errorf("%v", err)
+			continue
+		}
+		lines = append(lines, line)
+	}
+	matchers, _ := routing.ParseMatchers(lines...) // Each has just been parsed.
+	return matchers
+}
+
+func readConditions(b *strictyaml.Block, route *routing.Route) {
+	route.Matchers = readMatchers(b.Get("matchers"))
+	route.MinSeverity = strictyaml.Choice(b.Get("min_severity"), 0, levels...)
+	route.Continue = b.Get("continue").Boolean()
+}
+
+// readRoute overrides what route has inherited, and reads its children. No
+// alert below floor reaches it.
+func readRoute(b *strictyaml.Block, route *routing.Route, destinations *destinationSet, floor routing.Severity) {
+	route.Policy = readPolicy(b, route.Policy)
+	if named := b.Get("destinations"); named.Present() {
+		route.Destinations = destinations.readReferences(named)
+	}
+	destinations.markUsed(route.Destinations, route.Policy.Escalation, floor)
+
+	items := b.Get("routes").Items()
+	for _, item := range items {
+		childBlock, child := item.Block(), route.Child()
+		readConditions(childBlock, &child)
+		readRoute(childBlock, &child, destinations, max(floor, child.MinSeverity))
+		childBlock.RefuseUnknown()
+
+		if i := slices.IndexFunc(route.Routes, func(r routing.Route) bool { return r.Shadows(child) }); i >= 0 {
+			item.Warnf("is never reached, because the route on line %d takes its alerts; move it above that one, or give that one continue: true", items[i].Line)
+		}
+		route.Routes = append(route.Routes, child)
+	}
+}
+
+func readPolicy(b *strictyaml.Block, inherited routing.Policy) routing.Policy {
+	resolveAfter, staleAfter := b.Get("resolve_after"), b.Get("stale_after")
+	policy := routing.Policy{
+		Cooldown:     b.Get("cooldown").Duration(inherited.Cooldown),
+		MaxHold:      b.Get("max_hold").Duration(inherited.MaxHold),
+		ResolveAfter: resolveAfter.Duration(inherited.ResolveAfter),
+		RemindEvery:  b.Get("remind_every").Duration(inherited.RemindEvery),
+		StaleAfter:   staleAfter.PositiveDuration(inherited.StaleAfter),
+		Escalation:   readEscalation(b, inherited.Escalation),
+	}
+	if resolveAfter.Present() && policy.ResolveAfter <= alertmanagerGroupInterval {
+		resolveAfter.Warnf("is not above Alertmanager's default group_interval of %s, so a flapping alert can close its incident between two webhooks; keep it above your group_interval",
+			model.Duration(alertmanagerGroupInterval))
+	}
+	if staleAfter.Present() && policy.StaleAfter <= alertmanagerRepeatInterval {
+		staleAfter.Warnf("is not above Alertmanager's default repeat_interval of %s, so an alert can expire while it still fires; keep it above your repeat_interval plus group_interval",
+			model.Duration(alertmanagerRepeatInterval))
+	}
+	return policy
+}
+
+func readEscalation(b *strictyaml.Block, fallback routing.Escalation) routing.Escalation {
+	return strictyaml.Choice(b.Get("escalation"), fallback, routing.Update, routing.Reopen)
+}
+
+func longestCooldown(route routing.Route) time.Duration {
+	longest := route.Policy.Cooldown
+	for _, child := range route.Routes {
+		longest = max(longest, longestCooldown(child))
+	}
+	return longest
+}

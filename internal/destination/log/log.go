@@ -1,0 +1,64 @@
+// Package log is the log destination.
+package log
+
+import (
+	"context"
+	"log/slog"
+	"strings"
+
+	"github.com/alertgate/alertgate/internal/destination"
+	"github.com/alertgate/alertgate/internal/message"
+	"github.com/alertgate/alertgate/internal/notification"
+	"github.com/alertgate/alertgate/internal/strictyaml"
+)
+
+const maxTextBytes = 2000
+
+type settings struct{}
+
+// Read takes no keys.
+func Read(*strictyaml.Block) destination.Provider { return settings{} }
+
+func (settings) Traits() notification.Traits {
+	return notification.Traits{Feed: true}
+}
+
+func (settings) DefaultRateLimit() destination.RateLimit { return destination.RateLimit{} }
+func (settings) Markup() *message.Markup                 { return message.PlainText }
+func (settings) UsesHTTP() bool                          { return false }
+func (settings) Warnings(destination.Use) []string       { return nil }
+
+func (s settings) NewSender(t destination.Tools) destination.Sender { return &sender{s, t} }
+
+type sender struct {
+	settings
+	destination.Tools
+}
+
+// Send writes one line at level info.
+func (s *sender) Send(ctx context.Context, n notification.Notification) (destination.Result, error) {
+	if n.Kind == notification.Refresh {
+		return destination.Result{Skipped: true}, nil
+	}
+	m := s.Renderer.Render(n)
+	attrs := []slog.Attr{
+		slog.String("destination", n.Destination),
+		slog.String("kind", n.Kind.String()),
+		slog.String("fingerprint", string(n.Fingerprint)),
+		slog.String("severity", n.Severity.String()),
+		slog.Int("firing", message.CountFiring(n)),
+		slog.String("title", m.Title),
+		slog.String("text", message.Line(strings.ReplaceAll(m.Text, "\n", " | "), maxTextBytes)),
+	}
+	if n.Kind == notification.Close {
+		attrs = append(attrs, slog.String("ending", n.Ending.String()))
+	}
+	s.Logger.LogAttrs(ctx, slog.LevelInfo, "Notification", attrs...)
+	return destination.Result{}, nil
+}
+
+// Address is the same for every log destination.
+func (settings) Address() (destination.Address, error) {
+	hash := destination.Hash("log")
+	return destination.Address{Place: hash, Quota: hash}, nil
+}

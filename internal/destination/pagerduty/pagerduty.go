@@ -1,0 +1,106 @@
+// Package pagerduty delivers through PagerDuty's Events API v2.
+package pagerduty
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+
+	"github.com/alertgate/alertgate/internal/destination"
+	"github.com/alertgate/alertgate/internal/message"
+	"github.com/alertgate/alertgate/internal/notification"
+	"github.com/alertgate/alertgate/internal/strictyaml"
+)
+
+const defaultURL = "https://events.pagerduty.com/v2/enqueue"
+
+type settings struct {
+	RoutingKey strictyaml.Secret
+	URL        string
+}
+
+// Read reads the keys under pagerduty.
+func Read(b *strictyaml.Block) destination.Provider {
+	return settings{RoutingKey: b.RequiredSecret("routing_key", nil), URL: b.Get("url").HTTPURL(defaultURL)}
+}
+
+func (s settings) Warnings(use destination.Use) (warnings []string) {
+	if use.EscalatesByUpdate {
+		warnings = append(warnings, fmt.Sprintf("with escalation: update, a rise in severity wakes nobody if the PagerDuty incident is acknowledged or its service has no severity-based urgency; set escalation: reopen on %q to page anew", use.Name))
+	}
+	for _, earlier := range slices.Backward(use.Earlier) {
+		if other, ok := earlier.Provider.(settings); ok && s.RoutingKey.SameAs(other.RoutingKey) {
+			return append(warnings, fmt.Sprintf("%q has the same routing key as %q, so either can resolve the other's PagerDuty incidents; use one destination for each key", use.Name, earlier.Name))
+		}
+	}
+	return warnings
+}
+
+func (settings) Traits() notification.Traits {
+	return notification.Traits{Medium: notification.Pager, Keyed: true, Unordered: true, LimitsTriggers: true}
+}
+
+func (settings) DefaultRateLimit() destination.RateLimit {
+	return destination.RateLimit{PerMinute: 100, Burst: 20}
+}
+func (settings) Markup() *message.Markup { return message.PlainText }
+func (settings) UsesHTTP() bool          { return true }
+
+func (s settings) NewSender(t destination.Tools) destination.Sender { return &sender{s, t} }
+
+type sender struct {
+	settings
+	destination.Tools
+}
+
+// PagerDuty answers 400 to a bad key as well as to a bad event.
+var namesRoutingKey = regexp.MustCompile(`(?i)(routing|integration|service)[ _]key`)
+
+// Send resolves n.Key for a Close, and otherwise triggers it.
+func (s *sender) Send(ctx context.Context, n notification.Notification) (destination.Result, error) {
+	if n.Kind == notification.Refresh {
+		return destination.Result{Skipped: true}, nil
+	}
+	key, err := destination.ReadSecret(s.RoutingKey)
+	if err != nil {
+		return destination.Result{}, err
+	}
+	e := event{Action: "resolve"}
+	if n.Kind != notification.Close {
+		e = trigger(n, s.Renderer.Render(n))
+	}
+	e.RoutingKey, e.DedupKey = key, n.Key
+
+	resp, err := s.Post(ctx, destination.Request{URL: s.URL, Body: e, Secret: key})
+	switch {
+	case err != nil:
+		return destination.Result{}, err
+	case accepted(resp):
+		return destination.Result{}, nil
+	case resp.Status == http.StatusBadRequest && namesRoutingKey.Match(resp.Body):
+		return destination.Result{}, resp.Failure(destination.Credential)
+	}
+	return destination.Result{}, resp.Failure(resp.Reason())
+}
+
+// accepted tells PagerDuty's success from any other 2xx, such as a proxy's sign-in
+// page. A relay that speaks the Events API may answer 202 and give no status.
+func accepted(resp *destination.Response) bool {
+	var answer struct {
+		Status string `json:"status"`
+	}
+	err := json.Unmarshal(resp.Body, &answer)
+	if answer.Status != "" {
+		return resp.OK() && answer.Status == "success"
+	}
+	return resp.Status == http.StatusAccepted && (err == nil || len(bytes.TrimSpace(resp.Body)) == 0)
+}
+
+// Address depends on the routing key alone, which leads to one service through any host.
+func (s settings) Address() (destination.Address, error) {
+	return destination.SoleAddress("pagerduty", s.RoutingKey)
+}

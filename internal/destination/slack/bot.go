@@ -1,0 +1,183 @@
+package slack
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"github.com/alertgate/alertgate/internal/destination"
+	"github.com/alertgate/alertgate/internal/message"
+	"github.com/alertgate/alertgate/internal/notification"
+	"github.com/alertgate/alertgate/internal/strictyaml"
+)
+
+const (
+	postMethod   = "chat.postMessage"
+	updateMethod = "chat.update"
+)
+
+// bot keeps one message per incident up to date in a channel, and adds news in its thread.
+type bot struct {
+	APIURL  string // has no trailing slash
+	Token   strictyaml.Secret
+	Channel string
+	Mention string // Slack markup
+}
+
+func (bot) Traits() notification.Traits {
+	return notification.Traits{Medium: notification.Chat, Edits: true}
+}
+
+func (bot) DefaultRateLimit() destination.RateLimit {
+	return destination.RateLimit{PerMinute: 50, Burst: 10}
+}
+func (bot) Markup() *message.Markup           { return mrkdwn }
+func (bot) UsesHTTP() bool                    { return true }
+func (bot) Warnings(destination.Use) []string { return nil }
+
+func (b bot) NewSender(t destination.Tools) destination.Sender { return &botSender{b, t} }
+
+type botSender struct {
+	bot
+	destination.Tools
+}
+
+var _ destination.EditLimiter = (*botSender)(nil)
+
+// IsEdit is true of what goes to chat.update, which Slack limits apart from posts.
+func (*botSender) IsEdit(n notification.Notification) bool {
+	return n.Receipt != "" && (n.Kind == notification.Refresh || n.Kind == notification.Close)
+}
+
+// Send makes one request, and a second only if Slack rules out the edit, the
+// thread or the channel that the incident began in.
+func (b *botSender) Send(ctx context.Context, n notification.Notification) (destination.Result, error) {
+	opening, found := parseReceipt(n.Receipt)
+	isEdit := n.Kind == notification.Refresh || n.Kind == notification.Close
+	if isEdit && !found {
+		return destination.Result{Skipped: true}, nil
+	}
+
+	c := compose(b.Renderer, n)
+	switch {
+	case isEdit:
+		return b.edit(ctx, opening, c, n.Kind)
+	case found && n.Kind != notification.Open:
+		return b.followUp(ctx, opening, c, n.Kind)
+	}
+	return b.begin(ctx, c, n.Kind)
+}
+
+// begin posts for an incident that has no message to add to.
+func (b *botSender) begin(ctx context.Context, c content, kind notification.Kind) (destination.Result, error) {
+	if kind == notification.Notice {
+		_, err := b.post(ctx, c, "")
+		return destination.Result{}, err
+	}
+	return b.post(ctx, c, b.Mention)
+}
+
+func (b *botSender) post(ctx context.Context, c content, mention string) (destination.Result, error) {
+	r := c.request(mention)
+	r.Channel = b.Channel
+	a, err := b.call(ctx, postMethod, r)
+	if err != nil {
+		return destination.Result{}, err
+	}
+	return destination.Result{Receipt: receipt{channel: a.Channel, ts: a.TS, digest: c.digest()}.encode()}, nil
+}
+
+func (b *botSender) edit(ctx context.Context, opening receipt, c content, kind notification.Kind) (destination.Result, error) {
+	if kind == notification.Refresh && c.digest() == opening.digest {
+		return destination.Result{Skipped: true}, nil
+	}
+	r := c.request("")
+	r.Channel, r.TS = opening.channel, opening.ts
+	a, err := b.call(ctx, updateMethod, r)
+	if a.cannotEdit() || a.channelLost() {
+		return b.post(ctx, c, "")
+	}
+	if err != nil {
+		return destination.Result{}, err
+	}
+	opening.digest = c.digest()
+	return destination.Result{Receipt: opening.encode()}, nil
+}
+
+// followUp adds news to the opening message. While their channel lasts it leaves
+// the receipt alone, even when it posts at top level: the opening message is
+// still the one to be marked as closed.
+func (b *botSender) followUp(ctx context.Context, opening receipt, c content, kind notification.Kind) (destination.Result, error) {
+	var mention string
+	if kind == notification.Escalate {
+		mention = b.Mention
+	}
+	r := c.request(mention)
+	r.Channel = opening.channel
+	if kind != notification.Escalate || !c.callsChannel(mention) {
+		r.ThreadTS, r.Broadcast = opening.ts, kind != notification.Remind
+	}
+	a, err := b.call(ctx, postMethod, r)
+	switch {
+	case a.channelLost():
+		return b.begin(ctx, c, kind)
+	case a.cannotThread():
+		_, err = b.post(ctx, c, mention)
+	}
+	return destination.Result{}, err
+}
+
+func (b *botSender) call(ctx context.Context, method string, r request) (answer, error) {
+	token, err := destination.ReadSecret(b.Token)
+	if err != nil {
+		return answer{}, err
+	}
+	resp, err := b.Post(ctx, destination.Request{
+		URL:    b.APIURL + "/" + method,
+		Header: http.Header{"Authorization": {"Bearer " + token}},
+		Body:   r,
+		Secret: token,
+	})
+	if err != nil {
+		return answer{}, err
+	}
+	a := readAnswer(resp)
+	if resp.OK() && a.OK {
+		return a, nil
+	}
+	failure := a.failure(resp)
+	failure.OfEdit = method == updateMethod
+	return a, failure
+}
+
+// Address keeps its Place when the token is rotated, since the messages stay the bot's own.
+func (b bot) Address() (destination.Address, error) {
+	token, err := destination.ReadSecret(b.Token)
+	if err != nil {
+		return destination.Address{}, err
+	}
+	return destination.Address{
+		Place: destination.Hash("slack-channel", b.APIURL, b.Channel),
+		Quota: destination.Hash("slack-token", token),
+	}, nil
+}
+
+// receipt finds a message again, and tells what it says. It is stored as its
+// three fields, separated by spaces.
+type receipt struct {
+	channel string // the id: edits do not take a name
+	ts      string
+	digest  string
+}
+
+func (r receipt) encode() notification.Receipt {
+	return notification.Receipt(r.channel + " " + r.ts + " " + r.digest)
+}
+
+func parseReceipt(stored notification.Receipt) (receipt, bool) {
+	fields := strings.Fields(string(stored))
+	if len(fields) != 3 {
+		return receipt{}, false
+	}
+	return receipt{channel: fields[0], ts: fields[1], digest: fields[2]}, true
+}

@@ -1,0 +1,129 @@
+package slack
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/alertgate/alertgate/internal/destination"
+	"github.com/alertgate/alertgate/internal/message"
+	"github.com/alertgate/alertgate/internal/notification"
+	"github.com/alertgate/alertgate/routing"
+)
+
+// A text object takes 3,000 characters. Together these also stay under the
+// undocumented cap on all blocks, which was met from 11,000 on.
+const (
+	maxTitleBytes = 700
+	maxTextBytes  = 3000
+	maxLinksBytes = 3000
+)
+
+// content is what a message says, in Slack's markup.
+type content struct {
+	title, text, links string
+	plain              bool
+}
+
+func compose(r *message.Renderer, n notification.Notification) content {
+	m := r.Render(n)
+	if n.Plain {
+		return content{title: m.Title, text: m.Text, plain: true}
+	}
+	return content{
+		title: icon(n) + " " + cut(m.Title, maxTitleBytes),
+		text:  cut(m.Text, maxTextBytes),
+		links: linkLine(m.Links),
+	}
+}
+
+func (c content) digest() string { return destination.Hash(c.title, c.text, c.links) }
+
+var channelMention = regexp.MustCompile(`<!(here|channel|everyone)[|>]`)
+
+// callsChannel reports whether c, by its template or with the mention, addresses
+// the whole channel. From a thread, that notifies nobody.
+func (c content) callsChannel(mention string) bool {
+	return slices.ContainsFunc([]string{mention, c.title, c.text}, channelMention.MatchString)
+}
+
+func icon(n notification.Notification) string {
+	switch {
+	case n.Kind == notification.Close && n.Ending == notification.Resolved:
+		return ":white_check_mark:"
+	case n.Kind == notification.Close:
+		return ":white_circle:"
+	case n.Kind == notification.Notice:
+		return ":information_source:"
+	case message.Recovering(n):
+		return ":hourglass_flowing_sand:"
+	case n.Severity == routing.Critical:
+		return ":red_circle:"
+	case n.Severity == routing.Error:
+		return ":large_orange_circle:"
+	case n.Severity == routing.Warning:
+		return ":warning:"
+	}
+	return ":large_blue_circle:"
+}
+
+// linkLine leaves out the longest links until the rest fit.
+func linkLine(links []message.Link) string {
+	parts := make([]string, len(links))
+	for i, l := range links {
+		parts[i] = "<" + toEntities.Replace(l.URL) + "|" + l.Label + ">"
+	}
+	for {
+		if line := strings.Join(parts, " · "); len(line) <= maxLinksBytes {
+			return line
+		}
+		longest := slices.MaxFunc(parts, func(a, b string) int { return cmp.Compare(len(a), len(b)) })
+		parts = slices.DeleteFunc(parts, func(part string) bool { return part == longest })
+	}
+}
+
+// request is the body of a post or an edit.
+type request struct {
+	Channel     string  `json:"channel,omitempty"`
+	TS          string  `json:"ts,omitempty"`
+	ThreadTS    string  `json:"thread_ts,omitempty"`
+	Broadcast   bool    `json:"reply_broadcast,omitempty"`
+	Text        string  `json:"text"`
+	Blocks      []block `json:"blocks,omitempty"`
+	Parse       string  `json:"parse"`
+	UnfurlLinks bool    `json:"unfurl_links"`
+	UnfurlMedia bool    `json:"unfurl_media"`
+}
+
+type block struct {
+	Type     string       `json:"type"`
+	Text     textObject   `json:"text,omitzero"`
+	Elements []textObject `json:"elements,omitempty"`
+}
+
+type textObject struct {
+	Type     string `json:"type"`
+	Text     string `json:"text"`
+	Verbatim bool   `json:"verbatim"`
+}
+
+// markup is verbatim, or Slack would make a bare "@here" in alert text live.
+func markup(text string) textObject { return textObject{Type: "mrkdwn", Text: text, Verbatim: true} }
+
+// request lays c out, with the mention, which may be empty, after the title.
+func (c content) request(mention string) request {
+	r := request{Text: strings.TrimSpace(c.title + " " + mention), Parse: "none"}
+	if c.plain {
+		r.Text = strings.TrimSpace(r.Text + "\n" + c.text)
+		return r
+	}
+	r.Blocks = []block{{Type: "section", Text: markup(r.Text)}}
+	if c.text != "" {
+		r.Blocks = append(r.Blocks, block{Type: "section", Text: markup(c.text)})
+	}
+	if c.links != "" {
+		r.Blocks = append(r.Blocks, block{Type: "context", Elements: []textObject{markup(c.links)}})
+	}
+	return r
+}
