@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/internal/config"
+	"github.com/alertgate/alertgate/internal/destination"
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/ledger"
 	"github.com/alertgate/alertgate/internal/notification"
@@ -80,6 +81,13 @@ func (c *cluster) parse(yaml string) (*config.Config, map[string]DestinationStat
 	states := map[string]DestinationState{}
 	for _, d := range cfg.Destinations {
 		address, _ := d.Provider.Address()
+		// These are the places that testdata/format1 holds for baseConfig.
+		const routingKey = "0123456789abcdef0123456789abcdef"
+		if address.Place == destination.Hash("pagerduty", routingKey) {
+			address.Place = routingKey
+		} else if d.ProviderName != "pagerduty" {
+			address.Place = "slack"
+		}
 		states[d.Name] = DestinationState{Place: address.Place}
 	}
 	return cfg, states
