@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/alertgate/alertgate/internal/engine"
+
 	"github.com/alecthomas/kingpin/v2"
 	"github.com/prometheus/alertmanager/matcher/parse"
 	"github.com/prometheus/alertmanager/pkg/labels"
@@ -19,7 +21,6 @@ import (
 
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/explain"
-	"github.com/alertgate/alertgate/internal/gate"
 	"github.com/alertgate/alertgate/internal/store/memory"
 )
 
@@ -41,8 +42,8 @@ func explainCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 			}
 		}
 		logger := slog.New(slog.NewTextHandler(stderr, nil))
-		empty := gate.New(gate.Options{Config: cfg, Store: memory.New(), Now: time.Now, Logger: logger})
-		answer, err := explainWords(ctx, explain.Explainer{Gate: empty, Logger: logger}, *words, *annotations)
+		empty := engine.New(engine.Options{Config: cfg, Store: memory.New(), Now: time.Now, Logger: logger})
+		answer, err := explainWords(ctx, explain.Explainer{Engine: empty, Logger: logger}, *words, *annotations)
 		if err != nil {
 			return err
 		}

@@ -63,7 +63,7 @@ func TestHiddenLabelsThatAWebhookHasStillMatch(t *testing.T) {
 	run(t, onlyA, func(w *world) {
 		w.change("a", func(f *fake) { f.hidden = ruleUID })
 		w.list("a", "critical", "suppressed")
-		verdicts, err := w.gate.Ingest(w.Context(), &receiver.Payload{Alerts: []receiver.Alert{{Labels: diskFull("critical").Merge(ruleUID)}}})
+		verdicts, err := w.engine.Gate.Ingest(w.Context(), &receiver.Payload{Alerts: []receiver.Alert{{Labels: diskFull("critical").Merge(ruleUID)}}})
 		w.must(err)
 		w.fp = verdicts[0].Fingerprint
 		w.after(1, "open muted")

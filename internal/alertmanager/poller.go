@@ -10,15 +10,16 @@ import (
 	"sync"
 	"time"
 
+	"github.com/alertgate/alertgate/internal/engine"
+
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/alertgate/alertgate/internal/gate"
 	"github.com/alertgate/alertgate/internal/incident"
 )
 
 // Poller runs on every replica. Their findings commute, so none leads.
 type Poller struct {
-	gate    *gate.Gate
+	engine  *engine.Engine
 	logger  *slog.Logger
 	metrics metrics
 
@@ -28,8 +29,8 @@ type Poller struct {
 }
 
 // New returns a Poller that polls nothing until Configure.
-func New(g *gate.Gate, reg prometheus.Registerer, logger *slog.Logger) *Poller {
-	return &Poller{gate: g, logger: logger, metrics: newMetrics(reg), plan: &Plan{}, stop: func() {}}
+func New(e *engine.Engine, reg prometheus.Registerer, logger *slog.Logger) *Poller {
+	return &Poller{engine: e, logger: logger, metrics: newMetrics(reg), plan: &Plan{}, stop: func() {}}
 }
 
 // Configure polls by a new plan, unless it is the same as the old one.
@@ -147,7 +148,7 @@ func (p *Poller) reviewChanges(ctx context.Context, plan *Plan, b *board) {
 		case <-b.changed:
 		}
 		// An outage has been logged already.
-		if err := p.review(ctx, plan, b.read()); err != nil && ctx.Err() == nil && p.gate.StoreUp() {
+		if err := p.review(ctx, plan, b.read()); err != nil && ctx.Err() == nil && p.engine.Failover.StoreUp() {
 			p.logger.Warn("Could not check every incident against the Alertmanagers; the next poll tries again", "err", err)
 		}
 	}

@@ -274,11 +274,11 @@ func TestNothingIsPolledIntoTheJournal(t *testing.T) {
 		w.vanish()
 		w.storeDown.Store(true)
 		w.after(5, "open")
-		if w.gate.StoreUp() || w.journal.Len() != 0 {
-			w.Errorf("store up: %v; journaled: %d", w.gate.StoreUp(), w.journal.Len())
+		if w.engine.Failover.StoreUp() || w.journal.Len() != 0 {
+			w.Errorf("store up: %v; journaled: %d", w.engine.Failover.StoreUp(), w.journal.Len())
 		}
 		w.storeDown.Store(false)
-		w.gate.Mend(w.Context())
+		w.engine.Failover.RunOnce(w.Context())
 		w.after(2, "recovering")
 	})
 }

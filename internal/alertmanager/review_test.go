@@ -6,10 +6,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/alertgate/alertgate/internal/engine"
+
 	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/internal/config"
-	"github.com/alertgate/alertgate/internal/gate"
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/store/memory"
 	"github.com/alertgate/alertgate/receiver"
@@ -26,7 +27,7 @@ func BenchmarkReviewOf100000SteadyIncidents(b *testing.B) {
 	plan, err := NewPlan(cfg)
 	must(err)
 	w, logger := &world{Store: memory.New()}, slog.New(slog.DiscardHandler)
-	g := gate.New(gate.Options{Config: cfg, Store: w, Now: time.Now, Logger: logger})
+	g := engine.New(engine.Options{Config: cfg, Store: w, Now: time.Now, Logger: logger})
 
 	payload, listed := receiver.Payload{ExternalURL: "http://a"}, alertSet{}
 	for i := range 100_000 {
@@ -34,7 +35,7 @@ func BenchmarkReviewOf100000SteadyIncidents(b *testing.B) {
 		payload.Alerts = append(payload.Alerts, receiver.Alert{Labels: labels})
 		listed[incident.AlertOf(labels, plan.severityLabel)] = incident.Unmuted
 	}
-	_, err = g.Ingest(b.Context(), &payload)
+	_, err = g.Gate.Ingest(b.Context(), &payload)
 	must(err)
 
 	p := New(g, nil, logger)

@@ -17,13 +17,14 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/alertgate/alertgate/internal/engine"
+
 	"github.com/prometheus/client_golang/prometheus"
 	commoncfg "github.com/prometheus/common/config"
 	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/config"
-	"github.com/alertgate/alertgate/internal/gate"
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/store"
 	"github.com/alertgate/alertgate/internal/store/journal"
@@ -53,7 +54,7 @@ type world struct {
 	writes    atomic.Int64
 	storeDown atomic.Bool
 
-	gate     *gate.Gate
+	engine   *engine.Engine
 	journal  *journal.Journal
 	poller   *Poller
 	registry *prometheus.Registry
@@ -103,9 +104,9 @@ func (w *world) start(yaml string) {
 	logger := slog.New(slog.DiscardHandler)
 	w.journal, err = journal.Open(w.Context(), nil, logger)
 	w.must(err)
-	w.gate = gate.New(gate.Options{Config: cfg, Store: w, Journal: w.journal, Now: time.Now, Logger: logger})
+	w.engine = engine.New(engine.Options{Config: cfg, Store: w, Journal: w.journal, Now: time.Now, Logger: logger})
 	w.registry = prometheus.NewRegistry()
-	w.poller = New(w.gate, w.registry, logger)
+	w.poller = New(w.engine, w.registry, logger)
 	w.poller.Configure(plan)
 }
 
@@ -158,7 +159,7 @@ func (w *world) list(host, severity, state string) {
 }
 
 func (w *world) webhook(externalURL, severity string, resolved bool) {
-	verdicts, err := w.gate.Ingest(w.Context(), &receiver.Payload{
+	verdicts, err := w.engine.Gate.Ingest(w.Context(), &receiver.Payload{
 		ExternalURL: externalURL, Alerts: []receiver.Alert{{Labels: diskFull(severity), Resolved: resolved}},
 	})
 	w.must(err)
@@ -182,7 +183,7 @@ func (w *world) vanish() {
 }
 
 func (w *world) incident() *incident.Incident {
-	inc, err := w.gate.Ledger.ReadWhole(w.Context(), w.fp)
+	inc, err := w.engine.View.ReadWhole(w.Context(), w.fp)
 	w.must(err)
 	return inc
 }
@@ -194,13 +195,13 @@ func (w *world) after(minutes int, want string) {
 		time.Sleep(time.Minute)
 		synctest.Wait()
 		if inc := w.incident(); !inc.WakeAt.After(time.Now()) {
-			_, err := w.gate.Ledger.ApplyOne(w.Context(), w.fp, incident.Sweep{})
+			_, err := w.engine.Gate.Act(w.Context(), w.fp, incident.Sweep{})
 			w.must(err)
 		}
 	}
 	inc := w.incident()
 	got := string(inc.State())
-	if members := inc.Members(w.gate.Ledger.Env()); len(members) > 0 && members[0].Muted {
+	if members := inc.Members(w.engine.Rules.Env()); len(members) > 0 && members[0].Muted {
 		got += " muted"
 	}
 	if got != want {

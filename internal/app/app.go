@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/alertgate/alertgate/internal/engine"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	versioncollector "github.com/prometheus/client_golang/prometheus/collectors/version"
@@ -19,7 +21,6 @@ import (
 
 	"github.com/alertgate/alertgate/internal/alertmanager"
 	"github.com/alertgate/alertgate/internal/delivery"
-	"github.com/alertgate/alertgate/internal/gate"
 	"github.com/alertgate/alertgate/internal/history"
 	"github.com/alertgate/alertgate/internal/store"
 	"github.com/alertgate/alertgate/internal/store/journal"
@@ -53,7 +54,7 @@ type App struct {
 	store       store.Store
 	journal     *journal.Journal
 	generation  func() uint64 // nil for the embedded store
-	gate        *gate.Gate
+	engine      *engine.Engine
 	dispatchers []*delivery.Dispatcher
 	poller      *alertmanager.Poller
 	recorder    *history.Recorder // nil without RecordDir
@@ -99,20 +100,20 @@ func New(opts Options) (*App, error) {
 	}
 
 	a.destinations = destinations
-	a.gate = gate.New(gate.Options{
+	a.engine = engine.New(engine.Options{
 		Config: cfg, Store: a.store, Journal: a.journal, Generation: a.generation, Now: time.Now, Logger: opts.Logger, Registerer: a.registry,
 	})
-	a.gate.Observe(statesOf(destinations))
+	a.engine.Versions.Observe(statesOf(destinations))
 	metrics := delivery.NewMetrics(a.registry)
 	a.dispatchers = []*delivery.Dispatcher{
 		delivery.New(delivery.Options{
-			Ledger: a.gate.Ledger, Quotas: a.gate.Ledger.Store, Metrics: metrics, Logger: opts.Logger, Moved: a.observe, Elsewhere: a.gate.Journaled,
+			Ledger: a.engine.Failover.Ledger, Quotas: a.engine.Failover.Ledger.Store, Metrics: metrics, Logger: opts.Logger, Moved: a.observe, Elsewhere: a.engine.Failover.Journaled,
 		}),
 		// Without the store, each replica keeps the rate limits on its own.
-		delivery.New(delivery.Options{Ledger: a.gate.Standby, Quotas: memory.New(), Metrics: metrics, Logger: opts.Logger, Moved: a.observe}),
+		delivery.New(delivery.Options{Ledger: a.engine.Failover.OnJournal, Quotas: memory.New(), Metrics: metrics, Logger: opts.Logger, Moved: a.observe}),
 	}
-	a.gate.AfterHandover(a.dispatchers[0].Wake)
-	a.poller = alertmanager.New(a.gate, a.registry, opts.Logger)
+	a.engine.Failover.AfterHandover(a.dispatchers[0].Wake)
+	a.poller = alertmanager.New(a.engine, a.registry, opts.Logger)
 	a.reloads.succeeded(cfg)
 	a.warnOfAccess(cfg.Auth)
 	return a, nil
@@ -125,10 +126,9 @@ func (a *App) Addr() net.Addr { return a.listener.Addr() }
 func (a *App) Run(ctx context.Context) error {
 	background, stopBackground := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopBackground()
-	_ = a.gate.SyncVersions(ctx) // a failure starts an outage, which is logged
-	a.gate.Resume(ctx)
+	a.engine.Start(ctx)
 	var loops sync.WaitGroup
-	loops.Go(func() { a.gate.Run(background) })
+	loops.Go(func() { a.engine.Run(background) })
 	loops.Go(func() { a.watchDestinations(background) })
 	a.reloading.Lock()
 	a.dispatchTo(a.destinations)
@@ -170,7 +170,7 @@ func (a *App) Run(ctx context.Context) error {
 			loops.Go(func() { d.Stop(ctx) })
 		}
 		loops.Wait()
-		a.gate.Mend(ctx) // the journal may not be started again
+		a.engine.Failover.RunOnce(ctx) // the journal may not be started again
 	})
 	return errors.Join(err, a.closeStores())
 }

@@ -6,13 +6,14 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/alertgate/alertgate/internal/inforce"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/alertgate/alertgate/internal/alertmanager"
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/delivery"
-	"github.com/alertgate/alertgate/internal/gate"
 )
 
 // watchInterval is how soon a rotated secret or a failing destination is noticed.
@@ -38,18 +39,18 @@ func (a *App) reload(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if !reflect.DeepEqual(cfg.Store.Redis, a.gate.Config().Store.Redis) {
+	if !reflect.DeepEqual(cfg.Store.Redis, a.engine.Rules.Config().Store.Redis) {
 		return errors.New("store.redis has changed, which takes a restart")
 	}
 	// A file that is being rewritten is empty for a moment.
-	if cfg.Implicit && !a.gate.Config().Implicit {
+	if cfg.Implicit && !a.engine.Rules.Config().Implicit {
 		return errors.New("the file has no destinations, so all paging would stop; declare a log destination if you mean that")
 	}
 	polls, err := alertmanager.NewPlan(cfg)
 	if err != nil {
 		return err
 	}
-	if err := a.gate.Configure(ctx, cfg, statesOf(destinations)); err != nil {
+	if err := a.engine.Versions.Configure(ctx, cfg, statesOf(destinations)); err != nil {
 		return err
 	}
 	a.dispatchTo(destinations)
@@ -97,14 +98,14 @@ func (a *App) observe() {
 	defer a.observing.Unlock()
 	if a.reloading.TryLock() {
 		defer a.reloading.Unlock()
-		a.gate.Observe(statesOf(a.destinations))
+		a.engine.Versions.Observe(statesOf(a.destinations))
 	}
 }
 
-func statesOf(destinations delivery.Destinations) map[string]gate.DestinationState {
-	states := make(map[string]gate.DestinationState, len(destinations))
+func statesOf(destinations delivery.Destinations) map[string]inforce.DestinationState {
+	states := make(map[string]inforce.DestinationState, len(destinations))
 	for _, status := range destinations.Statuses() {
-		states[status.Name] = gate.DestinationState{Place: status.Place, FailingSince: status.FailingSince, Error: status.Error}
+		states[status.Name] = inforce.DestinationState{Place: status.Place, FailingSince: status.FailingSince, Error: status.Error}
 	}
 	return states
 }

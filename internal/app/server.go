@@ -16,7 +16,7 @@ import (
 )
 
 func (a *App) newServer() *http.Server {
-	opts := web.Options{Gate: a.gate, Registry: a.registry, Logger: a.Logger, Ready: func() bool { return !a.stopping.Load() }}
+	opts := web.Options{Engine: a.engine, Registry: a.registry, Logger: a.Logger, Ready: func() bool { return !a.stopping.Load() }}
 	opts.ExternalURL, opts.RoutePrefix = a.ExternalURL, a.RoutePrefix
 	if a.EnableLifecycle {
 		opts.Reload = a.Reload

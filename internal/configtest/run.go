@@ -110,12 +110,12 @@ func (b *bench) play(ctx context.Context, webhooks []webhook, until *offset) (go
 	machine = replay.NewMachine(b.config, func(at time.Time, change *ledger.Change) {
 		for _, step := range change.Steps {
 			for _, queued := range step.Queued {
-				whole, err := machine.Gate.Ledger.ReadWhole(ctx, change.Incident.Fingerprint)
+				whole, err := machine.Engine.View.ReadWhole(ctx, change.Incident.Fingerprint)
 				if err != nil {
 					unreadable = err
 					return
 				}
-				n := whole.Notification(&incident.Job{Destination: queued.Destination, Item: queued.Item}, machine.Gate.Ledger.Env())
+				n := whole.Notification(&incident.Job{Destination: queued.Destination, Item: queued.Item}, machine.Engine.Rules.Env())
 				got = append(got, sent{n, b.renderers[n.Destination].Render(n), offset(at.Sub(epoch))})
 			}
 		}

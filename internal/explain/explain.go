@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/alertgate/alertgate/internal/engine"
+
 	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/fingerprint"
@@ -21,7 +23,7 @@ import (
 
 // Explainer explains alerts, and changes nothing.
 type Explainer struct {
-	Gate *gate.Gate
+	Engine *engine.Engine
 	// ExternalURL is where messages link to their incident's page. It may be empty.
 	ExternalURL string
 	// Logger is told of templates that fail.
@@ -30,7 +32,7 @@ type Explainer struct {
 
 // Explain says what would happen if the alert fired now.
 func (x Explainer) Explain(ctx context.Context, labels, annotations model.LabelSet) (*Explanation, error) {
-	trial, err := x.Gate.Try(ctx, labels, annotations)
+	trial, err := Try(ctx, x.Engine, labels, annotations)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +79,7 @@ func fieldsOf(values []fingerprint.Value) []Field {
 	return fields
 }
 
-func fingerprintReason(trial *gate.Trial) string {
+func fingerprintReason(trial *Trial) string {
 	var reasons []string
 	if trial.Draining {
 		reasons = append(reasons, fmt.Sprintf("The alert stays with the incident that it joined under version %d.", trial.Identity.Fingerprint.Version()))
@@ -102,7 +104,7 @@ func severityReason(router *routing.Router, labels model.LabelSet) string {
 	return fmt.Sprintf("%s=%q is an alias of %s.", name, value, level)
 }
 
-func dropOf(trial *gate.Trial, labels model.LabelSet) *Drop {
+func dropOf(trial *Trial, labels model.LabelSet) *Drop {
 	rule := trial.Config.Hygiene.DropRuleFor(labels)
 	switch {
 	case trial.DroppedAs != "" && (rule == nil || rule.Tag != trial.DroppedAs):
@@ -113,7 +115,7 @@ func dropOf(trial *gate.Trial, labels model.LabelSet) *Drop {
 	return nil
 }
 
-func (e *Explanation) addDecision(trial *gate.Trial) {
+func (e *Explanation) addDecision(trial *Trial) {
 	if !trial.StateKnown {
 		e.Reasons = append(e.Reasons, "The state is not known, and so neither is the decision: the store is unavailable, or has yet to catch up after an outage.")
 		return

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/alertgate/alertgate/internal/inforce"
+
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/ledger"
@@ -25,17 +27,17 @@ type Verdict struct {
 // Ingest applies a payload. Once it returns nil, all that was decided is
 // stored. After an error the payload may be sent again.
 func (g *Gate) Ingest(ctx context.Context, payload *receiver.Payload) ([]Verdict, error) {
-	r := g.rules.Load()
-	payload.ResolveExpired(g.now())
+	r := g.opts.Rules.Load()
+	payload.ResolveExpired(g.opts.Now())
 	g.metrics.received(payload)
 
 	alerts := make([]incident.Alert, len(payload.Alerts))
 	for i := range alerts {
-		alerts[i] = incident.NewAlert(&payload.Alerts[i], payload.ExternalURL, r.config.Router)
+		alerts[i] = incident.NewAlert(&payload.Alerts[i], payload.ExternalURL, r.Config.Router)
 	}
-	alerts, events := g.sift(ctx, r, alerts)
-	batch := groupAlerts(r, alerts, g.homes(ctx, r, alerts))
-	outcomes, err := g.apply(ctx, batch.ops(r))
+	alerts, events := g.classify(ctx, r, alerts)
+	batch := groupAlerts(r, alerts, g.opts.Versions.OlderIncidents(ctx, r, alerts))
+	outcomes, err := g.opts.Stores.Apply(ctx, batch.ops(r))
 	if err != nil {
 		return nil, err
 	}
@@ -46,10 +48,10 @@ func (g *Gate) Ingest(ctx context.Context, payload *receiver.Payload) ([]Verdict
 		if !outcomes[i].FirstSeen.IsZero() {
 			verdicts[i].FirstSeen = &outcomes[i].FirstSeen
 		}
-		g.noise.count(r, &group, &outcomes[i], g.now())
+		g.opts.Noise.Count(r, group.fingerprint, group.alerts, &outcomes[i])
 	}
-	if slices.ContainsFunc(outcomes, func(o incident.Outcome) bool { return o.DropListed }) && g.StoreUp() {
-		_ = g.checkDropRoom(ctx) // Review checks too
+	if slices.ContainsFunc(outcomes, func(o incident.Outcome) bool { return o.DropListed }) && g.opts.Stores.StoreUp() {
+		_ = g.opts.Noise.CheckDropRoom(ctx) // its loop checks too
 	}
 	// Last, so that no page waits for a notice.
 	verdicts = append(verdicts, g.sightAll(ctx, r, events)...)
@@ -70,19 +72,19 @@ type group struct {
 	alerts      []incident.Alert
 }
 
-func groupAlerts(r *rules, alerts []incident.Alert, homes [][]fingerprint.Fingerprint) *batch {
+func groupAlerts(r *inforce.Rules, alerts []incident.Alert, older [][]fingerprint.Fingerprint) *batch {
 	b := &batch{}
 	for i, alert := range alerts {
 		var old []fingerprint.Fingerprint
-		if homes != nil {
-			old = homes[i]
+		if older != nil {
+			old = older[i]
 		}
 		for _, fp := range old {
 			b.add(fp, alert, len(alerts)-i)
 		}
 		// A rollout or an outage can have left the member in both.
 		if len(old) == 0 || alert.Resolved {
-			b.add(r.scheme.Of(alert.Labels), alert, len(alerts)-i)
+			b.add(r.Scheme.Of(alert.Labels), alert, len(alerts)-i)
 		}
 	}
 	return b
@@ -106,22 +108,13 @@ func (b *batch) add(fp fingerprint.Fingerprint, alert incident.Alert, left int) 
 	b.groups[i].alerts = append(b.groups[i].alerts, alert)
 }
 
-func (b *batch) ops(r *rules) []ledger.Op {
+func (b *batch) ops(r *inforce.Rules) []ledger.Op {
 	ops := make([]ledger.Op, len(b.groups))
 	for i, group := range b.groups {
 		fields := func() []fingerprint.Value {
-			return r.schemeOf(group.fingerprint).Explain(group.alerts[0].Labels).Fields
+			return r.SchemeOf(group.fingerprint).Explain(group.alerts[0].Labels).Fields
 		}
 		ops[i] = ledger.Op{Fingerprint: group.fingerprint, Event: incident.Alerts{Alerts: group.alerts, Fields: fields}}
 	}
 	return ops
-}
-
-func (r *rules) schemeOf(fp fingerprint.Fingerprint) *fingerprint.Scheme {
-	for _, scheme := range r.draining {
-		if scheme.Version() == fp.Version() {
-			return scheme
-		}
-	}
-	return r.scheme
 }

@@ -38,3 +38,14 @@ func (c *Canary) Judge(window *Tally) Flood {
 	}
 	return flood
 }
+
+// ForCanary returns the part of a tally that Judge reads, which is cheaper to store.
+func (t *Tally) ForCanary() *Tally {
+	part := &Tally{Counts: Counts{Heard: t.Passed + t.Suppressed, Passed: t.Passed, Suppressed: t.Suppressed}}
+	for name, r := range t.Rules {
+		if r.Suppressed > 0 {
+			part.rule(name).Suppressed = r.Suppressed
+		}
+	}
+	return part
+}

@@ -66,8 +66,8 @@ func (r *Rules) Classify(labels, annotations model.LabelSet) (events []Signed, r
 	return events, true
 }
 
-// Witness tells one caller's sighting from all others, however often it is retried.
-type Witness uint64
+// CallID tells one caller's sighting from all others, however often it is retried.
+type CallID uint64
 
 // Sighting is a signature's entry in its kind. The zero value is none.
 type Sighting struct {
@@ -78,7 +78,7 @@ type Sighting struct {
 	// Window is kept for the day that the kind is no longer configured.
 	Window time.Duration
 
-	first, last Witness
+	first, last CallID
 }
 
 // Listed reports whether there is an entry.
@@ -101,18 +101,18 @@ func (s Sighting) Covers(kind *Kind, now time.Time) bool {
 }
 
 // See returns the entry after one more sighting, and whether that began it.
-func (s Sighting) See(kind *Kind, id string, witness Witness, now time.Time) (after Sighting, began bool) {
+func (s Sighting) See(kind *Kind, id string, call CallID, now time.Time) (after Sighting, began bool) {
 	if !s.Covers(kind, now) {
-		return Sighting{kind.Name, id, now, now, 1, kind.Window, witness, witness}, true
+		return Sighting{kind.Name, id, now, now, 1, kind.Window, call, call}, true
 	}
-	if witness != s.first && witness != s.last {
-		s.Last, s.Count, s.Window, s.last = now, s.Count+1, kind.Window, witness
+	if call != s.first && call != s.last {
+		s.Last, s.Count, s.Window, s.last = now, s.Count+1, kind.Window, call
 	}
 	return s, false
 }
 
-// FirstBy reports whether the witness's sighting was the first.
-func (s Sighting) FirstBy(witness Witness) bool { return s.Listed() && s.first == witness }
+// FirstBy reports whether the call's sighting was the first.
+func (s Sighting) FirstBy(call CallID) bool { return s.Listed() && s.first == call }
 
 // Wire lists the stored fields.
 func (s *Sighting) Wire(c *wire.Codec) {

@@ -37,28 +37,28 @@ type Counts struct {
 	// Suppressed notified nobody, and came within a minute of the one before,
 	// which Alertmanager's ordinary repeats do not.
 	Suppressed int `json:"suppressed,omitzero"`
-	// Minted had a fingerprint that the store did not know.
-	Minted int `json:"minted,omitzero"`
+	// NewFingerprints had one that the store did not know.
+	NewFingerprints int `json:"minted,omitzero"`
 }
 
 func (c *Counts) add(more Counts) {
 	c.Heard += more.Heard
 	c.Passed += more.Passed
 	c.Suppressed += more.Suppressed
-	c.Minted += more.Minted
+	c.NewFingerprints += more.NewFingerprints
 }
 
 // RuleTally is one alerting rule's share of a tally.
 type RuleTally struct {
 	Counts
-	// Values sketches, for each field, the values in the fingerprints minted.
+	// Values sketches, for each field, the values in the new fingerprints.
 	Values map[string]sketch `json:"values,omitzero"`
-	// Stirred orders the rules by when they last minted or were suppressed.
-	Stirred int `json:"stirred,omitzero"`
+	// LastActive orders the rules by when they last had a new fingerprint or were suppressed.
+	LastActive int `json:"stirred,omitzero"`
 }
 
 // Count adds what one payload did to one incident. fields is given only for a
-// fingerprint that was minted.
+// fingerprint that is new.
 func (t *Tally) Count(rule, decision string, counts Counts, fields []fingerprint.Value) {
 	t.add(counts)
 	t.countDecision(decision, 1)
@@ -82,8 +82,8 @@ func (t *Tally) Add(other *Tally) {
 	for _, name := range other.ranked(RuleTally.weight) {
 		if r := t.rule(name); r != nil {
 			more := other.Rules[name]
-			if r.add(more.Counts); more.Minted+more.Suppressed > 0 {
-				r.Stirred = t.Heard
+			if r.add(more.Counts); more.NewFingerprints+more.Suppressed > 0 {
+				r.LastActive = t.Heard
 			}
 			for _, field := range slices.Sorted(maps.Keys(more.Values)) {
 				r.see(field, more.Values[field])
@@ -92,15 +92,15 @@ func (t *Tally) Add(other *Tally) {
 	}
 }
 
-// Trim keeps the noisiest rules only, for storing. The latest to stir stay too,
+// Trim keeps the noisiest rules only, for storing. The latest to be active stay too,
 // or one that adds a little each time could never catch up with the others.
 func (t *Tally) Trim() {
 	kept := map[string]*RuleTally{}
 	for _, measure := range [...]func(RuleTally) int{
 		func(r RuleTally) int { return r.Heard },
 		func(r RuleTally) int { return r.Suppressed },
-		func(r RuleTally) int { return r.Minted },
-		func(r RuleTally) int { return r.Stirred },
+		func(r RuleTally) int { return r.NewFingerprints },
+		func(r RuleTally) int { return r.LastActive },
 	} {
 		names := t.ranked(measure)
 		for _, name := range names[:min(len(names), maxRulesKept)] {
@@ -113,7 +113,7 @@ func (t *Tally) Trim() {
 // Noisiest returns the names of the rules that were heard, the most often first.
 func (t *Tally) Noisiest() []string { return t.ranked(func(r RuleTally) int { return r.Heard }) }
 
-func (r RuleTally) weight() int { return r.Heard + r.Suppressed + r.Minted }
+func (r RuleTally) weight() int { return r.Heard + r.Suppressed + r.NewFingerprints }
 
 // ranked leaves out the rules whose score is zero.
 func (t *Tally) ranked(score func(RuleTally) int) []string {

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// TooFineWindow is the time over which minted fingerprints are counted.
+// TooFineWindow is the time over which new fingerprints are counted.
 const TooFineWindow = time.Hour
 
 // TooFine is a rule whose alerts hardly ever share a fingerprint.
@@ -18,15 +18,15 @@ type TooFine struct {
 	Field string `json:"field"`
 }
 
-// TooFine returns the rules that minted too many fingerprints, the worst first.
+// TooFine returns the rules with too many new fingerprints, the worst first.
 func (r *Rules) TooFine(window *Tally) []TooFine {
 	found := []TooFine{}
-	for _, name := range window.ranked(func(t RuleTally) int { return t.Minted }) {
+	for _, name := range window.ranked(func(t RuleTally) int { return t.NewFingerprints }) {
 		tally := window.Rules[name]
-		if r.TooFineAbove == 0 || tally.Minted <= r.TooFineAbove {
+		if r.TooFineAbove == 0 || tally.NewFingerprints <= r.TooFineAbove {
 			break
 		}
-		finding, most := TooFine{Rule: name, Fingerprints: tally.Minted}, 0
+		finding, most := TooFine{Rule: name, Fingerprints: tally.NewFingerprints}, 0
 		for _, field := range slices.Sorted(maps.Keys(tally.Values)) {
 			if n := tally.Values[field].distinct(); n > most {
 				finding.Field, most = field, n

@@ -149,9 +149,9 @@ func SplitSightingKey(key fingerprint.Fingerprint) (kind, signature string, ok b
 // Sighted is one occurrence of an event.
 type Sighted struct {
 	hygiene.Signed
-	Alert   Alert
-	ID      string
-	Witness hygiene.Witness
+	Alert  Alert
+	ID     string
+	CallID hygiene.CallID
 	// Full says that the kind has no room for another entry.
 	Full bool
 }
@@ -164,7 +164,7 @@ func (e Sighted) apply(s *step) {
 		return
 	}
 	var began bool
-	s.Sighting, began = s.Sighting.See(e.Kind, e.ID, e.Witness, s.now)
+	s.Sighting, began = s.Sighting.See(e.Kind, e.ID, e.CallID, s.now)
 	s.out.Sighting = s.Sighting
 	if !began {
 		return

@@ -8,6 +8,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/alertgate/alertgate/internal/engine"
+	"github.com/alertgate/alertgate/internal/noise"
+
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/gate"
 	"github.com/alertgate/alertgate/internal/ledger"
@@ -24,7 +27,7 @@ var ballast = sync.OnceValue(func() []byte { return make([]byte, ballastBytes) }
 
 // Machine is one alertgate whose destinations take everything at once.
 type Machine struct {
-	Gate *gate.Gate
+	Engine *engine.Engine
 
 	now        time.Time
 	nextTimer  time.Time // no timer is due before it
@@ -37,10 +40,10 @@ type Machine struct {
 func NewMachine(cfg *config.Config, watch func(at time.Time, change *ledger.Change)) *Machine {
 	ballast()
 	m := &Machine{}
-	m.Gate = gate.New(gate.Options{
-		Config: cfg, Store: memory.New(), Now: m.Now, Logger: slog.New(slog.DiscardHandler), Rehearsal: true,
+	m.Engine = engine.New(engine.Options{
+		Config: cfg, Store: memory.New(), Now: m.Now, Logger: slog.New(slog.DiscardHandler), Replay: true,
 	})
-	m.Gate.Ledger.Watch(func(change *ledger.Change) {
+	m.Engine.Watch(func(change *ledger.Change) {
 		if !change.Incident.Gone() {
 			m.nextTimer = earliest(m.nextTimer, change.Incident.WakeAt)
 		}
@@ -57,12 +60,12 @@ func (m *Machine) Feed(ctx context.Context, at time.Time, payload *receiver.Payl
 	if err := m.Advance(ctx, at); err != nil {
 		return nil, err
 	}
-	verdicts, err := m.Gate.Ingest(ctx, payload)
+	verdicts, err := m.Engine.Gate.Ingest(ctx, payload)
 	if err != nil {
 		return nil, err
 	}
-	if m.lastFed = m.now; m.nextReview.IsZero() && m.Gate.Config().Hygiene.Canary != nil {
-		m.nextReview = m.now.Add(gate.ReviewInterval)
+	if m.lastFed = m.now; m.nextReview.IsZero() && m.Engine.Rules.Config().Hygiene.Canary != nil {
+		m.nextReview = m.now.Add(noise.Interval)
 	}
 	return verdicts, nil
 }
@@ -99,18 +102,18 @@ func (m *Machine) wake(ctx context.Context, at time.Time) error {
 	if at.Equal(m.nextReview) {
 		return m.review(ctx)
 	}
-	next, err := m.Gate.Ledger.FireTimers(ctx)
+	next, err := m.Engine.FireTimers(ctx)
 	m.nextTimer = next
 	return err
 }
 
 // review looks as often as the canary's window moves on, until that is empty.
 func (m *Machine) review(ctx context.Context) error {
-	window := m.Gate.Config().Hygiene.Canary.Window
-	if m.nextReview = m.now.Add(max(window/30, gate.ReviewInterval)); m.now.Sub(m.lastFed) > window {
+	window := m.Engine.Rules.Config().Hygiene.Canary.Window
+	if m.nextReview = m.now.Add(max(window/30, noise.Interval)); m.now.Sub(m.lastFed) > window {
 		m.nextReview = time.Time{}
 	}
-	return m.Gate.Review(ctx)
+	return m.Engine.Noise.RunOnce(ctx)
 }
 
 func earliest(a, b time.Time) time.Time {

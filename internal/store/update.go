@@ -52,3 +52,12 @@ func Walk(ctx context.Context, s Store, query Query, visit func([]Entry) error) 
 		query.After = &page[len(page)-1]
 	}
 }
+
+// CountOne returns the number of entries in one index.
+func CountOne(ctx context.Context, s Store, index Index) (int, error) {
+	counts, err := s.Count(ctx, []Index{index})
+	if err != nil {
+		return 0, err
+	}
+	return counts[0], nil
+}

@@ -32,7 +32,7 @@ func (s *server) admit(r *http.Request, who access) *refusal {
 	if s.origins.Check(r) != nil {
 		return &refusal{http.StatusForbidden, "a browser may not write from another site"}
 	}
-	auth := s.Gate.Config().Auth
+	auth := s.Engine.Rules.Config().Auth
 	if who == anyone || !auth.IsSet() {
 		return nil
 	}

@@ -22,7 +22,7 @@ var (
 // until use returns. Only bytes that have arrived take memory and budget:
 // announcing a length costs a client nothing, so it must hold nothing.
 func (s *server) withBody(w http.ResponseWriter, r *http.Request, use func(body []byte) *refusal) *refusal {
-	limits := s.Gate.Config().Limits
+	limits := s.Engine.Rules.Config().Limits
 	body := buffers.Get().(*bytes.Buffer)
 	charged := chargedReader{Reader: http.MaxBytesReader(w, r.Body, limits.MaxBodyBytes), inflight: &s.inflight, budget: limits.MaxInflightBytes}
 	defer func() {

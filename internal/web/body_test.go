@@ -68,7 +68,7 @@ func TestAnAnnouncedLengthHoldsNothing(t *testing.T) {
 		s := newSite(t, "")
 		if bytes := allocatedBy(func() {
 			for range 20 {
-				t.Cleanup(s.stall(s.gate.Config().Limits.MaxBodyBytes, 0))
+				t.Cleanup(s.stall(s.engine.Rules.Config().Limits.MaxBodyBytes, 0))
 			}
 		}); bytes > 1<<20 {
 			t.Errorf("20 idle requests allocated %d bytes", bytes)

@@ -9,7 +9,7 @@ import (
 )
 
 func (s *server) explain(w http.ResponseWriter, r *http.Request) {
-	explainer := explain.Explainer{Gate: s.Gate, ExternalURL: s.ExternalURL, Logger: s.Logger}
+	explainer := explain.Explainer{Engine: s.Engine, ExternalURL: s.ExternalURL, Logger: s.Logger}
 	withLabelled(s, w, r, func(alert labelled) (*explain.Explanation, *refusal) {
 		if len(alert.Labels) == 0 {
 			return nil, &refusal{http.StatusBadRequest, `an alert needs labels, as in {"labels": {"alertname": "DiskFull"}}`}

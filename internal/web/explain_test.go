@@ -44,7 +44,7 @@ func TestExplainingChangesNothing(t *testing.T) {
 	s.expectReply(explainPath, diskAlert, 200, `"hashed":"DiskFull|db|"`, `"decision":"opened"`, `"destination":"chat"`, `"cooldown":"1h"`)
 	s.expectReply(explainPath, errorAlert, 200, `"first":true`, `"routes":[]`, `"kind":"notice"`)
 	s.expectReply(explainPath, junkAlert, 200, `"decision":"dropped"`, `"tag":"JUNK"`, "a drop rule applies", `"notifications":[]`)
-	if err := s.gate.Review(t.Context()); err != nil {
+	if err := s.engine.Noise.RunOnce(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	if after := state(); after != before {

@@ -7,9 +7,10 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/alertgate/alertgate/internal/firstseen"
+
 	"github.com/prometheus/common/model"
 
-	"github.com/alertgate/alertgate/internal/gate"
 	"github.com/alertgate/alertgate/internal/incident"
 )
 
@@ -69,12 +70,12 @@ func withLabelled[T any](s *server, w http.ResponseWriter, r *http.Request, use 
 }
 
 func (s *server) sight(w http.ResponseWriter, r *http.Request) {
-	withLabelled(s, w, r, func(event labelled) (gate.Sighting, *refusal) {
+	withLabelled(s, w, r, func(event labelled) (firstseen.Sighting, *refusal) {
 		if len(event.ID) > incident.MaxIDBytes {
-			return gate.Sighting{}, &refusal{http.StatusBadRequest, fmt.Sprintf("id is over %d bytes", incident.MaxIDBytes)}
+			return firstseen.Sighting{}, &refusal{http.StatusBadRequest, fmt.Sprintf("id is over %d bytes", incident.MaxIDBytes)}
 		}
-		answer, err := s.Gate.Sight(r.Context(), r.PathValue("kind"), string(event.ID), model.LabelSet(event.Labels), model.LabelSet(event.Annotations))
-		if errors.Is(err, gate.ErrUnknownKind) {
+		answer, err := s.Engine.FirstSeen.Sight(r.Context(), r.PathValue("kind"), string(event.ID), model.LabelSet(event.Labels), model.LabelSet(event.Annotations))
+		if errors.Is(err, firstseen.ErrUnknownKind) {
 			return answer, &refusal{http.StatusNotFound, err.Error()}
 		} else if err != nil {
 			return answer, &refusal{http.StatusBadRequest, err.Error()}

@@ -109,7 +109,7 @@ func (s *server) listIncidents(w http.ResponseWriter, r *http.Request) {
 		replyError(w, http.StatusBadRequest, err.Error())
 		return
 	}
-	env := s.Gate.Ledger.Env()
+	env := s.Engine.Rules.Env()
 	found, next, refused := s.search(r, listing{
 		indexes: filter.indexes(),
 		needs:   incident.Needs{All: filter.searches()},
@@ -132,7 +132,7 @@ func (s *server) getIncident(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		replyError(w, http.StatusBadRequest, "max_members: want a number, 0 or more")
 	} else if inc := s.findIncident(w, r); inc != nil {
-		full := describe(inc, s.Gate.Ledger.Env())
+		full := describe(inc, s.Engine.Rules.Env())
 		full.narrow(parseWords(query), int(limit))
 		replyJSON(w, http.StatusOK, full)
 	}
@@ -142,7 +142,7 @@ func (s *server) getIncident(w http.ResponseWriter, r *http.Request) {
 func (s *server) findIncident(w http.ResponseWriter, r *http.Request) *incident.Incident {
 	// Any other text could name a record that is not an incident.
 	if fp := fingerprint.Fingerprint(r.PathValue("fingerprint")); fp.Version() != 0 {
-		inc, err := s.Gate.View.ReadWhole(r.Context(), fp)
+		inc, err := s.Engine.View.ReadWhole(r.Context(), fp)
 		if err != nil {
 			replyUnavailable(w, err)
 			return nil
@@ -150,7 +150,7 @@ func (s *server) findIncident(w http.ResponseWriter, r *http.Request) *incident.
 		if !inc.FirstSeen.IsZero() {
 			return inc
 		}
-		if s.Gate.View.Newer(fp) {
+		if s.Engine.View.Newer(fp) {
 			replyError(w, http.StatusConflict, "a newer release of alertgate stored this incident, and only such a release can show or change it")
 			return nil
 		}

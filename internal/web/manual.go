@@ -30,7 +30,7 @@ func (s *server) applyByHand(w http.ResponseWriter, r *http.Request, event incid
 	if inc == nil {
 		return incident.Outcome{}, false
 	}
-	outcome, err := s.Gate.Ledger.ApplyOne(r.Context(), inc.Fingerprint, event)
+	outcome, err := s.Engine.Gate.Act(r.Context(), inc.Fingerprint, event)
 	if err != nil {
 		replyUnavailable(w, err)
 	}

@@ -10,10 +10,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/alertgate/alertgate/internal/engine"
+
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/alertgate/alertgate/internal/config"
-	"github.com/alertgate/alertgate/internal/gate"
 	"github.com/alertgate/alertgate/internal/store/redisstore"
 	"github.com/alertgate/alertgate/internal/testing/servers"
 )
@@ -32,8 +33,8 @@ func BenchmarkPageOnRedis(b *testing.B) {
 	must(err)
 	defer redis.Close()
 	registry, logger := prometheus.NewRegistry(), slog.New(slog.DiscardHandler)
-	g := gate.New(gate.Options{Config: cfg, Store: redis, Now: time.Now, Logger: logger, Registerer: registry})
-	handler := New(Options{Gate: g, Registry: registry, Logger: logger})
+	g := engine.New(engine.Options{Config: cfg, Store: redis, Now: time.Now, Logger: logger, Registerer: registry})
+	handler := New(Options{Engine: g, Registry: registry, Logger: logger})
 	call := func(method, path, body string) []byte {
 		reply := httptest.NewRecorder()
 		handler.ServeHTTP(reply, httptest.NewRequest(method, path, strings.NewReader(body)))

@@ -65,10 +65,10 @@ func (s *server) search(r *http.Request, list listing) (found []*incident.Incide
 	}
 	// One more than a page tells whether there is a next one.
 	for scanned, chunk := 0, p.limit+1; scanned < maxScanned; scanned, chunk = scanned+chunk, scanChunk {
-		entries, err := s.Gate.View.Newest(r.Context(), list.indexes, p.after, chunk)
+		entries, err := s.Engine.View.Newest(r.Context(), list.indexes, p.after, chunk)
 		var records []*incident.Incident
 		if err == nil {
-			records, err = s.Gate.View.ReadEntries(r.Context(), entries, list.needs)
+			records, err = s.Engine.View.ReadEntries(r.Context(), entries, list.needs)
 		}
 		if err != nil {
 			return nil, "", &refusal{http.StatusServiceUnavailable, err.Error()}

@@ -4,10 +4,11 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/alertgate/alertgate/internal/firstseen"
+
 	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/fingerprint"
-	"github.com/alertgate/alertgate/internal/gate"
 	"github.com/alertgate/alertgate/internal/hygiene"
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/ledger"
@@ -60,7 +61,7 @@ func (s *server) listDrops(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *server) listAudits(w http.ResponseWriter, r *http.Request) {
-	audit, now := s.Gate.Config().Hygiene.Audit, s.Gate.Ledger.Now()
+	audit, now := s.Engine.Rules.Config().Hygiene.Audit, s.Engine.Now()
 	listRegistry(s, w, r, incident.Audits, ledger.Audits, func(inc *incident.Incident) auditJSON {
 		window := inc.Reentries.Flagged
 		return auditJSON{inc.Fingerprint, hygiene.AuditTag, fieldsOf(inc), window.Reentries, window.Start, window.FlaggedAt, audit.Flags(inc.Reentries, now)}
@@ -68,9 +69,9 @@ func (s *server) listAudits(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *server) listSightings(w http.ResponseWriter, r *http.Request) {
-	kind, rules := r.PathValue("kind"), &s.Gate.Config().Hygiene
+	kind, rules := r.PathValue("kind"), &s.Engine.Rules.Config().Hygiene
 	if rules.Kind(kind) == nil {
-		replyError(w, http.StatusNotFound, gate.ErrUnknownKind.Error())
+		replyError(w, http.StatusNotFound, firstseen.ErrUnknownKind.Error())
 		return
 	}
 	listRegistry(s, w, r, incident.Sightings, ledger.Seen(kind), func(inc *incident.Incident) sightingJSON {
@@ -131,7 +132,7 @@ func (s *server) unlist(w http.ResponseWriter, r *http.Request, registry inciden
 	var outcome incident.Outcome
 	var err error
 	if wellFormed {
-		outcome, err = s.Gate.Ledger.ApplyOne(r.Context(), key, incident.DeleteEntry{From: registry})
+		outcome, err = s.Engine.Gate.Act(r.Context(), key, incident.DeleteEntry{From: registry})
 	}
 	switch {
 	case err != nil:

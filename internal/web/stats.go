@@ -5,7 +5,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/alertgate/alertgate/internal/gate"
+	"github.com/alertgate/alertgate/internal/noise"
+
 	"github.com/alertgate/alertgate/internal/hygiene"
 	"github.com/alertgate/alertgate/internal/incident"
 )
@@ -58,34 +59,34 @@ type stepJSON struct {
 }
 
 func (s *server) stats(w http.ResponseWriter, r *http.Request) {
-	stock, err := s.Gate.Stock(r.Context())
-	var noise gate.Noise
+	totals, err := s.Engine.Totals(r.Context())
+	var heard noise.Stats
 	if err == nil {
-		noise, err = s.Gate.Noise(r.Context())
+		heard, err = s.Engine.Noise.Stats(r.Context())
 	}
 	if err != nil {
 		replyUnavailable(w, err)
 		return
 	}
 	stats := statsJSON{
-		Incidents: stock.Incidents, WithLosses: stock.WithLosses, Registries: registriesJSON{stock.Drops, stock.Audits, stock.Sightings},
-		Canary: noise.Flood, TooFine: noise.TooFine, Noise: describeNoise(noise),
+		Incidents: totals.Incidents, WithLosses: totals.WithLosses, Registries: registriesJSON{totals.Drops, totals.Audits, totals.Sightings},
+		Canary: heard.Flood, TooFine: heard.TooFine, Noise: describeNoise(heard),
 	}
-	for _, d := range s.Gate.Config().Destinations {
-		backlog, state := stock.Outboxes[d.Name], s.Gate.DestinationState(d.Name)
+	for _, d := range s.Engine.Rules.Config().Destinations {
+		backlog, state := totals.Outboxes[d.Name], s.Engine.Rules.Load().Destinations[d.Name]
 		stats.Destinations = append(stats.Destinations, destinationJSON{d.Name, backlog.Lanes, backlog.Oldest, state.FailingSince, state.Error})
 	}
 	replyJSON(w, http.StatusOK, stats)
 }
 
-func describeNoise(noise gate.Noise) noiseJSON {
-	n := noiseJSON{Decisions: map[string]int{}, Rules: []ruleJSON{}, StepSeconds: noise.Step.Seconds()}
-	maps.Copy(n.Decisions, noise.Day.Decisions)
-	rules := noise.Day.Noisiest()
+func describeNoise(heard noise.Stats) noiseJSON {
+	n := noiseJSON{Decisions: map[string]int{}, Rules: []ruleJSON{}, StepSeconds: heard.Step.Seconds()}
+	maps.Copy(n.Decisions, heard.Day.Decisions)
+	rules := heard.Day.Noisiest()
 	for _, name := range rules[:min(len(rules), maxRulesListed)] {
-		n.Rules = append(n.Rules, ruleJSON{name, noise.Day.Rules[name].Heard, noise.Day.Rules[name].Passed})
+		n.Rules = append(n.Rules, ruleJSON{name, heard.Day.Rules[name].Heard, heard.Day.Rules[name].Passed})
 	}
-	for _, step := range noise.Steps {
+	for _, step := range heard.Steps {
 		n.Steps = append(n.Steps, stepJSON{step.Start, step.Heard, step.Passed, step.Notifications})
 	}
 	return n

@@ -12,16 +12,17 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/alertgate/alertgate/internal/engine"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/alertgate/alertgate/internal/gate"
 	"github.com/alertgate/alertgate/internal/incident"
 )
 
 // Options configures the handler.
 type Options struct {
-	Gate     *gate.Gate
+	Engine   *engine.Engine
 	Registry *prometheus.Registry
 	Logger   *slog.Logger
 	// Ready is false while the process is stopping.

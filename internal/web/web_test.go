@@ -12,10 +12,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/alertgate/alertgate/internal/engine"
+
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/alertgate/alertgate/internal/config"
-	"github.com/alertgate/alertgate/internal/gate"
 	"github.com/alertgate/alertgate/internal/store/memory"
 )
 
@@ -23,8 +24,8 @@ import (
 type site struct {
 	*testing.T
 	http.Handler
-	gate *gate.Gate
-	now  time.Time
+	engine *engine.Engine
+	now    time.Time
 }
 
 func newSite(t *testing.T, yaml string) *site {
@@ -35,8 +36,8 @@ func newSite(t *testing.T, yaml string) *site {
 	}
 	s := &site{T: t, now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)}
 	registry, logger := prometheus.NewRegistry(), slog.New(slog.DiscardHandler)
-	s.gate = gate.New(gate.Options{Config: cfg, Store: memory.New(), Now: func() time.Time { return s.now }, Logger: logger, Registerer: registry})
-	s.Handler = New(Options{Gate: s.gate, Registry: registry, Logger: logger, ExternalURL: "https://gate.example", Ready: func() bool { return true }})
+	s.engine = engine.New(engine.Options{Config: cfg, Store: memory.New(), Now: func() time.Time { return s.now }, Logger: logger, Registerer: registry})
+	s.Handler = New(Options{Engine: s.engine, Registry: registry, Logger: logger, ExternalURL: "https://gate.example", Ready: func() bool { return true }})
 	return s
 }
 

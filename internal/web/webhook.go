@@ -54,7 +54,7 @@ func (s *server) ingest(r *http.Request, body []byte) (webhookReply, *refusal) {
 	} else if err != nil {
 		return webhookReply{}, &refusal{http.StatusBadRequest, err.Error()}
 	}
-	if most := max(s.Gate.Config().Limits.MaxBodyBytes/minAlertBytes, alertsAlwaysFine); int64(len(payload.Alerts)) > most {
+	if most := max(s.Engine.Rules.Config().Limits.MaxBodyBytes/minAlertBytes, alertsAlwaysFine); int64(len(payload.Alerts)) > most {
 		return webhookReply{}, &refusal{
 			http.StatusRequestEntityTooLarge,
 			fmt.Sprintf("the body has %d alerts, and limits.max_body_bytes allows for %d", len(payload.Alerts), most),
@@ -63,7 +63,7 @@ func (s *server) ingest(r *http.Request, body []byte) (webhookReply, *refusal) {
 	if len(payload.Invalid) > 0 {
 		s.Logger.Warn("Skipped invalid alerts", "count", len(payload.Invalid), "cause", payload.Invalid[0].Reason, "from", r.RemoteAddr)
 	}
-	verdicts, err := s.Gate.Ingest(r.Context(), &payload)
+	verdicts, err := s.Engine.Gate.Ingest(r.Context(), &payload)
 	if err != nil {
 		return webhookReply{}, &refusal{http.StatusServiceUnavailable, err.Error()}
 	}

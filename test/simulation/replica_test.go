@@ -7,8 +7,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/alertgate/alertgate/internal/engine"
+	"github.com/alertgate/alertgate/internal/inforce"
+
 	"github.com/alertgate/alertgate/internal/config"
-	"github.com/alertgate/alertgate/internal/gate"
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/store"
 	"github.com/alertgate/alertgate/internal/store/journal"
@@ -19,7 +21,7 @@ import (
 var (
 	ctx    = context.Background()
 	silent = slog.New(slog.DiscardHandler)
-	places = map[string]gate.DestinationState{pager: {Place: "p"}, bot: {Place: "b"}, hook: {Place: "h"}}
+	places = map[string]inforce.DestinationState{pager: {Place: "p"}, bot: {Place: "b"}, hook: {Place: "h"}}
 	parsed sync.Map // of configurations, which would take most of a run's time to parse
 )
 
@@ -41,7 +43,7 @@ type replica struct {
 // process is one life of alertgate on a replica.
 type process struct {
 	*replica
-	gate        *gate.Gate
+	engine      *engine.Engine
 	journal     *journal.Journal
 	outboxes    []*outbox
 	dead        bool
@@ -84,10 +86,9 @@ func (r *replica) start() {
 		if p.journal, err = journal.Open(ctx, mortal{r.disk, p}, silent); err != nil {
 			return // it has crashed again
 		}
-		p.gate = gate.New(gate.Options{Config: r.configuration(), Store: mortal{r.link, p}, Journal: p.journal, Now: r.clock, Logger: silent})
-		p.gate.Observe(places)
-		_ = p.gate.SyncVersions(ctx)
-		p.gate.Resume(ctx)
+		p.engine = engine.New(engine.Options{Config: r.configuration(), Store: mortal{r.link, p}, Journal: p.journal, Now: r.clock, Logger: silent})
+		p.engine.Versions.Observe(places)
+		p.engine.Start(ctx)
 		p.outboxes = newOutboxes(p)
 	})
 	r.pollWithin(time.Millisecond)
@@ -159,7 +160,7 @@ func (r *replica) upgrade() {
 	r.version = 2
 	if p := r.process; p != nil {
 		p.step(0, func() {
-			if err := p.gate.Configure(ctx, r.configuration(), places); err != nil {
+			if err := p.engine.Versions.Configure(ctx, r.configuration(), places); err != nil {
 				panic(err)
 			}
 		})
@@ -196,23 +197,23 @@ func (r *replica) poll() {
 		return
 	}
 	p.call(func() {
-		p.gate.Mend(ctx)
-		if p.gate.StoreUp() {
+		p.engine.Failover.RunOnce(ctx)
+		if p.engine.Failover.StoreUp() {
 			if r.faults.has(rollout) && r.now.Sub(p.syncedAt) >= time.Second {
 				p.syncedAt = r.now
-				again(time.Time{}, p.gate.SyncVersions(ctx))
+				again(time.Time{}, p.engine.Versions.RunOnce(ctx))
 			} else if r.faults.has(rollout) && r.now.Sub(p.syncedAt) > 0 {
 				r.pollWithin(time.Second - r.now.Sub(p.syncedAt))
 			}
-			again(time.Time{}, p.gate.Reconcile(ctx))
+			again(time.Time{}, p.engine.Versions.Reconcile(ctx))
 		}
-		for _, l := range p.gate.Ledgers() {
+		for _, l := range p.engine.Failover.Ledgers() {
 			again(l.FireTimers(ctx))
 		}
 		for _, o := range p.outboxes {
 			again(o.dispatch())
 		}
-		if !p.gate.StoreUp() || p.journal.Len() > 0 {
+		if !p.engine.Failover.StoreUp() || p.journal.Len() > 0 {
 			r.pollWithin(time.Second)
 		}
 	})

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/alertgate/alertgate/internal/failover"
+
 	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/internal/gate"
@@ -141,9 +143,9 @@ func (g *group) post(payload *receiver.Payload) (ok bool) {
 	}
 	var verdicts []gate.Verdict
 	var err error
-	p.call(func() { verdicts, err = p.gate.Ingest(ctx, payload) })
+	p.call(func() { verdicts, err = p.engine.Gate.Ingest(ctx, payload) })
 	p.pollWithin(time.Millisecond)
-	if errors.Is(err, gate.ErrNotSaved) && !p.dead {
+	if errors.Is(err, failover.ErrNotSaved) && !p.dead {
 		g.injected[fullJournal]++
 	}
 	if g.trace != nil {
@@ -154,7 +156,7 @@ func (g *group) post(payload *receiver.Payload) (ok bool) {
 		for _, v := range verdicts {
 			words = append(words, fmt.Sprint("-> ", v.Fingerprint, " ", v.Decision))
 		}
-		g.logf("%s hears %s (store up: %t, error: %v)", p.name, strings.Join(words, " "), p.gate.StoreUp(), err)
+		g.logf("%s hears %s (store up: %t, error: %v)", p.name, strings.Join(words, " "), p.engine.Failover.StoreUp(), err)
 	}
 	return err == nil && !p.dead
 }

@@ -29,7 +29,7 @@ type outbox struct {
 }
 
 func newOutboxes(p *process) (outboxes []*outbox) {
-	for i, l := range p.gate.Ledgers() {
+	for i, l := range p.engine.Failover.Ledgers() {
 		for _, destination := range destinations {
 			outboxes = append(outboxes, &outbox{
 				process: p, ledger: l, source: [...]string{"store", "journal"}[i], destination: destination,

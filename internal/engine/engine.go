@@ -1,0 +1,133 @@
+// Package engine wires together the parts that decide. The server, replay, explain
+// and the tests all build theirs here. It sends nothing and serves no HTTP.
+package engine
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/alertgate/alertgate/internal/config"
+	"github.com/alertgate/alertgate/internal/failover"
+	"github.com/alertgate/alertgate/internal/firstseen"
+	"github.com/alertgate/alertgate/internal/gate"
+	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/inforce"
+	"github.com/alertgate/alertgate/internal/ledger"
+	"github.com/alertgate/alertgate/internal/noise"
+	"github.com/alertgate/alertgate/internal/store"
+	"github.com/alertgate/alertgate/internal/store/journal"
+	"github.com/alertgate/alertgate/internal/versions"
+)
+
+// Options configures an Engine. See failover.Options for Journal, Generation and MaxUnsent.
+type Options struct {
+	Config     *config.Config
+	Store      store.Store
+	Journal    *journal.Journal
+	Generation func() uint64
+	MaxUnsent  int
+	Now        func() time.Time
+	Logger     *slog.Logger
+	Registerer prometheus.Registerer // may be nil
+	// Replay decides the same, but counts every notification as delivered, keeps no
+	// closed incident longer than it must, and edits no message.
+	Replay bool
+}
+
+// Engine is one replica's parts. It is safe for concurrent use.
+type Engine struct {
+	Rules     *inforce.Holder
+	Gate      *gate.Gate
+	Failover  *failover.Failover
+	Versions  *versions.Tracker
+	FirstSeen *firstseen.Registry
+	Noise     *noise.Monitor
+	View      *ledger.Ledger // for reading only
+	Now       func() time.Time
+
+	logger *slog.Logger
+	loops  []loop
+}
+
+// New returns an Engine. Nothing happens in the background until Run.
+func New(opts Options) *Engine {
+	return build(opts, inforce.Rules{Config: opts.Config, Scheme: opts.Config.Scheme, Replay: opts.Replay})
+}
+
+// Trial returns an Engine on another store, under the rules now in force. Its
+// clock stands still, and it has no journal, log or metrics.
+func (e *Engine) Trial(s store.Store) *Engine {
+	now := e.Now()
+	return build(Options{Store: s, Now: func() time.Time { return now }, Logger: slog.New(slog.DiscardHandler)}, *e.Rules.Load())
+}
+
+// build is where a new part is made, given its watchers, and added to the loops.
+func build(opts Options, rules inforce.Rules) *Engine {
+	now, logger, reg := opts.Now, opts.Logger, opts.Registerer
+	e := &Engine{Rules: inforce.New(rules), Now: now, logger: logger}
+	e.Failover = failover.New(failover.Options{
+		Store: opts.Store, Journal: opts.Journal, Generation: opts.Generation, MaxUnsent: opts.MaxUnsent,
+		ShareOutageEnd: func(ctx context.Context) error { return e.Versions.ShareOutageEnd(ctx) },
+		Rules:          e.Rules, Now: now, Logger: logger, Registerer: reg,
+	})
+	e.View = e.Failover.View
+	e.Versions = versions.New(e.Rules, e.Failover, now, logger, reg)
+	e.FirstSeen = firstseen.New(e.Rules, e.Failover, now, reg)
+	e.Noise = noise.New(e.Rules, e.Failover, now, logger, reg)
+	e.Gate = gate.New(gate.Options{Rules: e.Rules, Stores: e.Failover, Versions: e.Versions, FirstSeen: e.FirstSeen, Noise: e.Noise, Now: now, Registerer: reg})
+
+	metrics := newDecided(promauto.With(reg), logger)
+	e.Rules.Watch(metrics.addSeries)
+	e.Watch(metrics.report)
+	e.Watch(e.Noise.CountNotifications)
+	if reg != nil {
+		reg.MustRegister(totalsCollector{e})
+	}
+
+	e.loops = []loop{
+		{time.Second, e.whileUp("read the fingerprint versions", e.Versions.RunOnce)},
+		{ledger.PollInterval, e.whileUp("apply the configuration", e.Versions.Reconcile)},
+		{ledger.PollInterval, e.Versions.ReconcileJournal},
+		{ledger.PollInterval, e.Failover.RunOnce},
+		{noise.Interval, e.whileUp("review the noise", e.Noise.RunOnce)},
+	}
+	return e
+}
+
+// Watch has watcher called for each change to an incident, in the store or the
+// journal. It must be quick. Call Watch before the Engine is in use.
+func (e *Engine) Watch(watcher func(*ledger.Change)) {
+	for _, l := range e.Failover.Ledgers() {
+		l.Watch(watcher)
+	}
+}
+
+// UpdateActive shows decide every active incident, whole and a batch at a time, and
+// applies the events that it returns. It works on the store alone, never the journal.
+func (e *Engine) UpdateActive(ctx context.Context, decide func([]*incident.Incident) ([]ledger.Op, error)) error {
+	l := e.Failover.Ledger
+	var skipped error // one incident's trouble does not stop the others
+	visit := func(entries []store.Entry) error {
+		incidents, err := l.ReadEntries(ctx, entries, incident.Needs{All: true})
+		if err != nil {
+			return err
+		}
+		ops, err := decide(incidents)
+		if err == nil {
+			_, failed := l.Apply(ctx, ops...)
+			skipped = cmp.Or(failed, skipped)
+		}
+		return err
+	}
+	for _, index := range e.Rules.Load().ActiveIndexes() {
+		if err := l.Each(ctx, index, visit); err != nil {
+			return err
+		}
+	}
+	return skipped
+}

@@ -1,0 +1,71 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+)
+
+type loop struct {
+	interval time.Duration
+	runOnce  func(context.Context)
+}
+
+// Start takes up what earlier processes left. Call it before Run, and before anything is delivered.
+func (e *Engine) Start(ctx context.Context) {
+	_ = e.Versions.RunOnce(ctx) // a failure starts an outage, which is logged
+	e.Failover.Recover(ctx)
+}
+
+// Run runs the loops and the timers until ctx ends.
+func (e *Engine) Run(ctx context.Context) {
+	var wg sync.WaitGroup
+	for _, l := range e.Failover.Ledgers() {
+		wg.Go(func() { l.RunTimers(ctx) })
+	}
+	for _, l := range e.loops {
+		wg.Go(func() {
+			for ticks := time.Tick(l.interval); ; {
+				select {
+				case <-ctx.Done():
+					return
+				case <-ticks:
+					l.runOnce(ctx)
+				}
+			}
+		})
+	}
+	wg.Wait()
+}
+
+// RunOnce is one turn of every loop and then FireTimers, for those who keep the time themselves.
+func (e *Engine) RunOnce(ctx context.Context) (next time.Time, err error) {
+	for _, l := range e.loops {
+		l.runOnce(ctx)
+	}
+	return e.FireTimers(ctx)
+}
+
+// FireTimers fires the timers that are due, and returns the time of the next, or zero.
+func (e *Engine) FireTimers(ctx context.Context) (next time.Time, err error) {
+	for _, l := range e.Failover.Ledgers() {
+		at, failed := l.FireTimers(ctx)
+		if err = errors.Join(err, failed); next.IsZero() || !at.IsZero() && at.Before(next) {
+			next = at
+		}
+	}
+	return next, err
+}
+
+// whileUp skips a task during an outage, which has been logged already.
+func (e *Engine) whileUp(what string, task func(context.Context) error) func(context.Context) {
+	return func(ctx context.Context) {
+		if !e.Failover.StoreUp() {
+			return
+		}
+		if err := task(ctx); err != nil && e.Failover.StoreUp() && ctx.Err() == nil {
+			e.logger.Warn("A background task failed, and will be tried again", "task", what, "err", err)
+		}
+	}
+}

@@ -1,0 +1,264 @@
+package engine_test
+
+import (
+	"fmt"
+	"io"
+	"log/slog"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/alertgate/alertgate/internal/engine"
+	"github.com/alertgate/alertgate/internal/gate"
+	"github.com/alertgate/alertgate/internal/inforce"
+
+	"github.com/prometheus/common/model"
+
+	"github.com/alertgate/alertgate/internal/config"
+	"github.com/alertgate/alertgate/internal/destination"
+	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/ledger"
+	"github.com/alertgate/alertgate/internal/notification"
+	"github.com/alertgate/alertgate/internal/store"
+	"github.com/alertgate/alertgate/internal/store/journal"
+	"github.com/alertgate/alertgate/internal/store/memory"
+	"github.com/alertgate/alertgate/internal/testing/faulty"
+	"github.com/alertgate/alertgate/receiver"
+)
+
+const (
+	resolveAfter = 20 * time.Second
+	maxHold      = 30 * time.Second
+
+	// The parts keep these to themselves.
+	spareBacklog    = 1000
+	maxHandoverWait = 30 * time.Second
+	recentAge       = 30 * time.Second
+	settingsKey     = "settings"
+
+	baseConfig = `
+fingerprint: {version: 1, fields: [{name: rule, from: [alertname]}]}
+route: {destinations: [pager, chat], resolve_after: 20s, max_hold: 30s, escalation: update}
+destinations:
+  - {name: pager, pagerduty: {routing_key: 0123456789abcdef0123456789abcdef, url: "http://127.0.0.1:1"}}
+  - {name: chat, slack: {token: xoxb-1, channel: "#alerts", api_url: "http://127.0.0.1:1/"}}
+limits: {max_journal_bytes: 1000000}
+`
+)
+
+// edited is baseConfig with pairs of old and new text replaced.
+func edited(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(baseConfig) }
+
+// cluster is replicas over one store, on a clock that the test moves.
+type cluster struct {
+	t        testing.TB
+	now      time.Time
+	store    *memory.Store
+	replicas []*replica
+	sent     []notification.Notification
+	checked  int
+	owners   incident.Owner
+}
+
+type replica struct {
+	*cluster
+	*engine.Engine
+	link *faulty.Store
+	disk store.Store
+
+	journal    *journal.Journal
+	registry   *prometheus.Registry
+	log        struct{ io.Writer }
+	generation func() uint64
+	maxUnsent  int
+}
+
+func newCluster(t testing.TB) *cluster {
+	return &cluster{t: t, now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), store: memory.New(), owners: 1}
+}
+
+func (c *cluster) must(err error) {
+	c.t.Helper()
+	if err != nil {
+		c.t.Fatal(err)
+	}
+}
+
+func (c *cluster) add(yaml string) *replica {
+	r := &replica{cluster: c, link: faulty.New(c.store, 1), disk: memory.New()}
+	c.replicas = append(c.replicas, r)
+	r.restart(yaml)
+	return r
+}
+
+func (c *cluster) parse(yaml string) (*config.Config, map[string]inforce.DestinationState) {
+	cfg, err := config.Parse([]byte(yaml), "test.yml", "")
+	c.must(err)
+	states := map[string]inforce.DestinationState{}
+	for _, d := range cfg.Destinations {
+		address, _ := d.Provider.Address()
+		// These are the places that testdata/format1 holds for baseConfig.
+		const routingKey = "0123456789abcdef0123456789abcdef"
+		if address.Place == destination.Hash("pagerduty", routingKey) {
+			address.Place = routingKey
+		} else if d.ProviderName != "pagerduty" {
+			address.Place = "slack"
+		}
+		states[d.Name] = inforce.DestinationState{Place: address.Place}
+	}
+	return cfg, states
+}
+
+// restart keeps nothing but the disk.
+func (r *replica) restart(yaml string) {
+	r.log.Writer = io.Discard
+	ctx, logger := r.t.Context(), slog.New(slog.NewTextHandler(&r.log, nil))
+	j, err := journal.Open(ctx, r.disk, logger)
+	r.must(err)
+	cfg, states := r.parse(yaml)
+	r.journal, r.registry = j, prometheus.NewRegistry()
+	r.Engine = engine.New(engine.Options{
+		Config: cfg, Store: r.link, Journal: j, Generation: r.generation, MaxUnsent: r.maxUnsent,
+		Now: func() time.Time { return r.cluster.now }, Logger: logger, Registerer: r.registry,
+	})
+	r.Versions.Observe(states)
+	r.Start(ctx)
+}
+
+func (r *replica) reload(yaml string) error {
+	cfg, states := r.parse(yaml)
+	return r.Versions.Configure(r.t.Context(), cfg, states)
+}
+
+func (c *cluster) setStore(faults faulty.Faults) {
+	for _, r := range c.replicas {
+		r.link.Set(faults)
+	}
+}
+
+func (c *cluster) stopStore()  { c.setStore(faulty.Faults{Fail: 1}) }
+func (c *cluster) startStore() { c.setStore(faulty.Faults{}) }
+
+// alert starts now.
+func (c *cluster) alert(instance, severity string) receiver.Alert {
+	return receiver.Alert{StartsAt: c.now, Labels: model.LabelSet{
+		"alertname": "Down", "instance": model.LabelValue(instance), "severity": model.LabelValue(severity),
+	}}
+}
+
+func (r *replica) post(a receiver.Alert) ([]gate.Verdict, error) {
+	return r.Gate.Ingest(r.t.Context(), &receiver.Payload{Alerts: []receiver.Alert{a}})
+}
+
+func (r *replica) fire(a receiver.Alert) gate.Verdict {
+	r.t.Helper()
+	verdicts, err := r.post(a)
+	r.must(err)
+	return verdicts[0]
+}
+
+func (r *replica) resolve(a receiver.Alert) {
+	r.t.Helper()
+	a.Resolved, a.EndsAt = true, r.cluster.now
+	r.fire(a)
+}
+
+// pass does the background work of every replica, second by second.
+func (c *cluster) pass(d time.Duration) {
+	for end := c.now.Add(d); c.now.Before(end); c.now = c.now.Add(time.Second) {
+		for _, r := range c.replicas {
+			r.work()
+		}
+	}
+}
+
+// work ignores errors, which are the store's: it is all tried again.
+func (r *replica) work() {
+	ctx := r.t.Context()
+	_, _ = r.RunOnce(ctx)
+	for _, l := range r.Failover.Ledgers() {
+		for _, d := range r.Rules.Config().Destinations {
+			for finish := r.claim(l, d.Name); finish != nil; finish = r.claim(l, d.Name) {
+				finish()
+			}
+		}
+	}
+}
+
+// claim returns the rest of a delivery, or nil if none is due.
+func (r *replica) claim(l *ledger.Ledger, destination string) (finish func()) {
+	ctx := r.t.Context()
+	due, _, _ := l.Deliverable(ctx, destination, 1)
+	if len(due) == 0 {
+		return nil
+	}
+	r.owners += 2
+	claimed, err := l.ApplyOne(ctx, due[0], incident.Claim{Destination: destination, Owner: r.owners})
+	if r.must(err); claimed.Job == nil {
+		return nil
+	}
+	inc, err := l.ReadWhole(ctx, due[0])
+	r.must(err)
+	n := inc.Notification(claimed.Job, l.Env())
+	return func() {
+		var receipt notification.Receipt
+		if n.Kind != notification.Refresh {
+			r.sent = append(r.sent, n)
+		}
+		if n.Kind == notification.Open && l.Env().Destinations[destination].Edits {
+			receipt = notification.Receipt(fmt.Sprint("message", len(r.sent)))
+		}
+		_, err := l.ApplyOne(ctx, due[0], incident.Delivered{Job: claimed.Job, Receipt: receipt})
+		r.must(err)
+	}
+}
+
+// expect lets time pass, and compares all that was sent since its last call.
+func (c *cluster) expect(within time.Duration, want ...string) {
+	c.t.Helper()
+	c.pass(within)
+	var got []string
+	for _, n := range c.sent[c.checked:] {
+		words := []string{n.Destination, n.Kind.String(), n.Severity.String()}
+		if n.Kind == notification.Close {
+			words[2] = n.Ending.String()
+		}
+		if n.Receipt != "" {
+			words = append(words, string(n.Receipt))
+		}
+		got = append(got, strings.Join(words, " "))
+	}
+	if c.checked = len(c.sent); !slices.Equal(got, want) {
+		c.t.Fatalf("sent %q, want %q", got, want)
+	}
+}
+
+// opened has a replica announce a warning, as message2 in Slack.
+func (r *replica) opened() receiver.Alert {
+	r.t.Helper()
+	a := r.alert("a", "warning")
+	r.fire(a)
+	r.expect(time.Second, "pager open warning", "chat open warning")
+	return a
+}
+
+func (c *cluster) expectClosing() {
+	c.t.Helper()
+	c.expect(resolveAfter+3*time.Second, "pager close resolved", "chat close resolved message2")
+}
+
+func (c *cluster) expectPagerKeys(want int) {
+	c.t.Helper()
+	keys := map[string]bool{}
+	for _, n := range c.sent {
+		if n.Destination != "chat" {
+			keys[n.Key] = true
+		}
+	}
+	if len(keys) != want {
+		c.t.Errorf("PagerDuty was sent the keys %v, want %d", keys, want)
+	}
+}

@@ -1,0 +1,119 @@
+package explain
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/alertgate/alertgate/internal/engine"
+	"github.com/alertgate/alertgate/internal/gate"
+
+	"github.com/prometheus/common/model"
+
+	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/config"
+	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/ledger"
+	"github.com/alertgate/alertgate/internal/notification"
+	"github.com/alertgate/alertgate/internal/wire"
+	"github.com/alertgate/alertgate/receiver"
+)
+
+// Trial is what would become of a firing alert.
+type Trial struct {
+	Config *config.Config
+	// Identity is under an older version if the alert is still a member there.
+	Identity fingerprint.Identity
+	Draining bool
+	// StateKnown is false if the store could not tell. The rest is then empty.
+	StateKnown bool
+
+	Verdicts []gate.Verdict
+	// DroppedAs is the tag of a drop rule, or of a permanent drop, that applied.
+	DroppedAs string
+	// Before is the incident as it stands. It is nil if a first-seen rule took the alert.
+	Before *incident.Incident
+	// Entries are those of the timeline that would account for the decision.
+	Entries       []incident.TimelineEntry
+	Notifications []notification.Notification
+}
+
+// Try runs a firing alert through Ingest, on an engine whose writes stay in memory.
+func Try(ctx context.Context, live *engine.Engine, labels, annotations model.LabelSet) (Trial, error) {
+	view := newOverlay(live.View.Store)
+	e := live.Trial(view)
+	r := e.Rules.Load()
+	unknown := Trial{Config: r.Config, Identity: r.Scheme.Explain(labels)}
+	// What the journal has yet to hand over is newer than the store.
+	if !live.Failover.StoreUp() || live.Failover.InJournal(unknown.Identity.Fingerprint) {
+		return unknown, nil
+	}
+	trial, err := try(ctx, e, unknown, receiver.Alert{Labels: labels, Annotations: annotations})
+	if view.failed || errors.Is(err, wire.ErrNewer) {
+		return unknown, ctx.Err()
+	}
+	return trial, err
+}
+
+func try(ctx context.Context, e *engine.Engine, trial Trial, alert receiver.Alert) (Trial, error) {
+	r := e.Rules.Load()
+	lookups := []ledger.Lookup{{Fingerprint: r.Scheme.Of(alert.Labels)}}
+	for _, scheme := range r.Draining {
+		lookups = append(lookups, ledger.Lookup{Fingerprint: scheme.Of(alert.Labels)})
+	}
+	before, err := e.View.Read(ctx, lookups...)
+	if err != nil {
+		return trial, err
+	}
+	if !isFiring(before, r.Env, alert.Labels) {
+		alert.StartsAt = e.Now() // a new start, which the audit counts
+	}
+	var changes []*ledger.Change
+	e.Watch(func(change *ledger.Change) { changes = append(changes, change) })
+	if trial.Verdicts, err = e.Gate.Ingest(ctx, &receiver.Payload{Alerts: []receiver.Alert{alert}}); err != nil {
+		return trial, err
+	}
+
+	for _, change := range changes {
+		after, outcome := change.Incident, change.Steps[0].Outcome
+		for _, queued := range outcome.Queued {
+			trial.Notifications = append(trial.Notifications, after.Notification(&incident.Job{Destination: queued.Destination, Item: queued.Item}, r.Env))
+		}
+		i := slices.IndexFunc(before, func(inc *incident.Incident) bool { return inc.Fingerprint == after.Fingerprint })
+		if i < 0 || trial.Before != nil {
+			continue // a first-seen entry, or a later change
+		}
+		trial.Before = before[i]
+		scheme := r.SchemeOf(after.Fingerprint)
+		trial.Identity, trial.Draining = scheme.Explain(alert.Labels), scheme != r.Scheme
+		trial.DroppedAs, trial.Entries = outcome.DroppedAs, entriesAdded(trial.Before, after, outcome.Decision)
+	}
+	trial.StateKnown = true
+	return trial, nil
+}
+
+func isFiring(incidents []*incident.Incident, env *incident.Env, labels model.LabelSet) bool {
+	severity := env.Router.SeverityLabel()
+	member := incident.MemberOf(labels, severity)
+	return slices.ContainsFunc(incidents, func(inc *incident.Incident) bool {
+		return slices.ContainsFunc(inc.Members(env), func(m notification.Alert) bool {
+			return m.Firing() && incident.MemberOf(m.Labels, severity) == member
+		})
+	})
+}
+
+// entriesAdded returns what a step added to the timeline. A hold that goes on, or an
+// immediate repeat, adds none of its own, so the earlier one stands in.
+func entriesAdded(before, after *incident.Incident, decision incident.Decision) []incident.TimelineEntry {
+	old := before.Timeline()
+	added := slices.DeleteFunc(after.Timeline(), func(e incident.TimelineEntry) bool { return slices.Contains(old, e) })
+	accounts := func(e incident.TimelineEntry) bool { return e.Event() == string(decision) }
+	if !slices.ContainsFunc(added, accounts) {
+		for _, e := range slices.Backward(old) {
+			if accounts(e) {
+				return append(added, e)
+			}
+		}
+	}
+	return added
+}

@@ -1,0 +1,125 @@
+// Package inforce holds the configuration in force, and what this replica has
+// learned that bears on decisions. Every other part of the engine reads it.
+package inforce
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/config"
+	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/ledger"
+	"github.com/alertgate/alertgate/internal/store"
+)
+
+// Rules is an immutable snapshot, so that one payload sees one configuration.
+type Rules struct {
+	Config       *config.Config
+	Destinations map[string]DestinationState
+	Replay       bool // see incident.Env
+
+	Scheme   *fingerprint.Scheme   // the configured one, unless the store contradicts it
+	Draining []*fingerprint.Scheme // other versions that still have active incidents
+
+	DropsFull bool
+	InOutage  bool // from the store's first failure until the journal is handed over
+	OutageEnd time.Time
+
+	Env, JournalEnv *incident.Env // derived from the rest
+}
+
+// DestinationState is what only a destination's sender can know of it.
+type DestinationState struct {
+	Place        string
+	FailingSince time.Time
+	Error        string
+}
+
+// SchemeOf returns the scheme that made a fingerprint.
+func (r *Rules) SchemeOf(fp fingerprint.Fingerprint) *fingerprint.Scheme {
+	for _, scheme := range r.Draining {
+		if scheme.Version() == fp.Version() {
+			return scheme
+		}
+	}
+	return r.Scheme
+}
+
+// ActiveIndexes lists the indexes that together hold every active incident.
+func (r *Rules) ActiveIndexes() []store.Index {
+	indexes := []store.Index{ledger.Active(r.Scheme.Version())}
+	for _, scheme := range r.Draining {
+		indexes = append(indexes, ledger.Active(scheme.Version()))
+	}
+	return indexes
+}
+
+func (r *Rules) deriveEnv() {
+	r.Env = &incident.Env{
+		Router:       r.Config.Router,
+		Destinations: make(map[string]incident.Destination, len(r.Config.Destinations)),
+		Retention:    r.Config.Store.Retention,
+		Replay:       r.Replay,
+		MaxMembers:   r.Config.Limits.MaxMembers,
+		Hygiene:      r.Config.Hygiene,
+		DropsFull:    r.DropsFull,
+		InOutage:     r.InOutage,
+		OutageEnd:    r.OutageEnd,
+	}
+	for _, d := range r.Config.Destinations {
+		traits := d.Provider.Traits()
+		traits.Edits = traits.Edits && !r.Replay
+		r.Env.Destinations[d.Name] = incident.Destination{
+			Place:         r.Destinations[d.Name].Place,
+			FailingSince:  r.Destinations[d.Name].FailingSince,
+			Traits:        traits,
+			Escalation:    d.Escalation,
+			Fallback:      d.Fallback,
+			FallbackAfter: d.FallbackAfter,
+		}
+	}
+	onJournal := *r.Env
+	onJournal.OnJournal, r.JournalEnv = true, &onJournal
+}
+
+// Holder has the latest Rules. It is safe for concurrent use.
+type Holder struct {
+	atomic.Pointer[Rules]
+	changing sync.Mutex
+	watchers []func(*Rules)
+}
+
+// New returns a Holder of r.
+func New(r Rules) *Holder {
+	h := &Holder{}
+	r.deriveEnv()
+	h.Store(&r)
+	return h
+}
+
+// Config returns the configuration in force.
+func (h *Holder) Config() *config.Config { return h.Load().Config }
+
+// Env returns what the steps of stored incidents are given.
+func (h *Holder) Env() *incident.Env { return h.Load().Env }
+
+// Watch calls watcher now, and before each change takes effect. Call it before the Holder is in use.
+func (h *Holder) Watch(watcher func(*Rules)) {
+	h.watchers = append(h.watchers, watcher)
+	watcher(h.Load())
+}
+
+// Change puts an edited copy of the rules in force.
+func (h *Holder) Change(edit func(*Rules)) {
+	h.changing.Lock()
+	defer h.changing.Unlock()
+	r := *h.Load()
+	edit(&r)
+	r.deriveEnv()
+	for _, watcher := range h.watchers {
+		watcher(&r)
+	}
+	h.Store(&r)
+}

@@ -1,0 +1,202 @@
+// Package noise counts what all replicas hear, and acts on the counts: the flood
+// canary, fingerprints that are too fine, and a full list of drops.
+package noise
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/alertgate/alertgate/internal/failover"
+	"github.com/alertgate/alertgate/internal/inforce"
+	"github.com/alertgate/alertgate/internal/ledger"
+	"github.com/alertgate/alertgate/internal/store"
+
+	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/hygiene"
+	"github.com/alertgate/alertgate/internal/incident"
+)
+
+// Interval is how often RunOnce should be called.
+const Interval = time.Second
+
+// Monitor is safe for concurrent use.
+type Monitor struct {
+	rules  *inforce.Holder
+	stores *failover.Failover
+	now    func() time.Time
+	logger *slog.Logger
+
+	day, flood            series
+	tripped, tooFineRules prometheus.Gauge
+
+	mu      sync.Mutex
+	pending hygiene.Tally     // not yet added to the store, so that a webhook pays for no write
+	tooFine []hygiene.TooFine // as last logged
+}
+
+// New returns a Monitor.
+func New(rules *inforce.Holder, stores *failover.Failover, now func() time.Time, logger *slog.Logger, reg prometheus.Registerer) *Monitor {
+	gauge := func(name, help string) prometheus.Gauge {
+		return promauto.With(reg).NewGauge(prometheus.GaugeOpts{Name: name, Help: help})
+	}
+	return &Monitor{
+		rules: rules, stores: stores, now: now, logger: logger,
+		day:          series{store: stores.View.Store, name: "noise", slots: daySlots},
+		flood:        series{store: stores.View.Store, name: "flood", slots: floodSlots},
+		tripped:      gauge("alertgate_canary_tripped", "Whether the flood canary is tripped."),
+		tooFineRules: gauge("alertgate_too_fine_rules", "Alerting rules that minted too many fingerprints in the last hour. /api/v1/stats names them."),
+	}
+}
+
+// Count counts what the alerts of one payload did to one incident.
+func (m *Monitor) Count(r *inforce.Rules, fp fingerprint.Fingerprint, alerts []incident.Alert, outcome *incident.Outcome) {
+	counts := hygiene.Counts{Heard: 1}
+	switch outcome.Decision {
+	case incident.DecisionOpened, incident.DecisionEscalated:
+		counts.Passed = 1
+	case incident.DecisionSuppressed, incident.DecisionHeld:
+		if outcome.HeardRecently && slices.ContainsFunc(alerts, func(a incident.Alert) bool { return !a.Resolved }) {
+			counts.Suppressed = 1
+		}
+	default:
+	}
+
+	labels := alerts[0].Labels
+	var fields []fingerprint.Value
+	if outcome.NewFingerprint {
+		counts.NewFingerprints = 1
+		identity := r.SchemeOf(fp).Explain(labels)
+		if fields = identity.Fields; identity.Missing != "" {
+			fields = nil
+			for _, name := range slices.Sorted(maps.Keys(labels)) {
+				fields = append(fields, fingerprint.Value{Name: string(name), Value: string(labels[name])})
+			}
+		}
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.pending.Heard == 0 {
+		m.pending.Start = m.now()
+	}
+	m.pending.Count(hygiene.RuleOf(labels), string(outcome.Decision), counts, fields)
+}
+
+// CountNotifications counts those that a change has queued.
+func (m *Monitor) CountNotifications(change *ledger.Change) {
+	for i := range change.Steps {
+		if queued := len(change.Steps[i].Queued); queued > 0 {
+			m.mu.Lock()
+			m.pending.Notifications += queued
+			m.mu.Unlock()
+		}
+	}
+}
+
+// flush gives the counts up if the store fails: counting them twice could trip
+// the canary.
+func (m *Monitor) flush(ctx context.Context) error {
+	m.mu.Lock()
+	pending := m.pending
+	m.pending = hygiene.Tally{}
+	m.mu.Unlock()
+	// Counts are not flushed during an outage. Added to one slot afterwards, hours of
+	// them would trip the canary.
+	if canary := m.rules.Config().Hygiene.Canary; canary != nil && m.now().Sub(pending.Start) <= max(canary.Window, 2*Interval) {
+		if err := m.flood.add(ctx, floodWidth(canary), pending.ForCanary(), m.now()); err != nil {
+			return err
+		}
+	}
+	if m.rules.Load().Replay {
+		return nil // nobody reads the charts of a replay
+	}
+	return m.day.add(ctx, dayWidth, &pending, m.now())
+}
+
+// RunOnce adds this replica's counts to those of all, and acts on what they show.
+func (m *Monitor) RunOnce(ctx context.Context) error {
+	for _, chore := range [...]func(context.Context) error{m.flush, m.tendCanary, m.checkKeys, m.CheckDropRoom} {
+		if err := chore(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *Monitor) findTooFine(ctx context.Context) ([]hygiene.TooFine, error) {
+	window, err := m.day.read(ctx, dayWidth, int(hygiene.TooFineWindow/dayWidth), m.now())
+	if err != nil {
+		return nil, err
+	}
+	return m.rules.Config().Hygiene.TooFine(sum(window)), nil
+}
+
+// checkKeys logs each rule once for as long as its key stays too fine.
+func (m *Monitor) checkKeys(ctx context.Context) error {
+	if m.rules.Load().Replay {
+		return nil
+	}
+	found, err := m.findTooFine(ctx)
+	if err != nil {
+		return err
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, finding := range found {
+		if !slices.ContainsFunc(m.tooFine, func(old hygiene.TooFine) bool { return old.Rule == finding.Rule }) {
+			m.logger.Warn("The fingerprint is too fine for a rule: its alerts hardly ever share one",
+				"rule", finding.Rule, "new_fingerprints", finding.Fingerprints, "varying_field", finding.Field)
+		}
+	}
+	m.tooFine = found
+	m.tooFineRules.Set(float64(len(found)))
+	return nil
+}
+
+// Stats is what all replicas have heard in the last day.
+type Stats struct {
+	Step    time.Duration
+	Steps   []*hygiene.Tally // oldest first
+	Day     *hygiene.Tally
+	TooFine []hygiene.TooFine
+	Flood   *hygiene.Flood // nil without a canary
+}
+
+// Stats includes this replica's latest counts. Those of others lag by a second.
+func (m *Monitor) Stats(ctx context.Context) (Stats, error) {
+	n := Stats{Step: dayWidth}
+	err := m.flush(ctx)
+	if err == nil {
+		n.Steps, err = m.day.read(ctx, dayWidth, daySlots, m.now())
+		n.Day = sum(n.Steps)
+	}
+	if err == nil {
+		n.TooFine, err = m.findTooFine(ctx)
+	}
+	if err == nil {
+		n.Flood, err = m.judgeFlood(ctx, m.rules.Config().Hygiene.Canary, true)
+	}
+	return n, err
+}
+
+// CheckDropRoom notes whether the list of drops has reached its cap.
+func (m *Monitor) CheckDropRoom(ctx context.Context) error {
+	r := m.rules.Load()
+	if len(r.Config.Hygiene.Drops) == 0 {
+		return nil
+	}
+	count, err := store.CountOne(ctx, m.stores.Ledger.Store, ledger.Drops)
+	if full := count >= r.Config.Hygiene.MaxDrops; err == nil && full != r.DropsFull {
+		m.rules.Change(func(r *inforce.Rules) { r.DropsFull = full })
+		if full {
+			m.logger.Warn("The list of drops is full: more are dropped, but neither listed nor permanent", "max_drops", r.Config.Hygiene.MaxDrops)
+		}
+	}
+	return err
+}

@@ -1,0 +1,106 @@
+package versions
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/prometheus/common/model"
+
+	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/config"
+	"github.com/alertgate/alertgate/internal/store"
+)
+
+const (
+	settingsKey = "settings"
+	// A replica with a fast clock stores an outage end in the future. Past this
+	// limit it is ignored, or no incident would close until then.
+	maxClockSkew = time.Minute
+)
+
+// settings is what the store remembers of configurations. It is stored as JSON.
+type settings struct {
+	Versions map[int]definition `json:"versions"`
+	// Retention is what the timers of closed incidents were set by.
+	Retention time.Duration `json:"retention_ns"`
+	// OutageEnd is when a replica last got the store back.
+	OutageEnd time.Time `json:"outage_end,omitzero"`
+}
+
+// definition is all that a version's fingerprints depend on.
+type definition struct {
+	Fields        []fingerprint.Field `json:"fields"`
+	SeverityLabel model.LabelName     `json:"severity_label"`
+}
+
+func (s settings) contradicts(scheme *fingerprint.Scheme) bool {
+	known, ok := s.Versions[scheme.Version()]
+	return ok && !reflect.DeepEqual(known.Fields, scheme.Fields())
+}
+
+func (s settings) contradiction(scheme *fingerprint.Scheme) error {
+	return fmt.Errorf("fingerprint.fields are not those that version %d has in the store, so open incidents would be paged again and never closed; set fingerprint.version to %d",
+		scheme.Version(), slices.Max(slices.Collect(maps.Keys(s.Versions)))+1)
+}
+
+func (t *Tracker) updateSettings(ctx context.Context, change func(*settings) (changed bool)) (settings, error) {
+	var s settings
+	err := store.Update(ctx, t.stores.Ledger.Store, settingsKey, func(head []byte) ([]byte, error) {
+		if s = (settings{}); json.Unmarshal(head, &s) != nil || s.Versions == nil {
+			s = settings{Versions: map[int]definition{}}
+		}
+		if !change(&s) {
+			return nil, nil
+		}
+		return writeOver(head, s)
+	})
+	return s, err
+}
+
+// writeOver writes s over the stored settings, and keeps the keys of later releases.
+func writeOver(stored []byte, s settings) ([]byte, error) {
+	var keys map[string]json.RawMessage
+	_ = json.Unmarshal(stored, &keys) // of damaged settings nothing is kept
+	ours, err := json.Marshal(s)
+	if err == nil {
+		err = json.Unmarshal(ours, &keys)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(keys)
+}
+
+// register stores the fields of cfg's version, unless that has some, and those
+// of any version that the store has lost. It returns what the store then holds.
+func (t *Tracker) register(ctx context.Context, cfg *config.Config) (settings, error) {
+	ours := map[int]definition{cfg.Scheme.Version(): {cfg.Scheme.Fields(), cfg.Router.SeverityLabel()}}
+	maps.Copy(ours, t.settings.Load().Versions)
+	return t.updateSettings(ctx, func(s *settings) bool {
+		before := len(s.Versions)
+		for version, d := range ours {
+			if _, known := s.Versions[version]; !known {
+				s.Versions[version] = d
+			}
+		}
+		return len(s.Versions) > before
+	})
+}
+
+func (s settings) scheme(version int) (*fingerprint.Scheme, error) {
+	return fingerprint.New(version, s.Versions[version].Fields, s.Versions[version].SeverityLabel)
+}
+
+// ShareOutageEnd tells the other replicas, and those yet to start, that an outage ends now.
+func (t *Tracker) ShareOutageEnd(ctx context.Context) error {
+	_, err := t.updateSettings(ctx, func(s *settings) bool {
+		s.OutageEnd = t.now()
+		return true
+	})
+	return err
+}
