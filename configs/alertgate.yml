@@ -16,6 +16,15 @@ route:
   # Keep it above Alertmanager's repeat_interval.
   stale_after: 13h
 
+  # What comes back soon after closing must stay clear longer next time, up to this.
+  max_resolve_after: 1h
+  # An alert that joins an open incident is named after this long. That wakes nobody.
+  news_after: 5m
+  # An incident that grows to 5 times its size, and to 10 alerts, pages again.
+  spread: {factor: 5, min_members: 10, settle: 5m}
+  # After 2 new incidents in 5 minutes in one cluster, the rest are one page.
+  storm: {after: 2, window: 5m, gather: 30s, by: [cluster]}
+
   routes:
     # These always fire and are no incidents. An empty list discards.
     - matchers: ['alertname=~"Watchdog|InfoInhibitor"']

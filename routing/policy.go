@@ -1,6 +1,11 @@
 package routing
 
-import "time"
+import (
+	"strings"
+	"time"
+
+	"github.com/prometheus/common/model"
+)
 
 // Escalation is how an open incident is told that it has become more severe.
 type Escalation string
@@ -25,6 +30,66 @@ type Policy struct {
 	// StaleAfter is how long an alert that is not heard of still counts as firing.
 	StaleAfter time.Duration
 	Escalation Escalation
+
+	// MaxResolveAfter is how far flapping can lengthen ResolveAfter. Zero means not at all.
+	MaxResolveAfter time.Duration
+	// NewsAfter is how soon members that join an open incident are named. Zero
+	// means when the cooldown ends.
+	NewsAfter time.Duration
+	Spread    Spread
+	Storm     Storm
+}
+
+// Spread says when an incident that grows pages again. The zero value is never.
+type Spread struct {
+	// Factor is how many times its size at the last page it must grow to.
+	Factor     float64
+	MinMembers int
+	// Settle is how long after a page further members still count towards that size.
+	Settle time.Duration
+}
+
+// Storm says when openings are folded into one notification. The zero value is never.
+type Storm struct {
+	// After is how many openings within Window go out as themselves.
+	After  int
+	Window time.Duration
+	// Gather is how long the storm's notification waits for more.
+	Gather time.Duration
+	// By are the labels whose values are counted apart.
+	By LabelList
+}
+
+// LabelList is a list of label names that can be compared with ==, as a Policy can.
+type LabelList string
+
+// NewLabelList returns the list of some names.
+func NewLabelList(names ...string) LabelList {
+	return LabelList(strings.Join(names, labelSeparator))
+}
+
+const labelSeparator = "\xff" // never part of UTF-8
+
+// Names returns the names in their order.
+func (l LabelList) Names() []model.LabelName {
+	var names []model.LabelName
+	for name := range strings.SplitSeq(string(l), labelSeparator) {
+		if name != "" {
+			names = append(names, model.LabelName(name))
+		}
+	}
+	return names
+}
+
+// Of returns those of the labels that are in the list.
+func (l LabelList) Of(labels model.LabelSet) model.LabelSet {
+	chosen := model.LabelSet{}
+	for _, name := range l.Names() {
+		if value := labels[name]; value != "" {
+			chosen[name] = value
+		}
+	}
+	return chosen
 }
 
 // DefaultPolicy returns the policy of a route that sets nothing. Its timings

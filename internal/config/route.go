@@ -93,6 +93,14 @@ func readPolicy(b *strictyaml.Block, inherited routing.Policy) routing.Policy {
 		RemindEvery:  b.Get("remind_every").Duration(inherited.RemindEvery),
 		StaleAfter:   staleAfter.PositiveDuration(inherited.StaleAfter),
 		Escalation:   readEscalation(b, inherited.Escalation),
+
+		MaxResolveAfter: b.Get("max_resolve_after").Duration(inherited.MaxResolveAfter),
+		NewsAfter:       readNewsAfter(b.Get("news_after"), inherited.NewsAfter),
+		Spread:          readSpread(b.Get("spread"), inherited.Spread),
+		Storm:           readStorm(b.Get("storm"), inherited.Storm),
+	}
+	if longest := b.Get("max_resolve_after"); longest.Present() && policy.MaxResolveAfter != 0 && policy.MaxResolveAfter < policy.ResolveAfter {
+		longest.Warnf("is below resolve_after (%s), so it has no effect; raise it, or set it to 0s", model.Duration(policy.ResolveAfter))
 	}
 	if resolveAfter.Present() && policy.ResolveAfter <= alertmanagerGroupInterval {
 		resolveAfter.Warnf("is not above Alertmanager's default group_interval of %s, so a flapping alert can close its incident between two webhooks; keep it above your group_interval",

@@ -21,6 +21,7 @@ import (
 	"github.com/alertgate/alertgate/internal/noise"
 	"github.com/alertgate/alertgate/internal/store"
 	"github.com/alertgate/alertgate/internal/store/journal"
+	"github.com/alertgate/alertgate/internal/storm"
 	"github.com/alertgate/alertgate/internal/versions"
 )
 
@@ -47,6 +48,7 @@ type Engine struct {
 	Versions  *versions.Tracker
 	FirstSeen *firstseen.Registry
 	Noise     *noise.Monitor
+	Storms    *storm.Folder
 	View      *ledger.Ledger // for reading only
 	Now       func() time.Time
 
@@ -79,6 +81,7 @@ func build(opts Options, rules inforce.Rules) *Engine {
 	e.Versions = versions.New(e.Rules, e.Failover, now, logger, reg)
 	e.FirstSeen = firstseen.New(e.Rules, e.Failover, now, reg)
 	e.Noise = noise.New(e.Rules, e.Failover, now, logger, reg)
+	e.Storms = storm.NewFolder(e.Failover.Ledger, reg)
 	e.Gate = gate.New(gate.Options{Rules: e.Rules, Stores: e.Failover, Versions: e.Versions, FirstSeen: e.FirstSeen, Noise: e.Noise, Now: now, Registerer: reg})
 
 	metrics := newDecided(promauto.With(reg), logger)

@@ -24,6 +24,7 @@ func (e *Engine) Run(ctx context.Context) {
 	for _, l := range e.Failover.Ledgers() {
 		wg.Go(func() { l.RunTimers(ctx) })
 	}
+	wg.Go(func() { e.Storms.Run(ctx) })
 	for _, l := range e.loops {
 		wg.Go(func() {
 			for ticks := time.Tick(l.interval); ; {
@@ -47,10 +48,16 @@ func (e *Engine) RunOnce(ctx context.Context) (next time.Time, err error) {
 	return e.FireTimers(ctx)
 }
 
-// FireTimers fires the timers that are due, and returns the time of the next, or zero.
+// FireTimers fires the timers that are due, and folds what waits for that. It
+// returns the time of the next timer, or zero.
 func (e *Engine) FireTimers(ctx context.Context) (next time.Time, err error) {
 	for _, l := range e.Failover.Ledgers() {
 		at, failed := l.FireTimers(ctx)
+		if l == e.Failover.Ledger && failed == nil && e.Storms.Waiting() {
+			if failed = e.Storms.RunOnce(ctx); failed == nil {
+				at, failed = l.NextTimer(ctx)
+			}
+		}
 		if err = errors.Join(err, failed); next.IsZero() || !at.IsZero() && at.Before(next) {
 			next = at
 		}

@@ -70,6 +70,10 @@ func (e Adopt) apply(s *step) {
 	from.decoded = nil
 	before := s.past()
 	s.borrowDescription(from.description)
+	if s.Storm == nil && from.Storm != nil {
+		s.Storm = new(*from.Storm)
+		s.laneFor(s.Storm.destination)
+	}
 	if !from.FirstSeen.IsZero() && s.betweenEpisodes() {
 		s.Since = from.Since
 	}
@@ -138,6 +142,9 @@ func (s *step) adoptMember(from *Incident, theirs *member, overflow bool) {
 		m.changed = m.changed || *ours != before
 		restarted := before.everFired() && before.start().restartedBy(ours.startsAt)
 		m.restarted, s.payload.restarted = m.restarted || restarted && ours.firing(), s.payload.restarted || restarted
+		if theirs.folded.revision > m.folded.revision {
+			m.folded = theirs.folded
+		}
 		if m.detail == "" && theirs.detail != "" {
 			s.storeDetail(m, from.detail(theirs))
 		}
@@ -330,6 +337,12 @@ func (s *step) takeOver(ours, theirs *Lane) {
 	ours.ClosedAt = latest(previous.ClosedAt, theirs.ClosedAt)
 	ours.marks = previous.marks &^ markNews // theirs has announced its members
 	ours.Hold.forget()
+	ours.news, ours.flap = news{}, previous.flap
+	if ours.Policy.NewsAfter > 0 {
+		ours.news.told = s.sequence
+	}
+	ours.size.members = max(ours.size.members, previous.size.members)
+	s.leaveStormsOf(ours, previous.Fold)
 	if doubtful {
 		ours.reminder.reassertAt = s.now
 	}

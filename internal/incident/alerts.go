@@ -111,7 +111,7 @@ func (s *step) begin(a *Alert, fields func() []fingerprint.Value) {
 		s.FirstSeen = s.now
 	}
 	if s.betweenEpisodes() {
-		s.Since, s.peak, s.payload.began = s.now, 0, true
+		s.Since, s.peak, s.clearedFrom, s.payload.began = s.now, 0, nil, true
 	}
 }
 

@@ -26,10 +26,12 @@ type memberCount struct {
 
 // wanted is what the members ask of one lane.
 type wanted struct {
-	level   routing.Severity // zero if the lane is not wanted
-	active  routing.Severity // the same, leaving out inactive members
-	policy  routing.Policy
-	members int
+	level                  routing.Severity // zero if the lane is not wanted
+	active                 routing.Severity // the same, leaving out inactive members
+	policy                 routing.Policy
+	members, activeMembers int
+	// notBefore holds the lane back, whatever its cooldown.
+	notBefore time.Time
 }
 
 func (d *wanted) add(level routing.Severity, inactive bool, policy routing.Policy) {
@@ -53,8 +55,11 @@ func (inc *Incident) wantedOf(destination string) wanted {
 	var d wanted
 	for _, c := range inc.counts {
 		if l := inc.route(c.route).target(destination); l != nil {
-			d.add(cmp.Or(l.level, c.level), c.inactive || l.keptFrom >= c.level, l.Policy)
-			d.members += c.count
+			inactive := c.inactive || l.keptFrom >= c.level
+			d.add(cmp.Or(l.level, c.level), inactive, l.Policy)
+			if d.members += c.count; !inactive {
+				d.activeMembers += c.count
+			}
 		}
 	}
 	return d
@@ -81,6 +86,12 @@ func (s *step) recountMember(m *member) {
 	m.counted = after
 	s.count(before, -1)
 	s.count(after, +1)
+	if before != after {
+		s.countNews(m, before)
+	}
+	if before.firing && !after.firing {
+		s.noteSources(m)
+	}
 	if before != after || m.restarted || m.reworded {
 		s.markLanes(m, before)
 	}

@@ -82,6 +82,11 @@ func (e Renew) apply(s *step) {
 }
 
 func (s *step) grant(l *Lane, owner Owner) {
+	s.sendAsItself(l)
+	// The text is made after this, so it names the members that have joined so far.
+	if first := &l.Outbox.Items[0]; !first.tried && first.untold() && l.news.untold > 0 {
+		s.forgetNews(l)
+	}
 	l.Outbox.lease = lease{owner: owner, until: s.now.Add(LeaseTime)}
 	l.Outbox.Items[0].tried = true
 	job := Job{
@@ -140,9 +145,11 @@ func (e Delivered) apply(s *step) {
 // deliverAtOnce records every queued item as delivered, for a replay.
 func (s *step) deliverAtOnce() {
 	for i := range s.Lanes {
-		for l := &s.Lanes[i]; len(l.Outbox.Items) > 0; s.out.Job = nil {
+		for l := &s.Lanes[i]; len(l.Outbox.Items) > 0 && l.Outbox.awaitingFold() == nil; s.out.Job = nil {
 			s.grant(l, 1)
 			Delivered{Job: s.out.Job}.apply(s)
+			s.trackFold(l)
+			s.offerToFold(l)
 		}
 	}
 }
@@ -308,7 +315,7 @@ func (s *step) watchOrder(l *Lane, item Item) {
 	}
 }
 
-func (l *Lane) openUnder(key keyForm) bool { return l.Open() && l.key == key }
+func (l *Lane) openUnder(key keyForm) bool { return l.Open() && l.key == key && !l.Folded() }
 
 func (s *step) resendForOrder(l *Lane) {
 	for i := range l.sent.order {

@@ -119,7 +119,7 @@ func (d *wanted) standFor(other wanted) {
 	if other.active != 0 {
 		d.add(other.active, false, other.policy)
 	}
-	d.members = max(d.members, other.members)
+	d.members, d.activeMembers = max(d.members, other.members), max(d.activeMembers, other.activeMembers)
 }
 
 // A first-seen entry (a sighting) is stored as an incident with no members, so that the entry

@@ -31,6 +31,11 @@ type Incident struct {
 	Reentries hygiene.Entries
 	Sighting  hygiene.Sighting
 
+	// Storm is nil unless the incident is one.
+	Storm       *Storm
+	openings    *openings    // nil unless the record only counts those
+	clearedFrom []BeatSource // where this episode's cleared members came from
+
 	memberSet
 	timeline timeline
 
@@ -164,6 +169,10 @@ type Env struct {
 	Replay     bool
 	MaxMembers int
 	Hygiene    hygiene.Rules
+	Heartbeats []Heartbeat
+	// SilentUntil has the sources whose heartbeat has been missing, with the time at
+	// which it came back. That is zero while it is still missing.
+	SilentUntil map[BeatSource]time.Time
 	// DropsFull says that the list of drops takes no more entries.
 	DropsFull bool
 

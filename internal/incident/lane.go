@@ -26,7 +26,11 @@ type Lane struct {
 	Hold     Hold
 	Recovery Recovery
 	Outbox   Outbox
+	Fold     Fold
 	reminder reminder
+	news     news
+	flap     flap
+	size     size
 	sent     sent
 	address  address
 
@@ -75,7 +79,9 @@ type Recovery struct {
 	ClearSince time.Time
 	lowSince   time.Time           // since when less than Lane.Severity is wanted
 	ending     notification.Ending // what the closing will say
-	deferredAt time.Time           // when an outage first put off a closing that was due
+	// WaitsFor is a missing heartbeat, while that keeps the lane from closing.
+	WaitsFor   BeatSource
+	deferredAt time.Time // when an outage first put off a closing that was due
 }
 
 // reminder is why an open lane may be announced again.
@@ -114,6 +120,7 @@ const (
 	markNews                       // a new member, or a later start
 	markOutgrown                   // an escalation took its members elsewhere: if unwanted, it closes at once
 	markForced                     // someone asked for it, so the cooldown does not apply
+	markCounted                    // countNews has judged that news
 	markOpened
 	markEscalated
 	markReminded
@@ -154,5 +161,5 @@ func (l *Lane) State() State {
 
 // idle reports whether the lane has nothing left to do.
 func (l *Lane) idle() bool {
-	return !l.Open() && l.Hold.Until.IsZero() && len(l.Outbox.Items) == 0 && l.sent.nextResend().IsZero()
+	return !l.Open() && l.Hold.Until.IsZero() && len(l.Outbox.Items) == 0 && l.sent.nextResend().IsZero() && len(l.Fold.former) == 0
 }

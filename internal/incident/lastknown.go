@@ -23,6 +23,7 @@ func (r *lastKnown) wire(c *wire.Codec) {
 		wire.String(c, &l.Destination)
 		wire.String(c, &l.sent.receipt)
 		wire.Int(c, &l.Severity)
+		wire.String(c, &l.Fold.Storm)
 		wire.Int(c, &l.key)
 		wire.Int(c, &l.sent.postedBy)
 		c.Times(&l.OpenedAt)
@@ -55,7 +56,9 @@ func (inc *Incident) LastKnown() LastKnown {
 }
 
 // upToDate reports whether the lane is open and its destination knows its severity.
-func (l *Lane) upToDate() bool { return l.Open() && l.sent.announced && !l.Outbox.hasPage() }
+func (l *Lane) upToDate() bool {
+	return l.Open() && (l.sent.announced || l.Fold.stormSent) && !l.Outbox.hasPage()
+}
 
 // OutageAlerts is Alerts during an outage, with what the replica last saw.
 type OutageAlerts struct {
@@ -78,11 +81,12 @@ func (e OutageAlerts) apply(s *step) {
 		}
 		if l.OpenedAt.IsZero() {
 			l.Severity, l.key, l.OpenedAt, l.sent.receipt = known.Severity, known.key, known.OpenedAt, known.sent.receipt
-			l.sent.postedBy, l.Cooldown.Since, l.sent.announced, l.assumed = known.sent.postedBy, s.now, true, true
+			l.sent.postedBy, l.Cooldown.Since, l.sent.announced, l.assumed = known.sent.postedBy, s.now, !known.Folded(), true
+			l.Fold.Storm = known.Fold.Storm
 		}
 		switch policy := s.wantedOf(l.Destination).policy; {
 		case !l.assumed:
-		case s.env.Destinations[l.Destination].Keyed:
+		case s.env.Destinations[l.Destination].Keyed && !l.Folded():
 			l.reminder.reassertAt = s.now
 		case s.latestStart.After(r.latestStart) && s.now.Sub(e.WantedAt) >= policy.ResolveAfter:
 			l.reminder.reassertAt = earliest(l.reminder.reassertAt, s.now.Add(policy.MaxHold))
@@ -133,6 +137,9 @@ func (inc *Incident) RescueCopy(previous *Incident, env *Env) *Incident {
 	unsent := &Incident{
 		Fingerprint: inc.Fingerprint, FirstSeen: inc.FirstSeen, Since: inc.Since, HeardAt: inc.HeardAt,
 		latestStart: inc.latestStart, description: inc.description, memberSet: memberSet{routes: inc.routes},
+	}
+	if inc.Storm != nil {
+		unsent.Storm = new(*inc.Storm)
 	}
 	for _, l := range inc.Lanes {
 		if !l.needsRescue(env) {

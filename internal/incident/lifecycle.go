@@ -13,6 +13,7 @@ import (
 // each lane decides. Whatever keeps a lane from opening, or opens one that no
 // member is routed to, belongs here.
 var adjustments = [...]func(*step){
+	(*step).tendStorm,     // a storm waits while it gathers
 	(*step).divert,        // the audit moves a flagged incident to other destinations
 	(*step).wantFallbacks, // a fallback stays wanted as long as the failed lane does
 }
@@ -37,8 +38,8 @@ func (s *step) decide(l *Lane) {
 		l.Policy = l.wanted.policy
 	}
 	s.followMove(l)
-	// A journal starts empty, so every member would look new to a lane assumed from LastKnown.
-	l.reminder.news = l.Open() && !l.assumed && (l.reminder.news || l.marks.has(markNews))
+	s.trackNews(l)
+	s.watchFlapping(l)
 	s.reassertIfInDoubt(l)
 
 	if l.wanted.active > l.Severity {
@@ -49,19 +50,26 @@ func (s *step) decide(l *Lane) {
 	if l.Open() {
 		s.lowerOrClose(l)
 	}
+	s.watchSpread(l)
 	if s.reminderDue(l) {
 		s.remind(l)
 	}
-	if l.Open() && !l.assumed && l.marks.has(markChanged) {
+	if l.Open() && !l.assumed && !l.Folded() && l.marks.has(markChanged) {
 		s.refresh(l)
 	}
 	s.resendForOrder(l)
 	s.noteDeferral(l)
+	s.trackFold(l)
+	s.offerToFold(l)
 }
 
 // raise opens or escalates a lane, unless the cooldown holds that back.
 func (s *step) raise(l *Lane) {
 	level := l.wanted.active
+	if s.now.Before(l.wanted.notBefore) {
+		l.Hold = Hold{Until: l.wanted.notBefore, since: cmp.Or(l.Hold.since, s.now)}
+		return
+	}
 	if l.Cooldown.holdsBack(level, s.now) && !l.marks.has(markForced) && s.hold(l, level) {
 		return
 	}
@@ -119,7 +127,7 @@ func (s *step) open(l *Lane, level, previous routing.Severity) {
 	if s.escalation(l.Destination, l.Policy) == routing.Reopen {
 		l.key = keyForm(level)
 	}
-	l.Severity, l.OpenedAt, l.reminder.triggers = level, s.now, 0
+	l.Severity, l.OpenedAt, l.reminder.triggers, l.news = level, s.now, 0, news{}
 
 	cause, mark := causeOpened, markOpened
 	if previous != 0 {
@@ -133,11 +141,16 @@ func (s *step) open(l *Lane, level, previous routing.Severity) {
 }
 
 // notify queues an opening, an escalation or a reminder, each of which starts
-// the cooldown afresh.
+// the cooldown afresh. A folded lane leaves its storm, and makes it an opening.
 func (s *step) notify(l *Lane, item Item) {
+	if l.Folded() {
+		l.Fold.leave(l.Fold.Storm, 0, s.now)
+		item.Kind, l.OpenedAt, l.reminder.triggers = notification.Open, s.now, 0
+	}
 	item.newsSince = l.Cooldown.Since
 	l.startCooldown(s.now)
-	l.reminder.news, l.assumed, l.reminder.reassertAt = false, false, time.Time{}
+	s.forgetNews(l)
+	l.assumed, l.reminder.reassertAt = false, time.Time{}
 	l.reminder.triggers++
 	s.enqueue(l, item)
 }
@@ -153,7 +166,7 @@ func (s *step) lowerOrClose(l *Lane) {
 
 	if level != 0 {
 		if !l.Recovery.ClearSince.IsZero() {
-			l.Recovery.ClearSince = time.Time{}
+			l.Recovery.ClearSince, l.Recovery.WaitsFor = time.Time{}, ""
 			s.log(TimelineEntry{cause: causeReturned, Destination: l.Destination})
 		}
 		if s.due(s.confirmedAt(l, l.Recovery.lowSince)) {
@@ -168,9 +181,13 @@ func (s *step) lowerOrClose(l *Lane) {
 	}
 	if l.Recovery.ClearSince.IsZero() {
 		l.Recovery.ClearSince, l.Recovery.ending = s.now, s.ending
-		s.log(TimelineEntry{cause: causeRecovering, Destination: l.Destination, Until: s.now.Add(l.Policy.ResolveAfter)})
+		s.log(TimelineEntry{cause: causeRecovering, Destination: l.Destination, Until: s.now.Add(l.CloseAfter())})
 	}
+	s.watchHeartbeat(l)
 	if s.due(s.confirmedAt(l, l.Recovery.ClearSince)) {
+		if l.Recovery.WaitsFor != "" {
+			l.Recovery.ending = notification.Expired
+		}
 		s.close(l, l.Recovery.ending)
 	}
 }
@@ -182,11 +199,18 @@ func (s *step) lower(l *Lane, level routing.Severity) {
 }
 
 func (s *step) close(l *Lane, ending notification.Ending) {
-	s.enqueue(l, Item{Kind: notification.Close, Ending: ending})
+	switch reopens := ending == notification.Escalated && l.wanted.level != 0; {
+	case !l.Folded():
+		s.enqueue(l, Item{Kind: notification.Close, Ending: ending})
+	case reopens:
+		l.Fold.leave(l.Fold.Storm, 0, s.now)
+	default:
+		l.Fold.leave(l.Fold.Storm, ending, s.now)
+	}
 	s.log(TimelineEntry{cause: causeClosed, Destination: l.Destination, Detail: ending.String()})
 	l.marks |= markClosed
 	l.Severity, l.ClosedAt, l.assumed = 0, s.now, false
-	l.Recovery.ClearSince, l.Recovery.lowSince = time.Time{}, time.Time{}
+	l.Recovery.ClearSince, l.Recovery.lowSince, l.Recovery.WaitsFor = time.Time{}, time.Time{}, ""
 	l.reminder.news, l.reminder.reassertAt = false, time.Time{}
 	// A lane that closes only to reopen at a higher severity keeps its fallback.
 	if l.wanted.level == 0 || ending != notification.Escalated {
@@ -204,7 +228,7 @@ func (s *step) nextTimer(l *Lane) time.Time {
 	if l.Hold.Running() {
 		next = earliest(next, l.Hold.Until)
 	}
-	for _, t := range [...]time.Time{s.reminderAt(l), l.sent.nextResend(), s.fallbackCheckAt(l), s.abandonAt(l), s.queuedNoticeCheckAt(l), l.address.settledAt} {
+	for _, t := range [...]time.Time{s.reminderAt(l), l.sent.nextResend(), s.fallbackCheckAt(l), s.abandonAt(l), s.foldTimer(l), s.queuedNoticeCheckAt(l), l.address.settledAt} {
 		next = earliest(next, t)
 	}
 	return next
@@ -230,9 +254,12 @@ func (l *Lane) improvedSince() time.Time {
 	return earliest(l.Hold.lapsedAt, l.Recovery.lowSince)
 }
 
-// overdue reports whether an improvement has lasted for resolve_after.
-func (s *step) overdue(l *Lane, since time.Time) bool {
-	return !since.IsZero() && s.due(since.Add(l.Policy.ResolveAfter))
+// patience is how long an improvement must last.
+func (l *Lane) patience() time.Duration {
+	if l.wanted.level == 0 {
+		return l.CloseAfter()
+	}
+	return l.Policy.ResolveAfter
 }
 
 // confirmedAt is the earliest that an improvement which began at since is
@@ -241,7 +268,15 @@ func (s *step) confirmedAt(l *Lane, since time.Time) time.Time {
 	if since.IsZero() || s.env.OnJournal {
 		return time.Time{}
 	}
-	lasted, deferral := since.Add(l.Policy.ResolveAfter), max(l.Policy.ResolveAfter, minDeferral)
+	if l.Open() && (l.wanted.level != 0 || l.Recovery.ending != notification.Expired) {
+		silent, backAt := s.silentSource()
+		if silent != "" {
+			recheck := min(max(l.Policy.ResolveAfter, minHeartbeatRecheck), maxHeartbeatRecheck)
+			return earliest(s.nextPeriod(since, recheck), since.Add(l.Policy.StaleAfter))
+		}
+		since = latest(since, backAt)
+	}
+	lasted, deferral := since.Add(l.patience()), max(l.Policy.ResolveAfter, minDeferral)
 	if !s.due(lasted) {
 		return lasted
 	}
@@ -257,7 +292,9 @@ func (s *step) confirmedAt(l *Lane, since time.Time) time.Time {
 
 // noteDeferral records when an outage first delayed an improvement. It must run last in decide.
 func (s *step) noteDeferral(l *Lane) {
-	if s.env.OnJournal || !s.overdue(l, l.improvedSince()) {
+	since := l.improvedSince()
+	silent, backAt := s.silentSource()
+	if s.env.OnJournal || since.IsZero() || silent != "" || !s.due(latest(since, backAt).Add(l.patience())) {
 		l.Recovery.deferredAt = time.Time{}
 	} else if l.Recovery.deferredAt.IsZero() {
 		l.Recovery.deferredAt = s.now

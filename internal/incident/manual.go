@@ -26,6 +26,9 @@ func (CloseNow) apply(s *step) {
 		}
 	}
 	s.recountChanged()
+	if s.Storm != nil {
+		s.Storm.gathering = false
+	}
 	for i := range s.Lanes {
 		l := &s.Lanes[i]
 		s.retryClosings(l)
@@ -53,6 +56,7 @@ func (Resend) apply(s *step) {
 			if level := s.wantedOf(l.Destination).level; level != 0 && !l.Recovery.lowSince.IsZero() {
 				s.lower(l, level)
 			}
+			l.marks |= markForced // a folded lane goes out as itself
 			s.notify(l, Item{Kind: notification.Remind})
 			s.log(TimelineEntry{cause: causeResent, Destination: l.Destination, Severity: l.Severity})
 		}

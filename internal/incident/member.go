@@ -62,7 +62,12 @@ type member struct {
 	counted countKey
 	newsAt  time.Time
 	detail  string // encoded; a repeat never reads it
-	unknown wire.Unknown
+	// For news_after: the Incident.sequence at which it joined an open lane, and
+	// when it last stopped firing, if it had been named by then.
+	joined    uint64
+	toldUntil time.Time
+	folded    foldedIncident // in a storm
+	unknown   wire.Unknown
 
 	// The rest is not stored.
 	changed   bool // its alerts changed in this step

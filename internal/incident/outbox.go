@@ -31,6 +31,13 @@ type Item struct {
 	// ForOrder says that it repeats what was delivered a minute ago: see keyOrder.
 	ForOrder bool
 
+	// SpreadFrom is the lane's size at its last page, if it has spread.
+	SpreadFrom int
+	// HeldFor is how long a hold kept it back. It is stored only while mayFold.
+	HeldFor time.Duration
+
+	mayFold     bool      // it has yet to be counted towards a storm
+	foldBy      time.Time // when it goes out anyway
 	sequence    uint64
 	key         keyForm
 	since       time.Time // when the episode began
@@ -70,7 +77,7 @@ func (o *Outbox) DueAt() time.Time {
 	if o.Leased() {
 		return o.lease.until
 	}
-	return latest(o.Items[0].At, o.Trouble.RetryAt)
+	return latest(latest(o.Items[0].At, o.Items[0].foldBy), o.Trouble.RetryAt)
 }
 
 // waiting returns the items that no worker holds, which may still be changed.
@@ -116,13 +123,13 @@ func (o *Outbox) hasKey(key keyForm) bool {
 
 // enqueue queues an item about the lane as it stands.
 func (s *step) enqueue(l *Lane, item Item) {
-	item.Severity, item.key = l.Severity, l.key
-	item = s.push(l, item)
-	queued := Queued{Destination: l.Destination, Item: item}
+	item.Severity, item.key, item.mayFold = l.Severity, l.key, s.mayFold(l, &item)
 	if !l.Hold.since.IsZero() && (item.Kind == notification.Open || item.Kind == notification.Escalate) {
-		queued.HeldFor = s.now.Sub(l.Hold.since)
+		item.HeldFor = s.now.Sub(l.Hold.since)
 	}
-	s.out.Queued = append(s.out.Queued, queued)
+	if item = s.push(l, item); !item.mayFold {
+		s.out.Queued = append(s.out.Queued, Queued{l.Destination, item})
+	}
 }
 
 // push adds an item to the outbox, and takes out what it makes pointless.

@@ -35,6 +35,9 @@ func (s *step) followRenames() {
 func (s *step) rename(l *Lane, name string) {
 	old := l.Destination
 	l.Destination = name
+	if s.Storm != nil && s.Storm.destination == old {
+		s.Storm.destination = name
+	}
 	for _, r := range s.routes {
 		if t := r.target(old); t != nil {
 			t.Destination = name
@@ -121,6 +124,10 @@ func (s *step) leaveRemovedDestinations() {
 		m.changed = m.changed || outdated(m.counted.route)
 		for i := range m.alerts {
 			if alert := &m.alerts[i]; alert.firing() && outdated(alert.route) {
+				if s.Storm != nil { // its incidents are routed anew themselves
+					s.clear(m, alert, time.Time{}, s.now)
+					continue
+				}
 				labels := s.detail(m).labelsAs(alert, s.env.Router.SeverityLabel())
 				alert.route, m.changed = s.intern(s.env.Router.Route(labels, alert.level)).id, true
 			}

@@ -112,7 +112,7 @@ func (inc *Incident) Changes(yield func(name string, value []byte) bool) {
 	}
 }
 
-// The positional fields below are frozen. A new field goes in an extend method, at the end of this file.
+// The positional fields below are frozen. A new field goes in record_extension.go.
 
 func (inc *Incident) wire(c *wire.Codec) {
 	c.Times(&inc.FirstSeen, &inc.Since, &inc.HeardAt, &inc.EndedAt, &inc.WakeAt, &inc.latestStart, &inc.sweepAt)
@@ -254,47 +254,3 @@ func (e *TimelineEntry) wire(c *wire.Codec) {
 	wire.String(c, &e.Destination)
 	wire.String(c, &e.Detail)
 }
-
-// The tagged fields of a record. To add one, give it the next free tag of its
-// type, and set it in extendedSample. An earlier release may strip it at any
-// time, from the header or from one member alone, and that must lose no page.
-
-func (inc *Incident) extend(x *wire.Extension) {
-	wire.Each(x, 1, inc.Lanes, (*Lane).extend)
-	wire.Each(x, 2, inc.parked, (*Lane).extend)
-	wire.Each(x, 3, inc.routes, (*route).extend)
-	wire.Each(x, 4, inc.overflow, (*member).extend)
-	wire.Each(x, 5, inc.Losses, (*Loss).extend)
-	wire.Nested(x, 6, &inc.timeline.latest, (*TimelineEntry).extend)
-	x.Bool(7, &inc.detached)
-	x.Rest(&inc.unknown)
-}
-
-func (l *Lane) extend(x *wire.Extension) {
-	wire.Each(x, 1, l.Outbox.Items, (*Item).extend)
-	x.Time(2, &l.Recovery.deferredAt)
-	x.Rest(&l.unknown)
-}
-
-func (it *Item) extend(x *wire.Extension) { x.Rest(&it.unknown) }
-
-func (r *route) extend(x *wire.Extension) {
-	wire.Each(x, 1, r.targets, (*target).extend)
-	x.Rest(&r.unknown)
-}
-
-func (l *target) extend(x *wire.Extension) {
-	wire.Number(x, 1, &l.level)
-	x.Rest(&l.unknown)
-}
-
-func (m *member) extend(x *wire.Extension) {
-	wire.Each(x, 1, m.alerts, (*memberAlert).extend)
-	x.Rest(&m.unknown)
-}
-
-func (alert *memberAlert) extend(x *wire.Extension) { x.Rest(&alert.unknown) }
-
-func (l *Loss) extend(x *wire.Extension) { x.Rest(&l.unknown) }
-
-func (e *TimelineEntry) extend(x *wire.Extension) { x.Rest(&e.unknown) }

@@ -179,14 +179,34 @@ func TestThePositionalFieldsAreThoseOfTheFirstRelease(t *testing.T) {
 // extendedSample has every tagged field set too, and everywhere a field of a later release.
 func extendedSample() *Incident {
 	inc := positionalSample()
-	inc.detached = true
+	inc.detached, inc.clearedFrom = true, []BeatSource{"one", "other"}
+	quiet := func(p *routing.Policy) {
+		p.MaxResolveAfter, p.NewsAfter = 6*time.Hour, 7*time.Hour
+		p.Spread = routing.Spread{Factor: 2.5, MinMembers: 27, Settle: 8 * time.Hour}
+		p.Storm = routing.Storm{After: 28, Window: 9 * time.Hour, Gather: 10 * time.Hour, By: "cluster"}
+	}
+	l := &inc.Lanes[0]
+	quiet(&l.Policy)
+	quiet(&inc.routes[0].targets[0].Policy)
+	l.flap, l.news, l.size, l.Recovery.WaitsFor = flap{at(71), time.Minute}, news{29, 30, at(72), 31}, size{32, at(73)}, "one"
+	l.Fold = Fold{Storm: "fp1:1", since: at(74), stormSent: true, former: []formerStorm{{"fp1:2", notification.Expired}}, revision: 33, unreportedSince: at(75)}
+	inc.Lanes[1].Fold.firing, inc.Lanes[2].Fold.toldElsewhere = true, true
+	item := &l.Outbox.Items[0]
+	item.SpreadFrom, item.mayFold, item.foldBy, item.HeldFor = 34, true, at(76), 2*time.Minute
+	inc.Storm = &Storm{
+		Size: 35, destination: "pager", severity: routing.Error, policy: l.Policy, began: at(77), lastAt: at(78),
+		gathering: true, dispersed: true, peak: 36, level: fewFire, levelSince: at(79), releasing: true,
+	}
+	inc.openings = &openings{"fp1:3", at(80), []countedOpening{{37, at(81), true}}}
+	m := inc.members[0]
+	m.joined, m.toldUntil, m.folded = 38, at(82), foldedIncident{"fp1:4", "rule", "scope", 39, foldLeaving}
 	inc.Lanes[0].Recovery.deferredAt = at(70)
 	inc.routes[0].targets[0].level = routing.Warning
 
 	for i, unknown := range []*wire.Unknown{
 		&inc.unknown, &inc.Lanes[2].unknown, &inc.Lanes[0].Outbox.Items[1].unknown, &inc.parked[0].unknown, &inc.routes[0].unknown,
 		&inc.routes[0].targets[0].unknown, &inc.overflow[0].unknown, &inc.Losses[0].unknown, &inc.timeline.latest.unknown, &inc.timeline.earlier[0].unknown,
-		&inc.members[0].unknown, &inc.members[0].alerts[1].unknown,
+		&inc.Storm.unknown, &l.Fold.unknown, &inc.members[0].unknown, &inc.members[0].alerts[1].unknown,
 	} {
 		*unknown = wire.Unknown([]byte{0xa0, 0x06, byte(i)}) // the number i, under tag 100
 	}

@@ -33,12 +33,15 @@ func (s *step) reminderAt(l *Lane) time.Time {
 	case !l.remindable():
 		return time.Time{}
 	case l.reminder.news:
-		return earliest(l.reminder.reassertAt, s.quietUntil(l))
+		return earliest(l.reminder.reassertAt, s.newsAt(l))
 	}
 	return l.reminder.reassertAt
 }
 
-func (l *Lane) remindable() bool { return l.Open() && l.wanted.active != 0 }
+// A folded lane leaves reminders to its storm, which a journal does not have.
+func (l *Lane) remindable() bool {
+	return l.Open() && l.wanted.active != 0 && (!l.Folded() || l.assumed)
+}
 
 // quietUntil is the earliest time for a reminder.
 func (s *step) quietUntil(l *Lane) time.Time {
@@ -69,7 +72,7 @@ func (l *Lane) affordableAt(triggers int) time.Time {
 // keyed destination is told: there a repeat wakes nobody if the incident is open.
 func (s *step) reassertIfInDoubt(l *Lane) {
 	missedEnd := s.payload.missedEnd && l.marks.has(markNews)
-	returnedLate := l.wanted.level != 0 && s.overdue(l, l.Recovery.ClearSince)
+	returnedLate := l.wanted.level != 0 && !l.Recovery.ClearSince.IsZero() && s.due(l.Recovery.ClearSince.Add(l.Policy.ResolveAfter))
 	if (missedEnd || returnedLate) && l.Open() && s.env.Destinations[l.Destination].Keyed {
 		at := latest(l.Cooldown.Since.Add(l.Policy.MaxHold), l.affordableAt(l.reminder.triggers-spareTriggers))
 		l.reminder.reassertAt = earliest(l.reminder.reassertAt, latest(at, s.now))
@@ -78,7 +81,7 @@ func (s *step) reassertIfInDoubt(l *Lane) {
 
 func (s *step) remind(l *Lane) {
 	// The last known message may say "resolved" by now, and nobody reads a reply to that.
-	if l.assumed && !s.env.Destinations[l.Destination].Keyed {
+	if l.assumed && (l.Folded() || !s.env.Destinations[l.Destination].Keyed) {
 		l.sent.announced, l.sent.receipt = false, ""
 		s.open(l, l.wanted.active, 0)
 		return
@@ -86,6 +89,8 @@ func (s *step) remind(l *Lane) {
 	cause := causeReminded
 	if s.due(l.reminder.reassertAt) {
 		cause = causeReasserted
+	} else if l.news.untold > 0 {
+		cause, l.news.rounds = causeNamedNews, l.news.rounds+1
 	} else if l.reminder.news {
 		cause = causeRemindedOfNews
 	}

@@ -47,6 +47,13 @@ type Outcome struct {
 	// Held names the lanes that began to hold a page back.
 	Held   []string
 	Losses []Loss
+	// Folded names the lanes whose opening a storm has taken.
+	Folded []string
+
+	// Admission answers a CountOpening, Answer a Report, and InStorm an AskForReport.
+	Admission Report
+	Answer    Answer
+	InStorm   bool
 
 	// Job answers a Claim or a Renew. It is nil unless the lease is the caller's.
 	Job *Job
@@ -58,12 +65,11 @@ type Outcome struct {
 	Newer bool
 }
 
-// Queued is a notification that a step decided on.
+// Queued is a notification that is now on its way to a destination. An opening
+// that may be folded is Queued only when it is let go.
 type Queued struct {
 	Destination string
 	Item
-	// HeldFor is how long a cooldown kept it back.
-	HeldFor time.Duration
 }
 
 // Step applies an event and then every timer that is due. It changes inc, and
@@ -123,12 +129,15 @@ func (s *step) schedule() {
 	if s.due(s.sightingLapsesAt()) {
 		s.Sighting = hygiene.Sighting{}
 	}
-	listed := s.Drop.Listed() || s.Sighting.Listed()
+	if s.due(s.openingsLapseAt()) {
+		s.openings = nil
+	}
+	listed := s.Drop.Listed() || s.Sighting.Listed() || s.openings != nil
 	s.gone = !s.Active() && s.FirstSeen.IsZero() && s.stored == 0 && !listed
 	if s.env.OnJournal {
 		return
 	}
-	for _, t := range [...]time.Time{s.sweepAt, s.divertedUntil(), s.sightingLapsesAt()} {
+	for _, t := range [...]time.Time{s.sweepAt, s.divertedUntil(), s.sightingLapsesAt(), s.openingsLapseAt(), s.stormTimer()} {
 		s.WakeAt = earliest(s.WakeAt, t)
 	}
 	s.out.SweepDue = s.out.SweepDue || s.due(s.sweepAt)
@@ -144,7 +153,8 @@ func (s *step) forgetAt() time.Time {
 	if s.env.Replay || s.detached {
 		cooled := s.EndedAt
 		for i := range s.Lanes {
-			cooled = latest(cooled, s.Lanes[i].Cooldown.Until)
+			l := &s.Lanes[i]
+			cooled = latest(latest(cooled, l.Cooldown.Until), l.flap.clearAt.Add(l.Policy.MaxResolveAfter+time.Millisecond))
 		}
 		at = earliest(at, cooled)
 	}

@@ -76,6 +76,16 @@ const (
 	causeDiverted
 	causeResent
 	causeDamaged
+	causeFlapping
+	causeNamedNews
+	causeSpread
+	causeHeartbeatMissing
+	causeFolded
+	causeAlone
+	causeSurvived
+	causeStormLost
+	causeGathering
+	causeReleasing
 )
 
 var sentences = map[cause]struct{ event, reason string }{
@@ -114,6 +124,16 @@ var sentences = map[cause]struct{ event, reason string }{
 	causeDiverted:           {"diverted", "Routed to {detail} instead of {destination}, because the audit has flagged it."},
 	causeResent:             {"reminded", "Sent to {destination} again, as someone asked."},
 	causeDamaged:            {"damaged", "Started afresh, because the stored record was damaged ({detail}). What still fires is announced at its next repeat. What has cleared must be closed by hand."},
+	causeFlapping:           {"flapping", "It has come back soon after closing, so at {destination} it must now stay clear for {detail} before it closes."},
+	causeNamedNews:          {"reminded", "Reminded {destination}: alerts that nobody was told of still fire after news_after."},
+	causeSpread:             {"escalated", "Paged {destination} again: it has spread from {detail} alerts."},
+	causeHeartbeatMissing:   {"recovering", "Not closing at {destination}: the heartbeat of {detail} is missing, so its alerts may only seem to have cleared."},
+	causeFolded:             {"folded", "Not sent to {destination} on its own: it is part of the storm {detail}."},
+	causeAlone:              {"opened", "Sent to {destination} as itself: no other incident joined its storm."},
+	causeSurvived:           {"opened", "Opened at {destination} afresh: it still fires after most of the storm {detail} has cleared."},
+	causeStormLost:          {"opened", "Opened at {destination} afresh: the storm {detail} no longer counts it."},
+	causeGathering:          {"held", "Gathering incidents for {destination} until {until}, to announce them as one."},
+	causeReleasing:          {"dispersed", "Few of its incidents still fire, so those are announced at {destination} on their own."},
 	causeRenamed:            {"renamed", "{detail} is now called {destination}."},
 }
 

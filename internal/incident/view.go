@@ -52,6 +52,15 @@ func (inc *Incident) Notification(job *Job, env *Env) notification.Notification 
 		Overflow:    inc.Overflow(),
 		Plain:       job.plain,
 	}
+	n.SpreadFrom = job.SpreadFrom
+	if l := inc.Lane(job.Destination); l != nil && job.Kind != notification.Close {
+		if n.MissingHeartbeat = string(l.Recovery.WaitsFor); l.Flapping() {
+			n.FlapWait = l.CloseAfter()
+		}
+	}
+	if inc.Storm != nil {
+		n.StormSize = max(inc.Storm.Size, 1)
+	}
 	n.FirstSeenKind, _, _ = SplitSightingKey(inc.Fingerprint)
 	if job.Kind == notification.Notice {
 		n.Key = fmt.Sprintf("%s:notice:%d", inc.Fingerprint, job.At.UnixMilli())
@@ -113,6 +122,11 @@ func (inc *Incident) views(env *Env, newsSince time.Time, include func(*member) 
 			SilenceURL:   d.silenceURL,
 			Muted:        top.firing() && top.muted,
 			New:          !newsSince.IsZero() && m.newsAt.After(newsSince),
+		}
+		if f := m.folded; f.fingerprint != "" {
+			views[i].Folded = notification.Folded{
+				Fingerprint: f.fingerprint, Rule: f.rule, Scope: f.scope, Recovering: top.firing() && f.state == foldRecovering, Left: f.state.departed(),
+			}
 		}
 		if !top.firing() {
 			views[i].EndsAt = cmp.Or(top.endsAt, top.clearedAt)

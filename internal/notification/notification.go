@@ -3,6 +3,8 @@
 package notification
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/prometheus/common/model"
@@ -49,9 +51,11 @@ const (
 	ClosedByHand
 	// Duplicate means that it was announced twice, and the other copy goes on.
 	Duplicate
+	// Dispersed means that a storm is over, and some of its incidents go on by themselves.
+	Dispersed
 )
 
-var endingNames = [...]string{Resolved: "resolved", Expired: "expired", Escalated: "escalated", ClosedByHand: "closed_by_hand", Duplicate: "duplicate"}
+var endingNames = [...]string{Resolved: "resolved", Expired: "expired", Escalated: "escalated", ClosedByHand: "closed_by_hand", Duplicate: "duplicate", Dispersed: "dispersed"}
 
 func (e Ending) String() string { return nameOf(endingNames[:], e) }
 
@@ -92,6 +96,16 @@ type Notification struct {
 	// waited, and says how.
 	Over Ending
 
+	// SpreadFrom is the number of members at the last page, if this pages because they have multiplied.
+	SpreadFrom int
+	// FlapWait is how long it must stay clear before it closes, if flapping has lengthened that.
+	FlapWait time.Duration
+	// MissingHeartbeat names the source whose silence keeps it from closing, if one does.
+	MissingHeartbeat string
+	// StormSize is the number of incidents, if this is a storm. Each Alert is then one of
+	// them, and an outage may leave some out.
+	StormSize int
+
 	// Note is a sentence of alertgate's own, shown right under the first line:
 	// what a Notice is about, or why a fallback is told. It may quote alert text.
 	Note string
@@ -119,6 +133,19 @@ type Alert struct {
 	SilenceURL   string // Grafana's own link, if it gave one
 	Muted        bool   // silenced or inhibited
 	New          bool   // news since the destination was last notified
+	// Folded is set in a storm.
+	Folded Folded
+}
+
+// Folded is an incident in a storm.
+type Folded struct {
+	Fingerprint fingerprint.Fingerprint
+	// Rule is the first field of its fingerprint, and Scope the others.
+	Rule, Scope string
+	// Recovering says that it has cleared or is muted, and has yet to close.
+	Recovering bool
+	// Left says that it has been announced on its own, or is about to be.
+	Left bool
 }
 
 // Firing reports whether the alert has not cleared.
@@ -147,4 +174,38 @@ type Traits struct {
 	Edits bool
 	// Feed: it is a stream of messages, in which nothing stays open.
 	Feed bool
+}
+
+// CountFiring returns how many of the alerts fire. They come first.
+func (n *Notification) CountFiring() int {
+	if i := slices.IndexFunc(n.Alerts, func(a Alert) bool { return !a.Firing() }); i >= 0 {
+		return i
+	}
+	return len(n.Alerts)
+}
+
+// Subjects returns the alerts that it is about: those that fire, or all if none does.
+func (n *Notification) Subjects() []Alert {
+	if firing := n.CountFiring(); firing > 0 {
+		return n.Alerts[:firing]
+	}
+	return n.Alerts
+}
+
+// SharedLabels returns the labels that all the Subjects have.
+func (n *Notification) SharedLabels() model.LabelSet {
+	return Common(n.Subjects(), func(a Alert) model.LabelSet { return a.Labels })
+}
+
+// Common returns the labels or annotations that all the alerts have.
+func Common(alerts []Alert, setOf func(Alert) model.LabelSet) model.LabelSet {
+	if len(alerts) == 0 {
+		return nil
+	}
+	shared := maps.Clone(setOf(alerts[0]))
+	for _, a := range alerts[1:] {
+		set := setOf(a)
+		maps.DeleteFunc(shared, func(name model.LabelName, value model.LabelValue) bool { return set[name] != value })
+	}
+	return shared
 }

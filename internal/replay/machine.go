@@ -61,6 +61,9 @@ func (m *Machine) Feed(ctx context.Context, at time.Time, payload *receiver.Payl
 		return nil, err
 	}
 	verdicts, err := m.Engine.Gate.Ingest(ctx, payload)
+	if err == nil {
+		err = m.Engine.Storms.RunOnce(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -97,6 +98,59 @@ func (x *Extension) Time(tag Tag, t *time.Time) {
 	if Number(x, tag, &millis); x.c.reading {
 		*t = fromMillis(millis)
 	}
+}
+
+// Duration handles a length of time to the millisecond.
+func (x *Extension) Duration(tag Tag, d *time.Duration) {
+	millis := d.Milliseconds()
+	if Number(x, tag, &millis); x.c.reading {
+		*d = time.Duration(millis) * time.Millisecond
+	}
+}
+
+// Float handles a fraction.
+func (x *Extension) Float(tag Tag, v *float64) {
+	bits := math.Float64bits(*v)
+	if Number(x, tag, &bits); x.c.reading {
+		*v = math.Float64frombits(bits)
+	}
+}
+
+// Text handles any string.
+func Text[T ~string](x *Extension, tag Tag, v *T) {
+	if x.c.reading {
+		if f, ok := x.take(tag, protowire.BytesType); ok {
+			*v = T(f.bytes)
+		}
+	} else if *v != "" {
+		x.c.out = protowire.AppendString(protowire.AppendTag(x.c.out, tag, protowire.BytesType), string(*v))
+	}
+}
+
+// List handles a list that exists in the extension alone.
+func List[T any](x *Extension, tag Tag, list *[]T, fields func(*T, *Extension)) {
+	for x.has(tag) {
+		var element T
+		nest(x, tag, &element, fields)
+		*list = append(*list, element)
+	}
+	for i := 0; !x.c.reading && i < len(*list); i++ {
+		nest(x, tag, &(*list)[i], fields)
+	}
+}
+
+// Optional handles a value that few records have.
+func Optional[T any](x *Extension, tag Tag, v **T, fields func(*T, *Extension)) {
+	if x.has(tag) {
+		*v = new(T)
+	}
+	if *v != nil {
+		nest(x, tag, *v, fields)
+	}
+}
+
+func (x *Extension) has(tag Tag) bool {
+	return slices.ContainsFunc(x.unread, func(f field) bool { return f.tag == tag && f.kind == protowire.BytesType })
 }
 
 // Nested handles the extension of a value inside this one.

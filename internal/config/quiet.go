@@ -1,0 +1,76 @@
+package config
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/alertgate/alertgate/internal/strictyaml"
+	"github.com/alertgate/alertgate/routing"
+)
+
+// What spread: {} and storm: {} give.
+var (
+	DefaultSpread = routing.Spread{Factor: 5, MinMembers: 10, Settle: 5 * time.Minute}
+	DefaultStorm  = routing.Storm{After: 2, Window: 5 * time.Minute, Gather: 30 * time.Second}
+)
+
+// maxStormAfter bounds the record that counts openings.
+const maxStormAfter = 1000
+
+func readNewsAfter(v strictyaml.Value, inherited time.Duration) time.Duration {
+	wait := v.Duration(inherited)
+	if v.Present() && wait == 0 {
+		v.Errorf("must be more than 0s, or each new alert would be a notification; try 5m")
+	}
+	return wait
+}
+
+// readSwitch reads a section that false turns off. Keys that it leaves out are
+// inherited or, if it was off, take their defaults.
+func readSwitch[T comparable](v strictyaml.Value, inherited, defaults T, read func(*strictyaml.Block, *T)) (settings T) {
+	switch {
+	case !v.Present():
+		return inherited
+	case v.Is(yaml.ScalarNode) && !v.Boolean():
+		return settings
+	}
+	if settings = cmp.Or(inherited, defaults); !v.Is(yaml.ScalarNode) {
+		b := v.Block()
+		read(b, &settings)
+		b.RefuseUnknown()
+	}
+	return settings
+}
+
+func readSpread(v strictyaml.Value, inherited routing.Spread) routing.Spread {
+	return readSwitch(v, inherited, DefaultSpread, func(b *strictyaml.Block, s *routing.Spread) {
+		if s.Factor = b.Get("factor").Number(s.Factor); s.Factor <= 1 {
+			b.Get("factor").Errorf("must be more than 1; write spread: false to turn it off")
+		}
+		s.MinMembers, s.Settle = b.Get("min_members").PositiveInt(s.MinMembers), b.Get("settle").Duration(s.Settle)
+	})
+}
+
+func readStorm(v strictyaml.Value, inherited routing.Storm) routing.Storm {
+	return readSwitch(v, inherited, DefaultStorm, func(b *strictyaml.Block, s *routing.Storm) {
+		if s.After = b.Get("after").PositiveInt(s.After); s.After > maxStormAfter {
+			b.Get("after").Errorf("must be %d at most; write storm: false to turn it off", maxStormAfter)
+		}
+		s.Window, s.Gather = b.Get("window").PositiveDuration(s.Window), b.Get("gather").PositiveDuration(s.Gather)
+		if by := b.Get("by"); by.Present() {
+			s.By = readLabelList(by)
+		}
+	})
+}
+
+func readLabelList(list strictyaml.Value) routing.LabelList {
+	var names []string
+	for _, item := range list.Items() {
+		names = append(names, item.Name(""))
+	}
+	slices.Sort(names)
+	return routing.NewLabelList(slices.Compact(names)...)
+}

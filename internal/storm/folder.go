@@ -1,0 +1,194 @@
+// Package storm carries the messages of folding between incidents, the counts of
+// their openings, and storms. Package incident decides; its fold.go has the protocol.
+package storm
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/ledger"
+	"github.com/alertgate/alertgate/internal/notification"
+)
+
+const (
+	batchSize = 256
+	// maxCounts allows for a storm that refuses, and for its successor filling up.
+	maxCounts = 3
+)
+
+// Folder works on the incidents that this replica has changed. What a replica leaves
+// unfinished has a timer, which shows it to the others.
+type Folder struct {
+	ledger  *ledger.Ledger
+	waiting *queue
+	folded  *prometheus.CounterVec
+	storms  prometheus.Counter
+}
+
+// NewFolder watches a ledger that is not yet in use.
+func NewFolder(l *ledger.Ledger, reg prometheus.Registerer) *Folder {
+	with := promauto.With(reg)
+	f := &Folder{
+		ledger: l, waiting: newQueue(),
+		folded: with.NewCounterVec(prometheus.CounterOpts{
+			Name: "alertgate_folded_total", Help: "Openings that a storm took in their place.",
+		}, []string{"destination"}),
+		storms: with.NewCounter(prometheus.CounterOpts{Name: "alertgate_storms_total", Help: "Storms announced, once for each destination."}),
+	}
+	l.Watch(f.notice)
+	return f
+}
+
+func (f *Folder) notice(change *ledger.Change) {
+	inc := change.Incident
+	for i := range change.Steps {
+		for _, destination := range change.Steps[i].Folded {
+			f.folded.WithLabelValues(destination).Inc()
+		}
+		for _, queued := range change.Steps[i].Queued {
+			if inc.Storm != nil && queued.Kind == notification.Open {
+				f.storms.Inc()
+			}
+		}
+	}
+	if work := inc.FoldWork(); work != incident.NoFoldWork && !inc.Gone() {
+		f.waiting.add(inc.FoldGroup(), ledger.Lookup{Fingerprint: inc.Fingerprint, Needs: incident.Needs{All: work == incident.ReadMembers}})
+	}
+}
+
+// Run folds until ctx ends.
+func (f *Folder) Run(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-f.waiting.added:
+			_ = f.RunOnce(ctx) // the ledger reports a failing store, and the timers bring the work back
+		}
+	}
+}
+
+// Waiting reports whether RunOnce has anything to do.
+func (f *Folder) Waiting() bool {
+	f.waiting.mu.Lock()
+	defer f.waiting.mu.Unlock()
+	return len(f.waiting.turns) > 0
+}
+
+// RunOnce works until nothing is waiting.
+func (f *Folder) RunOnce(ctx context.Context) error {
+	var failed error
+	for batch := f.waiting.take(batchSize); len(batch) > 0 && ctx.Err() == nil; batch = f.waiting.take(batchSize) {
+		failed = cmp.Or(failed, f.fold(ctx, batch))
+	}
+	return failed
+}
+
+func (f *Folder) fold(ctx context.Context, batch []ledger.Lookup) error {
+	incidents, err := f.ledger.Read(ctx, batch...)
+	if err != nil {
+		return err
+	}
+	var reports []incident.Report
+	var openings []incident.CountOpening
+	for i, inc := range incidents {
+		reports = append(reports, inc.Reports()...)
+		// If its members were not read, the change that needs them is still to be noticed.
+		if batch[i].All {
+			openings = append(openings, inc.Openings(f.ledger.Env())...)
+			absent, err := f.release(ctx, inc)
+			if err != nil {
+				return err
+			}
+			reports = append(reports, absent...)
+		}
+	}
+	answers, err := f.report(ctx, reports)
+	if err != nil {
+		return err
+	}
+	admissions, err := f.admit(ctx, openings)
+	if err != nil {
+		return err
+	}
+	_, err = apply(ctx, f.ledger, append(answers, admissions...), func(a incident.Answered) fingerprint.Fingerprint { return a.Report.Incident })
+	return err
+}
+
+// release has the incidents that are to leave a storm report to it, since the answer tells
+// them so. It returns reports in the name of those that have been lost.
+func (f *Folder) release(ctx context.Context, storm *incident.Incident) (absent []incident.Report, err error) {
+	var ops []ledger.Op
+	for _, fp := range storm.Released() {
+		ops = append(ops, ledger.Op{Fingerprint: fp, Event: incident.AskForReport{Storm: storm.Fingerprint}})
+	}
+	now := f.ledger.Now()
+	outcomes, err := f.ledger.Apply(ctx, ops...)
+	if err != nil {
+		return nil, err
+	}
+	for i := range outcomes {
+		if !outcomes[i].InStorm {
+			absent = append(absent, incident.Absent(storm.Fingerprint, ops[i].Fingerprint, now))
+		}
+	}
+	return absent, nil
+}
+
+func (f *Folder) report(ctx context.Context, reports []incident.Report) ([]incident.Answered, error) {
+	outcomes, err := apply(ctx, f.ledger, reports, func(r incident.Report) fingerprint.Fingerprint { return r.Storm })
+	if err != nil {
+		return nil, err
+	}
+	answers := make([]incident.Answered, len(reports))
+	for i := range reports {
+		answers[i] = incident.Answered{Report: reports[i], Answer: outcomes[i].Answer}
+	}
+	return answers, nil
+}
+
+// admit counts openings, and offers storms those that are too many.
+func (f *Folder) admit(ctx context.Context, openings []incident.CountOpening) (settled []incident.Answered, err error) {
+	for attempt := 1; len(openings) > 0; attempt++ {
+		counted, err := apply(ctx, f.ledger, openings, func(o incident.CountOpening) fingerprint.Fingerprint { return o.Counter })
+		if err != nil {
+			return nil, err
+		}
+		var offered []incident.CountOpening
+		var admissions []incident.Report
+		for i, o := range openings {
+			if admission := counted[i].Admission; admission.Storm == "" {
+				settled = append(settled, incident.Answered{Report: o.Report, Answer: incident.NotInStorm})
+			} else {
+				o.RefusedBy = admission.Storm
+				offered, admissions = append(offered, o), append(admissions, admission)
+			}
+		}
+		answers, err := f.report(ctx, admissions)
+		if err != nil {
+			return nil, err
+		}
+		openings = nil
+		for i, answer := range answers {
+			if answer.Answer == incident.Refused && attempt < maxCounts {
+				openings = append(openings, offered[i])
+			} else {
+				settled = append(settled, answer)
+			}
+		}
+	}
+	return settled, nil
+}
+
+func apply[E incident.Event](ctx context.Context, l *ledger.Ledger, events []E, record func(E) fingerprint.Fingerprint) ([]incident.Outcome, error) {
+	ops := make([]ledger.Op, len(events))
+	for i, event := range events {
+		ops[i] = ledger.Op{Fingerprint: record(event), Event: event}
+	}
+	return l.Apply(ctx, ops...)
+}
