@@ -29,6 +29,7 @@ type Config struct {
 	Auth          Auth
 	Alertmanagers []Alertmanager
 	Hygiene       hygiene.Rules
+	Heartbeats    []Heartbeat
 	// Implicit says that the file declares no destinations, so all goes to the log.
 	Implicit bool
 	// Warnings are about settings that are legal but risky, each with file and line.
@@ -82,10 +83,12 @@ func readConfig(root strictyaml.Value) *Config {
 	implicit := len(destinations.list) == 0
 	routes.Root = readRootRoute(b.Get("route"), destinations)
 	rules := readHygiene(b, destinations)
+	heartbeats := readHeartbeats(b.Get("heartbeats"), routes.Root, destinations)
 	destinations.warnOfRisks()
 
 	cfg := &Config{
 		Hygiene:       rules,
+		Heartbeats:    heartbeats,
 		Implicit:      implicit,
 		Store:         readStore(b.Get("store"), longestCooldown(routes.Root)),
 		Limits:        readLimits(b.Get("limits")),
