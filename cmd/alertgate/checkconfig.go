@@ -11,6 +11,7 @@ import (
 
 	"github.com/alertgate/alertgate/internal/alertmanager"
 	"github.com/alertgate/alertgate/internal/config"
+	"github.com/alertgate/alertgate/internal/configtest"
 	"github.com/alertgate/alertgate/internal/delivery"
 )
 
@@ -44,4 +45,17 @@ func checkConfig(file string, stdout io.Writer) error {
 	}
 	fmt.Fprintf(stdout, "%s: OK\n", file)
 	return nil
+}
+
+func testCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
+	cmd := cli.Command("test", "Run unit tests of a configuration on a virtual clock. Sends nothing.")
+	files := cmd.Arg("file", "Test files.").Required().Strings()
+
+	return cmd, func(ctx context.Context, stdout, _ io.Writer) error {
+		var failures []error
+		for _, file := range *files {
+			failures = append(failures, configtest.Run(ctx, file, stdout))
+		}
+		return errors.Join(failures...)
+	}
 }

@@ -3,9 +3,19 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"io"
+	"net/url"
+	"strings"
+	"time"
 
 	"github.com/alecthomas/kingpin/v2"
+	"github.com/prometheus/alertmanager/pkg/labels"
+	"github.com/prometheus/client_golang/api"
+	v1 "github.com/prometheus/client_golang/api/prometheus/v1"
+	commoncfg "github.com/prometheus/common/config"
+	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/history"
@@ -53,4 +63,110 @@ func replayWith(ctx context.Context, source history.Source, file, against string
 		return nil, err
 	}
 	return replay.RunAgainst(ctx, source, cfg, baseline)
+}
+
+// historyFlags declares where past alerts come from. The function that it
+// returns is called after parsing; warnings and progress go to stderr.
+func historyFlags(cmd *kingpin.CmdClause) func(stderr io.Writer) (history.Source, error) {
+	paths := cmd.Arg("history", "Files of JSON Lines, plain or gzipped, or directories of them, as --record.dir writes.").Strings()
+	var p prometheusFlags
+	cmd.Flag("prometheus.url", "Read the ALERTS series of this Prometheus instead of files.").PlaceHolder("URL").StringVar(&p.url)
+	cmd.Flag("prometheus.start", "Start of the range: an RFC 3339 time, a date in UTC, or how long ago.").Default("7d").StringVar(&p.start)
+	cmd.Flag("prometheus.end", "End of the range, in the same forms.").Default("now").StringVar(&p.end)
+	cmd.Flag("prometheus.step", "Resolution. An alert that fires for less may be missed.").Default("1m").SetValue(&p.step)
+	cmd.Flag("prometheus.repeat-interval", "How often a firing alert is repeated. Keep it below stale_after.").Default("1h").SetValue(&p.repeat)
+	cmd.Flag("prometheus.selector", `Read only these alerts, such as {team="payments"}.`).PlaceHolder("MATCHERS").StringVar(&p.selector)
+	cmd.Flag("prometheus.external-label", "Add or override an external label; an empty value removes it. Repeatable.").PlaceHolder("NAME=VALUE").StringsVar(&p.external)
+	cmd.Flag("prometheus.http-config.file", "Credentials, TLS and headers, in the format of Prometheus's http_config.").PlaceHolder("FILE").StringVar(&p.httpConfigFile)
+
+	return func(stderr io.Writer) (history.Source, error) {
+		switch {
+		case len(*paths) > 0 && p.url != "":
+			return nil, errors.New("give history files or --prometheus.url, not both")
+		case len(*paths) > 0:
+			return history.Files(*paths, history.NewConsole(stderr)), nil
+		case p.url == "":
+			return nil, errors.New("no history: give files, a directory, or --prometheus.url")
+		}
+		prometheus, err := p.parse(time.Now())
+		if err != nil {
+			return nil, err
+		}
+		return prometheus.Source(history.NewConsole(stderr)), nil
+	}
+}
+
+type prometheusFlags struct {
+	url, start, end, selector, httpConfigFile string
+	step, repeat                              model.Duration
+	external                                  []string
+}
+
+func (f *prometheusFlags) parse(now time.Time) (p history.Prometheus, err error) {
+	p.Step, p.RepeatInterval = time.Duration(f.step), time.Duration(f.repeat)
+	if p.Step < time.Second || p.RepeatInterval < time.Second {
+		return p, errors.New("--prometheus.step and --prometheus.repeat-interval must be at least 1s")
+	}
+	if p.Start, err = parseMoment(f.start, now); err != nil {
+		return p, fmt.Errorf("--prometheus.start: %w", err)
+	}
+	if p.End, err = parseMoment(f.end, now); err != nil {
+		return p, fmt.Errorf("--prometheus.end: %w", err)
+	}
+	if p.End.After(now) {
+		p.End = now // or all that fires would seem to resolve
+	}
+	if !p.Start.Before(p.End) {
+		return p, errors.New("--prometheus.start must be in the past, and before --prometheus.end")
+	}
+	if p.Selector, err = labels.ParseMatchers(strings.TrimSpace(f.selector)); err != nil {
+		return p, fmt.Errorf("--prometheus.selector: %w", err)
+	}
+	p.ExternalLabels = model.LabelSet{}
+	for _, pair := range f.external {
+		name, value, ok := strings.Cut(pair, "=")
+		if !ok || name == "" {
+			return p, fmt.Errorf("--prometheus.external-label: want NAME=VALUE, not %q", pair)
+		}
+		p.ExternalLabels[model.LabelName(name)] = model.LabelValue(value)
+	}
+	p.API, err = f.client()
+	return p, err
+}
+
+func (f *prometheusFlags) client() (v1.API, error) {
+	if u, err := url.Parse(f.url); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, errors.New("--prometheus.url: want a URL such as http://localhost:9090")
+	}
+	httpConfig := &commoncfg.DefaultHTTPClientConfig
+	if f.httpConfigFile != "" {
+		var err error
+		if httpConfig, _, err = commoncfg.LoadHTTPConfigFile(f.httpConfigFile); err != nil {
+			return nil, fmt.Errorf("--prometheus.http-config.file: %w", err)
+		}
+	}
+	httpClient, err := commoncfg.NewClientFromConfig(*httpConfig, "prometheus")
+	if err != nil {
+		return nil, fmt.Errorf("--prometheus.http-config.file: %w", err)
+	}
+	client, err := api.NewClient(api.Config{Address: f.url, Client: httpClient})
+	if err != nil {
+		return nil, fmt.Errorf("--prometheus.url: %w", err)
+	}
+	return v1.NewAPI(client), nil
+}
+
+func parseMoment(text string, now time.Time) (time.Time, error) {
+	if strings.EqualFold(text, "now") {
+		return now, nil
+	}
+	if ago, err := model.ParseDuration(text); err == nil {
+		return now.Add(-time.Duration(ago)), nil
+	}
+	for _, layout := range []string{time.RFC3339, time.DateOnly} {
+		if t, err := time.Parse(layout, text); err == nil {
+			return t, nil
+		}
+	}
+	return time.Time{}, fmt.Errorf("want a time such as 2026-01-31T09:00:00Z, 2026-01-31 or 14d, not %q", text)
 }

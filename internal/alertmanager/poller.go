@@ -4,17 +4,19 @@ package alertmanager
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"reflect"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/alertgate/alertgate/internal/engine"
-
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/alertgate/alertgate/internal/engine"
 	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/ledger"
 )
 
 // Poller runs on every replica. Their findings commute, so none leads.
@@ -152,4 +154,90 @@ func (p *Poller) reviewChanges(ctx context.Context, plan *Plan, b *board) {
 			p.logger.Warn("Could not check every incident against the Alertmanagers; the next poll tries again", "err", err)
 		}
 	}
+}
+
+var errSuspended = errors.New("the store is away, or the severity label has changed")
+
+// review reads every active incident, and writes those that the listings change.
+// During an outage it does nothing.
+func (p *Poller) review(ctx context.Context, plan *Plan, listings []incident.Listing) error {
+	if !p.engine.Failover.StoreUp() {
+		return nil
+	}
+	return p.engine.UpdateActive(ctx, func(incidents []*incident.Incident) ([]ledger.Op, error) {
+		env := p.engine.Rules.Env()
+		if !p.engine.Failover.StoreUp() || env.Router.SeverityLabel() != plan.severityLabel {
+			return nil, errSuspended
+		}
+		var ops []ledger.Op
+		for _, inc := range incidents {
+			if event := inc.PollChanges(listings, env, time.Now()); len(event.Members) > 0 {
+				ops = append(ops, ledger.Op{Fingerprint: inc.Fingerprint, Event: event})
+			}
+		}
+		return ops, nil
+	})
+}
+
+const peerLabel = "alertmanager"
+
+// result is how the poll of one peer went.
+type result string
+
+const (
+	resultOK       result = "ok"
+	resultStarting result = "starting"
+	resultFailed   result = "failed"
+)
+
+type metrics struct {
+	polls       *prometheus.CounterVec
+	lastSuccess *prometheus.GaugeVec
+}
+
+func newMetrics(reg prometheus.Registerer) metrics {
+	return metrics{
+		polls: promauto.With(reg).NewCounterVec(prometheus.CounterOpts{
+			Name: "alertgate_alertmanager_polls_total",
+			Help: "Polls of an Alertmanager. One that is starting has answered, but has not been up for min_uptime.",
+		}, []string{peerLabel, "result"}),
+		lastSuccess: promauto.With(reg).NewGaugeVec(prometheus.GaugeOpts{
+			Name: "alertgate_alertmanager_last_success_timestamp_seconds",
+			Help: "When an Alertmanager last answered a poll, or 0.",
+		}, []string{peerLabel}),
+	}
+}
+
+// follow drops the series of peers that are gone, and creates the others at zero.
+func (m metrics) follow(old, plan *Plan) {
+	names := plan.peerNames()
+	for _, name := range old.peerNames() {
+		if !slices.Contains(names, name) {
+			m.polls.DeletePartialMatch(prometheus.Labels{peerLabel: name})
+			m.lastSuccess.DeleteLabelValues(name)
+		}
+	}
+	for _, name := range names {
+		m.lastSuccess.WithLabelValues(name)
+		for _, r := range []result{resultOK, resultStarting, resultFailed} {
+			m.polls.WithLabelValues(name, string(r))
+		}
+	}
+}
+
+func (m metrics) observe(p peer, r result) {
+	m.polls.WithLabelValues(p.name, string(r)).Inc()
+	if r != resultFailed {
+		m.lastSuccess.WithLabelValues(p.name).SetToCurrentTime()
+	}
+}
+
+func (p *Plan) peerNames() []string {
+	var names []string
+	for _, c := range p.clusters {
+		for _, peer := range c.peers {
+			names = append(names, peer.name)
+		}
+	}
+	return names
 }

@@ -5,10 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"net"
 	"net/http"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -145,4 +147,120 @@ func transportFailure(ctx context.Context, err error, secrets []string) *Failure
 		return &Failure{Reason: Timeout, Detail: detail("no answer in time: "+err.Error(), secrets)}
 	}
 	return &Failure{Reason: Network, Detail: detail(err.Error(), secrets)}
+}
+
+const maxRedirects = 5
+
+// pool is an HTTP client whose connections can all be closed.
+// CloseIdleConnections is not enough: it spares an HTTP/2 connection for as
+// long as any request, even a cancelled one, is still on it.
+type pool struct {
+	http     *http.Client
+	requests sync.WaitGroup
+	hangUp   context.CancelFunc
+}
+
+func newPool(name string, cfg commoncfg.HTTPClientConfig) (*pool, error) {
+	lifetime, hangUp := context.WithCancel(context.Background())
+	dial := func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := new(net.Dialer).DialContext(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		return &pooledConn{Conn: conn, leave: context.AfterFunc(lifetime, func() { _ = conn.Close() })}, nil
+	}
+	client, err := commoncfg.NewClientFromConfig(cfg, name, commoncfg.WithDialContextFunc(dial))
+	if err != nil {
+		hangUp()
+		return nil, err
+	}
+	if cfg.FollowRedirects {
+		client.CheckRedirect = followOnlyPosts
+	}
+	return &pool{http: client, hangUp: hangUp}, nil
+}
+
+// close hangs up once the requests under way have ended. No more may start.
+func (p *pool) close() {
+	p.requests.Wait()
+	p.hangUp()
+}
+
+// followOnlyPosts takes 307 and 308. The other redirects would drop the body,
+// and the answer to a GET would be mistaken for a delivery.
+func followOnlyPosts(next *http.Request, via []*http.Request) error {
+	if next.Method != http.MethodPost || len(via) > maxRedirects {
+		return http.ErrUseLastResponse
+	}
+	next.Header.Del("Referer") // the first URL may be a credential
+	return nil
+}
+
+// pooledConn lets its pool forget it when the transport closes it.
+type pooledConn struct {
+	net.Conn
+	leave func() bool
+}
+
+func (c *pooledConn) Close() error {
+	c.leave()
+	return c.Conn.Close()
+}
+
+// maxRetryAfter keeps one mistaken header from silencing a destination for days.
+const maxRetryAfter = time.Hour
+
+// Response is a provider's answer.
+type Response struct {
+	Status int
+	Body   []byte // may quote secrets: report it through Failure only
+
+	header  http.Header
+	secrets []string
+}
+
+// OK reports whether the status is 2xx.
+func (r *Response) OK() bool { return r.Status/100 == 2 }
+
+// Reason classifies a response that did not deliver, by its status alone.
+func (r *Response) Reason() Reason {
+	switch r.Status {
+	case http.StatusTooManyRequests:
+		return RateLimited
+	case http.StatusRequestTimeout:
+		return Timeout
+	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity:
+		return Content
+	case http.StatusConflict, http.StatusTooEarly:
+		return ServerError
+	}
+	if r.Status >= 300 && r.Status < 500 {
+		return Credential // the URL or its credential is wrong; another message would fare no better
+	}
+	return ServerError
+}
+
+// Failure reports the response as a failed attempt.
+func (r *Response) Failure(reason Reason) *Failure {
+	text := fmt.Sprintf("HTTP %d %s", r.Status, r.Body)
+	if r.Status/100 == 3 {
+		text = fmt.Sprintf("HTTP %d: redirect not followed; configure the final URL", r.Status)
+	}
+	return &Failure{Reason: reason, Detail: detail(text, r.secrets), RetryAfter: retryAfter(r.header, time.Now())}
+}
+
+// retryAfter reads seconds or a date, the latter by the server's own clock if it tells it.
+func retryAfter(header http.Header, now time.Time) time.Duration {
+	value := header.Get("Retry-After")
+	if seconds, err := strconv.ParseUint(value, 10, 64); err == nil {
+		return time.Duration(min(seconds, uint64(maxRetryAfter/time.Second))) * time.Second
+	}
+	until, err := http.ParseTime(value)
+	if err != nil {
+		return 0
+	}
+	if date, err := http.ParseTime(header.Get("Date")); err == nil {
+		now = date
+	}
+	return min(max(until.Sub(now), 0), maxRetryAfter)
 }

@@ -18,7 +18,10 @@ import (
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/failover"
+	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/inforce"
+	"github.com/alertgate/alertgate/internal/ledger"
+	"github.com/alertgate/alertgate/internal/store"
 )
 
 // Tracker is safe for concurrent use.
@@ -123,4 +126,131 @@ func (t *Tracker) RunOnce(ctx context.Context) error {
 		}
 	})
 	return nil
+}
+
+// Reconcile shows the incidents the configuration in force, if that has changed,
+// so that a lane whose destination was renamed, re-keyed or removed does not
+// wait for the next webhook.
+func (t *Tracker) Reconcile(ctx context.Context) error {
+	if !t.unreconciled.Swap(false) {
+		return nil
+	}
+	err := t.reconcile(ctx)
+	if err != nil {
+		t.unreconciled.Store(true)
+	}
+	return err
+}
+
+func (t *Tracker) reconcile(ctx context.Context) error {
+	if err := t.RunOnce(ctx); err != nil {
+		return err
+	}
+	for _, index := range t.rules.Load().ActiveIndexes() {
+		if err := t.stores.Ledger.Reconcile(ctx, index); err != nil {
+			return err
+		}
+	}
+
+	// The closed incidents are many, and only retention concerns them.
+	retention := t.rules.Config().Store.Retention
+	if retention == t.settings.Load().Retention {
+		return nil
+	}
+	if err := t.stores.Ledger.Reconcile(ctx, ledger.InState(incident.StateClosed)); err != nil {
+		return err
+	}
+	_, err := t.updateSettings(ctx, func(s *settings) bool {
+		s.Retention = retention
+		return true
+	})
+	return err
+}
+
+// ReconcileJournal does the same for the journal, with or without the store.
+func (t *Tracker) ReconcileJournal(ctx context.Context) {
+	if t.stores.OnJournal == nil || !t.journalUnreconciled.Swap(false) {
+		return
+	}
+	for _, state := range incident.States {
+		if t.stores.OnJournal.Reconcile(ctx, ledger.InState(state)) != nil {
+			t.journalUnreconciled.Store(true)
+		}
+	}
+}
+
+func (t *Tracker) needReconciling() {
+	t.unreconciled.Store(true)
+	t.journalUnreconciled.Store(true)
+}
+
+// OlderIncidents returns the fingerprints under other versions that each alert must go
+// to. A member stays with the incident that it joined, so a change of version
+// pages nobody and leaves nothing open. It returns nil when no version drains.
+func (t *Tracker) OlderIncidents(ctx context.Context, r *inforce.Rules, alerts []incident.Alert) [][]fingerprint.Fingerprint {
+	if len(r.Draining) == 0 {
+		return nil
+	}
+	older := make([][]fingerprint.Fingerprint, len(alerts))
+	positions := map[fingerprint.Fingerprint]int{}
+	var lookups []ledger.Lookup
+	for i, alert := range alerts {
+		for _, scheme := range r.Draining {
+			fp := scheme.Of(alert.Labels)
+			if _, listed := positions[fp]; !listed {
+				positions[fp], lookups = len(lookups), append(lookups, ledger.Lookup{Fingerprint: fp})
+			}
+			lookup := &lookups[positions[fp]]
+			lookup.Members, older[i] = append(lookup.Members, alert.Member), append(older[i], fp)
+		}
+	}
+
+	var stored, journaled []*incident.Incident // nil where they cannot be read
+	if t.stores.StoreUp() {
+		stored, _ = t.stores.Ledger.Read(ctx, lookups...)
+	}
+	if slices.ContainsFunc(lookups, func(l ledger.Lookup) bool { return t.stores.InJournal(l.Fingerprint) }) {
+		journaled, _ = t.stores.OnJournal.Read(ctx, lookups...)
+	}
+	for i, alert := range alerts {
+		older[i] = slices.DeleteFunc(older[i], func(fp fingerprint.Fingerprint) bool {
+			switch {
+			case journaled != nil && journaled[positions[fp]].Holds(alert.Member):
+				return false
+			case stored != nil:
+				return !stored[positions[fp]].Holds(alert.Member)
+			}
+			// The store is away. A resolve goes to every version, since it does no harm where
+			// the member is not. A firing alert stays if it was there when last known.
+			return !alert.Resolved && !t.stores.Predates(fp, alert.StartsAt)
+		})
+	}
+	return older
+}
+
+// draining returns the other versions that have active incidents. During a
+// rollout one of them may be newer than ours.
+func (t *Tracker) draining(ctx context.Context, s settings, current int) ([]*fingerprint.Scheme, error) {
+	var schemes []*fingerprint.Scheme
+	for _, version := range slices.Sorted(maps.Keys(s.Versions)) {
+		if version == current {
+			continue
+		}
+		active := 0
+		for _, l := range t.stores.Ledgers() {
+			counts, err := l.Store.Count(ctx, []store.Index{ledger.Active(version)})
+			if err != nil {
+				return nil, err
+			}
+			active += counts[0]
+		}
+		if active > 0 {
+			scheme, err := s.scheme(version)
+			if err != nil {
+				return nil, err
+			}
+			schemes = append(schemes, scheme)
+		}
+	}
+	return schemes, nil
 }

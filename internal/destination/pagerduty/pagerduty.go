@@ -3,17 +3,21 @@ package pagerduty
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"regexp"
 	"slices"
+	"time"
 
 	"github.com/alertgate/alertgate/internal/destination"
 	"github.com/alertgate/alertgate/internal/message"
 	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/internal/strictyaml"
+	"github.com/alertgate/alertgate/routing"
 )
 
 const defaultURL = "https://events.pagerduty.com/v2/enqueue"
@@ -103,4 +107,89 @@ func accepted(resp *destination.Response) bool {
 // Address depends on the routing key alone, which leads to one service through any host.
 func (s settings) Address() (destination.Address, error) {
 	return destination.SoleAddress("pagerduty", s.RoutingKey)
+}
+
+const (
+	maxSummaryBytes = 1024
+	maxSourceBytes  = 255
+	clientName      = "alertgate"
+)
+
+type event struct {
+	RoutingKey string   `json:"routing_key"`
+	Action     string   `json:"event_action"`
+	DedupKey   string   `json:"dedup_key"`
+	Payload    *payload `json:"payload,omitempty"`
+	Client     string   `json:"client,omitempty"`
+	Links      []link   `json:"links,omitempty"`
+}
+
+type payload struct {
+	Summary   string           `json:"summary"`
+	Source    string           `json:"source"`
+	Severity  routing.Severity `json:"severity"`
+	Timestamp time.Time        `json:"timestamp,omitzero"`
+	Class     string           `json:"class,omitempty"`
+	Details   *details         `json:"custom_details,omitempty"`
+}
+
+// details stays under PagerDuty's 512 KB through the limits of message.Message.
+type details struct {
+	Text        string            `json:"text,omitempty"`
+	Firing      int               `json:"firing"`
+	Fingerprint string            `json:"fingerprint,omitempty"`
+	Labels      map[string]string `json:"labels,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty"`
+}
+
+type link struct {
+	Href string `json:"href"`
+	Text string `json:"text"`
+}
+
+// placeLabels say where a problem is, the most precise first.
+var placeLabels = []string{"instance", "pod", "node", "host", "hostname", "service", "app", "job", "namespace", "cluster"}
+
+// source names the affected system. An unfamiliar label keeps its name, without which its value may mean nothing.
+func source(shared map[string]string) string {
+	for _, name := range placeLabels {
+		if place := message.Line(shared[name], maxSourceBytes); place != "" {
+			return place
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(shared)) {
+		if name != "alertname" && name != "severity" && !slices.Contains(placeLabels, name) && shared[name] != "" {
+			return message.Line(name+"="+shared[name], maxSourceBytes)
+		}
+	}
+	return clientName
+}
+
+func trigger(n notification.Notification, m message.Message) event {
+	p := &payload{Summary: m.Title, Source: clientName, Severity: cmp.Or(n.Severity, routing.Error)}
+	if n.Kind == notification.Notice {
+		// A phone shows the summary only, and a notice is all in its note.
+		p.Summary += " " + n.Note
+	}
+	p.Summary = message.Line(p.Summary, maxSummaryBytes)
+	e := event{Action: "trigger", Payload: p}
+	if n.Plain {
+		return e
+	}
+
+	p.Source = source(m.Labels)
+	p.Timestamp = n.Since.UTC()
+	p.Class = message.Line(m.Labels["alertname"], maxSourceBytes)
+	p.Details = &details{
+		Text:        m.Text,
+		Firing:      message.CountFiring(n),
+		Fingerprint: string(n.Fingerprint),
+		Labels:      m.Labels,
+		Annotations: m.Annotations,
+	}
+	e.Client = clientName
+	for _, l := range m.Links {
+		e.Links = append(e.Links, link{Href: l.URL, Text: l.Label})
+	}
+	return e
 }

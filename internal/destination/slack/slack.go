@@ -2,6 +2,9 @@
 package slack
 
 import (
+	"bytes"
+	"encoding/json"
+	"net/http"
 	"strings"
 
 	"github.com/alertgate/alertgate/internal/destination"
@@ -27,4 +30,77 @@ func Read(b *strictyaml.Block) destination.Provider {
 		}
 	}
 	return webhook{URL: url, Mention: mention}
+}
+
+// answer is a reply of the Web API, or a webhook's one word in the same shape.
+type answer struct {
+	OK      bool   `json:"ok"`
+	Error   string `json:"error"`
+	Channel string `json:"channel"`
+	TS      string `json:"ts"`
+}
+
+// readAnswer takes a body that is no JSON for an error code.
+func readAnswer(resp *destination.Response) answer {
+	var a answer
+	if json.Unmarshal(resp.Body, &a) != nil {
+		return answer{Error: string(bytes.TrimSpace(resp.Body))}
+	}
+	return a
+}
+
+// failure reports resp, from which a was read, as an attempt that did not deliver.
+func (a answer) failure(resp *destination.Response) *destination.Failure {
+	reason := a.reason()
+	if reason == "" || resp.Status == http.StatusTooManyRequests || resp.Status >= http.StatusInternalServerError {
+		reason = resp.Reason()
+	}
+	return resp.Failure(reason)
+}
+
+// reason is empty for other codes. Slack's list is open-ended, so those are
+// judged by the status, and retried if that is 200.
+func (a answer) reason() destination.Reason {
+	switch a.Error {
+	case "ratelimited", "rate_limited":
+		return destination.RateLimited
+	case "request_timeout":
+		return destination.Timeout
+	case "invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long", "no_text", "block_mismatch",
+		"invalid_attachments", "too_many_attachments", "attachment_payload_limit_exceeded", "markdown_text_conflict",
+		"invalid_payload", "invalid_arguments", "invalid_arg_name", "invalid_array_arg", "invalid_json", "json_not_object":
+		return destination.Content
+	case "not_authed", "invalid_auth", "invalid_token", "token_revoked", "token_expired", "account_inactive",
+		"missing_scope", "not_allowed_token_type", "no_permission", "access_denied", "accesslimited",
+		"team_access_not_granted", "team_not_found", "team_disabled", "no_team", "ekm_access_denied",
+		"no_active_hooks", "no_service", "no_service_id", "action_prohibited", "message_limit_exceeded",
+		"channel_not_found", "user_not_found", "not_in_channel", "is_archived", "is_inactive", "channel_is_archived",
+		"restricted_action", "restricted_action_read_only_channel", "restricted_action_thread_only_channel",
+		"posting_to_general_channel_denied":
+		return destination.Credential
+	}
+	return ""
+}
+
+// channelLost reports that the bot can no longer write to the channel with this
+// id. The configured name may lead to another by now.
+func (a answer) channelLost() bool {
+	switch a.Error {
+	case "is_archived", "is_inactive", "channel_not_found", "not_in_channel", "restricted_action_read_only_channel":
+		return true
+	}
+	return false
+}
+
+func (a answer) cannotEdit() bool {
+	return a.Error == "message_not_found" || a.Error == "cant_update_message" || a.Error == "edit_window_closed"
+}
+
+func (a answer) cannotThread() bool {
+	switch a.Error {
+	case "cannot_reply_to_message", "restricted_action_thread_locked", "restricted_action_non_threadable_channel",
+		"thread_not_found", "message_not_found":
+		return true
+	}
+	return false
 }

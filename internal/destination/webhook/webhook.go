@@ -4,11 +4,14 @@ package webhook
 import (
 	"context"
 	"net/http"
+	"strings"
+	"time"
 
 	"github.com/alertgate/alertgate/internal/destination"
 	"github.com/alertgate/alertgate/internal/message"
 	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/internal/strictyaml"
+	"github.com/alertgate/alertgate/routing"
 )
 
 type settings struct{ URL strictyaml.Secret }
@@ -66,4 +69,105 @@ func idempotencyKey(n notification.Notification) string {
 // Address depends on the URL alone.
 func (s settings) Address() (destination.Address, error) {
 	return destination.SoleAddress("webhook", s.URL)
+}
+
+const (
+	formatVersion = 1
+
+	maxAlerts      = 100
+	maxAlertsBytes = 256 << 10
+	maxTextBytes   = 2500
+)
+
+// body is public interface, described in docs/destinations.md. Within a
+// version, fields may be added but never changed.
+type body struct {
+	Version          int               `json:"version"`
+	ID               string            `json:"id"`
+	Kind             string            `json:"kind"`
+	At               time.Time         `json:"at"`
+	Destination      string            `json:"destination"`
+	Key              string            `json:"key"`
+	Fingerprint      string            `json:"fingerprint"`
+	Fields           map[string]string `json:"fields"`
+	Severity         routing.Severity  `json:"severity,omitempty"`
+	PreviousSeverity routing.Severity  `json:"previous_severity,omitempty"`
+	Ending           string            `json:"ending,omitempty"`
+	Since            time.Time         `json:"since,omitzero"`
+	Title            string            `json:"title"`
+	Text             string            `json:"text"`
+	Note             string            `json:"note,omitempty"`
+	Links            map[string]string `json:"links"`
+	Firing           int               `json:"firing"`
+	Overflow         bool              `json:"overflow,omitempty"`
+	Alerts           []alert           `json:"alerts"`
+	OmittedAlerts    int               `json:"omitted_alerts"`
+}
+
+type alert struct {
+	Status       string            `json:"status"`
+	Severity     routing.Severity  `json:"severity,omitempty"`
+	Labels       map[string]string `json:"labels"`
+	Annotations  map[string]string `json:"annotations"`
+	StartsAt     time.Time         `json:"starts_at,omitzero"`
+	EndsAt       time.Time         `json:"ends_at,omitzero"`
+	GeneratorURL string            `json:"generator_url,omitempty"`
+	Muted        bool              `json:"muted,omitempty"`
+	New          bool              `json:"new,omitempty"`
+}
+
+func newBody(n notification.Notification, m message.Message) body {
+	b := body{
+		Version:          formatVersion,
+		ID:               n.ID,
+		Kind:             n.Kind.String(),
+		At:               n.At.UTC(),
+		Destination:      n.Destination,
+		Key:              n.Key,
+		Fingerprint:      string(n.Fingerprint),
+		Fields:           message.Pairs(message.Fields(n)),
+		Severity:         n.Severity,
+		PreviousSeverity: n.Previous,
+		Ending:           n.Ending.String(),
+		Since:            n.Since.UTC(),
+		Title:            m.Title,
+		Text:             m.Text,
+		Note:             message.Line(n.Note, maxTextBytes),
+		Links:            map[string]string{},
+		Firing:           message.CountFiring(n),
+		Overflow:         n.Overflow,
+		Alerts:           []alert{},
+	}
+	for _, l := range m.Links {
+		b.Links[strings.ToLower(l.Label)] = l.URL
+	}
+	if !n.Plain {
+		b.Alerts = firstAlerts(n.Alerts)
+	}
+	b.OmittedAlerts = len(n.Alerts) - len(b.Alerts)
+	return b
+}
+
+// firstAlerts returns as many as the limits allow.
+func firstAlerts(views []notification.Alert) []alert {
+	alerts, size := []alert{}, 0
+	for _, v := range views[:min(len(views), maxAlerts)] {
+		a := alert{
+			Status:       message.Status(v.Firing()),
+			Severity:     v.Severity,
+			Labels:       message.Pairs(v.Labels),
+			Annotations:  message.Pairs(v.Annotations),
+			StartsAt:     v.StartsAt.UTC(),
+			EndsAt:       v.EndsAt.UTC(),
+			GeneratorURL: message.Line(v.GeneratorURL, maxTextBytes),
+			Muted:        v.Muted,
+			New:          v.New,
+		}
+		encoded, err := destination.Encode(a)
+		if size += len(encoded); err != nil || size > maxAlertsBytes {
+			break
+		}
+		alerts = append(alerts, a)
+	}
+	return alerts
 }
