@@ -34,7 +34,7 @@ func forEachDeployment(t *testing.T, setup servers.RedisSetup, test func(*testin
 	})
 	t.Run("cluster", func(t *testing.T) {
 		t.Parallel()
-		c := setup.Cluster(t)
+		c := startCluster(t, setup)
 		test(t, deployment{Options{Cluster: c.Addresses}, c.Primaries, c.Primaries})
 	})
 }
@@ -71,7 +71,7 @@ func spread(prefix string, from int) (writes []store.Write, entries []store.Entr
 func TestContractOverTLSAsTheDocumentedUser(t *testing.T) {
 	t.Parallel()
 	setup := servers.RedisSetup{
-		TLS:            servers.NewCertificate(t),
+		TLS:            newCertificate(t),
 		Password:       "other",
 		Args:           append([]string{"--user", "alertgate"}, documentedRules(t, "alertgate")...),
 		SentinelConfig: []string{"user alertgate-watch " + strings.Join(documentedRules(t, "alertgate-watch"), " ")},
@@ -105,7 +105,7 @@ func TestContractOverTLSAsTheDocumentedUser(t *testing.T) {
 
 		distrustful := d.options
 		config := setup.TLS.Config.Clone()
-		config.RootCAs, distrustful.TLS = servers.NewCertificate(t).Config.RootCAs, fixedTLS(config)
+		config.RootCAs, distrustful.TLS = newCertificate(t).Config.RootCAs, fixedTLS(config)
 		if _, err := open(t, distrustful).Count(t.Context(), []store.Index{"due"}); err == nil || !strings.Contains(err.Error(), "certificate") {
 			t.Errorf("with another authority: got error %v", err)
 		}
@@ -139,7 +139,7 @@ func TestSurvivesAbsenceAtStartAndScriptFlush(t *testing.T) {
 
 func TestAURLOfAClusterNodeGetsAdvice(t *testing.T) {
 	t.Parallel()
-	c := servers.RedisCluster(t)
+	c := startCluster(t, servers.RedisSetup{})
 	node := c.Primaries[0]
 	for _, url := range []string{node.URL, "redis://" + node.Addr + "/1", c.AddReplica(node).URL} {
 		if _, err := open(t, Options{URL: url}).Count(t.Context(), []store.Index{"due"}); err == nil || !strings.Contains(err.Error(), "set cluster: true") {

@@ -12,7 +12,7 @@ import (
 
 func TestIdleTLSConnectionsThatTheServerClosedFailNoCall(t *testing.T) {
 	t.Parallel()
-	certificate := servers.NewCertificate(t)
+	certificate := newCertificate(t)
 	server := servers.RedisSetup{TLS: certificate}.Server(t)
 	s := open(t, Options{URL: server.URL, TLS: fixedTLS(certificate.Config)})
 
@@ -41,7 +41,7 @@ func TestIdleTLSConnectionsThatTheServerClosedFailNoCall(t *testing.T) {
 
 func TestRotatedCertificatesAreUsedByTheNextConnection(t *testing.T) {
 	t.Parallel()
-	old, rotated := servers.NewCertificate(t), servers.NewCertificate(t)
+	old, rotated := newCertificate(t), newCertificate(t)
 	server := servers.RedisSetup{TLS: old}.Server(t)
 	var current atomic.Pointer[tls.Config]
 	current.Store(old.Config)

@@ -92,7 +92,7 @@ func TestFollowsAClusterFailover(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			c := servers.RedisCluster(t)
+			c := startCluster(t, servers.RedisSetup{})
 			old := c.Primaries[0]
 			replica := c.AddReplica(old)
 			outlives(t, open(t, Options{Cluster: c.Addresses}), func() *servers.RedisServer {

@@ -1,6 +1,7 @@
 package servers
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"os"
@@ -20,6 +21,7 @@ const loopback = "127.0.0.1"
 type RedisServer struct {
 	*Process
 	Addr string // host:port
+	Port string
 	URL  string
 	// Client is the default user's.
 	Client *redis.Client
@@ -27,7 +29,6 @@ type RedisServer struct {
 	t         testing.TB
 	program   string
 	args      []string
-	port      string
 	readyLine string
 }
 
@@ -51,6 +52,13 @@ type RedisSetup struct {
 	TLS *Certificate
 }
 
+// Certificate is self-signed, for 127.0.0.1, and serves both ends of a connection.
+type Certificate struct {
+	CertFile, KeyFile string
+	// Config is for a client that presents and trusts it.
+	Config *tls.Config
+}
+
 // Server is [Redis] with this setup.
 func (s RedisSetup) Server(t testing.TB, extraArgs ...string) *RedisServer {
 	t.Helper()
@@ -72,17 +80,17 @@ func (s RedisSetup) prepare(t testing.TB) *RedisServer {
 	if program := os.Getenv("ALERTGATE_TEST_REDIS_SERVER"); program != "" {
 		names = []string{program}
 	}
-	r := &RedisServer{t: t, program: Find(t, names...), port: strconv.Itoa(FreePort(t)), readyLine: "Ready to accept connections"}
-	r.Addr = loopback + ":" + r.port
+	r := &RedisServer{t: t, program: Find(t, names...), Port: strconv.Itoa(FreePort(t)), readyLine: "Ready to accept connections"}
+	r.Addr = loopback + ":" + r.Port
 	r.URL = "redis://" + r.Addr + "/0"
 	r.args = []string{"--bind", loopback, "--dir", t.TempDir(), "--requirepass", s.Password}
 	options := &redis.Options{Addr: r.Addr, Password: s.Password, Protocol: 2, MaxRetries: 1, DialerRetries: 1, ReadTimeout: 2 * time.Second}
 	if c := s.TLS; c != nil {
 		r.URL, options.TLSConfig = "rediss://"+r.Addr+"/0", c.Config
-		r.args = append(r.args, "--port", "0", "--tls-port", r.port, "--tls-replication", "yes", "--tls-cluster", "yes",
+		r.args = append(r.args, "--port", "0", "--tls-port", r.Port, "--tls-replication", "yes", "--tls-cluster", "yes",
 			"--tls-cert-file", c.CertFile, "--tls-key-file", c.KeyFile, "--tls-ca-cert-file", c.CertFile)
 	} else {
-		r.args = append(r.args, "--port", r.port)
+		r.args = append(r.args, "--port", r.Port)
 	}
 	r.Client = redis.NewClient(options)
 	t.Cleanup(func() { r.Client.Close() })
@@ -102,8 +110,8 @@ func (r *RedisServer) Start() {
 	})
 }
 
-// reports returns an error unless the reply to a command holds want.
-func (r *RedisServer) reports(want string, command ...any) error {
+// Reports returns an error unless the reply to a command holds want.
+func (r *RedisServer) Reports(want string, command ...any) error {
 	reply, err := r.Client.Do(r.t.Context(), command...).Result()
 	if err == nil && !strings.Contains(fmt.Sprint(reply), want) {
 		err = fmt.Errorf("%s answers %v without %q: %v", r.Addr, command, want, reply)
@@ -133,12 +141,4 @@ func (r *RedisServer) WaitReplicated(n int) {
 		}
 		return nil
 	})
-}
-
-func addresses(servers []*RedisServer) []string {
-	list := make([]string, len(servers))
-	for i, server := range servers {
-		list[i] = server.Addr
-	}
-	return list
 }

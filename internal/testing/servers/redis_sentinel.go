@@ -35,13 +35,13 @@ func (s RedisSetup) Sentinel(t testing.TB) *SentinelGroup {
 	g := &SentinelGroup{MasterName: "alertgate", Servers: []*RedisServer{first}, t: t}
 	for range 2 {
 		replica := s.Server(t)
-		must(t, replica.Client.Do(t.Context(), "replicaof", loopback, first.port).Err())
+		must(t, replica.Client.Do(t.Context(), "replicaof", loopback, first.Port).Err())
 		g.Servers = append(g.Servers, replica)
 	}
 	// A Sentinel that misses a replica at its first look takes ten seconds to look again.
 	first.WaitReplicated(2)
 	lines := []string{
-		fmt.Sprintf("sentinel monitor %s %s %s 2", g.MasterName, loopback, first.port),
+		fmt.Sprintf("sentinel monitor %s %s %s 2", g.MasterName, loopback, first.Port),
 		"sentinel down-after-milliseconds " + g.MasterName + " 1000",
 		"sentinel failover-timeout " + g.MasterName + " 3000",
 		"sentinel parallel-syncs " + g.MasterName + " 2",
@@ -108,7 +108,7 @@ func (g *SentinelGroup) Restore(killed *RedisServer) {
 	primary := g.WaitFailover(killed)
 	killed.Start()
 	// The Sentinels would do this too, but only after several seconds.
-	must(g.t, killed.Client.Do(g.t.Context(), "replicaof", loopback, primary.port).Err())
+	must(g.t, killed.Client.Do(g.t.Context(), "replicaof", loopback, primary.Port).Err())
 	g.WaitWhole()
 }
 
@@ -121,10 +121,10 @@ func (g *SentinelGroup) WaitWhole() {
 		if primary == nil {
 			return errors.New("the Sentinels disagree")
 		}
-		errs := []error{primary.reports("connected_slaves:2", "info", "replication")}
+		errs := []error{primary.Reports("connected_slaves:2", "info", "replication")}
 		for _, server := range g.Servers {
 			if server != primary {
-				errs = append(errs, server.reports("master_port:"+primary.port+"\r\nmaster_link_status:up", "info", "replication"))
+				errs = append(errs, server.Reports("master_port:"+primary.Port+"\r\nmaster_link_status:up", "info", "replication"))
 			}
 			for _, sentinel := range g.Sentinels {
 				role, command := "slave", "replicas"
@@ -135,7 +135,7 @@ func (g *SentinelGroup) WaitWhole() {
 			}
 		}
 		for _, sentinel := range g.Sentinels {
-			errs = append(errs, sentinel.reports("OK 3 usable", "sentinel", "ckquorum", g.MasterName))
+			errs = append(errs, sentinel.Reports("OK 3 usable", "sentinel", "ckquorum", g.MasterName))
 		}
 		return errors.Join(errs...)
 	})
@@ -144,5 +144,20 @@ func (g *SentinelGroup) WaitWhole() {
 // seesHealthy checks that a Sentinel lists server with no flag but its role.
 func (g *SentinelGroup) seesHealthy(sentinel *RedisServer, command string, server *RedisServer, role string) error {
 	id := server.Client.InfoMap(g.t.Context(), "server").Item("Server", "run_id")
-	return sentinel.reports(fmt.Sprintf("port %s runid %s flags %s ", server.port, id, role), "sentinel", command, g.MasterName)
+	return sentinel.Reports(fmt.Sprintf("port %s runid %s flags %s ", server.Port, id, role), "sentinel", command, g.MasterName)
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func addresses(servers []*RedisServer) []string {
+	list := make([]string, len(servers))
+	for i, server := range servers {
+		list[i] = server.Addr
+	}
+	return list
 }
