@@ -52,6 +52,26 @@ linters:
             - {pkg: github.com/alertgate/alertgate/internal/gate, desc: a sender is given only its settings and a notification}
             - {pkg: github.com/alertgate/alertgate/internal/delivery, desc: a sender is given only its settings and a notification}
             - {pkg: github.com/alertgate/alertgate/internal/config, desc: a sender is given only its settings and a notification}
+        below-the-gate:
+          files:
+            - "**/internal/failover/**"
+            - "**/internal/versions/**"
+            - "**/internal/firstseen/**"
+            - "**/internal/noise/**"
+          deny:
+            - {pkg: github.com/alertgate/alertgate/internal/gate, desc: the gate and the engine are built on this package}
+            - {pkg: github.com/alertgate/alertgate/internal/engine, desc: the gate and the engine are built on this package}
+        gate:
+          files:
+            - "**/internal/gate/**"
+          deny:
+            - {pkg: github.com/alertgate/alertgate/internal/engine, desc: the engine is built on the gate}
+        above-the-engine:
+          files:
+            - "**/internal/web/**"
+            - "**/internal/alertmanager/**"
+          deny:
+            - {pkg: github.com/alertgate/alertgate/internal/failover, desc: go through the engine}
         one-list-of-providers:
           list-mode: lax
           files:
