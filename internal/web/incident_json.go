@@ -22,6 +22,7 @@ type incidentSummary struct {
 	State       incident.State          `json:"state"`
 	Severity    routing.Severity        `json:"severity"`
 	Summary     model.LabelValue        `json:"summary"`
+	Storm       bool                    `json:"storm,omitzero"`
 	Firing      int                     `json:"firing"`
 	Overflow    bool                    `json:"overflow,omitzero"`
 	FirstSeen   time.Time               `json:"first_seen"`
@@ -46,7 +47,7 @@ type incidentJSON struct {
 // narrow keeps the first members that have the words, the firing ones first.
 func (full *incidentJSON) narrow(wanted words, limit int) {
 	for _, list := range []*[]memberJSON{&full.Members, &full.Cleared} {
-		found := slices.DeleteFunc(*list, func(m memberJSON) bool { return !wanted.allIn(m.Labels, m.Annotations) })
+		found := slices.DeleteFunc(*list, func(m memberJSON) bool { return !wanted.allIn(m.Labels, m.Annotations, m.Incident.names()) })
 		*list = found[:min(len(found), limit)]
 		full.Omitted += len(found) - len(*list)
 		limit -= len(*list)
@@ -54,20 +55,24 @@ func (full *incidentJSON) narrow(wanted words, limit int) {
 }
 
 type laneJSON struct {
-	Destination   string           `json:"destination"`
-	State         incident.State   `json:"state"`
-	Severity      routing.Severity `json:"severity,omitzero"`
-	Key           string           `json:"key"`
-	OpenedAt      time.Time        `json:"opened_at,omitzero"`
-	NotifiedAt    time.Time        `json:"notified_at,omitzero"`
-	CooldownUntil time.Time        `json:"cooldown_until,omitzero"`
-	HeldUntil     time.Time        `json:"held_until,omitzero"`
-	ClosesAt      time.Time        `json:"closes_at,omitzero"`
-	Fallback      string           `json:"fallback,omitzero"`
-	Pending       []string         `json:"pending"`
-	FailingSince  time.Time        `json:"failing_since,omitzero"`
-	RetryAt       time.Time        `json:"retry_at,omitzero"`
-	LastError     string           `json:"last_error,omitzero"`
+	Destination   string                  `json:"destination"`
+	State         incident.State          `json:"state"`
+	Severity      routing.Severity        `json:"severity,omitzero"`
+	Key           string                  `json:"key"`
+	OpenedAt      time.Time               `json:"opened_at,omitzero"`
+	NotifiedAt    time.Time               `json:"notified_at,omitzero"`
+	CooldownUntil time.Time               `json:"cooldown_until,omitzero"`
+	HeldUntil     time.Time               `json:"held_until,omitzero"`
+	ClosesAt      time.Time               `json:"closes_at,omitzero"`
+	FoldedInto    fingerprint.Fingerprint `json:"folded_into,omitzero"`
+	Flapping      bool                    `json:"flapping,omitzero"`
+	CloseAfter    float64                 `json:"close_after_seconds,omitzero"`
+	WaitsFor      incident.BeatSource     `json:"waits_for_heartbeat,omitzero"`
+	Fallback      string                  `json:"fallback,omitzero"`
+	Pending       []string                `json:"pending"`
+	FailingSince  time.Time               `json:"failing_since,omitzero"`
+	RetryAt       time.Time               `json:"retry_at,omitzero"`
+	LastError     string                  `json:"last_error,omitzero"`
 }
 
 type lossJSON struct {
@@ -87,6 +92,7 @@ type memberJSON struct {
 	EndsAt       time.Time        `json:"ends_at,omitzero"`
 	LastHeard    time.Time        `json:"last_heard"`
 	GeneratorURL string           `json:"generator_url,omitzero"`
+	Incident     foldedJSON       `json:"incident,omitzero"`
 }
 
 type entryJSON struct {
@@ -106,6 +112,9 @@ func summarize(inc *incident.Incident) incidentSummary {
 		FirstSeen: inc.FirstSeen, Since: inc.Since, LastHeard: inc.HeardAt, NextTimer: inc.WakeAt,
 		Lanes: []laneJSON{}, Losses: []lossJSON{},
 	}
+	if inc.Storm != nil {
+		summary.Storm, summary.Summary = true, stormSummary(inc)
+	}
 	if inc.Drop.Listed() {
 		summary.Tags = append(summary.Tags, inc.Drop.Tag)
 	}
@@ -113,7 +122,7 @@ func summarize(inc *incident.Incident) incidentSummary {
 		summary.Tags = append(summary.Tags, hygiene.AuditTag)
 	}
 	for i := range inc.Lanes {
-		summary.Lanes = append(summary.Lanes, describeLane(inc.Fingerprint, &inc.Lanes[i]))
+		summary.Lanes = append(summary.Lanes, describeLane(inc, &inc.Lanes[i]))
 	}
 	for _, loss := range inc.Losses {
 		summary.Losses = append(summary.Losses, lossJSON{loss.At, loss.Kind, loss.Destination, loss.Key, loss.Detail})
@@ -121,17 +130,24 @@ func summarize(inc *incident.Incident) incidentSummary {
 	return summary
 }
 
-func describeLane(fp fingerprint.Fingerprint, lane *incident.Lane) laneJSON {
+func describeLane(inc *incident.Incident, lane *incident.Lane) laneJSON {
 	l := laneJSON{
-		Destination: lane.Destination, State: lane.State(), Severity: lane.Severity, Key: lane.Key(fp),
+		Destination: lane.Destination, State: lane.State(), Severity: lane.Severity, Key: lane.Key(inc.Fingerprint),
+		FoldedInto: lane.Fold.Storm, WaitsFor: lane.Recovery.WaitsFor,
 		OpenedAt: lane.OpenedAt, NotifiedAt: lane.Cooldown.Since, CooldownUntil: lane.Cooldown.Until, Fallback: lane.Fallback,
 		Pending: []string{}, FailingSince: lane.Outbox.Trouble.Since, RetryAt: lane.Outbox.Trouble.RetryAt, LastError: lane.Outbox.Trouble.Error,
 	}
 	if lane.Hold.Running() {
 		l.HeldUntil = lane.Hold.Until
 	}
-	if !lane.Recovery.ClearSince.IsZero() {
-		l.ClosesAt = lane.Recovery.ClearSince.Add(lane.Policy.ResolveAfter)
+	if lane.Flapping() {
+		l.Flapping, l.CloseAfter = true, lane.CloseAfter().Seconds()
+	}
+	if !lane.Recovery.ClearSince.IsZero() && l.WaitsFor == "" {
+		// A heartbeat that has come back restarts the wait, which only the timer shows.
+		if l.ClosesAt = lane.Recovery.ClearSince.Add(lane.CloseAfter()); l.ClosesAt.Before(inc.WakeAt) {
+			l.ClosesAt = inc.WakeAt
+		}
 	}
 	for _, item := range lane.Outbox.Items {
 		l.Pending = append(l.Pending, item.Kind.String())
@@ -142,7 +158,7 @@ func describeLane(fp fingerprint.Fingerprint, lane *incident.Lane) laneJSON {
 func describe(inc *incident.Incident, env *incident.Env) incidentJSON {
 	full := incidentJSON{incidentSummary: summarize(inc), Members: []memberJSON{}, Cleared: []memberJSON{}, Timeline: []entryJSON{}}
 	for _, a := range inc.Members(env) {
-		m := memberJSON{a.Labels, a.Annotations, a.Severity, a.Muted, a.StartsAt, a.EndsAt, a.HeardAt, a.GeneratorURL}
+		m := memberJSON{a.Labels, a.Annotations, a.Severity, a.Muted, a.StartsAt, a.EndsAt, a.HeardAt, a.GeneratorURL, foldedJSON(a.Folded)}
 		if a.Firing() {
 			full.Members = append(full.Members, m)
 		} else {

@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"net/http"
@@ -26,10 +27,11 @@ type incidentList struct {
 }
 
 type incidentFilter struct {
-	states   []incident.State
-	losses   bool
-	matchers *routing.Matchers
-	words    words
+	states     []incident.State
+	losses     bool
+	hideFolded bool
+	matchers   *routing.Matchers
+	words      words
 }
 
 func parseIncidentFilter(query url.Values) (incidentFilter, error) {
@@ -44,7 +46,11 @@ func parseIncidentFilter(query url.Values) (incidentFilter, error) {
 	if len(f.states) == 0 {
 		f.states = incident.States
 	}
-	var err error
+	folded, err := strconv.ParseBool(cmp.Or(query.Get("folded"), "true"))
+	if err != nil {
+		return f, errors.New("folded: want true or false")
+	}
+	f.hideFolded = !folded
 	f.matchers, err = parseMatchers(query)
 	return f, err
 }
@@ -75,9 +81,10 @@ func (f incidentFilter) indexes() []store.Index {
 func (f incidentFilter) searches() bool { return f.matchers != nil || len(f.words) > 0 }
 
 // admits looks for one member that has all the words and fits the matchers. Each
-// counts as having the incident's fields, where no label has the same name.
+// counts as having the incident's fields, where no label has the same name. A storm is
+// found by its own labels, and by those and the names of each incident in it.
 func (f incidentFilter) admits(inc *incident.Incident, env *incident.Env) bool {
-	if inc.FirstSeen.IsZero() || !slices.Contains(f.states, inc.State()) {
+	if inc.FirstSeen.IsZero() || !slices.Contains(f.states, inc.State()) || f.hideFolded && whollyFolded(inc) {
 		return false
 	}
 	if !f.searches() {
@@ -86,12 +93,13 @@ func (f incidentFilter) admits(inc *incident.Incident, env *incident.Env) bool {
 	fields := fieldsOf(inc)
 	wanted := f.words.missingFrom(fields, model.LabelSet{"fingerprint": model.LabelValue(inc.Fingerprint)})
 	members := inc.Members(env)
-	if len(members) == 0 {
+	if len(members) == 0 || inc.Storm != nil {
 		labels, annotations := inc.FirstAlert()
-		members = []notification.Alert{{Labels: labels, Annotations: annotations}}
+		members = append(members, notification.Alert{Labels: labels, Annotations: annotations})
 	}
 	return slices.ContainsFunc(members, func(m notification.Alert) bool {
-		return wanted.allIn(m.Labels, m.Annotations) && (f.matchers == nil || f.matchers.Matches(fields.Merge(m.Labels)))
+		names := foldedJSON(m.Folded).names()
+		return wanted.allIn(m.Labels, m.Annotations, names) && (f.matchers == nil || f.matchers.Matches(fields.Merge(names).Merge(m.Labels)))
 	})
 }
 

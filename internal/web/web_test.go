@@ -83,6 +83,7 @@ func TestRepliesNameTheirCause(t *testing.T) {
 		{"POST", "/webhook", strings.Repeat(" ", 201), 413, "max_body_bytes"},
 		{"GET", "/webhook", "", 405, ""},
 		{"GET", "/api/v1/incidents?state=firing", "", 400, "recovering"},
+		{"GET", "/api/v1/incidents?folded=no", "", 400, "folded"},
 		{"GET", "/api/v1/incidents?limit=0", "", 400, "limit"},
 		{"GET", "/api/v1/incidents?cursor=x", "", 400, "cursor"},
 		{"GET", "/api/v1/incidents?filter=oops", "", 400, "filter"},
