@@ -2,12 +2,17 @@ package delivery
 
 import (
 	"context"
+	"errors"
+	"log/slog"
 	"math/rand/v2"
 	"sync"
 	"time"
 
 	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/destination"
+	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/ledger"
+	"github.com/alertgate/alertgate/internal/notification"
 )
 
 const (
@@ -96,4 +101,186 @@ func (w *Worker) Next(ctx context.Context) (a *Attempt, pause time.Duration, wak
 
 func (w *Worker) elsewhere(fp fingerprint.Fingerprint) bool {
 	return w.Elsewhere != nil && w.Elsewhere(fp, w.destination.Name)
+}
+
+const (
+	firstBackoff  = 500 * time.Millisecond
+	maxBackoff    = 30 * time.Second
+	maxRetryAfter = time.Hour
+	// Renewals may fail for twice this long before the lease runs out.
+	renewEvery = incident.LeaseTime * 3 / 10
+	// StoreRetry is the time between tries to renew a lease or record a result.
+	StoreRetry = 500 * time.Millisecond
+)
+
+// Attempt is one try at the first item of a lane. Its steps are Grace, Claim,
+// Send if Claim allows it, Settle and End. Any time may pass between them.
+type Attempt struct {
+	worker       *Worker
+	fingerprint  fingerprint.Fingerprint
+	graceEnd     time.Time
+	job          *incident.Job
+	notification notification.Notification
+	result       incident.Event // for Settle to record, if there is any
+}
+
+// Grace says how long to wait before Claim. Just after an outage, a lane that is
+// due only because its lease ran out is left to the holder of that lease.
+func (a *Attempt) Grace(ctx context.Context) time.Duration {
+	w := a.worker
+	if !w.Ledger.Now().Before(a.graceEnd) {
+		return 0
+	}
+	if incidents, err := w.Ledger.Read(ctx, ledger.Lookup{Fingerprint: a.fingerprint}); err == nil {
+		if lane := incidents[0].Lane(w.destination.Name); lane == nil || !lane.Outbox.Leased() {
+			return 0
+		}
+	}
+	return a.graceEnd.Sub(w.Ledger.Now())
+}
+
+// Claim leases the item, and reports whether to Send it. Its errors are the store's.
+func (a *Attempt) Claim(ctx context.Context) (send bool, err error) {
+	w := a.worker
+	w.noticeMove()
+	a.job, a.notification, err = w.claim(ctx, a.fingerprint)
+	// The lane may have been rescued while the claim waited for a frozen store.
+	if a.job != nil && err == nil && !w.elsewhere(a.fingerprint) {
+		return true, nil
+	}
+	w.pacer.refund()
+	if a.job != nil {
+		a.result = incident.Released{Job: a.job}
+	}
+	return false, err
+}
+
+// Send makes one request. If ctx ends first, the item is released.
+func (a *Attempt) Send(ctx context.Context) { a.result = a.worker.send(ctx, a.job, a.notification) }
+
+// Settle records the result. After an error, call it again every StoreRetry:
+// forgetting a delivery would repeat it.
+func (a *Attempt) Settle(ctx context.Context) (err error) {
+	if a.result != nil {
+		_, err = a.worker.Ledger.ApplyOne(ctx, a.fingerprint, a.result)
+	}
+	return err
+}
+
+// End lets Next choose the lane again.
+func (a *Attempt) End() { a.worker.busy.Delete(laneID{a.worker.destination.Name, a.fingerprint}) }
+
+// noticeMove lets the lane record the place that a rewritten secret leads to.
+func (w *Worker) noticeMove() {
+	if w.Moved == nil {
+		return
+	}
+	address, _ := w.destination.sender.Address() // the attempt reports the error
+	if address.Place != "" && address.Place != w.Ledger.Env().Destinations[w.destination.Name].Place {
+		w.Moved()
+	}
+}
+
+// claim leases a lane's first item and writes it out. It returns no job if there
+// is none to be had. With an error it returns the job that may have been leased.
+func (w *Worker) claim(ctx context.Context, fp fingerprint.Fingerprint) (job *incident.Job, n notification.Notification, err error) {
+	name, owner, claimedAt := w.destination.Name, incident.Owner(w.Random()|1), w.Ledger.Now()
+	outcomes, err := w.Ledger.Apply(ctx, ledger.Op{
+		Fingerprint: fp, Event: incident.Claim{Destination: name, Owner: owner}, FoundIn: ledger.Outbox(name),
+	})
+	if err != nil {
+		return &incident.Job{Destination: name, Owner: owner}, n, err
+	}
+	if job = outcomes[0].Job; job == nil {
+		return nil, n, nil
+	}
+
+	inc, err := w.Ledger.ReadWhole(ctx, fp)
+	if err != nil {
+		return job, n, err
+	}
+	// After a pause of the process, or a slow store, the job may be another's.
+	if w.Ledger.Now().Sub(claimedAt) > renewEvery {
+		if outcome, err := w.Ledger.ApplyOne(ctx, fp, incident.Renew{Job: job}); err != nil {
+			return job, n, err
+		} else if outcome.Job == nil {
+			return nil, n, nil
+		}
+	}
+	return job, inc.Notification(job, w.Ledger.Env()), nil
+}
+
+// send returns the event that records the result.
+func (w *Worker) send(ctx context.Context, job *incident.Job, n notification.Notification) incident.Event {
+	started := w.Ledger.Now()
+	if wait := w.editWait(ctx, n); wait > 0 {
+		w.pacer.refund()
+		return incident.Failed{Job: job, Started: started, Error: editsPaused.Error(), RetryIn: wait}
+	}
+	result, err := w.destination.sender.Send(ctx, n)
+	var failure *destination.Failure
+	switch {
+	case err == nil && result.Skipped:
+		w.pacer.refund()
+		return incident.Delivered{Job: job}
+	case err == nil:
+		w.succeeded(n, started)
+		return incident.Delivered{Job: job, Receipt: result.Receipt}
+	case ctx.Err() != nil:
+		return incident.Released{Job: job}
+	case !errors.As(err, &failure):
+		failure = &destination.Failure{Reason: destination.Network, Detail: "the sender failed"}
+	}
+
+	w.failed(ctx, n, started, failure)
+	return incident.Failed{
+		Job: job, Started: started, Error: failure.Error(), Refused: failure.Reason == destination.Content,
+		RetryIn: max(backoff(job.Attempts, float64(w.Random())/(1<<64)), min(failure.RetryAfter, maxRetryAfter)),
+	}
+}
+
+var editsPaused = &destination.Failure{Reason: destination.RateLimited, Detail: "edits wait for the end of a Retry-After"}
+
+// editWait says how long n must wait if it is an edit, and edits were told to.
+func (w *Worker) editWait(ctx context.Context, n notification.Notification) time.Duration {
+	if limiter, ok := w.destination.sender.(destination.EditLimiter); !ok || !limiter.IsEdit(n) {
+		return 0
+	}
+	return w.editPacer.take(ctx, waiter{})
+}
+
+// backoff doubles with each attempt. jitter, from 0 to 1, spreads the lanes
+// that failed together.
+func backoff(attempts int, jitter float64) time.Duration {
+	longest := min(2*firstBackoff<<min(attempts, 8), maxBackoff)
+	return longest/2 + time.Duration(jitter*float64(longest/2))
+}
+
+func (w *Worker) succeeded(n notification.Notification, started time.Time) {
+	w.Metrics.delivered(n, w.Ledger.Now().Sub(started), w.Ledger.Now().Sub(n.At))
+	if w.destination.health.record(started, nil) {
+		w.Logger.Info("Destination has recovered", "destination", n.Destination)
+	}
+	w.Logger.Debug("Delivered", "destination", n.Destination, "fingerprint", n.Fingerprint, "kind", n.Kind.String())
+}
+
+func (w *Worker) failed(ctx context.Context, n notification.Notification, started time.Time, failure *destination.Failure) {
+	w.Metrics.failed(n, w.Ledger.Now().Sub(started), failure.Reason)
+
+	// Refused content is one message's trouble, not the destination's. Of the
+	// others, only the first of a kind is worth a warning.
+	level := slog.LevelDebug
+	if failure.Reason == destination.Content || w.destination.health.record(started, failure) {
+		level = slog.LevelWarn
+	}
+	w.Logger.Log(ctx, level, "Delivery failed", "destination", n.Destination, "fingerprint", n.Fingerprint,
+		"kind", n.Kind.String(), "reason", string(failure.Reason), "err", failure.Detail)
+
+	if failure.RetryAfter > 0 {
+		limited := w.pacer
+		if failure.OfEdit {
+			limited = w.editPacer // a page must not wait for an edit
+		}
+		limited.pause(ctx, min(failure.RetryAfter, maxRetryAfter))
+	}
 }
