@@ -3,12 +3,11 @@ package config
 import (
 	"fmt"
 	"log/slog"
+	"strings"
 	"time"
+	"unicode"
 
 	commoncfg "github.com/prometheus/common/config"
-
-	"strings"
-	"unicode"
 
 	"github.com/alertgate/alertgate/internal/destination"
 	"github.com/alertgate/alertgate/internal/destination/providers"

@@ -1,12 +1,11 @@
 package config
 
 import (
-	"time"
-
 	"errors"
 	"net"
 	"strconv"
 	"strings"
+	"time"
 
 	commoncfg "github.com/prometheus/common/config"
 	"github.com/prometheus/common/model"

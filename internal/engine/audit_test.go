@@ -37,7 +37,7 @@ func (r *replica) reenter(times int) {
 
 func TestTheThirdReentryIsFlaggedThoughTheIncidentClosedForDays(t *testing.T) {
 	r := hygienic(t, auditRule)
-	start := r.cluster.now
+	start := r.now
 	for range 3 {
 		r.episode()
 		r.skip(4 * day)
@@ -46,7 +46,7 @@ func TestTheThirdReentryIsFlaggedThoughTheIncidentClosedForDays(t *testing.T) {
 	flagged := r.stored(r.fire(r.alert("a", "warning")).Fingerprint).Reentries.Flagged
 	equal(t, "re-entries", flagged.Reentries, 3)
 	equal(t, "start", flagged.Start, start)
-	equal(t, "flagged at", flagged.FlaggedAt, r.cluster.now)
+	equal(t, "flagged at", flagged.FlaggedAt, r.now)
 	r.expect(time.Second, "pager open warning", "chat notice warning")
 	r.expectEntries(ledger.Audits, 1)
 }

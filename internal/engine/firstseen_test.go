@@ -49,17 +49,17 @@ func TestOfSixteenConcurrentSightingsExactlyOneIsFirst(t *testing.T) {
 
 func TestASignatureIsNewAgainAfterItsWindow(t *testing.T) {
 	r := hygienic(t, errorKind)
-	start := r.cluster.now
+	start := r.now
 	r.decides(r.appError("timeout after 30s"), incident.DecisionOpened)
 	r.expect(time.Second, "chat notice warning")
 
 	r.restart(hygieneBase + errorKind)
-	r.cluster.now = start.Add(day - time.Millisecond)
+	r.now = start.Add(day - time.Millisecond)
 	repeat := r.see("", "Timeout after 45s")
 	equal(t, "first just before the end", repeat.First, false)
 	equal(t, "first_seen", *repeat.FirstSeen, start)
 
-	r.cluster.now = start.Add(day)
+	r.now = start.Add(day)
 	equal(t, "first at the end", r.see("", "timeout after 1s").First, true)
 	r.expect(time.Second, "chat notice warning")
 	r.skip(day)
@@ -137,7 +137,7 @@ func TestEntriesWithUndeliveredNoticesStayUnderTheCapPastTheirWindow(t *testing.
 	r := hygienic(t, errorKind+"    max_entries: 2\n")
 	for i := range 5 {
 		r.see("", word(i))
-		r.cluster.now = r.cluster.now.Add(2 * day)
+		r.now = r.now.Add(2 * day)
 		_, err := r.FireTimers(t.Context())
 		r.must(err)
 	}
@@ -168,7 +168,7 @@ func TestSignaturesThatEvictEachOtherWaitWithOneNoticeEach(t *testing.T) {
 	r := hygienic(t, errorKind+"    max_entries: 2\n")
 	for i := range 12 {
 		r.see("", word(i%3))
-		r.cluster.now = r.cluster.now.Add(time.Second)
+		r.now = r.now.Add(time.Second)
 	}
 	r.expect(time.Second, notices(3)...)
 }
@@ -177,7 +177,7 @@ func TestAnEntryEvictedDuringItsDeliveryLeavesNothing(t *testing.T) {
 	r := hygienic(t, errorKind+"    max_entries: 1\n")
 	key := incident.SightingKey("error", r.see("", "one").Signature)
 	finish := r.claim(r.Failover.Ledger, "chat")
-	r.cluster.now = r.cluster.now.Add(time.Second)
+	r.now = r.now.Add(time.Second)
 	r.see("", "two")
 	finish()
 	head, err := store.Get(t.Context(), r.store, string(key))

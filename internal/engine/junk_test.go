@@ -59,7 +59,7 @@ func TestJunkLeavesTheStoreAndTheMetricsBounded(t *testing.T) {
 		}
 		_, err := r.Gate.Ingest(t.Context(), &payload)
 		r.must(err)
-		r.cluster.now = r.cluster.now.Add(10 * time.Millisecond)
+		r.now = r.now.Add(10 * time.Millisecond)
 		if sent%(100*batch) == 0 {
 			r.must(r.Noise.RunOnce(t.Context()))
 		}
@@ -86,7 +86,7 @@ func BenchmarkTenSignalsWithAllRulesOn(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			r := hygienic(b, auditRule+canaryRule+dropRules+errorKind)
 			for n := 0; b.Loop(); n += step {
-				r.cluster.now = r.cluster.now.Add(11 * time.Second) // so that repeats are written too
+				r.now = r.now.Add(11 * time.Second) // so that repeats are written too
 				alerts := []receiver.Alert{r.named("Noise", "instance", "noise", "job", word(n)), r.named("Banned", "instance", "banned", "job", word(n))}
 				for i := range 4 {
 					alerts = append(alerts, r.named(word(i), "job", word(n)),

@@ -67,7 +67,7 @@ func TestADayOfOrdinaryRepeatsDoesNotTripTheCanary(t *testing.T) {
 		r.must(err)
 		r.must(r.Noise.RunOnce(t.Context()))
 		equal(t, "tripped", r.metric("alertgate_canary_tripped"), 0)
-		r.cluster.now = r.cluster.now.Add(repeatInterval)
+		r.now = r.now.Add(repeatInterval)
 	}
 	equal(t, "suppressed", r.stats().Day.Decisions["suppressed"] > 40_000, true)
 }

@@ -122,7 +122,7 @@ func (r *replica) restart(yaml string) {
 	r.journal, r.registry = j, prometheus.NewRegistry()
 	r.Engine = engine.New(engine.Options{
 		Config: cfg, Store: r.link, Journal: j, Generation: r.generation, MaxUnsent: r.maxUnsent,
-		Now: func() time.Time { return r.cluster.now }, Logger: logger, Registerer: r.registry,
+		Now: func() time.Time { return r.now }, Logger: logger, Registerer: r.registry,
 	})
 	r.Versions.Observe(states)
 	r.Start(ctx)
@@ -162,7 +162,7 @@ func (r *replica) fire(a receiver.Alert) gate.Verdict {
 
 func (r *replica) resolve(a receiver.Alert) {
 	r.t.Helper()
-	a.Resolved, a.EndsAt = true, r.cluster.now
+	a.Resolved, a.EndsAt = true, r.now
 	r.fire(a)
 }
 

@@ -23,7 +23,7 @@ func (c *cluster) withRoomFor(pages int) *replica {
 func (r *replica) fireRule(rule, severity string) receiver.Alert {
 	a := r.named(rule, "severity", severity)
 	r.fire(a)
-	r.cluster.now = r.cluster.now.Add(time.Millisecond)
+	r.now = r.now.Add(time.Millisecond)
 	return a
 }
 

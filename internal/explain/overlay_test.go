@@ -28,7 +28,7 @@ func TestAnOverlayReadsItsWritesBackAndLeavesItsBaseAlone(t *testing.T) {
 		head, _ := store.Get(t.Context(), s, "a")
 		pages, _ := s.Range(t.Context(), []store.Query{{Index: "i", Max: store.MaxScore, Limit: 9}})
 		counts, _ := s.Count(t.Context(), []store.Index{"i"})
-		if got := fmt.Sprint(head, pages, counts); got != want {
+		if got := fmt.Sprintf("%v %v %v", head, pages, counts); got != want {
 			t.Errorf("%T holds %s, want %s", s, got, want)
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"log/slog"
 	"strings"
-
 	"text/template"
 
 	"github.com/alertgate/alertgate/internal/notification"

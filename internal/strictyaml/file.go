@@ -7,6 +7,7 @@ package strictyaml
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,8 +15,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"encoding/json"
 
 	"go.yaml.in/yaml/v3"
 )
