@@ -27,6 +27,7 @@ type Tally struct {
 	Notifications int                   `json:"notifications,omitzero"`
 	Decisions     map[string]int        `json:"decisions,omitzero"`
 	Rules         map[string]*RuleTally `json:"rules,omitzero"`
+	TooCoarse     []TooCoarse           `json:"too_coarse,omitzero"`
 }
 
 // Counts counts a payload once for each incident in it.
@@ -76,6 +77,9 @@ func (t *Tally) Count(rule, decision string, counts Counts, fields []fingerprint
 func (t *Tally) Add(other *Tally) {
 	t.add(other.Counts)
 	t.Notifications += other.Notifications
+	for _, finding := range other.TooCoarse {
+		t.noteTooCoarse(finding)
+	}
 	for decision, n := range other.Decisions {
 		t.countDecision(decision, n)
 	}

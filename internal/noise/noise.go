@@ -1,5 +1,5 @@
 // Package noise counts what all replicas hear, and acts on the counts: the flood
-// canary, fingerprints that are too fine, and a full list of drops.
+// canary, fingerprints that are too fine or too coarse, and a full list of drops.
 package noise
 
 import (
@@ -33,12 +33,15 @@ type Monitor struct {
 	now    func() time.Time
 	logger *slog.Logger
 
-	day, flood            series
-	tripped, tooFineRules prometheus.Gauge
+	day, flood                            series
+	tripped, tooFineRules, tooCoarseRules prometheus.Gauge
 
 	mu      sync.Mutex
 	pending hygiene.Tally     // not yet added to the store, so that a webhook pays for no write
 	tooFine []hygiene.TooFine // as last logged
+
+	comparisons     comparisons
+	loggedTooCoarse map[hygiene.TooCoarse]bool
 }
 
 // New returns a Monitor.
@@ -48,10 +51,13 @@ func New(rules *inforce.Holder, stores *failover.Failover, now func() time.Time,
 	}
 	return &Monitor{
 		rules: rules, stores: stores, now: now, logger: logger,
-		day:          series{store: stores.View.Store, name: "noise", slots: daySlots},
-		flood:        series{store: stores.View.Store, name: "flood", slots: floodSlots},
-		tripped:      gauge("alertgate_canary_tripped", "Whether the flood canary is tripped."),
-		tooFineRules: gauge("alertgate_too_fine_rules", "Alerting rules that minted too many fingerprints in the last hour. /api/v1/stats names them."),
+		day:             series{store: stores.View.Store, name: "noise", slots: daySlots},
+		flood:           series{store: stores.View.Store, name: "flood", slots: floodSlots},
+		tripped:         gauge("alertgate_canary_tripped", "Whether the flood canary is tripped."),
+		tooFineRules:    gauge("alertgate_too_fine_rules", "Alerting rules that minted too many fingerprints in the last hour. /api/v1/stats names them."),
+		tooCoarseRules:  gauge("alertgate_too_coarse_rules", "Alerting rules whose incidents merged alerts that look unrelated in the last hour. /api/v1/stats names them."),
+		comparisons:     comparisons{},
+		loggedTooCoarse: map[hygiene.TooCoarse]bool{},
 	}
 }
 
@@ -86,6 +92,9 @@ func (m *Monitor) Count(r *inforce.Rules, fp fingerprint.Fingerprint, alerts []i
 		m.pending.Start = m.now()
 	}
 	m.pending.Count(hygiene.RuleOf(labels), string(outcome.Decision), counts, fields)
+	if !r.Replay && outcome.Decision != incident.DecisionDropped {
+		m.comparisons.compare(fp, alerts, &m.pending)
+	}
 }
 
 // CountNotifications counts those that a change has queued.
@@ -129,12 +138,13 @@ func (m *Monitor) RunOnce(ctx context.Context) error {
 	return nil
 }
 
-func (m *Monitor) findTooFine(ctx context.Context) ([]hygiene.TooFine, error) {
-	window, err := m.day.read(ctx, dayWidth, int(hygiene.TooFineWindow/dayWidth), m.now())
+func (m *Monitor) judgeKeys(ctx context.Context) ([]hygiene.TooFine, []hygiene.TooCoarse, error) {
+	slots, err := m.day.read(ctx, dayWidth, int(hygiene.TooFineWindow/dayWidth), m.now())
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return m.rules.Config().Hygiene.TooFine(sum(window)), nil
+	cfg, window := m.rules.Config(), sum(slots)
+	return cfg.Hygiene.TooFine(window), window.TooCoarseFor(cfg.Scheme.Fields()), nil
 }
 
 // checkKeys logs each rule once for as long as its key stays too fine.
@@ -142,7 +152,7 @@ func (m *Monitor) checkKeys(ctx context.Context) error {
 	if m.rules.Load().Replay {
 		return nil
 	}
-	found, err := m.findTooFine(ctx)
+	found, tooCoarse, err := m.judgeKeys(ctx)
 	if err != nil {
 		return err
 	}
@@ -154,6 +164,7 @@ func (m *Monitor) checkKeys(ctx context.Context) error {
 				"rule", finding.Rule, "new_fingerprints", finding.Fingerprints, "varying_field", finding.Field)
 		}
 	}
+	m.reportTooCoarse(tooCoarse)
 	m.tooFine = found
 	m.tooFineRules.Set(float64(len(found)))
 	return nil
@@ -161,11 +172,12 @@ func (m *Monitor) checkKeys(ctx context.Context) error {
 
 // Stats is what all replicas have heard in the last day.
 type Stats struct {
-	Step    time.Duration
-	Steps   []*hygiene.Tally // oldest first
-	Day     *hygiene.Tally
-	TooFine []hygiene.TooFine
-	Flood   *hygiene.Flood // nil without a canary
+	Step      time.Duration
+	Steps     []*hygiene.Tally // oldest first
+	Day       *hygiene.Tally
+	TooFine   []hygiene.TooFine
+	TooCoarse []hygiene.TooCoarse
+	Flood     *hygiene.Flood // nil without a canary
 }
 
 // Stats includes this replica's latest counts. Those of others lag by a second.
@@ -177,7 +189,7 @@ func (m *Monitor) Stats(ctx context.Context) (Stats, error) {
 		n.Day = sum(n.Steps)
 	}
 	if err == nil {
-		n.TooFine, err = m.findTooFine(ctx)
+		n.TooFine, n.TooCoarse, err = m.judgeKeys(ctx)
 	}
 	if err == nil {
 		n.Flood, err = m.judgeFlood(ctx, m.rules.Config().Hygiene.Canary, true)

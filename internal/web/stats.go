@@ -20,6 +20,7 @@ type statsJSON struct {
 	Registries   registriesJSON         `json:"registries"`
 	Canary       *hygiene.Flood         `json:"canary"`
 	TooFine      []hygiene.TooFine      `json:"too_fine"`
+	TooCoarse    []hygiene.TooCoarse    `json:"too_coarse"`
 	Noise        noiseJSON              `json:"noise"`
 }
 
@@ -70,7 +71,7 @@ func (s *server) stats(w http.ResponseWriter, r *http.Request) {
 	}
 	stats := statsJSON{
 		Incidents: totals.Incidents, WithLosses: totals.WithLosses, Registries: registriesJSON{totals.Drops, totals.Audits, totals.Sightings},
-		Canary: heard.Flood, TooFine: heard.TooFine, Noise: describeNoise(heard),
+		Canary: heard.Flood, TooFine: heard.TooFine, TooCoarse: heard.TooCoarse, Noise: describeNoise(heard),
 	}
 	for _, d := range s.Engine.Rules.Config().Destinations {
 		backlog, state := totals.Outboxes[d.Name], s.Engine.Rules.Load().Destinations[d.Name]

@@ -68,3 +68,12 @@ func TestExampleAlertmanagerConfiguration(t *testing.T) {
 	alertmanager.Send(alert)
 	r.WaitLog("[CRITICAL] DiskFull (db)")
 }
+
+func TestTheDefaultFieldsAreReportedAsTooCoarseForTwoJobs(t *testing.T) {
+	t.Parallel()
+	r := rig.Start(t, "")
+	for _, job := range []string{"api", "worker"} {
+		r.PostBody(`{"alerts": [{"labels": {"alertname": "Down", "namespace": "shop", "job": "` + job + `"}}]}`)
+	}
+	r.WaitLog("may be too coarse")
+}
