@@ -51,9 +51,37 @@ destinations:
       # With no bot, replace the two keys above with an incoming webhook:
       # webhook_url_file: secrets/slack.url
 
-# By default, alerts are one incident if they share alertname, namespace and
-# service (or job), and environment or cluster. To draw the line elsewhere, see
-# fingerprint in the reference.
+# Alerts that agree in these labels are one incident, whatever their pod or instance.
+fingerprint:
+  # Raise it whenever you change the fields. The built-in ones are version 1.
+  version: 2
+  fields:
+    - name: rule
+      from: [[alertname, rulename, rule_id]]
+      required: true
+    - name: scope
+      from: [[scope_id, namespace, exported_namespace, service.namespace, service_namespace,
+              service, exported_service, service.name, service_name]]
+    - name: job
+      from: [[job, exported_job]]
+    # Grafana's folder, and the objective of Sloth or Pyrra.
+    - name: source
+      from: [[grafana_folder, sloth_id, slo]]
+    - name: environment
+      from: [[environment, env, deployment.environment, deployment_environment,
+              deployment.environment.name, deployment_environment_name, cluster]]
+
+# Pages when Prometheus dies, and keeps its incidents from closing meanwhile. It needs
+# a rule that always fires (alert: Watchdog, expr: vector(1)), and an Alertmanager that
+# repeats it well within missing_for, as examples/alertmanager.yml does. Behind the
+# default repeat_interval of 4h it would page falsely, so it is off here.
+# heartbeats:
+#   - name: prometheus
+#     matchers: ['alertname="Watchdog"']
+#     by: [cluster]
+#     missing_for: 10m
+#     destinations: [pager, chat]
+#     severity: critical
 
 # State is kept on disk under --storage.path. Replicas share a Redis instead:
 # store:

@@ -84,3 +84,56 @@ tests:
     alerts:
       - {at: 0s, fire: {alertname: Watchdog, severity: none}, repeat_every: 1h}
     notifications: []
+
+  - name: A slow flap must stay clear for longer the second time
+    alerts:
+      - {at: 0s, fire: &pod {alertname: Down, namespace: shop, pod: cart-1, severity: warning}}
+      - {at: 60m, resolve: *pod}
+      - {at: 80m, fire: *pod}
+      - {at: 85m, resolve: *pod}
+    notifications:
+      - {at: 0s, destination: chat, kind: open}
+      - {at: 66m, destination: chat, kind: close}
+      - {at: 80m, destination: chat, kind: open}
+      - {at: 125m, destination: chat, kind: close}
+
+  - name: A pod that joins is named five minutes later
+    until: 30m
+    alerts:
+      - {at: 0s, fire: *pod}
+      - {at: 10m, fire: {<<: *pod, pod: cart-2}}
+    notifications:
+      - {at: 0s, destination: chat, kind: open}
+      - {at: 15m, destination: chat, kind: remind, text: cart-2}
+
+  - name: One pod that becomes ten escalates
+    until: 31m
+    alerts:
+      - {at: 0s, fire: *pod}
+      - {at: 30m, fire: {<<: *pod, pod: cart-2}}
+      - {at: 30m, fire: {<<: *pod, pod: cart-3}}
+      - {at: 30m, fire: {<<: *pod, pod: cart-4}}
+      - {at: 30m, fire: {<<: *pod, pod: cart-5}}
+      - {at: 30m, fire: {<<: *pod, pod: cart-6}}
+      - {at: 30m, fire: {<<: *pod, pod: cart-7}}
+      - {at: 30m, fire: {<<: *pod, pod: cart-8}}
+      - {at: 30m, fire: {<<: *pod, pod: cart-9}}
+      - {at: 30m, fire: {<<: *pod, pod: cart-10}}
+    notifications:
+      - {at: 0s, destination: chat, kind: open}
+      - {at: 30m, destination: chat, kind: escalate, text: 10 alerts}
+
+  - name: After two incidents in one cluster the rest are one storm, and another cluster is told at once
+    until: 3m
+    alerts:
+      - {at: 0s, fire: &eu {alertname: Down, cluster: eu, service: a, severity: warning}}
+      - {at: 10s, fire: {<<: *eu, service: b}}
+      - {at: 20s, fire: {<<: *eu, service: c}}
+      - {at: 25s, fire: {<<: *eu, service: d}}
+      - {at: 30s, fire: {<<: *eu, service: e}}
+      - {at: 40s, fire: {<<: *eu, cluster: us}}
+    notifications:
+      - {at: 0s, destination: chat, kind: open, labels: {service: a}}
+      - {at: 10s, destination: chat, kind: open, labels: {service: b}}
+      - {at: 40s, destination: chat, kind: open, labels: {cluster: us}}
+      - {at: 50s, destination: chat, kind: open, labels: {cluster: eu}}

@@ -3,18 +3,25 @@
 
 fingerprint:
   # Raise it whenever you change the fields, also if this store has run with other ones.
-  version: 1
+  version: 2
   fields:
     # Grafana calls every no-data alert DatasourceNoData, and puts the rule in rulename.
     - name: rule
-      from: [[alertname, rulename]]
+      from: [[alertname, rulename, rule_id]]
       required: true
     - name: scope
-      from: [[namespace, service], job]
+      from: [[scope_id, namespace, exported_namespace, service.namespace, service_namespace,
+              service, exported_service, service.name, service_name]]
+    - name: job
+      from: [[job, exported_job]]
+    # Grafana's folder, and the objective of Sloth or Pyrra.
+    - name: source
+      from: [[grafana_folder, sloth_id, slo]]
     # kube-prometheus sets no such label. Give each Prometheus its own
     # spec.externalLabels.cluster, or the same alert in two clusters is one incident.
     - name: environment
-      from: [[environment, env, cluster]]
+      from: [[environment, env, deployment.environment, deployment_environment,
+              deployment.environment.name, deployment_environment_name, cluster]]
 
     # One incident for each machine. Only node-exporter's instance names one:
     # on most other alerts it is the address of kube-state-metrics or of a pod.
@@ -43,6 +50,11 @@ fingerprint:
 
 route:
   destinations: [chat]
+  # configs/alertgate.yml explains these four.
+  max_resolve_after: 1h
+  news_after: 5m
+  spread: {factor: 5, min_members: 10, settle: 5m}
+  storm: {after: 2, window: 5m, gather: 30s, by: [cluster]}
   # kube-prometheus ships group_interval: 5m and repeat_interval: 12h, which the
   # default resolve_after and stale_after just cover. Prefer the shorter ones of
   # examples/alertmanager.yml: a reminder goes out only with a repeat.
@@ -69,6 +81,9 @@ destinations:
     slack:
       token_file: secrets/slack.token
       channel: "#alerts"
+
+# To be paged when Prometheus dies, add the heartbeat of examples/kubernetes/alertgate.yml,
+# and the Watchdog route of the Alertmanager configuration beside it.
 
 # kube-prometheus inhibits alerts, and Alertmanager sends no resolve for those.
 # List every peer to close them before stale_after, and let alertgate through

@@ -17,6 +17,11 @@ route:
   # still there, and restores an incident soon after a lost store. Keep it below
   # alertgate's stale_after (13h by default). People are reminded by remind_every.
   repeat_interval: 5m
+  routes:
+    # For a heartbeat in alertgate: keep this well below its missing_for.
+    - matchers: ['alertname="Watchdog"']
+      group_interval: 30s
+      repeat_interval: 1m
 
 receivers:
   - name: alertgate

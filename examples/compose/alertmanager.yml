@@ -5,6 +5,10 @@ route:
   group_wait: 10s
   group_interval: 10s
   repeat_interval: 1m
+  routes:
+    # Well below the heartbeat's missing_for.
+    - matchers: ['alertname="Watchdog"']
+      repeat_interval: 20s
 
 receivers:
   - name: alertgate

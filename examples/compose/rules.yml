@@ -17,3 +17,9 @@ groups:
           severity: critical
         annotations:
           summary: An instance of {{ $labels.job }} has not answered for a minute
+
+      # It always fires. alertgate's heartbeat notices when it stops.
+      - alert: Watchdog
+        expr: vector(1)
+        labels:
+          severity: none

@@ -6,6 +6,12 @@ route:
   group_interval: 1m
   repeat_interval: 5m
   routes:
+    # For alertgate's heartbeat: keep this well below its missing_for.
+    - matchers: ['alertname="Watchdog"']
+      receiver: alertgate
+      group_interval: 30s
+      repeat_interval: 1m
+      continue: true
     - matchers: ['alertname="Watchdog"']
       receiver: watchdog
     - matchers: ['alertname="InfoInhibitor"']
