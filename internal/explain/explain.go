@@ -127,6 +127,9 @@ func (e *Explanation) addDecision(trial *Trial) {
 	for _, entry := range trial.Entries {
 		e.Reasons = append(e.Reasons, entry.Reason())
 	}
+	if e.Folded = trial.Folded; len(e.Folded) > 0 {
+		e.Reasons = append(e.Reasons, fmt.Sprintf("At %s it would be folded into a storm. If it stays the storm's only incident, it goes out as itself after gather.", strings.Join(e.Folded, " and ")))
+	}
 	if e.Drop != nil && len(e.Reasons) == 0 { // what was only ever dropped has no timeline
 		e.Reasons = append(e.Reasons, fmt.Sprintf("Not sent: a drop rule applies, tagged %s.", e.Drop.Tag))
 	}
@@ -155,15 +158,26 @@ func (e *Explanation) addEvent(signed hygiene.Signed, verdicts []gate.Verdict) {
 
 func (e *Explanation) addRoutes(matches []routing.Match) {
 	for _, m := range matches {
-		p := m.Policy
 		e.Routes = append(e.Routes, Route{
 			Path: m.Path, Matchers: m.Matchers, MinSeverity: m.MinSeverity, Destinations: append([]string{}, m.Destinations...),
-			Policy: Policy{
-				Cooldown: model.Duration(p.Cooldown), MaxHold: model.Duration(p.MaxHold), ResolveAfter: model.Duration(p.ResolveAfter),
-				RemindEvery: model.Duration(p.RemindEvery), StaleAfter: model.Duration(p.StaleAfter), Escalation: p.Escalation,
-			},
+			Policy: policyOf(m.Policy),
 		})
 	}
+}
+
+func policyOf(p routing.Policy) Policy {
+	policy := Policy{
+		Cooldown: model.Duration(p.Cooldown), MaxHold: model.Duration(p.MaxHold), ResolveAfter: model.Duration(p.ResolveAfter),
+		RemindEvery: model.Duration(p.RemindEvery), StaleAfter: model.Duration(p.StaleAfter), Escalation: p.Escalation,
+		MaxResolveAfter: model.Duration(p.MaxResolveAfter), NewsAfter: model.Duration(p.NewsAfter),
+	}
+	if s := p.Spread; s != (routing.Spread{}) {
+		policy.Spread = &Spread{Factor: s.Factor, MinMembers: s.MinMembers, Settle: model.Duration(s.Settle)}
+	}
+	if s := p.Storm; s != (routing.Storm{}) {
+		policy.Storm = &Storm{After: s.After, Window: model.Duration(s.Window), Gather: model.Duration(s.Gather), By: append(model.LabelNames{}, s.By.Names()...)}
+	}
+	return policy
 }
 
 func (x Explainer) render(d *config.Destination, n notification.Notification) (Notification, error) {

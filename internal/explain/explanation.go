@@ -37,6 +37,8 @@ type Explanation struct {
 	Decision      incident.Decision `json:"decision,omitzero"`
 	Reasons       []string          `json:"reasons"`
 	Notifications []Notification    `json:"notifications"`
+	// Folded are the destinations at which a storm would take the opening.
+	Folded []string `json:"folded,omitempty"`
 
 	hashedLabels model.LabelSet // nil unless they were hashed in place of the fields
 }
@@ -83,6 +85,27 @@ type Policy struct {
 	RemindEvery  model.Duration     `json:"remind_every"`
 	StaleAfter   model.Duration     `json:"stale_after"`
 	Escalation   routing.Escalation `json:"escalation"`
+
+	// The rest are left out if they are off.
+	MaxResolveAfter model.Duration `json:"max_resolve_after,omitzero"`
+	NewsAfter       model.Duration `json:"news_after,omitzero"`
+	Spread          *Spread        `json:"spread,omitzero"`
+	Storm           *Storm         `json:"storm,omitzero"`
+}
+
+// Spread is a route's spread section.
+type Spread struct {
+	Factor     float64        `json:"factor"`
+	MinMembers int            `json:"min_members"`
+	Settle     model.Duration `json:"settle"`
+}
+
+// Storm is a route's storm section.
+type Storm struct {
+	After  int              `json:"after"`
+	Window model.Duration   `json:"window"`
+	Gather model.Duration   `json:"gather"`
+	By     model.LabelNames `json:"by"`
 }
 
 // Notification is one that would be sent.

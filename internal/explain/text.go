@@ -66,6 +66,27 @@ func (s *sheet) route(r Route) {
 	if p := r.Policy; len(r.Destinations) > 0 {
 		s.row("", "cooldown: %s, max_hold: %s, resolve_after: %s", p.Cooldown, p.MaxHold, p.ResolveAfter)
 		s.row("", "remind_every: %s, stale_after: %s, escalation: %s", p.RemindEvery, p.StaleAfter, p.Escalation)
+		s.quiet(p)
+	}
+}
+
+// quiet shows the keys that are off unless they are set.
+func (s *sheet) quiet(p Policy) {
+	var timers []string
+	if p.MaxResolveAfter > 0 {
+		timers = append(timers, "max_resolve_after: "+p.MaxResolveAfter.String())
+	}
+	if p.NewsAfter > 0 {
+		timers = append(timers, "news_after: "+p.NewsAfter.String())
+	}
+	if len(timers) > 0 {
+		s.row("", "%s", strings.Join(timers, ", "))
+	}
+	if p.Spread != nil {
+		s.row("", "spread: {factor: %g, min_members: %d, settle: %s}", p.Spread.Factor, p.Spread.MinMembers, p.Spread.Settle)
+	}
+	if p.Storm != nil {
+		s.row("", "storm: {after: %d, window: %s, gather: %s, by: [%s]}", p.Storm.After, p.Storm.Window, p.Storm.Gather, p.Storm.By)
 	}
 }
 

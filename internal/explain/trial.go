@@ -36,6 +36,8 @@ type Trial struct {
 	// Entries are those of the timeline that would account for the decision.
 	Entries       []incident.TimelineEntry
 	Notifications []notification.Notification
+	// Folded are the destinations at which a storm would take the opening.
+	Folded []string
 }
 
 // Try runs a firing alert through Ingest, on an engine whose writes stay in memory.
@@ -74,22 +76,45 @@ func try(ctx context.Context, e *engine.Engine, trial Trial, alert receiver.Aler
 		return trial, err
 	}
 
+	ingested := slices.Clone(changes)
+	// An opening that may be folded is queued only once it has been counted.
+	if err := e.Storms.RunOnce(ctx); err != nil {
+		return trial, err
+	}
+
+	latest := map[fingerprint.Fingerprint]*incident.Incident{}
+	for _, change := range ingested {
+		latest[change.Incident.Fingerprint] = change.Incident
+	}
 	for _, change := range changes {
-		after, outcome := change.Incident, change.Steps[0].Outcome
-		for _, queued := range outcome.Queued {
-			trial.Notifications = append(trial.Notifications, after.Notification(&incident.Job{Destination: queued.Destination, Item: queued.Item}, r.Env))
+		if fp := change.Incident.Fingerprint; latest[fp] != nil { // not a storm, or another incident in it
+			latest[fp] = change.Incident
+			trial.addSent(change, r.Env)
 		}
+	}
+	for _, change := range ingested {
+		after, outcome := latest[change.Incident.Fingerprint], change.Steps[0].Outcome
 		i := slices.IndexFunc(before, func(inc *incident.Incident) bool { return inc.Fingerprint == after.Fingerprint })
-		if i < 0 || trial.Before != nil {
-			continue // a first-seen entry, or a later change
+		if i < 0 {
+			continue // a first-seen entry
 		}
 		trial.Before = before[i]
 		scheme := r.SchemeOf(after.Fingerprint)
 		trial.Identity, trial.Draining = scheme.Explain(alert.Labels), scheme != r.Scheme
 		trial.DroppedAs, trial.Entries = outcome.DroppedAs, entriesAdded(trial.Before, after, outcome.Decision)
+		break
 	}
 	trial.StateKnown = true
 	return trial, nil
+}
+
+func (t *Trial) addSent(change *ledger.Change, env *incident.Env) {
+	for i := range change.Steps {
+		t.Folded = append(t.Folded, change.Steps[i].Folded...)
+		for _, queued := range change.Steps[i].Queued {
+			t.Notifications = append(t.Notifications, change.Incident.Notification(&incident.Job{Destination: queued.Destination, Item: queued.Item}, env))
+		}
+	}
 }
 
 func isFiring(incidents []*incident.Incident, env *incident.Env, labels model.LabelSet) bool {

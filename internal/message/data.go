@@ -29,6 +29,10 @@ type incidentData struct {
 	Note             string
 	URL              string
 	SilenceURL       string
+	Storm            StormCount
+	SpreadFrom       int
+	FlapWait         time.Duration
+	MissingHeartbeat string
 }
 
 func (s summary) templateData(pageURL string, mask func(string) string) *templateData {
@@ -53,6 +57,10 @@ func (s summary) templateData(pageURL string, mask func(string) string) *templat
 			Fingerprint:  a.Labels.Fingerprint().String(),
 		}
 	}
+	annotations := s.lead.Annotations
+	if !s.isStorm() {
+		annotations = notification.Common(s.members, func(a notification.Alert) model.LabelSet { return a.Annotations })
+	}
 	return &templateData{
 		Data: amtemplate.Data{
 			Receiver:          text(s.Destination),
@@ -60,7 +68,7 @@ func (s summary) templateData(pageURL string, mask func(string) string) *templat
 			Alerts:            alerts,
 			GroupLabels:       pairs(s.groupLabels()),
 			CommonLabels:      pairs(s.shared),
-			CommonAnnotations: pairs(common(s.members, func(a notification.Alert) model.LabelSet { return a.Annotations })),
+			CommonAnnotations: pairs(annotations),
 			ExternalURL:       text(s.lead.ExternalURL),
 		},
 		Incident: incidentData{
@@ -74,6 +82,10 @@ func (s summary) templateData(pageURL string, mask func(string) string) *templat
 			Note:             text(s.Note),
 			URL:              text(pageURL),
 			SilenceURL:       text(webURL(s.silenceURL())),
+			Storm:            s.storm,
+			SpreadFrom:       s.SpreadFrom,
+			FlapWait:         s.FlapWait,
+			MissingHeartbeat: text(s.MissingHeartbeat),
 		},
 	}
 }

@@ -33,6 +33,9 @@ func (s summary) links(pageURL string) []Link {
 }
 
 func (s summary) firstURL(urlOf func(notification.Alert) string) string {
+	if s.isStorm() {
+		return webURL(urlOf(s.lead))
+	}
 	for _, a := range s.members {
 		if link := webURL(urlOf(a)); link != "" {
 			return link
@@ -44,7 +47,8 @@ func (s summary) firstURL(urlOf func(notification.Alert) string) string {
 // silenceURL opens the sender's form for a new silence, filled in with the shared labels.
 // The severity is among them on purpose: silencing a warning must not hide its escalation.
 func (s summary) silenceURL() string {
-	if s.Kind == notification.Close {
+	// What a storm's incidents share, such as a cluster, would silence much else.
+	if s.Kind == notification.Close || s.isStorm() {
 		return ""
 	}
 	if s.lead.SilenceURL != "" {

@@ -23,8 +23,11 @@ type Message struct {
 	Title string // one line, never blank
 	Text  string // may be empty
 	Links []Link
+	// Firing counts the members that fire: in a storm, not those that recover or are leaving.
+	Firing int
 
-	// Labels are those that the members share, and Annotations the first member's.
+	// Labels are those that the members share, and Annotations those of the member in the
+	// title. In a storm, both are what all its incidents share.
 	Labels, Annotations map[string]string
 }
 
@@ -51,20 +54,28 @@ func NewRenderer(markup *Markup, title, text, externalURL string, logger *slog.L
 func (r *Renderer) Render(n notification.Notification) Message {
 	s, m := summarize(n), r.markup
 	title, remarks := m.Escape(s.title()), m.Escape(s.remarks())
+	firing := n.CountFiring()
+	if n.StormSize > 0 {
+		firing = CountStorm(n).Firing
+	}
 	if n.Plain {
-		return Message{Title: m.Cut(title, maxPlainBytes), Text: m.Cut(remarks, maxPlainBytes)}
+		return Message{Firing: firing, Title: m.Cut(title, maxPlainBytes), Text: m.Cut(remarks, maxPlainBytes)}
 	}
 
 	var data *templateData
 	if r.title != nil || r.text != nil {
-		data = s.templateData(r.pageURL(n), m.Mask)
+		data = s.templateData(r.pageURL(s.Notification), m.Mask)
 	}
-	title = m.Cut(s.markedIfOver(oneLine(r.expandOr(title, r.title, data))), maxTitleBytes)
+	if templated := r.expandOr("", r.title, data); templated != "" {
+		title = s.marked(templated, m.Escape)
+	}
+	title = m.Cut(oneLine(title), maxTitleBytes)
 	text := r.expandOr(m.Escape(s.body(title)), r.text, data)
 	return Message{
 		Title:       title,
+		Firing:      firing,
 		Text:        m.Cut(joinNonEmpty("\n", remarks, text), maxTextBytes),
-		Links:       s.links(r.pageURL(n)),
+		Links:       s.links(r.pageURL(s.Notification)),
 		Labels:      Pairs(s.shared),
 		Annotations: Pairs(s.lead.Annotations),
 	}

@@ -61,7 +61,7 @@ Full by noon.`},
 		"reminder puts news first": {9, func(n *notification.Notification) {
 			n.Kind, n.Overflow = notification.Remind, true
 			n.Alerts[7].New, n.Alerts[0].Muted, n.Alerts[8].EndsAt = true, true, began
-		}, `[STILL CRITICAL] DiskFull (eu west): Nearly full
+		}, `[STILL CRITICAL] 1 new: DiskFull (eu west) on 7: Nearly full
 More than 8 alerts firing (1 new, 1 muted, 1 cleared) since 2026-03-01 03:00 UTC
 • pod=7 (new)
 • pod=0 (muted)
@@ -86,7 +86,7 @@ Began 2026-03-01 03:00 UTC, critical`,
 		"no name and no annotations": {1, func(n *notification.Notification) {
 			n.Fields, n.Alerts[0] = nil, notification.Alert{Labels: model.LabelSet{"host": "a"}}
 		}, "[CRITICAL] Alert (host=a)\n1 alert firing since 2026-03-01 03:00 UTC\nLabels: host=a"},
-		"plain": {3, func(n *notification.Notification) { n.Plain = true }, "[CRITICAL] DiskFull (eu west): Nearly full\n"},
+		"plain": {3, func(n *notification.Notification) { n.Plain = true }, "[CRITICAL] DiskFull (eu west) on 0 and 2 more: Nearly full\n"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			n := opening(c.members)

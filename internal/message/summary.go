@@ -1,56 +1,58 @@
 package message
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/internal/notification"
+	"github.com/alertgate/alertgate/routing"
 )
 
 // summary is a notification with what its members have in common.
 type summary struct {
 	notification.Notification
-	members []notification.Alert // those that fire, or all if none does
-	lead    notification.Alert   // the first of them; zero if there is none
-	shared  model.LabelSet       // the labels that they all have
+	members []notification.Alert // its Subjects, or all the incidents of a storm
+	// lead is the first new member, or else the first. No member speaks for a storm,
+	// whose lead has only the annotations that they all have.
+	lead   notification.Alert
+	shared model.LabelSet // the labels that they all have
+	storm  StormCount
 }
 
 func summarize(n notification.Notification) summary {
-	s := summary{Notification: n, members: n.Alerts}
-	if firing := CountFiring(n); firing > 0 {
-		s.members = n.Alerts[:firing]
+	if n.StormSize > 0 {
+		return summarizeStorm(n)
 	}
+	n.Previous = EscalatedFrom(n)
+	s := summary{Notification: n, members: n.Subjects(), shared: n.SharedLabels()}
 	if len(s.members) > 0 {
-		s.lead = s.members[0]
+		s.lead = s.members[max(0, slices.IndexFunc(s.members, s.isNews))]
 	}
-	s.shared = common(s.members, func(a notification.Alert) model.LabelSet { return a.Labels })
 	return s
 }
 
-// CountFiring returns how many of n's alerts fire. They come first.
-func CountFiring(n notification.Notification) int {
-	if i := slices.IndexFunc(n.Alerts, func(a notification.Alert) bool { return !a.Firing() }); i >= 0 {
-		return i
+func (s summary) isNews(a notification.Alert) bool {
+	return a.New && s.Kind == notification.Remind && firesHere(a)
+}
+
+func (s summary) news() []notification.Alert {
+	return slices.DeleteFunc(slices.Clone(s.members), func(a notification.Alert) bool { return !s.isNews(a) })
+}
+
+// EscalatedFrom is the severity before n raised it, or zero. A spread raises none.
+func EscalatedFrom(n notification.Notification) routing.Severity {
+	if n.SpreadFrom > 0 && n.Previous == n.Severity {
+		return 0
 	}
-	return len(n.Alerts)
+	return n.Previous
 }
 
 // Recovering reports whether n, though it is no closing, tells of a problem that
 // has stopped.
 func Recovering(n notification.Notification) bool {
-	return n.Over != 0 || n.Kind == notification.Refresh && CountFiring(n) == 0 && !n.Overflow
-}
-
-func common(alerts []notification.Alert, setOf func(notification.Alert) model.LabelSet) model.LabelSet {
-	if len(alerts) == 0 {
-		return nil
+	if n.Over != 0 || n.Kind != notification.Refresh {
+		return n.Over != 0
 	}
-	shared := maps.Clone(setOf(alerts[0]))
-	for _, a := range alerts[1:] {
-		set := setOf(a)
-		maps.DeleteFunc(shared, func(name model.LabelName, value model.LabelValue) bool { return set[name] != value })
-	}
-	return shared
+	return !slices.ContainsFunc(n.Alerts, firesHere) && !n.Overflow && CountStorm(n).Unknown == 0
 }

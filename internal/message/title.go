@@ -16,27 +16,65 @@ import (
 
 // title reads "[CRITICAL] DiskFull (checkout, production) on db-0: Disk is nearly full (+2 more)".
 func (s summary) title() string {
+	if s.isStorm() {
+		return s.tag() + joinNonEmpty(": ", s.stormHeading(), s.stormExample())
+	}
 	what, where := s.subject()
 	if where != "" {
 		what += " (" + Cut(where, maxLabelsBytes) + ")"
 	}
-	news := Line(headline(s.lead), maxLineBytes)
+	says := Line(headline(s.lead), maxLineBytes)
 	if others := s.otherHeadlines(); others > 0 {
-		news = joinNonEmpty(" ", news, fmt.Sprintf("(+%d more)", others))
+		says = joinNonEmpty(" ", says, fmt.Sprintf("(+%d more)", others))
 	}
-	what = joinNonEmpty(" on ", what, s.hostMissingFrom(what+" "+news))
-	return s.tag() + joinNonEmpty(": ", what, news)
+	what = joinNonEmpty(" on ", what, s.placeMissingFrom(what+" "+says))
+	return s.tag() + joinNonEmpty(": ", s.occasion(), what, says)
+}
+
+// occasion is what sets this message apart from an ordinary one of its kind.
+func (s summary) occasion() string {
+	var flapping string
+	if s.FlapWait > 0 {
+		flapping = "Flapping"
+	}
+	return joinNonEmpty(", ", s.spreadHeading(), flapping, counted(len(s.news()), "new"))
+}
+
+func (s summary) spreadHeading() string {
+	if growth := s.growth(); growth != "" {
+		return "Spread from " + growth
+	}
+	return ""
+}
+
+// growth reads "1 to 50", or is empty if this tells of no spread.
+func (s summary) growth() string {
+	if s.SpreadFrom == 0 || s.Kind == notification.Close {
+		return ""
+	}
+	size := len(s.members)
+	if size <= s.SpreadFrom { // most have cleared while it waited
+		size = len(s.Alerts)
+	}
+	if s.Overflow {
+		return fmt.Sprintf("%d to more than %d", s.SpreadFrom, size)
+	}
+	return fmt.Sprintf("%d to %d", s.SpreadFrom, size)
 }
 
 func (s summary) tag() string { return "[" + strings.ToUpper(s.state()) + "] " }
 
-// markedIfOver puts the state before a templated title if the problem has already
-// ended. A pager shows only the title, which would otherwise read as still firing.
-func (s summary) markedIfOver(title string) string {
-	if s.Over == 0 {
+// marked says before a templated title that this is a storm, a spread, or over. A
+// pager shows only the title, which would otherwise read as one alert that fires.
+func (s summary) marked(title string, escape func(string) string) string {
+	heading := s.spreadHeading()
+	if s.isStorm() {
+		heading = s.stormHeading()
+	}
+	if heading == "" && s.Over == 0 {
 		return title
 	}
-	return s.tag() + strings.TrimPrefix(title, s.tag())
+	return s.tag() + joinNonEmpty(": ", escape(heading), strings.TrimPrefix(title, s.tag()))
 }
 
 func (s summary) state() string {
@@ -44,6 +82,8 @@ func (s summary) state() string {
 	switch {
 	case s.Kind == notification.Close:
 		return cmp.Or(endings[s.Ending].state, "closed")
+	case s.Over != 0 && s.MissingHeartbeat != "":
+		return "unconfirmed, was " + severity
 	case s.Over != 0:
 		return overWords(s.Over).state + ", was " + severity
 	case s.FirstSeenKind != "":
@@ -52,6 +92,8 @@ func (s summary) state() string {
 		return joinNonEmpty(" ", s.Severity.String(), "notice")
 	case s.Kind == notification.Remind:
 		return "still " + severity
+	case Recovering(s.Notification) && s.MissingHeartbeat != "":
+		return "unconfirmed"
 	case Recovering(s.Notification):
 		return "recovering"
 	}
@@ -120,16 +162,54 @@ func (s summary) otherHeadlines() int {
 	return len(others)
 }
 
-// hostMissingFrom returns the instance or pod that all members share, unless title names either.
-func (s summary) hostMissingFrom(title string) string {
-	if s.Overflow {
-		return "" // the untracked members may be anywhere
+// placeMissingFrom returns what title needs in order to name a member: the host that
+// they share, or else the lead. News always names the lead.
+func (s summary) placeMissingFrom(title string) string {
+	fresh := len(s.news())
+	var host string
+	if !s.Overflow { // the untracked members may be anywhere
+		host = hostMissingFrom(title, s.shared)
+		if len(s.members) < 2 || fresh == 0 && (s.shared["instance"] != "" || s.shared["pod"] != "") {
+			return host
+		}
 	}
-	instance, pod := Line(string(s.shared["instance"]), maxWordBytes), Line(string(s.shared["pod"]), maxWordBytes)
+	if !s.lead.Firing() || s.Kind == notification.Close {
+		return host
+	}
+	name := s.leadMissingFrom(title)
+	switch {
+	case name == "":
+		return host
+	case fresh == 0 && s.Overflow:
+		return name + " and more"
+	}
+	return joinNonEmpty(", ", host, andMore(name, cmp.Or(fresh, len(s.members))-1))
+}
+
+// leadMissingFrom returns what tells the lead from the other members, unless title has it.
+func (s summary) leadMissingFrom(title string) string {
+	own := maps.Clone(s.lead.Labels)
+	maps.DeleteFunc(own, func(name model.LabelName, _ model.LabelValue) bool {
+		return name == "severity" || len(s.members) > 1 && s.shared[name] != ""
+	})
+	if len(s.members) < 2 || own["instance"] != "" || own["pod"] != "" {
+		return hostMissingFrom(title, own)
+	}
+	maps.DeleteFunc(own, func(_ model.LabelName, value model.LabelValue) bool { return mentions(title, string(value)) })
+	return Cut(labelList(own, nil), maxNewsBytes)
+}
+
+// hostMissingFrom returns the instance or pod among labels, unless title names either.
+func hostMissingFrom(title string, labels model.LabelSet) string {
+	instance, pod := Line(string(labels["instance"]), maxWordBytes), Line(string(labels["pod"]), maxWordBytes)
 	if mentions(title, instance) || mentions(title, pod) {
 		return ""
 	}
 	return cmp.Or(instance, pod)
+}
+
+func andMore(name string, others int) string {
+	return joinNonEmpty(" and ", name, counted(others, "more"))
 }
 
 // words joins the names in text, such as "db-1.example", with single spaces.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/prometheus/common/model"
 
@@ -14,6 +15,8 @@ import (
 // Each part has its own limit, so that a long one does not push out the rest.
 const (
 	maxListedMembers     = 5
+	maxListedNews        = 20
+	maxNewsBytes         = 100 // so that all of them fit in Slack
 	maxListedAnnotations = 5
 	maxWordBytes         = 80
 	maxLineBytes         = 200
@@ -31,9 +34,10 @@ type phrase struct{ state, sentence string }
 var endings = map[notification.Ending]phrase{
 	notification.Resolved:     {"resolved", "Resolved: its alerts have cleared, or no longer route here."},
 	notification.Expired:      {"expired", "Expired: its alerts are no longer heard of. The problem may still be there."},
-	notification.Escalated:    {"superseded", "Closed because it escalated: it goes on at a higher severity."},
+	notification.Escalated:    {"superseded", "Closed because it escalated or spread: it goes on in a newer notification."},
 	notification.ClosedByHand: {"closed", "Closed by hand."},
 	notification.Duplicate:    {"duplicate", "Closed as a duplicate: the other copy goes on."},
+	notification.Dispersed:    {"dispersed", "The storm is over, but not all of it has cleared: what outlasted it or escalated has been announced separately."},
 }
 
 // overWords are for an announcement whose problem ended while it waited.
@@ -54,18 +58,33 @@ func (s summary) remarks() string {
 	switch {
 	case s.Kind == notification.Close:
 		change = endings[s.Ending].sentence
+	case s.MissingHeartbeat != "":
+		change = fmt.Sprintf("Not closing: the heartbeat %s is missing, so its alerts may have cleared only because monitoring is down. The problem may still be there.",
+			Line(s.MissingHeartbeat, maxLineBytes))
 	case s.Over != 0:
 		change = overWords(s.Over).sentence
+	case s.lead.Folded.Recovering, s.isStorm() && Recovering(s.Notification):
+		change = "Recovering: what is left has cleared or is muted. It closes if it stays clear."
 	case Recovering(s.Notification):
 		change = "Recovering: nothing is firing. It closes if it stays clear."
 	case (s.Kind == notification.Open || s.Kind == notification.Escalate) && s.Previous != 0:
 		change = fmt.Sprintf("Escalated from %s to %s.", s.Previous, s.Severity)
 	}
-	return joinNonEmpty("\n", Line(s.Note, maxValueBytes), change)
+	var spread, flapping string
+	if growth := s.growth(); growth != "" {
+		spread = "It has spread from " + growth + " alerts since it last paged."
+	}
+	if s.FlapWait > 0 {
+		flapping = fmt.Sprintf("It is flapping, so it must stay clear for %s before it closes.", model.Duration(s.FlapWait.Round(time.Second)))
+	}
+	return joinNonEmpty("\n", Line(s.Note, maxValueBytes), change, spread, flapping)
 }
 
 // body goes below title, which may come from a template.
 func (s summary) body(title string) string {
+	if s.isStorm() {
+		return s.stormBody()
+	}
 	tally := s.tally()
 	lines := append([]string{tally}, s.memberLines()...)
 	if labels := labelList(s.shared, s.labelsToldBy(title+" "+tally)); labels != "" {
@@ -98,11 +117,14 @@ func (s summary) tally() string {
 	} else if s.Kind == notification.Notice {
 		return "" // it is never updated, so a count would go stale
 	}
+	if s.lead.Folded.Fingerprint != "" {
+		return s.began() // a storm does not know how many alerts its incident has
+	}
 	if s.Kind == notification.Close || s.Over != 0 || !s.lead.Firing() || len(s.members) == 0 {
 		if since == "" {
 			return ""
 		}
-		return joinNonEmpty(", ", "Began "+since, s.Severity.String(), alertCount(len(s.Alerts)))
+		return joinNonEmpty(", ", s.began(), s.Severity.String(), alertCount(len(s.Alerts)))
 	}
 
 	var fresh, muted int
@@ -125,29 +147,40 @@ func (s summary) tally() string {
 	return joinNonEmpty(" since ", line, since)
 }
 
-func (s summary) isNews(a notification.Alert) bool { return a.New && s.Kind == notification.Remind }
+func (s summary) began() string {
+	if s.Since.IsZero() {
+		return ""
+	}
+	return "Began " + s.Since.UTC().Format(timeLayout)
+}
 
 // memberLines lists the first members, news before the rest, by the labels that tell them apart.
 func (s summary) memberLines() []string {
 	if len(s.members) < 2 {
 		return nil
 	}
-	var lines []string
-	for _, news := range []bool{true, false} {
-		for _, a := range s.members {
-			if s.isNews(a) == news && len(lines) < maxListedMembers {
-				lines = append(lines, s.memberLine(a))
-			}
-		}
+	news := s.news()
+	limit, width := maxListedMembers, maxLineBytes
+	if len(news) > limit {
+		limit, width = min(len(news), maxListedNews), maxNewsBytes
 	}
-	if rest := len(s.members) - len(lines); rest > 0 {
+	ordered := slices.Concat(news, slices.DeleteFunc(slices.Clone(s.members), s.isNews))
+	return bullets(ordered, limit, func(a notification.Alert) string { return s.memberLine(a, width) })
+}
+
+// bullets lists up to limit alerts, and counts the rest.
+func bullets(alerts []notification.Alert, limit int, describe func(notification.Alert) string) (lines []string) {
+	for _, a := range alerts[:min(len(alerts), limit)] {
+		lines = append(lines, "• "+describe(a))
+	}
+	if rest := len(alerts) - len(lines); rest > 0 {
 		lines = append(lines, fmt.Sprintf("… and %d more", rest))
 	}
 	return lines
 }
 
-func (s summary) memberLine(a notification.Alert) string {
-	line := "• " + Cut(cmp.Or(labelList(a.Labels, s.shared), "no further labels"), maxLineBytes)
+func (s summary) memberLine(a notification.Alert, width int) string {
+	line := Cut(cmp.Or(labelList(a.Labels, s.shared), "no further labels"), width)
 	if s.isNews(a) {
 		line += " (new)"
 	}

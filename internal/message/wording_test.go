@@ -19,9 +19,9 @@ func TestTitleTellsHowFarTheProblemReaches(t *testing.T) {
 		"instance named":      {members: []member{{"db-1:9100", "", "Full on DB-1:9100."}}, want: ": Full on DB-1:9100."},
 		"pod named":           {members: []member{{"a", "web-1", "shop/web-1 is full"}}, want: ": shop/web-1 is full"},
 		"a longer name":       {members: []member{{"db-1", "", "Lags db-10"}}, want: " on db-1: Lags db-10"},
-		"untracked members":   {members: []member{{"db-1", "", "Full"}}, overflow: true, want: ": Full"},
+		"untracked members":   {members: []member{{"db-1", "", "Full"}}, overflow: true, want: " on db-1 and more: Full"},
 		"different headlines": {members: []member{{"a", "", "a down"}, {"b", "", "b down"}, {"c", "", "c down"}}, want: ": a down (+2 more)"},
-		"repeats and blanks":  {members: []member{{"a", "", "Full"}, {"b", "", "Slow"}, {"c", "", "Slow"}, {"d", "", ""}}, want: ": Full (+1 more)"},
+		"repeats and blanks":  {members: []member{{"a", "", "Full"}, {"b", "", "Slow"}, {"c", "", "Slow"}, {"d", "", ""}}, want: " on a and 3 more: Full (+1 more)"},
 	} {
 		n := opening(len(c.members))
 		n.Overflow = c.overflow

@@ -46,12 +46,24 @@ func (s *sender) Send(ctx context.Context, n notification.Notification) (destina
 		slog.String("kind", n.Kind.String()),
 		slog.String("fingerprint", string(n.Fingerprint)),
 		slog.String("severity", n.Severity.String()),
-		slog.Int("firing", message.CountFiring(n)),
+		slog.Int("firing", m.Firing),
 		slog.String("title", m.Title),
 		slog.String("text", message.Line(strings.ReplaceAll(m.Text, "\n", " | "), maxTextBytes)),
 	}
 	if n.Kind == notification.Close {
 		attrs = append(attrs, slog.String("ending", n.Ending.String()))
+	}
+	if n.StormSize > 0 {
+		attrs = append(attrs, slog.Int("storm_size", n.StormSize))
+	}
+	if n.SpreadFrom > 0 {
+		attrs = append(attrs, slog.Int("spread_from", n.SpreadFrom))
+	}
+	if n.FlapWait > 0 {
+		attrs = append(attrs, slog.Float64("flap_wait_seconds", n.FlapWait.Seconds()))
+	}
+	if n.MissingHeartbeat != "" {
+		attrs = append(attrs, slog.String("missing_heartbeat", message.Line(n.MissingHeartbeat, maxTextBytes)))
 	}
 	s.Logger.LogAttrs(ctx, slog.LevelInfo, "Notification", attrs...)
 	return destination.Result{}, nil

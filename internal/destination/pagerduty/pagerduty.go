@@ -182,7 +182,7 @@ func trigger(n notification.Notification, m message.Message) event {
 	p.Class = message.Line(m.Labels["alertname"], maxSourceBytes)
 	p.Details = &details{
 		Text:        m.Text,
-		Firing:      message.CountFiring(n),
+		Firing:      m.Firing,
 		Fingerprint: string(n.Fingerprint),
 		Labels:      m.Labels,
 		Annotations: m.Annotations,

@@ -102,6 +102,11 @@ type body struct {
 	Overflow         bool              `json:"overflow,omitempty"`
 	Alerts           []alert           `json:"alerts"`
 	OmittedAlerts    int               `json:"omitted_alerts"`
+
+	Storm            message.StormCount `json:"storm,omitzero"`
+	SpreadFrom       int                `json:"spread_from,omitempty"`
+	FlapWaitSeconds  float64            `json:"flap_wait_seconds,omitempty"`
+	MissingHeartbeat string             `json:"missing_heartbeat,omitempty"`
 }
 
 type alert struct {
@@ -114,6 +119,16 @@ type alert struct {
 	GeneratorURL string            `json:"generator_url,omitempty"`
 	Muted        bool              `json:"muted,omitempty"`
 	New          bool              `json:"new,omitempty"`
+	Incident     folded            `json:"incident,omitzero"`
+}
+
+// folded is an incident in a storm.
+type folded struct {
+	Fingerprint string `json:"fingerprint"`
+	Rule        string `json:"rule"`
+	Scope       string `json:"scope"`
+	Recovering  bool   `json:"recovering,omitempty"`
+	Left        bool   `json:"left,omitempty"`
 }
 
 func newBody(n notification.Notification, m message.Message) body {
@@ -127,16 +142,20 @@ func newBody(n notification.Notification, m message.Message) body {
 		Fingerprint:      string(n.Fingerprint),
 		Fields:           message.Pairs(message.Fields(n)),
 		Severity:         n.Severity,
-		PreviousSeverity: n.Previous,
+		PreviousSeverity: message.EscalatedFrom(n),
 		Ending:           n.Ending.String(),
 		Since:            n.Since.UTC(),
 		Title:            m.Title,
 		Text:             m.Text,
 		Note:             message.Line(n.Note, maxTextBytes),
 		Links:            map[string]string{},
-		Firing:           message.CountFiring(n),
+		Firing:           m.Firing,
 		Overflow:         n.Overflow,
 		Alerts:           []alert{},
+		Storm:            message.CountStorm(n),
+		SpreadFrom:       n.SpreadFrom,
+		FlapWaitSeconds:  n.FlapWait.Seconds(),
+		MissingHeartbeat: message.Line(n.MissingHeartbeat, maxTextBytes),
 	}
 	for _, l := range m.Links {
 		b.Links[strings.ToLower(l.Label)] = l.URL
@@ -162,6 +181,10 @@ func firstAlerts(views []notification.Alert) []alert {
 			GeneratorURL: message.Line(v.GeneratorURL, maxTextBytes),
 			Muted:        v.Muted,
 			New:          v.New,
+			Incident: folded{
+				Fingerprint: string(v.Folded.Fingerprint), Rule: message.Line(v.Folded.Rule, maxTextBytes), Scope: message.Line(v.Folded.Scope, maxTextBytes),
+				Recovering: v.Folded.Recovering, Left: v.Folded.Left,
+			},
 		}
 		encoded, err := destination.Encode(a)
 		if size += len(encoded); err != nil || size > maxAlertsBytes {
