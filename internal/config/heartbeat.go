@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -69,6 +70,7 @@ func readHeartbeat(v strictyaml.Value, root routing.Route, destinations *destina
 	policy := root.Policy
 	policy.MaxHold, policy.Storm = 0, routing.Storm{}
 	for _, name := range names {
+		policy.Escalation = cmp.Or(destinations.byName[name].Escalation, root.Policy.Escalation)
 		h.Targets = append(h.Targets, routing.Target{Destination: name, Policy: policy})
 	}
 	return h

@@ -132,7 +132,7 @@ func (b *bench) play(ctx context.Context, webhooks []webhook, until *offset) (go
 	}
 	if until != nil {
 		err = machine.Advance(ctx, until.time())
-	} else {
+	} else if err = machine.MissHeartbeats(ctx); err == nil {
 		err = machine.Finish(ctx)
 	}
 	return got, errors.Join(err, unreadable)

@@ -15,6 +15,7 @@ import (
 	"github.com/alertgate/alertgate/internal/failover"
 	"github.com/alertgate/alertgate/internal/firstseen"
 	"github.com/alertgate/alertgate/internal/gate"
+	"github.com/alertgate/alertgate/internal/heartbeat"
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/inforce"
 	"github.com/alertgate/alertgate/internal/ledger"
@@ -42,15 +43,16 @@ type Options struct {
 
 // Engine is one replica's parts. It is safe for concurrent use.
 type Engine struct {
-	Rules     *inforce.Holder
-	Gate      *gate.Gate
-	Failover  *failover.Failover
-	Versions  *versions.Tracker
-	FirstSeen *firstseen.Registry
-	Noise     *noise.Monitor
-	Storms    *storm.Folder
-	View      *ledger.Ledger // for reading only
-	Now       func() time.Time
+	Rules      *inforce.Holder
+	Gate       *gate.Gate
+	Failover   *failover.Failover
+	Versions   *versions.Tracker
+	FirstSeen  *firstseen.Registry
+	Noise      *noise.Monitor
+	Heartbeats *heartbeat.Monitor
+	Storms     *storm.Folder
+	View       *ledger.Ledger // for reading only
+	Now        func() time.Time
 
 	logger *slog.Logger
 	loops  []loop
@@ -81,8 +83,9 @@ func build(opts Options, rules inforce.Rules) *Engine {
 	e.Versions = versions.New(e.Rules, e.Failover, now, logger, reg)
 	e.FirstSeen = firstseen.New(e.Rules, e.Failover, now, reg)
 	e.Noise = noise.New(e.Rules, e.Failover, now, logger, reg)
+	e.Heartbeats = heartbeat.New(e.Rules, e.Failover, now, logger, reg)
 	e.Storms = storm.NewFolder(e.Failover.Ledger, reg)
-	e.Gate = gate.New(gate.Options{Rules: e.Rules, Stores: e.Failover, Versions: e.Versions, FirstSeen: e.FirstSeen, Noise: e.Noise, Now: now, Registerer: reg})
+	e.Gate = gate.New(gate.Options{Rules: e.Rules, Stores: e.Failover, Versions: e.Versions, FirstSeen: e.FirstSeen, Noise: e.Noise, Heartbeats: e.Heartbeats, Now: now, Registerer: reg})
 
 	metrics := newDecided(promauto.With(reg), logger)
 	e.Rules.Watch(metrics.addSeries)
@@ -98,6 +101,8 @@ func build(opts Options, rules inforce.Rules) *Engine {
 		{ledger.PollInterval, e.Versions.ReconcileJournal},
 		{ledger.PollInterval, e.Failover.RunOnce},
 		{noise.Interval, e.whileUp("review the noise", e.Noise.RunOnce)},
+		{heartbeat.Interval, e.always("watch the heartbeats", e.Heartbeats.RunOnce)},
+		{heartbeat.Interval, e.Heartbeats.Ping},
 	}
 	return e
 }

@@ -16,6 +16,7 @@ type loop struct {
 func (e *Engine) Start(ctx context.Context) {
 	_ = e.Versions.RunOnce(ctx) // a failure starts an outage, which is logged
 	e.Failover.Recover(ctx)
+	_ = e.Heartbeats.RunOnce(ctx) // so that no timer closes what a silent source holds open
 }
 
 // Run runs the loops and the timers until ctx ends.
@@ -65,12 +66,19 @@ func (e *Engine) FireTimers(ctx context.Context) (next time.Time, err error) {
 	return next, err
 }
 
-// whileUp skips a task during an outage, which has been logged already.
+// whileUp skips a task during an outage.
 func (e *Engine) whileUp(what string, task func(context.Context) error) func(context.Context) {
+	run := e.always(what, task)
 	return func(ctx context.Context) {
-		if !e.Failover.StoreUp() {
-			return
+		if e.Failover.StoreUp() {
+			run(ctx)
 		}
+	}
+}
+
+// always logs a task's failure, unless that is an outage, which has been logged already.
+func (e *Engine) always(what string, task func(context.Context) error) func(context.Context) {
+	return func(ctx context.Context) {
 		if err := task(ctx); err != nil && e.Failover.StoreUp() && ctx.Err() == nil {
 			e.logger.Warn("A background task failed, and will be tried again", "task", what, "err", err)
 		}

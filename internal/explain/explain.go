@@ -15,6 +15,7 @@ import (
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/gate"
+	"github.com/alertgate/alertgate/internal/heartbeat"
 	"github.com/alertgate/alertgate/internal/hygiene"
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/notification"
@@ -47,6 +48,13 @@ func (x Explainer) Explain(ctx context.Context, labels, annotations model.LabelS
 	if trial.Identity.Missing != "" {
 		e.hashedLabels = labels.Clone()
 		delete(e.hashedLabels, cfg.Router.SeverityLabel())
+	}
+	if e.BeatOf = heartbeat.SourcesOf(cfg, labels); len(e.BeatOf) > 0 {
+		e.Drop, e.Decision = nil, incident.DecisionIgnored
+		for _, source := range e.BeatOf {
+			e.Reasons = append(e.Reasons, fmt.Sprintf("Not sent: this is a beat of the heartbeat %s, and no incident. People are told when it stops.", source))
+		}
+		return e, nil
 	}
 	e.addDecision(&trial)
 	if e.Drop == nil {

@@ -25,6 +25,9 @@ type Explanation struct {
 	Severity       routing.Severity `json:"severity"`
 	SeverityReason string           `json:"severity_reason"`
 
+	// BeatOf has the sources of the heartbeats that take the alert, before any other rule.
+	BeatOf []incident.BeatSource `json:"beat_of,omitempty"`
+
 	Drop      *Drop   `json:"drop"`
 	FirstSeen []Event `json:"first_seen"`
 	// Routes is empty if a drop or first-seen rule takes the alert.

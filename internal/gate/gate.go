@@ -10,6 +10,7 @@ import (
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/failover"
 	"github.com/alertgate/alertgate/internal/firstseen"
+	"github.com/alertgate/alertgate/internal/heartbeat"
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/inforce"
 	"github.com/alertgate/alertgate/internal/ledger"
@@ -24,6 +25,7 @@ type Options struct {
 	Versions   *versions.Tracker
 	FirstSeen  *firstseen.Registry
 	Noise      *noise.Monitor
+	Heartbeats *heartbeat.Monitor
 	Now        func() time.Time
 	Registerer prometheus.Registerer
 }
@@ -42,6 +44,10 @@ func New(opts Options) *Gate { return &Gate{opts, newMetrics(opts.Registerer)} }
 func (g *Gate) Act(ctx context.Context, fp fingerprint.Fingerprint, event incident.Event) (incident.Outcome, error) {
 	l := g.opts.Stores.Ledger
 	if _, closes := event.(incident.CloseNow); closes {
+		// First, or a missing source would open its incident again.
+		if err := g.opts.Heartbeats.Forget(ctx, fp); err != nil {
+			return incident.Outcome{}, err
+		}
 		inc, err := l.ReadWhole(ctx, fp)
 		if err != nil {
 			return incident.Outcome{}, err

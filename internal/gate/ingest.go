@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -33,9 +34,11 @@ func (g *Gate) Ingest(ctx context.Context, payload *receiver.Payload) ([]Verdict
 	payload.ResolveExpired(g.opts.Now())
 	g.metrics.received(payload)
 
-	alerts := make([]incident.Alert, len(payload.Alerts))
+	// Beats go first: a beat's resolve must hold what the same payload resolves.
+	others, beats := g.opts.Heartbeats.Take(ctx, r.Config, payload.Alerts)
+	alerts := make([]incident.Alert, len(others))
 	for i := range alerts {
-		alerts[i] = incident.NewAlert(&payload.Alerts[i], payload.ExternalURL, r.Config.Router)
+		alerts[i] = incident.NewAlert(&others[i], payload.ExternalURL, r.Config.Router)
 	}
 	alerts, events := g.classify(ctx, r, alerts)
 	batch := groupAlerts(r, alerts, g.opts.Versions.OlderIncidents(ctx, r, alerts))
@@ -57,6 +60,9 @@ func (g *Gate) Ingest(ctx context.Context, payload *receiver.Payload) ([]Verdict
 	}
 	// Last, so that no page waits for a notice.
 	verdicts = append(verdicts, g.sightAll(ctx, r, events)...)
+	for _, fp := range slices.Sorted(maps.Keys(beats)) {
+		verdicts = append(verdicts, Verdict{Fingerprint: fp, Decision: incident.DecisionIgnored, Alerts: beats[fp]})
+	}
 	for _, verdict := range verdicts {
 		g.metrics.decisions[verdict.Decision].Inc()
 	}

@@ -23,6 +23,8 @@ type Rules struct {
 	Scheme   *fingerprint.Scheme   // the configured one, unless the store contradicts it
 	Draining []*fingerprint.Scheme // other versions that still have active incidents
 
+	SilentUntil map[incident.BeatSource]time.Time // see incident.Env
+
 	DropsFull bool
 	InOutage  bool // from the store's first failure until the journal is handed over
 	OutageEnd time.Time
@@ -64,6 +66,7 @@ func (r *Rules) deriveEnv() {
 		Replay:       r.Replay,
 		MaxMembers:   r.Config.Limits.MaxMembers,
 		Hygiene:      r.Config.Hygiene,
+		SilentUntil:  r.SilentUntil,
 		DropsFull:    r.DropsFull,
 		InOutage:     r.InOutage,
 		OutageEnd:    r.OutageEnd,
@@ -79,6 +82,10 @@ func (r *Rules) deriveEnv() {
 			Fallback:      d.Fallback,
 			FallbackAfter: d.FallbackAfter,
 		}
+	}
+	for i := range r.Config.Heartbeats {
+		h := &r.Config.Heartbeats[i]
+		r.Env.Heartbeats = append(r.Env.Heartbeats, incident.Heartbeat{Name: h.Name, By: h.By})
 	}
 	onJournal := *r.Env
 	onJournal.OnJournal, r.JournalEnv = true, &onJournal

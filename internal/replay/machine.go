@@ -33,6 +33,7 @@ type Machine struct {
 	nextTimer  time.Time // no timer is due before it
 	nextReview time.Time // zero while the canary has nothing to look at
 	lastFed    time.Time
+	finishing  bool // the history has ended, which says nothing of its heartbeats
 }
 
 // NewMachine calls watch with each change to an incident. Its steps hold the
@@ -86,8 +87,23 @@ func (m *Machine) Advance(ctx context.Context, to time.Time) error {
 	return ctx.Err()
 }
 
-// Finish runs the clock until no timer is left.
+// MissHeartbeats runs the clock until every source of a heartbeat is missing.
+func (m *Machine) MissHeartbeats(ctx context.Context) error {
+	for m.Engine.Heartbeats.AnyAwaited() {
+		if err := m.Advance(ctx, m.Engine.Heartbeats.Next()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Finish runs the clock until no timer is left. No heartbeat goes missing meanwhile.
 func (m *Machine) Finish(ctx context.Context) error {
+	if err := m.Advance(ctx, m.now); err != nil { // the last payload may have been a beat
+		return err
+	}
+	m.finishing = true
+	defer func() { m.finishing = false }()
 	for next := m.next(); !next.IsZero(); next = m.next() {
 		if err := m.Advance(ctx, next); err != nil {
 			return err
@@ -96,11 +112,23 @@ func (m *Machine) Finish(ctx context.Context) error {
 	return nil
 }
 
-func (m *Machine) next() time.Time { return earliest(m.nextTimer, m.nextReview) }
+func (m *Machine) next() time.Time {
+	return earliest(earliest(m.nextTimer, m.nextReview), m.nextBeatCheck())
+}
+
+func (m *Machine) nextBeatCheck() time.Time {
+	if m.finishing {
+		return time.Time{}
+	}
+	return m.Engine.Heartbeats.Next()
+}
 
 func (m *Machine) wake(ctx context.Context, at time.Time) error {
 	if at.After(m.now) {
 		m.now = at
+	}
+	if check := m.nextBeatCheck(); !check.IsZero() && !check.After(m.now) {
+		return m.Engine.Heartbeats.RunOnce(ctx)
 	}
 	if at.Equal(m.nextReview) {
 		return m.review(ctx)

@@ -62,6 +62,7 @@ func (s *server) routes() []route {
 		{"POST /api/v1/incidents/{fingerprint}/close", admins, s.closeIncident},
 		{"POST /api/v1/incidents/{fingerprint}/resend", admins, s.resendIncident},
 		{"POST /api/v1/explain", admins, s.explain},
+		{"GET /api/v1/heartbeats", admins, s.listHeartbeats},
 		{"GET /api/v1/stats", admins, s.stats},
 		{"POST /api/v1/first-seen/{kind}", senders, s.sight},
 		{"GET /api/v1/first-seen/{kind}", admins, s.listSightings},
