@@ -55,16 +55,20 @@ func tuneCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 // tuneFlags declares the limits. The function that it returns is called after parsing.
 func tuneFlags(cmd *kingpin.CmdClause) func() (tune.Options, error) {
 	var (
-		opts                 tune.Options
-		delay                time.Duration
-		hasDelay, hasUnpaged bool
-		durationOf           = func(d *time.Duration) kingpin.Value { return (*model.Duration)(d) }
+		opts                      tune.Options
+		delay, unnamed            time.Duration
+		hasDelay, hasUnpaged      bool
+		hasUnnamed, hasMaxResolve bool
+		durationOf                = func(d *time.Duration) kingpin.Value { return (*model.Duration)(d) }
 	)
 	cmd.Flag("max-delay", "The longest that a problem may wait for its page. Default: the root's max_hold, or the rule's longest delay now if that is more.").
 		PlaceHolder("DURATION").IsSetByUser(&hasDelay).SetValue(durationOf(&delay))
 	unpaged := cmd.Flag("max-never-paged", "How many problems of each rule may clear with nobody told. Default: as many as now.").
 		PlaceHolder("N").IsSetByUser(&hasUnpaged).Int()
-	cmd.Flag("max-resolve-after", "The longest resolve_after to try: how late an incident may close.").Default("30m").SetValue(durationOf(&opts.MaxResolveAfter))
+	cmd.Flag("max-unnamed", "The longest that a new member of an open incident or a storm may fire before it is named. Default: the root's max_hold, or as long as now if that is more.").
+		PlaceHolder("DURATION").IsSetByUser(&hasUnnamed).SetValue(durationOf(&unnamed))
+	cmd.Flag("max-resolve-after", "The longest resolve_after to try: how late an incident may close. If set, it also bounds max_resolve_after, which is otherwise tried up to 1h.").
+		Default("30m").IsSetByUser(&hasMaxResolve).SetValue(durationOf(&opts.MaxResolveAfter))
 	cmd.Flag("max-cooldown", "The longest cooldown to try: how late a new member of an open incident may be announced.").Default("4h").SetValue(durationOf(&opts.MaxCooldown))
 	cmd.Flag("group-interval", "Alertmanager's group_interval. Only a longer resolve_after is tried.").Default("5m").SetValue(durationOf(&opts.GroupInterval))
 	cmd.Flag("relax-strict-routes", "Also raise the timers of routes that have max_hold: 0s, or a shorter timer than the root.").BoolVar(&opts.RelaxStrict)
@@ -79,6 +83,12 @@ func tuneFlags(cmd *kingpin.CmdClause) func() (tune.Options, error) {
 		}
 		if hasDelay {
 			opts.MaxDelay = &delay
+		}
+		if hasUnnamed {
+			opts.MaxUnnamed = &unnamed
+		}
+		if opts.MaxFlapping = time.Hour; hasMaxResolve {
+			opts.MaxFlapping = opts.MaxResolveAfter
 		}
 		if hasUnpaged {
 			opts.MaxUnpaged = unpaged

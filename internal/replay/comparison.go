@@ -14,9 +14,11 @@ import (
 const maxExamples = 10
 
 // Comparison is how a configuration's pages differ from those of a baseline.
-// A page is an opening or an escalation at one destination.
+// A page is an opening or an escalation at one destination. One that is folded
+// counts as sent with its storm's next notification.
 type Comparison struct {
 	Counts            // the baseline's
+	Naming            // likewise
 	Same     int      `json:"same"`
 	Gained   int      `json:"gained"`
 	Lost     int      `json:"lost"`
@@ -42,6 +44,8 @@ type Page struct {
 	// Labels are those of the oldest alert that it is about.
 	Labels       model.LabelSet `json:"labels"`
 	ShiftSeconds float64        `json:"shift_seconds,omitzero"`
+	// Folded says that a storm took it.
+	Folded bool `json:"folded,omitzero"`
 }
 
 func (c *Comparison) countPair(ours, baseline Page) {

@@ -29,7 +29,9 @@ type pendingPage struct {
 	audience   audience
 	ofBaseline bool
 	firings    int // that still last
-	paired     bool
+	partner    *pendingPage
+	// awaitsStorm says that it is folded, and its time is not known yet.
+	awaitsStorm bool
 }
 
 // audience is a destination's name if both sides know it. Otherwise it is its
@@ -61,7 +63,7 @@ func (m *matcher) release(id model.Fingerprint) {
 
 func (m *matcher) end(id model.Fingerprint) {
 	for _, p := range m.firings[id].waiting {
-		if p.firings--; p.firings == 0 && !p.paired {
+		if p.firings--; p.firings == 0 && p.partner == nil {
 			m.result.countSingle(p.Page, p.ofBaseline)
 		}
 	}
@@ -72,7 +74,7 @@ func (m *matcher) end(id model.Fingerprint) {
 func (m *matcher) offer(p *pendingPage, about []*firing) {
 	var partner *pendingPage
 	for _, f := range about {
-		f.waiting = slices.DeleteFunc(f.waiting, func(other *pendingPage) bool { return other.paired })
+		f.waiting = slices.DeleteFunc(f.waiting, func(other *pendingPage) bool { return other.partner != nil })
 		for _, other := range f.waiting {
 			if other.ofBaseline != p.ofBaseline && other.audience == p.audience && (partner == nil || other.At.Before(partner.At)) {
 				partner = other
@@ -80,12 +82,9 @@ func (m *matcher) offer(p *pendingPage, about []*firing) {
 		}
 	}
 	switch {
-	case partner != nil && p.ofBaseline:
-		partner.paired = true
-		m.result.countPair(partner.Page, p.Page)
 	case partner != nil:
-		partner.paired = true
-		m.result.countPair(p.Page, partner.Page)
+		p.partner, partner.partner = partner, p
+		m.countIfTimed(p)
 	case len(about) == 0:
 		m.result.countSingle(p.Page, p.ofBaseline)
 	default:
@@ -93,6 +92,17 @@ func (m *matcher) offer(p *pendingPage, about []*firing) {
 		for _, f := range about {
 			f.waiting = append(f.waiting, p)
 		}
+	}
+}
+
+// countIfTimed counts a pair once the times of both pages are known.
+func (m *matcher) countIfTimed(p *pendingPage) {
+	switch {
+	case p.partner == nil || p.awaitsStorm || p.partner.awaitsStorm:
+	case p.ofBaseline:
+		m.result.countPair(p.partner.Page, p.Page)
+	default:
+		m.result.countPair(p.Page, p.partner.Page)
 	}
 }
 

@@ -21,6 +21,7 @@ type Report struct {
 	Webhooks int       `json:"webhooks"`
 	Alerts   int       `json:"alerts"`
 	Counts
+	Naming
 	// Both have the most pages first.
 	Destinations []*Row      `json:"destinations"`
 	Rules        []*Row      `json:"rules"`
@@ -33,6 +34,8 @@ type Counts struct {
 	Escalated int `json:"escalated"`
 	Reminded  int `json:"reminded"`
 	Resolved  int `json:"resolved"`
+	// Folded counts the pages that a storm took. The storm itself is one of Opened.
+	Folded int `json:"folded"`
 	// Expired is the part of Resolved whose alerts were never heard to end.
 	Expired            int     `json:"expired"`
 	Notices            int     `json:"notices"`
@@ -53,7 +56,7 @@ func (c *Counts) count(q *incident.Queued) {
 	c.LongestHoldSeconds = max(c.LongestHoldSeconds, q.HeldFor.Seconds())
 	switch q.Kind {
 	case notification.Open, notification.Escalate:
-		if q.Previous == 0 {
+		if q.Previous == 0 && q.SpreadFrom == 0 {
 			c.Opened++
 		} else {
 			c.Escalated++
@@ -74,9 +77,10 @@ func (c *Counts) count(q *incident.Queued) {
 type tally struct {
 	report              Report
 	rules, destinations rows
+	names               *NameWatch
 }
 
-func newTally() *tally { return &tally{rules: rows{}, destinations: rows{}} }
+func newTally() *tally { return &tally{rules: rows{}, destinations: rows{}, names: NewNameWatch()} }
 
 func (t *tally) read(entry *history.Entry) {
 	if t.report.Webhooks++; t.report.From.IsZero() {
@@ -89,10 +93,11 @@ func (t *tally) read(entry *history.Entry) {
 	}
 }
 
-func (t *tally) watch(_ time.Time, change *ledger.Change) {
+func (t *tally) watch(at time.Time, change *ledger.Change) {
+	t.names.Watch(at, change)
 	for i := range change.Steps {
 		step := &change.Steps[i]
-		if len(step.Queued)+len(step.Held) == 0 {
+		if len(step.Queued)+len(step.Held)+len(step.Folded) == 0 {
 			continue
 		}
 		rule := &t.rules.get(ruleOfIncident(change.Incident)).Counts
@@ -101,23 +106,32 @@ func (t *tally) watch(_ time.Time, change *ledger.Change) {
 		}
 		for _, destination := range step.Held {
 			for _, c := range countsFor(destination) {
-				c.Held++
+				if change.Incident.Storm == nil { // gathering is no hold
+					c.Held++
+				}
+			}
+		}
+		for _, destination := range step.Folded {
+			for _, c := range countsFor(destination) {
+				c.Folded++
 			}
 		}
 		for j := range step.Queued {
-			if q := &step.Queued[j]; !q.ForOrder && !closesToReopen(step.Queued[j:]) {
+			if q := &step.Queued[j]; !q.ForOrder && !closesToReopen(change.Incident, q) {
 				for _, c := range countsFor(q.Destination) {
-					c.count(q)
+					if c.count(q); isPage(q) && leavesAlone(step.Event) {
+						c.Folded--
+					}
 				}
 			}
 		}
 	}
 }
 
-// closesToReopen reports whether queued begins with the two halves of one escalation.
-func closesToReopen(queued []incident.Queued) bool {
-	return len(queued) > 1 && queued[0].Ending == notification.Escalated &&
-		queued[1].Kind == notification.Open && queued[1].Destination == queued[0].Destination
+// closesToReopen reports whether q is the closing half of an escalation or a spread.
+func closesToReopen(inc *incident.Incident, q *incident.Queued) bool {
+	lane := inc.Lane(q.Destination)
+	return q.Kind == notification.Close && q.Ending == notification.Escalated && lane != nil && lane.Open()
 }
 
 func ruleOfIncident(inc *incident.Incident) string {
@@ -127,6 +141,7 @@ func ruleOfIncident(inc *incident.Incident) string {
 
 func (t *tally) finish() *Report {
 	t.report.Rules, t.report.Destinations = t.rules.sorted(), t.destinations.sorted()
+	t.report.Naming = t.names.Naming
 	return &t.report
 }
 

@@ -24,7 +24,7 @@ func RunAgainst(ctx context.Context, source history.Source, cfg, baseline *confi
 	machine := func(t *tally, s *side) *Machine {
 		return NewMachine(s.config, func(at time.Time, change *ledger.Change) {
 			t.watch(at, change)
-			s.watch(at, change)
+			s.watch(at, change, t.names.folds)
 		})
 	}
 	err := play(ctx, source, ours.read, machine(ours, m.side(cfg, baseline, false)), machine(theirs, m.side(baseline, cfg, true)))
@@ -33,7 +33,7 @@ func RunAgainst(ctx context.Context, source history.Source, cfg, baseline *confi
 	}
 	report := ours.finish()
 	report.Against = m.finish()
-	report.Against.Counts = theirs.report.Counts
+	report.Against.Counts, report.Against.Naming = theirs.report.Counts, theirs.names.Naming
 	return report, nil
 }
 

@@ -11,7 +11,6 @@ import (
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/ledger"
-	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/routing"
 )
 
@@ -41,8 +40,12 @@ func (m *matcher) side(cfg, other *config.Config, baseline bool) *side {
 	return s
 }
 
-func (s *side) watch(at time.Time, change *ledger.Change) {
+// watch needs folds to have seen the change.
+func (s *side) watch(at time.Time, change *ledger.Change, folds folds) {
 	inc := change.Incident
+	if inc.Storm != nil {
+		return // the pages that it took stand for it
+	}
 	for i := range change.Steps {
 		step := &change.Steps[i]
 		switch event := step.Event.(type) {
@@ -54,9 +57,13 @@ func (s *side) watch(at time.Time, change *ledger.Change) {
 			s.forget(inc.Fingerprint, func(m membership) bool { return !inc.Holds(m.member) })
 		}
 		for j := range step.Queued {
-			if q := &step.Queued[j]; !q.ForOrder && (q.Kind == notification.Open || q.Kind == notification.Escalate) {
-				s.page(at, inc, q)
+			if q := &step.Queued[j]; isPage(q) && !leavesAlone(step.Event) {
+				s.page(inc, Page{At: at.UTC(), Destination: q.Destination, Severity: q.Severity}, nil)
 			}
+		}
+		for _, destination := range step.Folded {
+			p := Page{At: at.UTC(), Destination: destination, Severity: inc.Lane(destination).Severity, Folded: true}
+			s.page(inc, p, folds.byLane[laneID{inc.Fingerprint, destination}])
 		}
 	}
 	if inc.Firing() == 0 {
@@ -99,19 +106,25 @@ func (s *side) forget(fp fingerprint.Fingerprint, gone func(membership) bool) {
 }
 
 // page takes a notification to be about the alerts that fire at its severity.
-func (s *side) page(at time.Time, inc *incident.Incident, q *incident.Queued) {
+func (s *side) page(inc *incident.Incident, p Page, waiting *fold) {
 	var about []*firing
 	for id, m := range s.incidents[inc.Fingerprint] {
-		if m.level == q.Severity {
+		if m.level == p.Severity {
 			about = append(about, s.matcher.firings[id])
 		}
 	}
 	slices.SortFunc(about, func(a, b *firing) int { return cmp.Compare(a.order, b.order) })
-	p := Page{At: at.UTC(), Destination: q.Destination, Severity: q.Severity}
 	if len(about) > 0 {
 		p.Labels = about[0].labels
 	} else {
 		p.Labels, _ = inc.FirstAlert()
 	}
-	s.matcher.offer(&pendingPage{Page: p, audience: s.audiences[q.Destination], ofBaseline: s.baseline}, about)
+	pending := &pendingPage{Page: p, audience: s.audiences[p.Destination], ofBaseline: s.baseline, awaitsStorm: waiting != nil}
+	if waiting != nil {
+		waiting.told = func(at time.Time) {
+			pending.At, pending.awaitsStorm = at.UTC(), false
+			s.matcher.countIfTimed(pending)
+		}
+	}
+	s.matcher.offer(pending, about)
 }

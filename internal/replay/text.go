@@ -16,7 +16,7 @@ const (
 	maxNameBytes   = 60
 	maxLabelsBytes = 160
 
-	countsHeader = "OPENED\tESCALATED\tREMINDED\tRESOLVED\tNOTICES\tHELD\tLONGEST HOLD"
+	countsHeader = "OPENED\tFOLDED\tESCALATED\tREMINDED\tRESOLVED\tNOTICES\tHELD\tLONGEST HOLD"
 )
 
 // Text is the report for a terminal. baseline names what it was run against.
@@ -38,6 +38,12 @@ func (r *Report) Text(baseline string) string {
 	}
 	if r.Expired > 0 {
 		fmt.Fprintf(w, "Of those resolved, %d expired: the history ended, or no repeat came within stale_after.\n", r.Expired)
+	}
+	if c := r.Against; r.Naming != (Naming{}) || c != nil && c.Naming != (Naming{}) {
+		fmt.Fprintf(w, "New members: %s.\n", r.Naming.text())
+		if c != nil {
+			fmt.Fprintf(w, "New members with %s: %s.\n", baseline, c.Naming.text())
+		}
 	}
 
 	fmt.Fprintf(w, "\nRULE\tALERTS\t%s\n", countsHeader)
@@ -61,7 +67,11 @@ func (r *Report) Text(baseline string) string {
 }
 
 func (c *Counts) cells() string {
-	return fmt.Sprintf("%d\t%d\t%d\t%d\t%d\t%d\t%s", c.Opened, c.Escalated, c.Reminded, c.Resolved, c.Notices, c.Held, span(c.LongestHoldSeconds))
+	return fmt.Sprintf("%d\t%d\t%d\t%d\t%d\t%d\t%d\t%s", c.Opened, c.Folded, c.Escalated, c.Reminded, c.Resolved, c.Notices, c.Held, span(c.LongestHoldSeconds))
+}
+
+func (n *Naming) text() string {
+	return fmt.Sprintf("%d named late, %d never named, unnamed for up to %s", n.Late, n.Never, span(n.LongestSeconds))
 }
 
 func writeExamples(w *tabwriter.Writer, title string, total int, pages []Page) {
@@ -72,6 +82,9 @@ func writeExamples(w *tabwriter.Writer, title string, total int, pages []Page) {
 		when := stamp(p.At)
 		if p.ShiftSeconds > 0 {
 			when += "\tby " + span(p.ShiftSeconds).String()
+		}
+		if p.Folded {
+			when += " (folded)"
 		}
 		fmt.Fprintf(w, "  %s\t%s\t%s\t%s\n", when, message.Line(p.Destination, maxNameBytes), p.Severity, message.Line(p.Labels.String(), maxLabelsBytes))
 	}

@@ -25,7 +25,7 @@ type Document struct {
 	name, dir string
 	tree      *yaml.Node
 	config    *config.Config
-	root      setting
+	root      routing.Policy
 }
 
 // Parse reads a config, with the arguments and errors of config.Parse.
@@ -49,15 +49,23 @@ func Parse(data []byte, name, dir string) (*Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.root = settingOf(childless.Router.Trace(nil, routing.Info)[0].Policy)
+	d.root = childless.Router.Trace(nil, routing.Info)[0].Policy
 	return d, nil
 }
 
+// anchored reports whether the root's value for a key has an anchor in it.
+func (d *Document) anchored(key string) bool {
+	_, root := d.apply(rootEdit{}, nil)
+	i := position(root, key)
+	return i >= 0 && hasAnchor(root.Content[i])
+}
+
 // apply returns an edited copy of the file, and its root route.
-func (d *Document) apply(edits []edit) (tree, root *yaml.Node) {
+func (d *Document) apply(whole rootEdit, edits []edit) (tree, root *yaml.Node) {
 	tree = clone(d.tree)
 	root = ensure(tree.Content[0], rootPath, yaml.MappingNode)
 	unshare(root)
+	whole.applyTo(root)
 	for _, e := range edits {
 		route := root
 		for _, index := range pathIndex.FindAllString(e.route.Path, -1) {
@@ -118,11 +126,11 @@ func setTimers(route *yaml.Node, timers setting) {
 }
 
 // load reads the edited file back, as alertgate would.
-func (d *Document) load(edits []edit) (*config.Config, error) {
-	if len(edits) == 0 {
+func (d *Document) load(whole rootEdit, edits []edit) (*config.Config, error) {
+	if len(edits) == 0 && whole == (rootEdit{}) {
 		return d.config, nil
 	}
-	tree, _ := d.apply(edits)
+	tree, _ := d.apply(whole, edits)
 	return d.reload(tree)
 }
 
@@ -136,11 +144,11 @@ func (d *Document) reload(tree *yaml.Node) (*config.Config, error) {
 
 // print returns the edited file, and its route block. With nothing to edit, the
 // file is as it was and the block is empty.
-func (d *Document) print(edits []edit) (file, route string, err error) {
-	if len(edits) == 0 {
+func (d *Document) print(whole rootEdit, edits []edit) (file, route string, err error) {
+	if len(edits) == 0 && whole == (rootEdit{}) {
 		return string(d.data), "", nil
 	}
-	tree, root := d.apply(edits)
+	tree, root := d.apply(whole, edits)
 	if _, err := d.reload(tree); err != nil {
 		return "", "", err
 	}

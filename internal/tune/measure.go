@@ -1,6 +1,7 @@
 package tune
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -20,27 +21,36 @@ import (
 // lower severity. It ends with a page, or once the problem has been clear for
 // resolve_after.
 type Figures struct {
-	// Pages counts openings, escalations and reminders.
-	Pages int
+	// Pages counts openings, escalations and reminders. Posts counts those to a chat instead.
+	Pages, Posts int
 	// LongestDelay is the longest wait that ended with a page.
 	LongestDelay time.Duration
 	// Unpaged counts the waits that ended without one.
 	Unpaged int
 	// ClearHours is how long incidents stood open with nothing firing.
 	ClearHours float64
+	// LongestUnnamed is the longest that a new member of an open incident or of a storm
+	// fired before a notification named it. NeverNamed counts those that ended first.
+	LongestUnnamed time.Duration
+	NeverNamed     int
+
+	namedLate int
 }
 
-func (f *Figures) add(other Figures) {
-	f.Pages += other.Pages
-	f.LongestDelay = max(f.LongestDelay, other.LongestDelay)
-	f.Unpaged += other.Unpaged
-	f.ClearHours += other.ClearHours
+// compareSent puts fewer pages first, and then fewer posts.
+func (f Figures) compareSent(other Figures) int {
+	return cmp.Or(cmp.Compare(f.Pages, other.Pages), cmp.Compare(f.Posts, other.Posts))
 }
 
 func measure(ctx context.Context, cfg config.Config, entries []history.Entry) (Figures, error) {
 	// The canary watches all rules at once, and holds back none of them.
 	cfg.Hygiene.Canary = nil
-	m := meter{waitingSince: map[laneID]time.Time{}, clearSince: map[laneID]time.Time{}}
+	m := meter{waitingSince: map[laneID]time.Time{}, clearSince: map[laneID]time.Time{}, names: replay.NewNameWatch()}
+	for _, d := range cfg.Destinations {
+		if d.Provider.Traits().Medium == notification.Chat {
+			m.chats = append(m.chats, d.Name)
+		}
+	}
 	machine := replay.NewMachine(&cfg, m.watch)
 	for i := range entries {
 		if _, err := machine.Feed(ctx, entries[i].At, &entries[i].Payload); err != nil {
@@ -48,6 +58,7 @@ func measure(ctx context.Context, cfg config.Config, entries []history.Entry) (F
 		}
 	}
 	err := machine.Finish(ctx)
+	m.LongestUnnamed, m.NeverNamed, m.namedLate = time.Duration(m.names.LongestSeconds*float64(time.Second)), m.names.Never, m.names.Late
 	return m.Figures, err
 }
 
@@ -60,9 +71,12 @@ type laneID struct {
 type meter struct {
 	Figures
 	waitingSince, clearSince map[laneID]time.Time
+	names                    *replay.NameWatch
+	chats                    []string
 }
 
 func (m *meter) watch(at time.Time, change *ledger.Change) {
+	m.names.Watch(at, change)
 	var raised []string
 	for i := range change.Steps {
 		for _, q := range change.Steps[i].Queued {
@@ -70,16 +84,24 @@ func (m *meter) watch(at time.Time, change *ledger.Change) {
 			if rise {
 				raised = append(raised, q.Destination)
 			}
-			if rise || q.Kind == notification.Remind {
+			switch {
+			case q.ForOrder || !rise && q.Kind != notification.Remind:
+			case slices.Contains(m.chats, q.Destination):
+				m.Posts++
+			default:
 				m.Pages++
 			}
 		}
+	}
+	if change.Incident.Storm != nil {
+		return // its incidents have the waits
 	}
 	for i := range change.Incident.Lanes {
 		lane := &change.Incident.Lanes[i]
 		id := laneID{change.Incident.Fingerprint, lane.Destination}
 		if wait, ended := track(m.waitingSince, id, !lane.Hold.Until.IsZero(), at); ended {
-			if slices.Contains(raised, lane.Destination) {
+			// An opening that may be folded is not queued yet.
+			if slices.Contains(raised, lane.Destination) || lane.Open() && at.Sub(lane.OpenedAt) < time.Millisecond {
 				m.LongestDelay = max(m.LongestDelay, wait)
 			} else {
 				m.Unpaged++

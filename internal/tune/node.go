@@ -116,3 +116,7 @@ func own(nodes []*yaml.Node, i int) []*yaml.Node {
 	}
 	return items
 }
+
+func hasAnchor(node *yaml.Node) bool {
+	return node.Anchor != "" || slices.ContainsFunc(node.Content, hasAnchor)
+}

@@ -30,7 +30,7 @@ const (
 )
 
 // rule is the alerts with one value of the rule label. Values that share an
-// incident are one rule, so no rule's timers bear on another's figures.
+// incident are one rule, so only a storm lets one rule bear on another's figures.
 type rule struct {
 	label   model.LabelName
 	values  []string
@@ -43,6 +43,7 @@ type rule struct {
 type past struct {
 	alerts   int
 	from, to time.Time
+	entries  []history.Entry
 	rules    []*rule // the longest first, so that the cores finish together
 }
 
@@ -71,7 +72,7 @@ func collect(ctx context.Context, source history.Source, cfg *config.Config, lab
 	if p.alerts == 0 {
 		return nil, errors.New("the history has no alerts, so there is nothing to tune")
 	}
-	p.from, p.to = entries[0].At, entries[len(entries)-1].At
+	p.entries, p.from, p.to = entries, entries[0].At, entries[len(entries)-1].At
 
 	rules := findRules(entries, cfg, label)
 	for _, entry := range entries {

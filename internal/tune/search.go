@@ -11,17 +11,14 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// Limits are what a rule's recommendation keeps within.
-type Limits struct {
-	Delay   time.Duration
-	Unpaged int
-}
+// shortestNews is the shortest news_after that is tried, unless the limit is shorter.
+const shortestNews = 5 * time.Minute
 
 // Trial is a setting, and what came of it.
 type Trial struct {
 	Figures
 	// Each timer lists its values at the rule's routes.
-	Cooldown, ResolveAfter, MaxHold string
+	Cooldown, ResolveAfter, MaxHold, MaxResolveAfter, NewsAfter string
 	// Within says that it keeps within the Limits.
 	Within                   bool
 	IsCurrent, IsRecommended bool
@@ -47,33 +44,67 @@ func (s *search) run(ctx context.Context) (Result, error) {
 		return Result{}, err
 	}
 	current := first[0]
-	s.limits = Limits{Delay: max(current.LongestDelay, s.doc.root[maxHold]), Unpaged: current.Unpaged}
-	longestHold := s.doc.root[maxHold]
-	if s.opts.MaxDelay != nil {
-		s.limits.Delay, longestHold = *s.opts.MaxDelay, *s.opts.MaxDelay
-	}
-	if s.opts.MaxUnpaged != nil {
-		s.limits.Unpaged = *s.opts.MaxUnpaged
-	}
+	s.limits = s.doc.limits(current.Figures, s.opts)
 
-	// Holding nothing is within any limits, so the second descent cannot fail.
-	// It also finds the long timers that are only within them without a hold.
-	noHold := unchanged
-	noHold[maxHold] = 0
-	for _, start := range []setting{unchanged, noHold} {
-		if err := s.descend(ctx, start, s.candidates(longestHold)); err != nil {
+	// Holding nothing is within any limits on pages. That descent also finds the
+	// long timers that are only within them without a hold.
+	noHold, promptNews := unchanged, unchanged
+	noHold[maxHold], promptNews[newsAfter] = 0, shortestNews
+	starts := []setting{unchanged, noHold}
+	if s.hasNews() {
+		starts = append(starts, promptNews) // a long cooldown hides little with it
+	}
+	for _, start := range starts {
+		if err := s.descend(ctx, start); err != nil {
 			return Result{}, err
 		}
 	}
-	return s.result(current, slices.MinFunc(s.trials, s.compare)), nil
+	best := slices.MinFunc(s.trials, s.compare)
+	relaxed, err := s.relaxed(ctx, best)
+	if err != nil {
+		return Result{}, err
+	}
+	r := s.result(current, best)
+	if relaxed.compareSent(best.Figures) < 0 {
+		r.Notes = append(r.Notes, fmt.Sprintf("Strict routes keep it at %s. With --relax-strict-routes it could be %s.", best.Sent(), relaxed.Sent()))
+	}
+	return r, nil
 }
 
-func (s *search) candidates(longestHold time.Duration) [timerCount][]time.Duration {
+// relaxed returns what one more descent from best finds if strict routes may change too.
+func (s *search) relaxed(ctx context.Context, best *Trial) (*Trial, error) {
+	if best.Pages+best.Posts < 2 || !slices.ContainsFunc(best.plan, s.protects) {
+		return best, nil
+	}
+	free := *s
+	free.opts.RelaxStrict, free.trials = true, slices.Clone(s.trials)
+	if err := free.descend(ctx, unchanged); err != nil {
+		return nil, err
+	}
+	return slices.MinFunc(free.trials, free.compare), nil
+}
+
+// hasNews reports whether any trial had a new member wait. If none did, news_after changes nothing.
+func (s *search) hasNews() bool {
+	return slices.ContainsFunc(s.trials, func(t *Trial) bool { return t.namedLate+t.NeverNamed > 0 })
+}
+
+func (s *search) candidates() [timerCount][]time.Duration {
 	const m, h = time.Minute, time.Hour
+	longestHold := s.doc.root.MaxHold
+	if s.opts.MaxDelay != nil {
+		longestHold = *s.opts.MaxDelay
+	}
+	var news []time.Duration
+	if s.hasNews() {
+		news = steps(0, min(s.limits.Unnamed, 30*m).Truncate(time.Second), shortestNews, 15*m)
+	}
 	return [timerCount][]time.Duration{
-		resolveAfter: steps(s.opts.GroupInterval, s.opts.MaxResolveAfter, s.opts.GroupInterval+m, 10*m, 15*m, 30*m, h, 2*h),
-		maxHold:      steps(keep, longestHold, 0, (longestHold / 2).Truncate(time.Second)),
-		cooldown:     steps(keep, s.opts.MaxCooldown, 30*m, h, 2*h, 4*h, 12*h),
+		resolveAfter:    steps(s.opts.GroupInterval, s.opts.MaxResolveAfter, s.opts.GroupInterval+m, 10*m, 15*m, 30*m, h, 2*h),
+		maxHold:         steps(keep, longestHold, 0, (longestHold / 2).Truncate(time.Second)),
+		cooldown:        steps(keep, s.opts.MaxCooldown, 30*m, h, 2*h, 4*h, 12*h),
+		maxResolveAfter: steps(s.opts.GroupInterval, s.opts.MaxFlapping, 30*m),
+		newsAfter:       news,
 	}
 }
 
@@ -84,10 +115,10 @@ func steps(above, most time.Duration, values ...time.Duration) []time.Duration {
 }
 
 // descend gives one timer after another its best value, until none moves.
-func (s *search) descend(ctx context.Context, at setting, candidates [timerCount][]time.Duration) error {
+func (s *search) descend(ctx context.Context, at setting) error {
 	for timer, settled := 0, 0; settled < timerCount; timer = (timer + 1) % timerCount {
 		line := []setting{at}
-		for _, value := range candidates[timer] {
+		for _, value := range s.candidates()[timer] {
 			next := at
 			next[timer] = value
 			line = append(line, next)
@@ -118,12 +149,13 @@ func (s *search) try(ctx context.Context, settings ...setting) ([]*Trial, error)
 		trial := &Trial{
 			setting: candidate, plan: p,
 			Cooldown: p.describe(cooldown), ResolveAfter: p.describe(resolveAfter), MaxHold: p.describe(maxHold),
+			MaxResolveAfter: p.describe(maxResolveAfter), NewsAfter: p.describe(newsAfter),
 		}
 		trials[i], s.trials = trial, append(s.trials, trial)
 		group.Go(func() error {
 			s.cores <- struct{}{}
 			defer func() { <-s.cores }()
-			cfg, err := s.doc.load(p.edits())
+			cfg, err := s.doc.load(rootEdit{}, p.edits())
 			if err == nil {
 				trial.Figures, err = measure(ctx, *cfg, s.rule.entries)
 			}
@@ -138,9 +170,12 @@ func (s *search) plan(candidate setting) plan {
 	for i, route := range s.rule.routes {
 		p[i] = edit{route: route, matcher: matcher, timers: candidate}
 		for timer, own := range settingOf(route.Policy) {
-			if candidate[timer] == own || candidate[timer] > own && s.protects(p[i]) {
+			if candidate[timer] == own || p[i].raises(timer) && s.protects(p[i]) {
 				p[i].timers[timer] = keep
 			}
+		}
+		if p[i].timers[maxResolveAfter] <= p[i].value(resolveAfter) {
+			p[i].timers[maxResolveAfter] = keep
 		}
 	}
 	return p
@@ -148,9 +183,9 @@ func (s *search) plan(candidate setting) plan {
 
 func (s *search) protects(e edit) bool { return !s.opts.RelaxStrict && s.doc.strict(e.route) }
 
-// excess is 0 for a trial within the limits, and 1 for any other.
+// excess is 0 for a trial within the limits on pages, and 1 for any other.
 func (s *search) excess(t *Trial) int {
-	if t.LongestDelay > s.limits.Delay || t.Unpaged > s.limits.Unpaged {
+	if !s.limits.allowPaging(t.Figures) {
 		return 1
 	}
 	// A change must not owe its short delays to the luck of this history.
@@ -169,10 +204,13 @@ func (s *search) holdsTooLong(e edit) bool {
 func (s *search) compare(a, b *Trial) int {
 	return cmp.Or(
 		cmp.Compare(s.excess(a), s.excess(b)),
-		cmp.Compare(a.Pages, b.Pages),
+		cmp.Compare(s.limits.overrun(a.Figures), s.limits.overrun(b.Figures)),
+		a.compareSent(b.Figures),
 		cmp.Compare(a.plan.timersChanged(), b.plan.timersChanged()),
 		cmp.Compare(a.Unpaged, b.Unpaged),
 		cmp.Compare(a.LongestDelay, b.LongestDelay),
+		cmp.Compare(a.NeverNamed, b.NeverNamed),
+		cmp.Compare(a.LongestUnnamed, b.LongestUnnamed),
 		cmp.Compare(a.ClearHours, b.ClearHours),
 		slices.Compare(a.setting[:], b.setting[:]),
 	)
@@ -180,16 +218,19 @@ func (s *search) compare(a, b *Trial) int {
 
 func (s *search) result(current, best *Trial) Result {
 	current.IsCurrent, best.IsRecommended = true, true
-	slices.SortStableFunc(s.trials, func(a, b *Trial) int { return cmp.Or(cmp.Compare(a.Pages, b.Pages), s.compare(a, b)) })
+	slices.SortStableFunc(s.trials, func(a, b *Trial) int { return cmp.Or(a.compareSent(b.Figures), s.compare(a, b)) })
 	r := Result{Name: s.rule.name(), Limits: s.limits, edits: best.plan.edits()}
 	for _, t := range s.trials {
-		t.Within = s.excess(t) == 0
+		t.Within = s.excess(t) == 0 && s.limits.allow(t.Figures)
 		r.Trials = append(r.Trials, *t)
 	}
 	r.Current, r.Recommended = *current, *best
 
 	if !current.Within {
 		r.Notes = append(r.Notes, "The current setting is outside the limits.")
+	}
+	if !best.Within {
+		r.Notes = append(r.Notes, "No setting that was tried is within them. This one names new members soonest.")
 	}
 	if len(s.rule.values) > 1 {
 		r.Notes = append(r.Notes, fmt.Sprintf("These %d rules share incidents, so they are tuned as one.", len(s.rule.values)))

@@ -1,6 +1,7 @@
 package tune
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -15,10 +16,17 @@ const (
 	resolveAfter = iota
 	maxHold
 	cooldown
+	maxResolveAfter
+	newsAfter
 	timerCount
 )
 
-var timerKeys = [timerCount]string{resolveAfter: "resolve_after", maxHold: "max_hold", cooldown: "cooldown"}
+var timerKeys = [timerCount]string{
+	resolveAfter: "resolve_after", maxHold: "max_hold", cooldown: "cooldown", maxResolveAfter: "max_resolve_after", newsAfter: "news_after",
+}
+
+// off is how a setting that does nothing is shown.
+const off = "off"
 
 // setting has a value for each timer.
 type setting [timerCount]time.Duration
@@ -26,17 +34,17 @@ type setting [timerCount]time.Duration
 // keep leaves a timer as each route has it.
 const keep time.Duration = -1
 
-var unchanged = setting{keep, keep, keep}
+var unchanged = setting{keep, keep, keep, keep, keep}
 
 func settingOf(p routing.Policy) setting {
-	return setting{resolveAfter: p.ResolveAfter, maxHold: p.MaxHold, cooldown: p.Cooldown}
+	return setting{resolveAfter: p.ResolveAfter, maxHold: p.MaxHold, cooldown: p.Cooldown, maxResolveAfter: p.MaxResolveAfter, newsAfter: p.NewsAfter}
 }
 
 // strict reports whether a route was made to tell sooner than the others.
 func (d *Document) strict(route routing.Match) bool {
-	own := settingOf(route.Policy)
-	for timer, value := range own {
-		if value < d.root[timer] {
+	own, root := settingOf(route.Policy), settingOf(d.root)
+	for _, timer := range []int{resolveAfter, maxHold, cooldown} {
+		if own[timer] < root[timer] {
 			return true
 		}
 	}
@@ -56,6 +64,13 @@ func (e edit) value(timer int) time.Duration {
 		return settingOf(e.route.Policy)[timer]
 	}
 	return e.timers[timer]
+}
+
+// raises reports whether the edit makes a timer longer. No news_after means the cooldown.
+func (e edit) raises(timer int) bool {
+	own := settingOf(e.route.Policy)
+	own[newsAfter] = cmp.Or(own[newsAfter], own[cooldown])
+	return e.timers[timer] > own[timer]
 }
 
 // plan is an edit, perhaps of nothing, for each route of a rule.
@@ -87,7 +102,11 @@ func (p plan) describe(timer int) string {
 	slices.Sort(values)
 	var texts []string
 	for _, value := range slices.Compact(values) {
-		texts = append(texts, model.Duration(value).String())
+		if value == 0 && (timer == maxResolveAfter || timer == newsAfter) {
+			texts = append(texts, off)
+		} else {
+			texts = append(texts, model.Duration(value).String())
+		}
 	}
 	if len(texts) == 0 {
 		return "-"

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -16,10 +17,12 @@ const detailedRules = 5
 
 // glossary explains the figures in both reports.
 var glossary = [][2]string{
-	{"Pages", "openings, escalations and reminders, counted for each destination."},
+	{"Pages", "openings, escalations and reminders, counted for each destination. Those to Slack are posts instead."},
 	{"Longest delay", "from a problem firing, with nothing open at its severity, until it was paged."},
 	{"Never paged", "such problems that cleared, and stayed clear for resolve_after, with nobody told."},
 	{"Open while clear", "how long incidents stood open with nothing firing: the cost of resolve_after."},
+	{"Longest unnamed", "from a member joining an open incident or a storm, until a notification named it or it ended."},
+	{"Never named", "such members that ended first."},
 }
 
 // Delay is LongestDelay for people.
@@ -28,8 +31,35 @@ func (f Figures) Delay() string { return duration(f.LongestDelay) }
 // OpenWhileClear is ClearHours for people.
 func (f Figures) OpenWhileClear() string { return fmt.Sprintf("%.1fh", f.ClearHours) }
 
-func (l Limits) String() string {
-	return fmt.Sprintf("a delay of %s and %d never paged", duration(l.Delay), l.Unpaged)
+// Unnamed is LongestUnnamed for people.
+func (f Figures) Unnamed() string { return duration(f.LongestUnnamed) }
+
+// Sent is the pages and posts in words.
+func (f Figures) Sent() string {
+	count := func(n int, noun string) string {
+		if n != 1 {
+			noun += "s"
+		}
+		return fmt.Sprint(n, " ", noun)
+	}
+	if f.Posts == 0 {
+		return count(f.Pages, "page")
+	}
+	return count(f.Pages, "page") + " and " + count(f.Posts, "post")
+}
+
+// The columns of Trial.timers and of Figures.cells.
+const (
+	timersHeader  = "COOLDOWN\tRESOLVE_AFTER\tMAX_HOLD\tMAX_RESOLVE_AFTER\tNEWS_AFTER"
+	figuresHeader = "PAGES\tPOSTS\tLONGEST DELAY\tNEVER PAGED\tLONGEST UNNAMED\tNEVER NAMED\tOPEN WHILE CLEAR"
+)
+
+func (t Trial) timers() []string {
+	return []string{t.Cooldown, t.ResolveAfter, t.MaxHold, t.MaxResolveAfter, t.NewsAfter}
+}
+
+func (f Figures) cells() []string {
+	return []string{strconv.Itoa(f.Pages), strconv.Itoa(f.Posts), f.Delay(), strconv.Itoa(f.Unpaged), f.Unnamed(), strconv.Itoa(f.NeverNamed), f.OpenWhileClear()}
 }
 
 // duration rounds up, so that no delay looks shorter than it was.
@@ -57,7 +87,8 @@ func (t Trial) Mark() string {
 func (r Result) TradeOffs() (shown []Trial) {
 	for i, t := range r.Trials {
 		beaten := slices.ContainsFunc(r.Trials[:i], func(other Trial) bool {
-			return other.LongestDelay <= t.LongestDelay && other.Unpaged <= t.Unpaged && other.ClearHours <= t.ClearHours
+			return other.LongestDelay <= t.LongestDelay && other.Unpaged <= t.Unpaged && other.ClearHours <= t.ClearHours &&
+				other.Posts <= t.Posts && other.LongestUnnamed <= t.LongestUnnamed && other.NeverNamed <= t.NeverNamed
 		})
 		if !beaten || t.IsCurrent || t.IsRecommended {
 			shown = append(shown, t)
@@ -79,13 +110,18 @@ func (r *Report) WriteText(out io.Writer) error {
 	fmt.Fprintf(w, "%s\n", r.Scope())
 	for _, rule := range r.Rules[:min(len(r.Rules), detailedRules)] {
 		fmt.Fprintf(w, "\n%s, within %s:\n", rule.Name, rule.Limits)
-		fmt.Fprintln(w, "  COOLDOWN\tRESOLVE_AFTER\tMAX_HOLD\tPAGES\tLONGEST DELAY\tNEVER PAGED\tOPEN WHILE CLEAR\t")
+		fmt.Fprintf(w, "  %s\t%s\t\n", timersHeader, figuresHeader)
 		for _, t := range rule.TradeOffs() {
-			fmt.Fprintf(w, "  %s\t%s\t%s\t%d\t%s\t%d\t%s\t%s\n", t.Cooldown, t.ResolveAfter, t.MaxHold, t.Pages, t.Delay(), t.Unpaged, t.OpenWhileClear(), t.Mark())
+			writeTrial(w, t.timers(), t)
 		}
 	}
 
-	fmt.Fprintln(w, "\nCurrent -> recommended:\nRULE\tCOOLDOWN\tRESOLVE_AFTER\tMAX_HOLD\tPAGES\tLONGEST DELAY\tNEVER PAGED\tOPEN WHILE CLEAR")
+	fmt.Fprintf(w, "\nAll rules together, with their recommended timers:\n  STORM WINDOW\tSPREAD FACTOR\t%s\t\n", figuresHeader)
+	for _, t := range r.RootTrials {
+		writeTrial(w, []string{t.Storm, t.Spread}, t.Trial)
+	}
+
+	fmt.Fprintf(w, "\nCurrent -> recommended:\nRULE\t%s\t%s\n", timersHeader, figuresHeader)
 	for _, rule := range r.Rules {
 		writeChange(w, rule.Name, rule.Current, rule.Recommended)
 	}
@@ -95,6 +131,9 @@ func (r *Report) WriteText(out io.Writer) error {
 		for _, note := range rule.Notes {
 			fmt.Fprintf(w, "%s: %s\n", rule.Name, note)
 		}
+	}
+	for _, note := range r.Notes {
+		fmt.Fprintln(w, note)
 	}
 	for _, entry := range glossary {
 		fmt.Fprintf(w, "%s: %s\n", entry[0], entry[1])
@@ -110,16 +149,16 @@ func (r *Report) WriteText(out io.Writer) error {
 	return nil
 }
 
-func writeChange(w io.Writer, name string, from, to Trial) {
-	fmt.Fprintln(w, strings.Join([]string{
-		name, change(from.Cooldown, to.Cooldown), change(from.ResolveAfter, to.ResolveAfter), change(from.MaxHold, to.MaxHold),
-		change(from.Pages, to.Pages), change(from.Delay(), to.Delay()), change(from.Unpaged, to.Unpaged), change(from.OpenWhileClear(), to.OpenWhileClear()),
-	}, "\t"))
+func writeTrial(w io.Writer, setting []string, t Trial) {
+	fmt.Fprintf(w, "  %s\t%s\n", strings.Join(slices.Concat(setting, t.cells()), "\t"), t.Mark())
 }
 
-func change[T int | string](from, to T) string {
-	if from == to {
-		return fmt.Sprint(from)
+func writeChange(w io.Writer, name string, from, to Trial) {
+	cells := slices.Concat(from.timers(), from.cells())
+	for i, cell := range slices.Concat(to.timers(), to.cells()) {
+		if cell != cells[i] {
+			cells[i] += " -> " + cell
+		}
 	}
-	return fmt.Sprintf("%v -> %v", from, to)
+	fmt.Fprintf(w, "%s\t%s\n", name, strings.Join(cells, "\t"))
 }

@@ -4,7 +4,6 @@
 package tune
 
 import (
-	"cmp"
 	"context"
 	"runtime"
 	"slices"
@@ -23,6 +22,10 @@ type Options struct {
 	// MaxDelay and MaxUnpaged bound each rule. Nil means no worse than now.
 	MaxDelay   *time.Duration
 	MaxUnpaged *int
+	// MaxUnnamed bounds the wait of a new member. Nil means no worse than now.
+	MaxUnnamed *time.Duration
+	// MaxFlapping is the longest max_resolve_after that is tried.
+	MaxFlapping time.Duration
 	// MaxResolveAfter and MaxCooldown are the longest values that are tried.
 	MaxResolveAfter, MaxCooldown time.Duration
 	// GroupInterval is Alertmanager's. Only a longer resolve_after is tried.
@@ -39,8 +42,11 @@ type Report struct {
 	From, To time.Time
 	// Rules has those with the most pages first.
 	Rules []Result
-	// Current and Recommended are over all rules.
+	// Current and Recommended are of the whole history. Storms can make them less than the sum of the rules.
 	Current, Recommended Figures
+	// RootTrials has the settings of storm and spread that were tried, and Notes is about those.
+	RootTrials []RootTrial
+	Notes      []string
 	// Config is the whole file with the recommendations, inline secrets included.
 	// Route is its route block alone.
 	Config, Route string
@@ -74,12 +80,12 @@ func Run(ctx context.Context, doc *Document, source history.Source, opts Options
 	report := &Report{Alerts: past.alerts, From: past.from, To: past.to, Rules: make([]Result, len(past.rules))}
 
 	cores := make(chan struct{}, runtime.GOMAXPROCS(0))
-	group, ctx := errgroup.WithContext(ctx)
+	group, searching := errgroup.WithContext(ctx)
 	group.SetLimit(cap(cores))
 	for i, rule := range past.rules {
 		group.Go(func() (err error) {
 			s := search{doc: doc, rule: rule, opts: opts, cores: cores}
-			report.Rules[i], err = s.run(ctx)
+			report.Rules[i], err = s.run(searching)
 			return err
 		})
 	}
@@ -87,14 +93,16 @@ func Run(ctx context.Context, doc *Document, source history.Source, opts Options
 		return nil, err
 	}
 
-	slices.SortStableFunc(report.Rules, func(a, b Result) int { return cmp.Compare(b.Current.Pages, a.Current.Pages) })
+	slices.SortStableFunc(report.Rules, func(a, b Result) int { return b.Current.compareSent(a.Current.Figures) })
 	var edits []edit
 	for _, r := range report.Rules {
-		report.Current.add(r.Current.Figures)
-		report.Recommended.add(r.Recommended.Figures)
 		edits = append(edits, r.edits...)
 	}
-	if report.Config, report.Route, err = doc.print(edits); err != nil {
+	whole, err := rootSearch{doc, past, opts, edits}.run(ctx, report)
+	if err != nil {
+		return nil, err
+	}
+	if report.Config, report.Route, err = doc.print(whole, edits); err != nil {
 		return nil, err
 	}
 	return report, nil

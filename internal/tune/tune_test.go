@@ -17,7 +17,7 @@ import (
 
 var (
 	disk    = model.LabelSet{"alertname": "Disk"}
-	roughly = cmpopts.EquateApprox(0, 1e-9)
+	roughly = cmp.Options{cmpopts.EquateApprox(0, 1e-9), cmp.AllowUnexported(Figures{})}
 )
 
 func TestFigures(t *testing.T) {
@@ -92,7 +92,7 @@ first_seen: [{kind: k, matchers: *m, fields: [{name: n, from: [alertname]}], con
 			for _, set := range sets {
 				for level := routing.Info; level <= routing.Critical; level++ {
 					was, is := before.Router.Route(set, level), after.Router.Route(set, level)
-					if diff := cmp.Diff(was, is, cmpopts.IgnoreFields(routing.Policy{}, "Cooldown", "MaxHold", "ResolveAfter"), cmpopts.EquateEmpty()); diff != "" {
+					if diff := cmp.Diff(was, is, cmpopts.IgnoreFields(routing.Policy{}, "Cooldown", "MaxHold", "ResolveAfter", "MaxResolveAfter", "NewsAfter", "Storm"), cmpopts.EquateEmpty()); diff != "" {
 						t.Errorf("%v at %v is routed otherwise: %s\n%s", set, level, diff, report.Config)
 					}
 				}
