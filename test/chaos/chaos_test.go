@@ -51,6 +51,9 @@ var (
 // settling bounds the wait for calm after the storm.
 const settling = 2 * time.Minute
 
+// postsInFlight is how many attempts a queue makes at once at one destination.
+const postsInFlight = 32
+
 // world is everything that runs.
 type world struct {
 	scale
@@ -160,6 +163,10 @@ Slack duplicates      %d, with %d responses to a post lost`,
 		w.providerOutages, w.slackFaults.refused.Load(), w.slackFaults.lostResponses.Load(),
 		len(a.lost), len(a.doubled), len(a.leftOpen), a.slackDuplicates, w.slackFaults.lostPosts.Load())
 
+	// A post is repeated if its answer was lost, or its replica died before recording it.
+	if allowed := int(w.slackFaults.lostPosts.Load()) + w.kills*postsInFlight; a.slackDuplicates > allowed {
+		w.t.Errorf("%d Slack duplicates, and the lost responses and the kills explain %d at most", a.slackDuplicates, allowed)
+	}
 	for problem, names := range map[string][]string{"lost": a.lost, "doubled": a.doubled, "left open": a.leftOpen} {
 		for _, name := range names[:min(len(names), 5)] {
 			w.t.Errorf("%s is %s\n%s", name, problem, w.history(name, a.keys[name]))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/alertgate/alertgate/internal/store/memory"
 	"github.com/alertgate/alertgate/internal/testing/faulty"
+	"github.com/alertgate/alertgate/routing"
 )
 
 type fault uint
@@ -20,14 +21,18 @@ const (
 	wipe
 	providerError
 	lostResponse
-	lateWebhook // a copy of a webhook, up to 20 seconds later
-	rollout     // of a new fingerprint version
+	lateWebhook   // a copy of a webhook, up to 20 seconds later
+	rollout       // of a new fingerprint version
+	damage        // to one record
+	flappingLink  // of one replica, more often than resolve_after
+	backlog       // of pages that have cleared, behind a rate limit
+	crowdedOutage // with more unsent pages than a replica keeps
 	faultKinds
 )
 
 var faultNames = [faultKinds]string{
 	"crash", "pause", "flaky store", "partition", "outage", "full journal", "wipe",
-	"provider error", "lost response", "late webhook", "rollout",
+	"provider error", "lost response", "late webhook", "rollout", "damage", "flapping link", "backlog", "crowded outage",
 }
 
 type faultSet uint
@@ -53,9 +58,6 @@ func (s faultSet) String() string {
 	return "[" + strings.Join(names, ", ") + "]"
 }
 
-// takeover is how long the replicas get to recover from a fault that has ended.
-const takeover = 15 * time.Second
-
 // chooseFaults mostly takes few kinds, so that one's excuse does not hide another's bug.
 func (w *world) chooseFaults() {
 	for range pick(w, 0, 1, 1, 1, 2, 2, 2, 3, 3, 4, 8) {
@@ -63,6 +65,14 @@ func (w *world) chooseFaults() {
 	}
 	if w.faults.has(fullJournal) && !w.faults.storeAway() {
 		w.faults |= setOf(outage)
+	}
+	// These two test an order, which other faults would blur.
+	for _, f := range []fault{backlog, crowdedOutage} {
+		if w.faults.has(f) && w.chance(0.3) {
+			w.faults = setOf(f)
+			return
+		}
+		w.faults &^= setOf(f)
 	}
 }
 
@@ -72,7 +82,7 @@ func (w *world) scheduleFaults() {
 			continue
 		}
 		times := 1 + w.random.IntN(3)
-		if f == rollout || f == wipe {
+		if setOf(f).has(rollout, wipe, flappingLink, backlog, crowdedOutage) {
 			times = 1
 		}
 		for range times {
@@ -88,7 +98,6 @@ func (w *world) inject(f fault) {
 	during := func(count *int) {
 		*count++
 		w.after(length, func() { *count-- })
-		w.troubleFor(length)
 	}
 	switch f {
 	case crash:
@@ -96,16 +105,40 @@ func (w *world) inject(f fault) {
 	case pause:
 		r.stepsToPause = 1 + w.random.IntN(6)
 	case flakyStore:
+		during(&w.longCuts)
 		r.cutLink(length, faulty.Faults{Fail: 0.05, LoseReply: 0.3, Conflict: 0.1})
 	case partition:
+		during(&w.longCuts)
 		r.cutLink(length, faulty.Faults{Fail: 1})
 	case outage:
-		for _, r := range w.replicas {
-			r.cutLink(length, faulty.Faults{Fail: 1})
-		}
+		w.cutAllLinks(2 * length)
+		w.after(w.between(0, length), func() {
+			w.fireOnce(routing.Critical, w.between(time.Second, 3*time.Minute), nil)
+			if w.faults.has(crash) {
+				w.inject(crash)
+			}
+		})
 	case wipe:
 		w.store.Store = memory.New()
-		w.troubleFor(repeatInterval + groupInterval) // only the sender can bring it back
+		for _, p := range w.problems {
+			w.noteFor(p, forgotten)
+		}
+	case damage:
+		w.store.damageOne()
+	case flappingLink:
+		r.flapLink()
+	case backlog:
+		for range 30 {
+			w.fireOnce(routing.Critical, time.Second, nil)
+		}
+		w.after(groupInterval+time.Second, func() { w.fireOnce(routing.Critical, 2*time.Minute, nil) })
+	case crowdedOutage:
+		for ; w.crowd < maxUnsent+4; w.crowd++ {
+			w.fireOnce(routing.Warning, 2*time.Minute, r).crowdedOut = true
+		}
+		w.fireOnce(routing.Critical, 2*time.Minute, r)
+		w.crowd = 0
+		w.cutAllLinks(90 * time.Second)
 	case providerError:
 		during(&w.providersFailing)
 	case lostResponse:
@@ -120,8 +153,17 @@ func (w *world) inject(f fault) {
 	}
 }
 
-func (w *world) troubleFor(length time.Duration) {
-	if until := w.now.Add(length + takeover); until.After(w.troubleUntil) {
-		w.troubleUntil = until
+func (w *world) cutAllLinks(length time.Duration) {
+	w.longCuts++
+	w.after(length, func() { w.longCuts-- })
+	for _, r := range w.replicas {
+		r.cutLink(length, faulty.Faults{Fail: 1})
+	}
+}
+
+func (r *replica) flapLink() {
+	if r.now.Before(epoch.Add(flappingEnd)) {
+		r.cutLink(2*time.Second, faulty.Faults{Fail: 1})
+		r.after(resolveAfter*2/3, r.flapLink)
 	}
 }

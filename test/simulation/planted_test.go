@@ -7,6 +7,7 @@ import (
 
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/ledger"
 	"github.com/alertgate/alertgate/internal/store"
 )
 
@@ -14,27 +15,39 @@ import (
 type bug string
 
 const (
-	noBug                 bug = ""
-	cooldownWithoutItem   bug = "a cooldown is committed without its outbox item"
-	recordedBeforeSending bug = "a delivery is recorded before it is sent"
-	journalNotSynced      bug = "the journal does not survive a crash"
-	timersLost            bug = "timers are not stored"
-	sentTwice             bug = "a request is sent twice"
-	neverDeleted          bug = "retention deletes nothing"
+	noBug                  bug = ""
+	cooldownWithoutItem    bug = "a cooldown is committed without its outbox item"
+	recordedBeforeSending  bug = "a delivery is recorded before it is sent"
+	journalNotSynced       bug = "the journal does not survive a crash"
+	timersLost             bug = "timers are not stored"
+	sentTwice              bug = "a request is sent twice"
+	neverDeleted           bug = "retention deletes nothing"
+	journalDeliversNothing bug = "the journal delivers nothing"
+	oldestFirst            bug = "a live page waits behind those that have cleared"
+	firstPagesKept         bug = "a replica keeps the first unsent pages, not the most urgent"
+	damageIsAnOutage       bug = "a damaged record is taken for an outage"
+	closingWaitsForCalm    bug = "closing waits for as long as a link flaps"
 )
 
+var symptoms = map[bug]findingKind{
+	cooldownWithoutItem:    unpaged,
+	recordedBeforeSending:  silence,
+	journalNotSynced:       leftOpen,
+	timersLost:             leftOpen,
+	sentTwice:              repeated,
+	neverDeleted:           residue,
+	journalDeliversNothing: silence,
+	oldestFirst:            silence,
+	firstPagesKept:         silence,
+	damageIsAnOutage:       closedLate,
+	closingWaitsForCalm:    closedLate,
+}
+
 func TestPlantedBugsAreCaught(t *testing.T) {
-	for planted, want := range map[bug]findingKind{
-		cooldownWithoutItem:   unpaged,
-		recordedBeforeSending: silence,
-		journalNotSynced:      leftOpen,
-		timersLost:            leftOpen,
-		sentTwice:             repeated,
-		neverDeleted:          residue,
-	} {
+	for planted, want := range symptoms {
 		t.Run(string(planted), func(t *testing.T) {
 			t.Parallel()
-			for seed := range uint64(20_000) {
+			for seed := range uint64(defaultSeeds) {
 				if !planted.mayShowIn(seed) {
 					continue
 				}
@@ -43,7 +56,7 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 					return
 				}
 			}
-			t.Errorf("no seed reported %q", want)
+			t.Errorf("no default seed reported %q", want)
 		})
 	}
 }
@@ -52,9 +65,19 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 func (b bug) mayShowIn(seed uint64) bool {
 	switch faults := newWorld(seed).faults; b {
 	case journalNotSynced:
-		return faults.has(crash) && faults.has(outage) && !faults.has(wipe, fullJournal)
+		return faults.has(crash) && faults.has(outage)
 	case recordedBeforeSending:
 		return faults.has(providerError)
+	case journalDeliversNothing:
+		return faults.has(outage)
+	case oldestFirst:
+		return faults.has(backlog)
+	case firstPagesKept:
+		return faults.has(crowdedOutage)
+	case damageIsAnOutage:
+		return faults.has(damage)
+	case closingWaitsForCalm:
+		return faults.has(flappingLink)
 	default:
 		return faults == 0
 	}
@@ -79,6 +102,11 @@ func (b bug) tamper(writes []store.Write) []store.Write {
 				write.Head = inc.Header()
 				stayOutOf("outbox/")
 				stayOutOf("backlog/")
+			}
+		case oldestFirst:
+			write.Enter = slices.Clone(write.Enter)
+			for i, p := range write.Enter {
+				write.Enter[i].Score = ledger.ScoreOf(ledger.TimeOf(p.Score)) // without its urgency
 			}
 		case timersLost:
 			stayOutOf("timers")

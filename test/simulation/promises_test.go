@@ -2,9 +2,11 @@ package simulation
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"time"
 
+	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/ledger"
 	"github.com/alertgate/alertgate/internal/store"
 	"github.com/alertgate/alertgate/routing"
@@ -13,68 +15,39 @@ import (
 type findingKind string
 
 const (
-	unpaged  findingKind = "never paged"
-	silence  findingKind = "silent for too long"
-	doubled  findingKind = "open twice at once"
-	repeated findingKind = "announced again"
-	expired  findingKind = "closed by expiry only"
-	leftOpen findingKind = "left open"
-	residue  findingKind = "left in a store"
+	unpaged    findingKind = "never paged"
+	silence    findingKind = "silent for too long"
+	doubled    findingKind = "open twice at once"
+	repeated   findingKind = "announced again"
+	expired    findingKind = "closed by expiry only"
+	closedLate findingKind = "closed too late"
+	leftOpen   findingKind = "left open"
+	residue    findingKind = "left in a store"
 )
 
-// finding is a departure from the ideal. It breaks a promise unless the faults
-// of its run excuse it.
+// finding is a departure from the ideal. It breaks a promise unless it is excused.
 type finding struct {
-	kind        findingKind
-	destination string
-	problem     *problem
-	detail      string
+	kind findingKind
+	view *view // nil for residue
+	// since is the time of the message that it repeats, or that stays open.
+	since, at time.Time
+	detail    string
 }
 
 func (f finding) String() string {
-	return fmt.Sprintf("%s at %s (%s)", f.kind, f.destination, f.detail)
+	return fmt.Sprintf("%s (%s)", f.kind, f.detail)
 }
 
 func (w *world) report(f finding) {
 	w.logf("FINDING %v", f)
 	w.findings = append(w.findings, f)
-}
-
-// excused is the whole of the small print. Nothing excuses silence or residue.
-func (w *world) excused(f finding) bool {
-	has, away := w.faults.has, w.faults.storeAway()
-	// State is gone that was in the store, or in a journal's memory alone.
-	forgotten := has(wipe) || has(fullJournal) && has(crash)
-	// Replicas decide apart from each other, or from what was decided before.
-	apart := away || has(wipe)
-	// A request arrived, and nobody will ever know.
-	unrecorded := has(crash, lostResponse) || has(pause) && away
-	// Under a new version, a member that the old incident lacks starts another.
-	split := has(rollout) && (f.problem != nil && len(f.problem.groups) > 1 || apart || has(lateWebhook, pause, crash, providerError, lostResponse))
-
-	switch f.kind {
-	case unpaged:
-		return has(wipe)
-	case doubled:
-		if f.destination == bot {
-			return split || apart || unrecorded || has(pause)
-		}
-		return split || w.escalation == "reopen" && (apart || has(pause))
-	case repeated:
-		return split || apart || has(lateWebhook, pause) || f.destination != pager && unrecorded
-	case expired:
-		// The sender resolves an alert once, and only if a webhook about it succeeded.
-		// In a rollout, a resolve can miss an incident that is in another's journal.
-		return has(lateWebhook, crash, fullJournal, wipe) || has(rollout) && away
-	case leftOpen:
-		return forgotten || f.destination == bot && unrecorded
-	default:
-		return false
+	if f.kind == symptoms[w.bug] && !f.excused() {
+		w.caught = true
 	}
 }
 
 func (w *world) broken() []finding {
-	return slices.DeleteFunc(slices.Clone(w.findings), w.excused)
+	return slices.DeleteFunc(slices.Clone(w.findings), finding.excused)
 }
 
 // owed is how severe a destination should take an alert to be.
@@ -85,36 +58,65 @@ func (w *world) owed(destination string, level routing.Severity) routing.Severit
 	return level
 }
 
-// watchForSilence times how long an alert that was answered 200 and still fires
-// is not shown. The clock stands still during a fault and its takeover.
-func (w *world) watchForSilence() {
-	const (
-		every = 2 * time.Second
-		limit = maxHold + 2*maxSkew + 2*every
-	)
+const (
+	watchEvery = 2 * time.Second
+	// A page may wait out max_hold, and the lease of a replica that has died.
+	pageWithin = maxHold + incident.LeaseTime + 2*maxSkew + 2*watchEvery
+	// Outages put a closing off to three times resolve_after.
+	closeWithin = 3*resolveAfter + pageWithin
+)
+
+// watch times the promises of every view.
+func (w *world) watch() {
 	for _, p := range w.problems {
-		var firing routing.Severity
-		for _, g := range p.groups {
-			for _, a := range g.alerts {
-				if a.accepted && !a.Resolved {
-					firing = max(firing, a.level)
-				}
-			}
-		}
 		for _, destination := range destinations {
-			v := p.shown[destination]
-			if v.level() >= w.owed(destination, firing) {
-				v.silence = 0
-			} else if w.now.After(w.troubleUntil) {
-				if v.silence += every; v.silence == limit {
-					v.find(silence, "firing as %s", firing)
-				}
+			p.shown[destination].timeSilence()
+			p.shown[destination].timeClosing()
+		}
+	}
+	if w.now.Before(epoch.Add(flappingEnd)) {
+		w.after(watchEvery, w.watch)
+	}
+}
+
+// timeSilence times how long an alert that was answered 200 and still fires is not shown.
+func (v *view) timeSilence() {
+	var firing routing.Severity
+	for _, g := range v.problem.groups {
+		for _, a := range g.alerts {
+			if a.accepted && !a.Resolved && !v.awaitsRepeat(g) {
+				firing = max(firing, a.level)
 			}
 		}
 	}
-	if w.now.Before(epoch.Add(busyTime + 3*time.Minute)) {
-		w.after(every, w.watchForSilence)
+	if v.level() >= v.owed(v.destination, firing) {
+		v.silence = 0
+	} else if !v.heldUp() && !v.awaitsStore() {
+		if v.silence += watchEvery; v.silence == pageWithin {
+			v.find(silence, v.now, "firing as %s", firing)
+		}
 	}
+}
+
+// timeClosing times how long a problem is shown after its last resolve was
+// answered 200. Nothing closes without the store, or behind a backlog.
+func (v *view) timeClosing() {
+	listed := slices.ContainsFunc(v.problem.groups, func(g *group) bool {
+		return slices.ContainsFunc(g.alerts, func(a *alert) bool { return a.listed })
+	})
+	if listed || len(v.open) == 0 {
+		v.lingering = 0
+	} else if !v.heldUp() && v.longCuts == 0 && v.allResponsive() && !v.faults.has(backlog) {
+		if v.lingering += watchEvery; v.lingering == closeWithin {
+			for _, o := range v.open {
+				v.find(closedLate, o.at, "%s %s", o.key, o.receipt)
+			}
+		}
+	}
+}
+
+func (w *world) allResponsive() bool {
+	return !slices.ContainsFunc(w.replicas, func(r *replica) bool { return !r.process.responsive() })
 }
 
 func (w *world) checkSettled() {
@@ -122,7 +124,7 @@ func (w *world) checkSettled() {
 		r.callsToCrash, r.stepsToPause = 0, 0
 		w.wantEmpty(r.name+"'s disk", r.disk, "records")
 		if r.process != nil && r.process.journal.Len() > 0 {
-			w.report(finding{kind: residue, destination: r.name + "'s journal", detail: fmt.Sprint(r.process.journal.Keys())})
+			w.report(finding{kind: residue, detail: fmt.Sprint(r.name, "'s journal: ", r.process.journal.Keys())})
 		}
 	}
 	for _, destination := range destinations {
@@ -130,10 +132,10 @@ func (w *world) checkSettled() {
 		for _, p := range w.problems {
 			v := p.shown[destination]
 			if v.told < w.owed(destination, p.accepted) {
-				v.find(unpaged, "accepted as %s", p.accepted)
+				v.find(unpaged, p.acceptedAt, "accepted as %s", p.accepted)
 			}
 			for _, o := range v.open {
-				v.find(leftOpen, "%s %s", o.key, o.receipt)
+				v.find(leftOpen, o.at, "%s %s", o.key, o.receipt)
 			}
 		}
 	}
@@ -144,14 +146,16 @@ func (w *world) checkStoreIsEmpty() {
 		w.wantEmpty("the store", w.store, index)
 	}
 	for _, key := range w.store.keys {
-		if head, _ := store.Get(ctx, w.store, key); head != nil && key != "settings" && key != "probe" {
-			w.report(finding{kind: residue, destination: "the store", detail: key})
+		if head, _ := store.Get(ctx, w.store, key); head != nil && !keptForGood.MatchString(key) {
+			w.report(finding{kind: residue, detail: key})
 		}
 	}
 }
 
 func (w *world) wantEmpty(name string, s store.Store, index store.Index) {
 	if counts, _ := s.Count(ctx, []store.Index{index}); counts[0] > 0 {
-		w.report(finding{kind: residue, destination: name, detail: string(index)})
+		w.report(finding{kind: residue, detail: name + ": " + string(index)})
 	}
 }
+
+var keptForGood = regexp.MustCompile("^(settings$|probe$|quota/|" + ledger.DamagedPrefix + ")")

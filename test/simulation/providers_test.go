@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,10 +27,12 @@ type view struct {
 
 	open      []*opening
 	openings  int
-	decidedAt time.Time        // of the latest opening
-	told      routing.Severity // the highest ever
-	posted    []string         // notification IDs
-	silence   time.Duration
+	decidedAt time.Time            // of the latest opening
+	told      routing.Severity     // the highest ever
+	openedAt  time.Time            // when that arrived
+	posted    map[string]time.Time // by notification ID
+
+	silence, lingering time.Duration
 }
 
 // opening is a PagerDuty incident, or a Slack message that says "firing".
@@ -37,6 +40,7 @@ type opening struct {
 	key     string
 	receipt notification.Receipt
 	level   routing.Severity
+	at      time.Time
 }
 
 func (v *view) level() (level routing.Severity) {
@@ -55,17 +59,19 @@ func (v *view) receive(n notification.Notification) notification.Receipt {
 		return o.key == n.Key
 	}
 	switch n.Kind {
+	case notification.Notice:
+		return ""
 	case notification.Refresh:
 		// An edit makes a message say "firing", whatever it said.
 		if i := slices.IndexFunc(v.open, meant); i >= 0 {
 			v.open[i].level = n.Severity
 		} else if n.Receipt != "" {
-			v.open = append(v.open, &opening{n.Key, n.Receipt, n.Severity})
+			v.open = append(v.open, &opening{n.Key, n.Receipt, n.Severity, v.now})
 		}
 		return n.Receipt
 	case notification.Close:
-		if n.Ending == notification.Expired && slices.ContainsFunc(v.open, meant) {
-			v.find(expired, "closed by expiry")
+		if i := slices.IndexFunc(v.open, meant); i >= 0 && n.Ending == notification.Expired {
+			v.find(expired, v.open[i].at, "%s", n.Key)
 		}
 		v.open = slices.DeleteFunc(v.open, meant)
 		return n.Receipt
@@ -73,11 +79,11 @@ func (v *view) receive(n notification.Notification) notification.Receipt {
 	}
 
 	v.told = max(v.told, n.Severity)
-	seen := slices.Contains(v.posted, n.ID)
-	v.posted = append(v.posted, n.ID)
+	postedAt, seen := v.posted[n.ID]
+	v.posted[n.ID] = v.now
 	if i := slices.IndexFunc(v.open, meant); i >= 0 {
 		if v.destination != pager && (seen || n.Kind == notification.Open) {
-			v.find(repeated, "%s posted again", n.Kind)
+			v.find(repeated, cmp.Or(postedAt, v.open[i].at), "%s posted again", n.Kind)
 		}
 		v.open[i].level = max(v.open[i].level, n.Severity)
 		return ""
@@ -86,19 +92,19 @@ func (v *view) receive(n notification.Notification) notification.Receipt {
 		return "" // a reply under a message that says "resolved" opens nothing
 	}
 
-	o := &opening{key: n.Key, level: n.Severity}
+	o := &opening{key: n.Key, level: n.Severity, at: v.now}
 	if len(v.open) > 0 {
 		// Two fingerprints keep no order, so the closing of the last may be on its way.
 		other := v.open[0]
 		v.after(time.Second, func() {
 			if slices.Contains(v.open, other) || strings.HasPrefix(other.key, string(n.Fingerprint)) {
-				v.find(doubled, "%s opened beside %s", o.key, other.key)
+				v.find(doubled, other.at, "%s opened beside %s", o.key, other.key)
 			}
 		})
 	} else if v.problem.newsAt.Before(v.decidedAt.Add(-maxSkew)) {
-		v.find(repeated, "%s opened again, though nothing has started since", n.Key)
+		v.find(repeated, v.openedAt, "%s opened again, though nothing has started since", n.Key)
 	}
-	v.openings, v.decidedAt = v.openings+1, n.At
+	v.openings, v.decidedAt, v.openedAt = v.openings+1, n.At, v.now
 	if v.destination == bot {
 		o.receipt = notification.Receipt(fmt.Sprint(v.problem.name, "#", v.openings))
 	}
@@ -106,6 +112,6 @@ func (v *view) receive(n notification.Notification) notification.Receipt {
 	return o.receipt
 }
 
-func (v *view) find(kind findingKind, format string, args ...any) {
-	v.report(finding{kind: kind, destination: v.destination, problem: v.problem, detail: v.problem.name + ": " + fmt.Sprintf(format, args...)})
+func (v *view) find(kind findingKind, since time.Time, format string, args ...any) {
+	v.report(finding{kind, v, since, v.now, v.problem.name + " at " + v.destination + ": " + fmt.Sprintf(format, args...)})
 }

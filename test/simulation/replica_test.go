@@ -2,26 +2,31 @@ package simulation
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
 	"time"
 
-	"github.com/alertgate/alertgate/internal/engine"
-	"github.com/alertgate/alertgate/internal/inforce"
-
+	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/config"
+	"github.com/alertgate/alertgate/internal/delivery"
+	"github.com/alertgate/alertgate/internal/engine"
+	"github.com/alertgate/alertgate/internal/failover"
 	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/inforce"
+	"github.com/alertgate/alertgate/internal/ledger"
 	"github.com/alertgate/alertgate/internal/store"
 	"github.com/alertgate/alertgate/internal/store/journal"
 	"github.com/alertgate/alertgate/internal/store/memory"
 	"github.com/alertgate/alertgate/internal/testing/faulty"
+	"github.com/alertgate/alertgate/receiver"
 )
 
 var (
 	ctx    = context.Background()
 	silent = slog.New(slog.DiscardHandler)
-	places = map[string]inforce.DestinationState{pager: {Place: "p"}, bot: {Place: "b"}, hook: {Place: "h"}}
+	places = map[string]inforce.DestinationState{pager: {Place: pager}, bot: {Place: bot}, hook: {Place: hook}}
 	parsed sync.Map // of configurations, which would take most of a run's time to parse
 )
 
@@ -35,6 +40,8 @@ type replica struct {
 	link    *faulty.Store
 	cuts    int
 	process *process // nil while it is down
+	// journaled has the problems that its journal has decided on, and not yet handed over.
+	journaled map[*problem]bool
 
 	pollAt                     time.Time
 	callsToCrash, stepsToPause int // zero if none is coming
@@ -45,7 +52,8 @@ type process struct {
 	*replica
 	engine      *engine.Engine
 	journal     *journal.Journal
-	outboxes    []*outbox
+	queues      []*queue
+	unrecorded  map[*request]bool
 	dead        bool
 	busy        bool // in a call, further up the stack
 	pausedUntil time.Time
@@ -55,20 +63,22 @@ type process struct {
 func newReplica(w *world, i int) *replica {
 	return &replica{
 		world: w, name: fmt.Sprint("r", i), skew: w.between(-maxSkew, maxSkew), version: 1,
-		disk: memory.New(), link: faulty.New(w.store, w.random.Uint64()),
+		journaled: map[*problem]bool{}, disk: memory.New(), link: faulty.New(w.store, w.random.Uint64()),
 	}
 }
 
 func (r *replica) clock() time.Time { return r.now.Add(r.skew) }
 
-func (r *replica) configuration() *config.Config {
+func (r *replica) configuration() *config.Config { return r.configurationAt(r.version) }
+
+func (w *world) configurationAt(version int) *config.Config {
 	type variant struct {
 		setup
 		version int
 	}
-	cfg, ok := parsed.Load(variant{r.setup, r.version})
+	cfg, ok := parsed.Load(variant{w.setup, version})
 	if !ok {
-		cfg, _ = parsed.LoadOrStore(variant{r.setup, r.version}, r.config(r.version))
+		cfg, _ = parsed.LoadOrStore(variant{w.setup, version}, w.config(version))
 	}
 	return cfg.(*config.Config)
 }
@@ -79,19 +89,58 @@ func (r *replica) start() {
 	if r.bug == journalNotSynced {
 		r.disk = memory.New()
 	}
-	p := &process{replica: r}
+	p := &process{replica: r, unrecorded: map[*request]bool{}}
 	r.process = p
 	p.call(func() {
 		var err error
 		if p.journal, err = journal.Open(ctx, mortal{r.disk, p}, silent); err != nil {
 			return // it has crashed again
 		}
-		p.engine = engine.New(engine.Options{Config: r.configuration(), Store: mortal{r.link, p}, Journal: p.journal, Now: r.clock, Logger: silent})
-		p.engine.Versions.Observe(places)
+		p.engine = p.newEngine(p.journal)
+		p.engine.Failover.Ledger.Watch(p.seeStored)
+		p.engine.Failover.OnJournal.Watch(p.seeJournaled)
 		p.engine.Start(ctx)
-		p.outboxes = newOutboxes(p)
+		p.addQueues(delivery.Options{Ledger: p.engine.Failover.Ledger, Quotas: p.engine.Failover.Ledger.Store, Elsewhere: p.engine.Failover.Journaled}, false)
+		p.addQueues(delivery.Options{Ledger: p.engine.Failover.OnJournal, Quotas: memory.New()}, true)
 	})
 	r.pollWithin(time.Millisecond)
+}
+
+func (p *process) newEngine(j *journal.Journal) *engine.Engine {
+	e := engine.New(engine.Options{
+		Config: p.configuration(), Store: mortal{p.link, p}, Journal: j, MaxUnsent: maxUnsent, Now: p.clock, Logger: silent,
+	})
+	e.Versions.Observe(places)
+	return e
+}
+
+// ingest reports whether the answer is 200.
+func (p *process) ingest(payload *receiver.Payload) bool {
+	e := p.engine
+	if p.bug == firstPagesKept && p.crowd >= maxUnsent {
+		e = p.newEngine(nil) // the page is stored, and the replica does not keep it
+	}
+	var err error
+	p.call(func() { _, err = e.Gate.Ingest(ctx, payload) })
+	p.pollWithin(time.Millisecond)
+	if errors.Is(err, failover.ErrNotSaved) && !p.dead {
+		p.injected[fullJournal]++
+	}
+	return err == nil && !p.dead
+}
+
+func (p *process) seeStored(change *ledger.Change) {
+	inc := change.Incident
+	if p.injected[rollout] > 0 && inc.Fingerprint.Version() == 1 && (inc.Active() || inc.Undelivered()) {
+		p.noteFor(p.owners[inc.Fingerprint], split)
+	}
+}
+
+func (p *process) seeJournaled(change *ledger.Change) {
+	p.seeStored(change)
+	owner := p.owners[change.Incident.Fingerprint]
+	p.noteFor(owner, journaled)
+	p.journaled[owner] = !change.Incident.Gone()
 }
 
 func (p *process) call(do func()) {
@@ -112,7 +161,12 @@ func (p *process) survives() bool {
 	downtime := p.between(time.Second, time.Minute)
 	p.logf("%s CRASHES for %s", p.name, downtime)
 	p.dead, p.process = true, nil
-	p.troubleFor(downtime)
+	for sent := range p.unrecorded {
+		sent.view.note(answerLost, sent.sentAt, sent.sentAt)
+	}
+	if p.journal != nil && p.faults.has(fullJournal) {
+		p.after(0, p.noteUnsaved) // the journal may be locked now
+	}
 	p.after(downtime, p.start)
 	return false
 }
@@ -123,7 +177,6 @@ func (p *process) step(delay time.Duration, do func()) {
 		length := p.between(incident.LeaseTime, time.Minute)
 		p.logf("%s PAUSES for %s", p.name, length)
 		p.pausedUntil = p.now.Add(length)
-		p.troubleFor(length)
 	}
 	p.after(delay, func() {
 		switch {
@@ -145,12 +198,12 @@ func countDown(left *int) (ranOut bool) {
 func (r *replica) cutLink(length time.Duration, faults faulty.Faults) {
 	r.cuts++
 	r.link.Set(faults)
-	r.troubleFor(length)
 	r.pollWithin(r.between(time.Millisecond, time.Second))
 	r.after(length, func() {
 		if r.cuts--; r.cuts == 0 {
 			r.logf("%s can reach the store", r.name)
 			r.link.Set(faulty.Faults{})
+			r.linkBackAt = r.now
 		}
 	})
 }
@@ -199,22 +252,34 @@ func (r *replica) poll() {
 	p.call(func() {
 		p.engine.Failover.RunOnce(ctx)
 		if p.engine.Failover.StoreUp() {
-			if r.faults.has(rollout) && r.now.Sub(p.syncedAt) >= time.Second {
+			if since := r.now.Sub(p.syncedAt); since >= time.Second {
 				p.syncedAt = r.now
 				again(time.Time{}, p.engine.Versions.RunOnce(ctx))
-			} else if r.faults.has(rollout) && r.now.Sub(p.syncedAt) > 0 {
-				r.pollWithin(time.Second - r.now.Sub(p.syncedAt))
+			} else if since > 0 && r.faults.has(rollout) {
+				r.pollWithin(time.Second - since)
 			}
 			again(time.Time{}, p.engine.Versions.Reconcile(ctx))
 		}
 		for _, l := range p.engine.Failover.Ledgers() {
-			again(l.FireTimers(ctx))
+			if r.bug == closingWaitsForCalm && r.now.Sub(r.linkBackAt) < resolveAfter {
+				r.pollWithin(time.Second)
+			} else {
+				again(l.FireTimers(ctx))
+			}
 		}
-		for _, o := range p.outboxes {
-			again(o.dispatch())
+		for _, q := range p.queues {
+			q.dispatch()
 		}
 		if !p.engine.Failover.StoreUp() || p.journal.Len() > 0 {
 			r.pollWithin(time.Second)
 		}
 	})
+}
+
+func (p *process) noteUnsaved() {
+	for _, key := range p.journal.Keys() {
+		if !p.journal.Saved(key) {
+			p.noteFor(p.owners[fingerprint.Fingerprint(key)], forgotten)
+		}
+	}
 }

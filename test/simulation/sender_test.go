@@ -1,18 +1,14 @@
 package simulation
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/alertgate/alertgate/internal/failover"
-
 	"github.com/prometheus/common/model"
 
-	"github.com/alertgate/alertgate/internal/gate"
-	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/receiver"
 	"github.com/alertgate/alertgate/routing"
 )
@@ -23,8 +19,12 @@ type problem struct {
 	groups []*group
 	shown  map[string]*view // by destination
 
-	accepted routing.Severity // the highest that was answered 200
-	newsAt   time.Time        // when a new start was last sent
+	accepted   routing.Severity // the highest that was answered 200
+	acceptedAt time.Time        // when that first was
+	newsAt     time.Time        // when a new start was last sent
+
+	history    []occurrence
+	crowdedOut bool // by more urgent pages, from a replica's memory
 }
 
 // group is an aggregation group of Alertmanager: the alerts of one instance.
@@ -33,6 +33,8 @@ type group struct {
 	problem    *problem
 	alerts     []*alert
 	notifiedAt time.Time
+	heardBy    *process // which last answered 200
+	sendsTo    *replica // nil for any
 }
 
 type alert struct {
@@ -43,30 +45,53 @@ type alert struct {
 	accepted bool // this start was answered 200
 }
 
-func newProblem(w *world, i int) *problem {
-	p := &problem{name: fmt.Sprint("P", i), shown: map[string]*view{}}
+func (w *world) newProblem() *problem {
+	p := &problem{name: fmt.Sprint("P", len(w.problems)), shown: map[string]*view{}}
 	for _, destination := range destinations {
-		p.shown[destination] = &view{world: w, problem: p, destination: destination}
+		p.shown[destination] = &view{world: w, problem: p, destination: destination, posted: map[string]time.Time{}}
 	}
-	for instance := range pick(w, 1, 2) {
-		g := &group{world: w, problem: p}
-		for _, level := range []routing.Severity{routing.Warning, routing.Critical} {
-			a := &alert{level: level, Alert: receiver.Alert{Labels: model.LabelSet{
-				"alertname": model.LabelValue(p.name), "team": "a",
-				"instance": model.LabelValue(fmt.Sprint("i", instance)), "severity": model.LabelValue(level.String()),
-			}}}
-			g.alerts = append(g.alerts, a)
-			w.flap(a)
-		}
-		p.groups = append(p.groups, g)
-		w.after(w.between(0, groupInterval), g.flush)
+	for _, version := range []int{1, 2} {
+		w.owners[w.configurationAt(version).Scheme.Of(p.labels())] = p
 	}
+	w.problems = append(w.problems, p)
 	return p
 }
 
-func (w *world) problemOf(n notification.Notification) *problem {
-	name := string(n.Alerts[0].Labels["alertname"])
-	return w.problems[slices.IndexFunc(w.problems, func(p *problem) bool { return p.name == name })]
+func (p *problem) labels() model.LabelSet {
+	return model.LabelSet{"alertname": model.LabelValue(p.name), "team": "a"}
+}
+
+func (w *world) newGroup(p *problem, levels ...routing.Severity) *group {
+	g := &group{world: w, problem: p}
+	for _, level := range levels {
+		labels := p.labels()
+		labels["instance"], labels["severity"] = model.LabelValue(fmt.Sprint("i", len(p.groups))), model.LabelValue(level.String())
+		g.alerts = append(g.alerts, &alert{level: level, Alert: receiver.Alert{Labels: labels}})
+	}
+	p.groups = append(p.groups, g)
+	return g
+}
+
+// addFlappingProblem adds one whose alerts come and go throughout busyTime.
+func (w *world) addFlappingProblem() {
+	p := w.newProblem()
+	for range pick(w, 1, 2) {
+		g := w.newGroup(p, routing.Warning, routing.Critical)
+		for _, a := range g.alerts {
+			w.flap(a)
+		}
+		w.after(w.between(0, groupInterval), g.flush)
+	}
+}
+
+// fireOnce adds a problem of one alert, and sends it now: to one replica, or to any if that is nil.
+func (w *world) fireOnce(level routing.Severity, length time.Duration, to *replica) *problem {
+	g := w.newGroup(w.newProblem(), level)
+	a := g.alerts[0]
+	a.StartsAt, a.listed, g.sendsTo = w.now, true, to
+	w.after(length, func() { a.Resolved, a.EndsAt = true, w.now })
+	g.flush()
+	return g.problem
 }
 
 // flap has an alert fire now and then, briefly or for long.
@@ -115,19 +140,24 @@ func (g *group) notify(payload *receiver.Payload, sent []*alert, deadline time.T
 		g.problem.newsAt = g.now
 	}
 	if g.webhooksLate > 0 {
-		g.after(g.between(0, pick(g.world, time.Second, 20*time.Second)), func() { g.post(payload) })
+		g.after(g.between(0, pick(g.world, time.Second, 20*time.Second)), func() {
+			if g.post(payload) != nil {
+				g.noteFor(g.problem, heardLate)
+			}
+		})
 	}
-	if !g.post(payload) {
+	p := g.post(payload)
+	if p == nil {
 		if g.now.Add(backoff).Before(deadline) {
 			g.after(backoff, func() { g.notify(payload, sent, deadline, 2*backoff) })
 		}
 		return
 	}
-	g.notifiedAt = g.now
+	g.notifiedAt, g.heardBy = g.now, p
 	for i, a := range sent {
 		said := payload.Alerts[i]
-		if a.notified = !said.Resolved; a.notified {
-			g.problem.accepted = max(g.problem.accepted, a.level)
+		if a.notified = !said.Resolved; a.notified && a.level > g.problem.accepted {
+			g.problem.accepted, g.problem.acceptedAt = a.level, g.now
 		}
 		if a.StartsAt.Equal(said.StartsAt) {
 			a.listed, a.accepted = !said.Resolved, true
@@ -135,28 +165,22 @@ func (g *group) notify(payload *receiver.Payload, sent []*alert, deadline time.T
 	}
 }
 
-// post goes through a load balancer that checks no health.
-func (g *group) post(payload *receiver.Payload) (ok bool) {
-	p := pick(g.world, g.replicas...).process
+// post goes through a load balancer that checks no health. It returns the process that answered 200, if one did.
+func (g *group) post(payload *receiver.Payload) *process {
+	p := cmp.Or(g.sendsTo, pick(g.world, g.replicas...)).process
 	if !p.responsive() {
-		return false
-	}
-	var verdicts []gate.Verdict
-	var err error
-	p.call(func() { verdicts, err = p.engine.Gate.Ingest(ctx, payload) })
-	p.pollWithin(time.Millisecond)
-	if errors.Is(err, failover.ErrNotSaved) && !p.dead {
-		g.injected[fullJournal]++
+		return nil
 	}
 	if g.trace != nil {
 		var words []string
 		for _, a := range payload.Alerts {
-			words = append(words, fmt.Sprintf("%s/%s/%s@%.0f resolved=%t", g.problem.name, a.Labels["instance"], a.Labels["severity"], a.StartsAt.Sub(epoch).Seconds(), a.Resolved))
+			words = append(words, fmt.Sprintf("%s/%s@%.0f resolved=%t", a.Labels["instance"], a.Labels["severity"], a.StartsAt.Sub(epoch).Seconds(), a.Resolved))
 		}
-		for _, v := range verdicts {
-			words = append(words, fmt.Sprint("-> ", v.Fingerprint, " ", v.Decision))
-		}
-		g.logf("%s hears %s (store up: %t, error: %v)", p.name, strings.Join(words, " "), p.engine.Failover.StoreUp(), err)
+		g.logf("%s hears of %s: %s", p.name, g.problem.name, strings.Join(words, " "))
 	}
-	return err == nil && !p.dead
+	if !p.ingest(payload) {
+		g.noteFor(g.problem, unanswered)
+		return nil
+	}
+	return p
 }

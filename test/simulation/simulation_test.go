@@ -1,13 +1,16 @@
 // Package simulation runs real gates over one store on a virtual clock, with
 // seeded faults, and checks what models of the destinations end up showing.
 //
+// A new feature adds its faults to faults_test.go, its checks to promises_test.go,
+// what may excuse them to excuses_test.go, and a bug to planted_test.go. Only
+// replica_test.go knows how a replica is wired.
+//
 //	go test ./test/simulation -run TestPromises -v -seeds 10000
 //	go test ./test/simulation -run TestPromises -v -seed 42     # with its trace
 package simulation
 
 import (
 	"flag"
-	"fmt"
 	"maps"
 	"runtime"
 	"slices"
@@ -17,8 +20,10 @@ import (
 	"time"
 )
 
+const defaultSeeds = 100
+
 var (
-	seeds    = flag.Uint64("seeds", 100, "how many seeds to simulate")
+	seeds    = flag.Uint64("seeds", defaultSeeds, "how many seeds to simulate")
 	onlySeed = flag.Int64("seed", -1, "simulate this seed alone, and print its trace")
 )
 
@@ -70,7 +75,7 @@ func (w *world) addTo(totals map[string]int) {
 		totals["fault: "+faultNames[f]] += count
 	}
 	for _, f := range w.findings {
-		totals[fmt.Sprintf("finding: %s at %s", f.kind, f.destination)]++
+		totals["finding: "+string(f.kind)]++
 	}
 	for _, p := range w.problems {
 		for destination, v := range p.shown {

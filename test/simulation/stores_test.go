@@ -1,11 +1,13 @@
 package simulation
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"slices"
 	"time"
 
+	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/ledger"
 	"github.com/alertgate/alertgate/internal/store"
 )
@@ -35,6 +37,36 @@ func (s *sharedStore) Commit(ctx context.Context, writes []store.Write) ([]bool,
 		r.pollWithin(w.between(time.Millisecond, ledger.PollInterval))
 	}
 	return s.Store.Commit(ctx, w.bug.tamper(writes))
+}
+
+// garbage is in no format of any release.
+var garbage = []byte{0}
+
+func (s *sharedStore) damageOne() {
+	w := s.world
+	keys := slices.DeleteFunc(slices.Clone(s.keys), func(key string) bool { return w.owners[fingerprint.Fingerprint(key)] == nil })
+	if len(keys) == 0 {
+		return
+	}
+	key := pick(w, keys...)
+	err := store.Update(ctx, s.Store, key, func(head []byte) ([]byte, error) {
+		if head == nil {
+			return nil, nil
+		}
+		w.noteFor(w.owners[fingerprint.Fingerprint(key)], forgotten)
+		return garbage, nil
+	})
+	if err != nil {
+		panic(err)
+	}
+}
+
+func (s *sharedStore) Load(ctx context.Context, reads []store.Read) ([]store.Record, error) {
+	records, err := s.Store.Load(ctx, reads)
+	if s.world.bug == damageIsAnOutage && slices.ContainsFunc(records, func(r store.Record) bool { return bytes.Equal(r.Head, garbage) }) {
+		return nil, errors.New("a record is damaged")
+	}
+	return records, err
 }
 
 func including[T comparable](list []T, item T) []T {

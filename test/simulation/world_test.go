@@ -7,6 +7,7 @@ import (
 	"sort"
 	"time"
 
+	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/store/memory"
 )
@@ -22,8 +23,11 @@ const (
 
 	maxSkew = 3 * time.Second // either way
 	// Alerts fire and faults begin within busyTime. By settled, even expiry has run.
-	busyTime = 5 * time.Minute
-	settled  = busyTime + staleAfter + 8*time.Minute
+	busyTime    = 5 * time.Minute
+	settled     = busyTime + staleAfter + 8*time.Minute
+	flappingEnd = busyTime + 6*time.Minute
+
+	maxUnsent = 8 // pages that a replica keeps for an outage
 )
 
 var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -41,15 +45,18 @@ type world struct {
 	store    *sharedStore
 	replicas []*replica
 	problems []*problem
+	owners   map[fingerprint.Fingerprint]*problem
 
-	faults   faultSet
-	injected [faultKinds]int
-	// troubleUntil is when the faults so far should have been got over.
-	troubleUntil                    time.Time
+	faults     faultSet
+	injected   [faultKinds]int
+	linkBackAt time.Time
+	// These count the faults under way.
+	longCuts, crowd                 int
 	providersFailing, responsesLost int
 	webhooksLate                    int
 
 	findings []finding
+	caught   bool // the planted bug has shown, which ends the run
 }
 
 type appointment struct {
@@ -59,9 +66,10 @@ type appointment struct {
 
 // setup is what the configuration of a run varies in.
 type setup struct {
-	escalation   string
-	pagerFrom    string
-	journalBytes int
+	escalation     string
+	pagerFrom      string
+	journalBytes   int
+	pagerPerMinute int
 }
 
 func (s setup) config(version int) *config.Config {
@@ -78,12 +86,12 @@ route:
   escalation: %s
   routes: [{min_severity: %s, destinations: [pager, bot, hook]}]
 destinations:
-  - {name: pager, pagerduty: {routing_key: 0123456789abcdef0123456789abcdef, url: "http://127.0.0.1:1"}}
-  - {name: bot, slack: {token: xoxb-1, channel: "#alerts", api_url: "http://127.0.0.1:1/"}}
-  - {name: hook, slack: {webhook_url: "http://127.0.0.1:1"}}
+  - {name: pager, pagerduty: {routing_key: 0123456789abcdef0123456789abcdef, url: "http://127.0.0.1:1"}, rate_limit: {per_minute: %d, burst: 5}}
+  - {name: bot, slack: {token: xoxb-1, channel: "#alerts", api_url: "http://127.0.0.1:1/"}, rate_limit: &generous {per_minute: 6000, burst: 100}}
+  - {name: hook, slack: {webhook_url: "http://127.0.0.1:1"}, rate_limit: *generous}
 store: {retention: %s}
 limits: {max_journal_bytes: %d}
-`, version, from, maxHold, resolveAfter, staleAfter, s.escalation, s.pagerFrom, retention, s.journalBytes), "simulation.yml", "")
+`, version, from, maxHold, resolveAfter, staleAfter, s.escalation, s.pagerFrom, s.pagerPerMinute, retention, s.journalBytes), "simulation.yml", "")
 	if err != nil {
 		panic(err)
 	}
@@ -91,7 +99,7 @@ limits: {max_journal_bytes: %d}
 }
 
 func newWorld(seed uint64) *world {
-	w := &world{seed: seed, random: rand.New(rand.NewPCG(seed, 0)), now: epoch}
+	w := &world{seed: seed, random: rand.New(rand.NewPCG(seed, 0)), now: epoch, owners: map[fingerprint.Fingerprint]*problem{}}
 	w.store = &sharedStore{Store: memory.New(), world: w}
 	w.chooseFaults()
 	return w
@@ -103,7 +111,10 @@ func simulate(seed uint64, planted bug, traced bool) *world {
 	if w.bug = planted; traced {
 		w.trace = []string{}
 	}
-	w.setup = setup{pick(w, "update", "reopen"), pick(w, "warning", "critical"), 1 << 20}
+	w.setup = setup{pick(w, "update", "reopen"), pick(w, "warning", "critical"), 1 << 20, 6000}
+	if w.faults.has(backlog) {
+		w.pagerPerMinute = 15
+	}
 	if w.faults.has(fullJournal) {
 		w.journalBytes = pick(w, 1, 1000)
 	}
@@ -112,18 +123,18 @@ func simulate(seed uint64, planted bug, traced bool) *world {
 	for i := range pick(w, 2, 3) {
 		w.replicas = append(w.replicas, newReplica(w, i))
 	}
-	for i := range 2 {
-		w.problems = append(w.problems, newProblem(w, i))
+	for range 2 {
+		w.addFlappingProblem()
 	}
 	for _, r := range w.replicas {
 		r.start()
 	}
 	w.scheduleFaults()
-	w.watchForSilence()
+	w.watch()
 
 	w.runUntil(epoch.Add(settled))
 	w.checkSettled()
-	w.runUntil(epoch.Add(settled + retention))
+	w.runUntil(epoch.Add(settled + 2*retention)) // damage that is found late starts retention afresh
 	w.checkStoreIsEmpty()
 	return w
 }
@@ -135,7 +146,7 @@ func (w *world) after(delay time.Duration, do func()) {
 }
 
 func (w *world) runUntil(end time.Time) {
-	for n := len(w.agenda); n > 0 && w.agenda[n-1].at.Before(end); n = len(w.agenda) {
+	for n := len(w.agenda); n > 0 && !w.caught && w.agenda[n-1].at.Before(end); n = len(w.agenda) {
 		next := w.agenda[n-1]
 		w.now, w.agenda = next.at, w.agenda[:n-1]
 		next.do()

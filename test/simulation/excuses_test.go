@@ -1,0 +1,99 @@
+package simulation
+
+import (
+	"slices"
+	"time"
+
+	"github.com/alertgate/alertgate/internal/incident"
+)
+
+// cause is something that a fault did to one problem. Only a cause excuses a
+// finding, and only one about that problem, that destination and that time.
+type cause string
+
+const (
+	answerLost   cause = "a request arrived, and that was never recorded"
+	recordedLate cause = "a request was recorded after its lease, or after a failed try"
+	refused      cause = "a request failed"
+	journaled    cause = "a replica decided without the store"
+	forgotten    cause = "its record was lost"
+	heardLate    cause = "a webhook came late"
+	unanswered   cause = "a webhook was acted on, and not answered 200"
+	split        cause = "it was active under the old fingerprint during a rollout"
+)
+
+type occurrence struct {
+	cause       cause
+	destination string // empty for all
+	from, to    time.Time
+}
+
+func (w *world) noteFor(p *problem, c cause) {
+	p.history = append(p.history, occurrence{c, "", w.now, w.now})
+}
+
+func (v *view) note(c cause, from, to time.Time) {
+	v.problem.history = append(v.problem.history, occurrence{c, v.destination, from, to})
+}
+
+// had reports whether one of some causes touched the view between two times.
+func (v *view) had(from, to time.Time, oneOf ...cause) bool {
+	return slices.ContainsFunc(v.problem.history, func(o occurrence) bool {
+		return slices.Contains(oneOf, o.cause) && (o.destination == "" || o.destination == v.destination) &&
+			!o.to.Before(from) && !o.from.After(to)
+	})
+}
+
+// excused lists the duplicates and losses that docs/guarantees.md allows.
+func (f finding) excused() bool {
+	v := f.view
+	if v == nil {
+		return false
+	}
+	// A message is decided a little before it arrives.
+	meanwhile := func(oneOf ...cause) bool { return v.had(f.since.Add(-incident.LeaseTime), f.at, oneOf...) }
+	// Slack has a message that alertgate does not know of.
+	unknown := v.destination != pager && v.had(f.since, f.since, answerLost)
+	apart := meanwhile(journaled, forgotten, recordedLate)
+	// Under a new version, a member that the old incident lacks starts another.
+	twoVersions := meanwhile(split) && (len(v.problem.groups) > 1 || apart || meanwhile(heardLate, unanswered, refused, answerLost))
+
+	switch f.kind {
+	case unpaged:
+		return meanwhile(forgotten)
+	case doubled:
+		return twoVersions || v.destination == bot && (unknown || apart) || v.escalation == "reopen" && apart
+	case repeated:
+		return twoVersions || unknown || apart || meanwhile(heardLate)
+	case expired, closedLate:
+		// The sender resolves an alert once, and only if a webhook about it succeeded.
+		// In a rollout, a resolve can miss an incident that is in another's journal.
+		return meanwhile(heardLate, unanswered, forgotten) || meanwhile(split) && meanwhile(journaled) ||
+			f.kind == closedLate && v.destination == bot && unknown
+	case leftOpen:
+		return meanwhile(forgotten) || v.destination == bot && unknown
+	default:
+		return false
+	}
+}
+
+// heldUp reports whether a fault keeps everything from the view just now. An
+// outage of the store does not.
+func (v *view) heldUp() bool {
+	const longestBackoff = 30 * time.Second
+	return v.had(v.now.Add(-longestBackoff), v.now, refused) ||
+		slices.ContainsFunc(v.replicas, func(r *replica) bool { return r.journaled[v.problem] && !r.process.responsive() })
+}
+
+// awaitsRepeat reports whether what a group last said has been lost, or is out of reach.
+func (v *view) awaitsRepeat(g *group) bool {
+	// Only the replica that queued a page has it in memory, and only the most urgent.
+	outOfReach := g.heardBy != nil && g.heardBy.cuts > 0 && (!g.heardBy.responsive() || v.problem.crowdedOut)
+	return outOfReach || v.had(g.notifiedAt, v.now, forgotten)
+}
+
+// awaitsStore reports whether the view is Slack's, and may be taken for open by
+// a replica without the store.
+func (v *view) awaitsStore() bool {
+	return v.destination != pager && v.openings > 0 && slices.ContainsFunc(v.replicas, func(r *replica) bool { return r.cuts > 0 })
+}
