@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"log/slog"
@@ -18,8 +19,8 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/internal/config"
+	"github.com/alertgate/alertgate/internal/delivery"
 	"github.com/alertgate/alertgate/internal/destination"
-	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/ledger"
 	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/internal/store"
@@ -60,7 +61,6 @@ type cluster struct {
 	replicas []*replica
 	sent     []notification.Notification
 	checked  int
-	owners   incident.Owner
 }
 
 type replica struct {
@@ -77,7 +77,7 @@ type replica struct {
 }
 
 func newCluster(t testing.TB) *cluster {
-	return &cluster{t: t, now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), store: memory.New(), owners: 1}
+	return &cluster{t: t, now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), store: memory.New()}
 }
 
 func (c *cluster) must(err error) {
@@ -188,33 +188,47 @@ func (r *replica) work() {
 	}
 }
 
-// claim returns the rest of a delivery, or nil if none is due.
-func (r *replica) claim(l *ledger.Ledger, destination string) (finish func()) {
+// claim takes a real worker's first steps, and returns the rest of the delivery, or nil if none is due.
+func (r *replica) claim(l *ledger.Ledger, name string) (finish func()) {
 	ctx := r.t.Context()
-	due, _, _ := l.Deliverable(ctx, destination, 1)
-	if len(due) == 0 {
+	worker := delivery.NewWorker(
+		delivery.Options{Ledger: l, Quotas: memory.New(), Metrics: deliveryMetrics, Logger: slog.New(slog.DiscardHandler)},
+		delivery.NewDestination(config.Destination{Name: name}, recorder{r.cluster, l.Env().Destinations[name].Edits}))
+	attempt, _, _ := worker.Next(ctx)
+	if attempt == nil {
 		return nil
 	}
-	r.owners += 2
-	claimed, err := l.ApplyOne(ctx, due[0], incident.Claim{Destination: destination, Owner: r.owners})
-	if r.must(err); claimed.Job == nil {
+	send, err := attempt.Claim(ctx)
+	if r.must(err); !send {
 		return nil
 	}
-	inc, err := l.ReadWhole(ctx, due[0])
-	r.must(err)
-	n := inc.Notification(claimed.Job, l.Env())
 	return func() {
-		var receipt notification.Receipt
-		if n.Kind != notification.Refresh {
-			r.sent = append(r.sent, n)
-		}
-		if n.Kind == notification.Open && l.Env().Destinations[destination].Edits {
-			receipt = notification.Receipt(fmt.Sprint("message", len(r.sent)))
-		}
-		_, err := l.ApplyOne(ctx, due[0], incident.Delivered{Job: claimed.Job, Receipt: receipt})
-		r.must(err)
+		attempt.Send(ctx)
+		r.must(attempt.Settle(ctx))
 	}
 }
+
+var deliveryMetrics = delivery.NewMetrics(nil)
+
+// recorder is a sender that accepts everything, and adds it to what the cluster has sent.
+type recorder struct {
+	*cluster
+	givesReceipts bool
+}
+
+func (r recorder) Send(_ context.Context, n notification.Notification) (result destination.Result, _ error) {
+	if n.Kind != notification.Refresh {
+		r.sent = append(r.sent, n)
+	}
+	if n.Kind == notification.Open && r.givesReceipts {
+		result.Receipt = notification.Receipt(fmt.Sprint("message", len(r.sent)))
+	}
+	return result, nil
+}
+
+func (recorder) Address() (destination.Address, error) { return destination.Address{}, nil }
+
+func (recorder) Disconnect() {}
 
 // expect lets time pass, and compares all that was sent since its last call.
 func (c *cluster) expect(within time.Duration, want ...string) {

@@ -27,7 +27,7 @@ func expectDue(t *testing.T, r *ledgertest.Replica, names ...string) (next time.
 	for _, name := range names {
 		want = append(want, ledgertest.Fingerprint(name))
 	}
-	due, next, err := r.Deliverable(t.Context(), pager, 10)
+	due, next, err := dueAtPager(t, r, 10)
 	equal(t, "error", err, nil)
 	equal(t, "due", fmt.Sprint(due), fmt.Sprint(want))
 	return next

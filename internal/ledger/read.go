@@ -73,23 +73,14 @@ func (l *Ledger) Each(ctx context.Context, index store.Index, visit func([]store
 	return store.Walk(ctx, l.Store, store.Query{Index: index, Max: store.MaxScore, Limit: maxBatch}, visit)
 }
 
-// Deliverable returns about limit incidents whose lane to a destination is due,
-// the most urgent first. If there are fewer, next is when another falls due.
-func (l *Ledger) Deliverable(ctx context.Context, destination string, limit int) (due []fingerprint.Fingerprint, next time.Time, err error) {
-	lanes, next, err := l.DueLanes(ctx, destination, limit, func(fingerprint.Fingerprint) bool { return false })
-	for _, lane := range lanes {
-		due = append(due, lane.Fingerprint)
-	}
-	return due, next, err
-}
-
 // DueLane is an incident in a destination's outbox.
 type DueLane struct {
 	Fingerprint fingerprint.Fingerprint
 	Urgency     incident.Urgency
 }
 
-// DueLanes is Deliverable with urgencies. What it skips does not count towards limit.
+// DueLanes returns about limit lanes to a destination that are due and not skipped,
+// the most urgent first. If there are fewer, next is when another falls due.
 func (l *Ledger) DueLanes(ctx context.Context, destination string, limit int, skip func(fingerprint.Fingerprint) bool) (due []DueLane, next time.Time, err error) {
 	now := l.Now()
 	query := store.Query{Index: Outbox(destination), Max: store.MaxScore, Limit: limit}

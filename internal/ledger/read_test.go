@@ -58,7 +58,7 @@ func TestPagesListEveryIncidentOnceNewestFirst(t *testing.T) {
 	})
 }
 
-func TestDeliverableKeepsItsOrderPastLeasedLanes(t *testing.T) {
+func TestDueLanesKeepTheirOrderPastLeasedLanes(t *testing.T) {
 	run(t, func(t *testing.T, c *ledgertest.Cluster, r *ledgertest.Replica) {
 		for _, name := range []string{"leased1", "leased2"} {
 			r.Must(c.Firing(name, "1", routing.Critical),
@@ -68,10 +68,18 @@ func TestDeliverableKeepsItsOrderPastLeasedLanes(t *testing.T) {
 
 		want := []fingerprint.Fingerprint{ledgertest.Fingerprint("error1"), ledgertest.Fingerprint("error2"), ledgertest.Fingerprint("warning")}
 		for _, limit := range []int{3, 4, 10} {
-			due, next, err := r.Deliverable(t.Context(), pager, limit)
+			due, next, err := dueAtPager(t, r, limit)
 			equal(t, "error", err, nil)
 			equal(t, "due", fmt.Sprint(due), fmt.Sprint(want))
 			equal(t, "time to the next", time.Until(next), incident.LeaseTime)
 		}
 	})
+}
+
+func dueAtPager(t *testing.T, r *ledgertest.Replica, limit int) (due []fingerprint.Fingerprint, next time.Time, err error) {
+	lanes, next, err := r.DueLanes(t.Context(), pager, limit, func(fingerprint.Fingerprint) bool { return false })
+	for _, lane := range lanes {
+		due = append(due, lane.Fingerprint)
+	}
+	return due, next, err
 }

@@ -51,7 +51,10 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 				if !planted.mayShowIn(seed) {
 					continue
 				}
-				if slices.ContainsFunc(simulate(seed, planted, false).broken(), func(f finding) bool { return f.kind == want }) {
+				shows := func(b bug) bool {
+					return slices.ContainsFunc(simulate(seed, b, false).broken(), func(f finding) bool { return f.kind == want })
+				}
+				if shows(planted) && !shows(noBug) {
 					t.Logf("seed %d: %s", seed, want)
 					return
 				}
@@ -75,7 +78,7 @@ func (b bug) mayShowIn(seed uint64) bool {
 	case firstPagesKept:
 		return faults.has(crowdedOutage)
 	case damageIsAnOutage:
-		return faults.has(damage)
+		return faults.has(damage) && !faults.storeAway()
 	case closingWaitsForCalm:
 		return faults.has(flappingLink)
 	default:

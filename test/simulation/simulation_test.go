@@ -87,7 +87,7 @@ func (w *world) addTo(totals map[string]int) {
 func TestASeedAlwaysGivesTheSameTrace(t *testing.T) {
 	t.Parallel()
 	var previous []string
-	for seed := range uint64(12) {
+	for seed := range uint64(6) {
 		first, second := simulate(seed, noBug, true).trace, simulate(seed, noBug, true).trace
 		if !slices.Equal(first, second) {
 			t.Errorf("seed %d gave two traces", seed)

@@ -134,6 +134,9 @@ func simulate(seed uint64, planted bug, traced bool) *world {
 
 	w.runUntil(epoch.Add(settled))
 	w.checkSettled()
+	if planted != noBug && symptoms[planted] != residue {
+		return w
+	}
 	w.runUntil(epoch.Add(settled + 2*retention)) // damage that is found late starts retention afresh
 	w.checkStoreIsEmpty()
 	return w
