@@ -70,6 +70,10 @@ func (q *queue) claim(a *delivery.Attempt) {
 }
 
 func (q *queue) settle(a *delivery.Attempt, sent *request, claimedAt time.Time) {
+	if sent != nil && q.fromJournal && !q.journaled[sent.view.problem] && q.now.Sub(claimedAt) > incident.LeaseTime {
+		// It was paused past its lease, and has handed the incident over without the receipt.
+		sent.view.note(answerLost, sent.sentAt, sent.sentAt)
+	}
 	err := a.Settle(ctx)
 	if sent != nil && (err != nil || q.now.Sub(claimedAt) > incident.LeaseTime-2*maxSkew) {
 		sent.view.note(recordedLate, claimedAt, q.now)

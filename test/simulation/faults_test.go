@@ -113,9 +113,11 @@ func (w *world) inject(f fault) {
 	case outage:
 		w.cutAllLinks(2 * length)
 		w.after(w.between(0, length), func() {
-			w.fireOnce(routing.Critical, w.between(time.Second, 3*time.Minute), nil)
-			if w.faults.has(crash) {
-				w.inject(crash)
+			p := w.fireOnce(routing.Critical, w.between(time.Second, pick(w, repeatInterval, 3*time.Minute)), nil)
+			// Only that replica's journal knows of the page.
+			if heardBy := p.groups[0].heardBy; heardBy != nil && w.faults.has(crash) {
+				w.injected[crash]++
+				w.after(w.between(0, 3*time.Second), func() { heardBy.callsToCrash = 1 })
 			}
 		})
 	case wipe:
