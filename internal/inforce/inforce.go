@@ -3,6 +3,7 @@
 package inforce
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -54,6 +55,10 @@ func (r *Rules) ActiveIndexes() []store.Index {
 	indexes := []store.Index{ledger.Active(r.Scheme.Version())}
 	for _, scheme := range r.Draining {
 		indexes = append(indexes, ledger.Active(scheme.Version()))
+	}
+	// The incidents of the canary and of heartbeats are always of version 1.
+	if own := ledger.Active(1); !slices.Contains(indexes, own) {
+		indexes = append(indexes, own)
 	}
 	return indexes
 }
