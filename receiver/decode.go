@@ -25,6 +25,8 @@ const maxInvalid = 100
 type Payload struct {
 	// Receiver is the name of the sender's receiver, as sent.
 	Receiver string
+	// GroupLabels are those that the sender grouped these alerts by.
+	GroupLabels model.LabelSet
 	// ExternalURL is the address of the sending Alertmanager.
 	ExternalURL string
 	// Truncated counts the alerts that the sender left out because of max_alerts.
@@ -153,6 +155,8 @@ func (d *decoder) payloadField(key []byte) (err error) {
 		d.status, err = d.text()
 	case "receiver":
 		d.payload.Receiver, err = d.text()
+	case "grouplabels":
+		d.payload.GroupLabels, err = d.labelSet(nil)
 	case "externalurl":
 		d.payload.ExternalURL, err = d.text()
 	case "truncatedalerts":

@@ -22,6 +22,7 @@ import (
 // plainPayload is what encoding/json makes of a well-formed body.
 type plainPayload struct {
 	Receiver, ExternalURL string
+	GroupLabels           map[model.LabelName]model.LabelValue
 	TruncatedAlerts       int
 	Alerts                []struct {
 		Status, GeneratorURL string
@@ -54,7 +55,7 @@ func TestCapturedBodiesAgreeWithEncodingJSON(t *testing.T) {
 			if err := json.Unmarshal(body, &plain); err != nil {
 				t.Fatal(err)
 			}
-			want := receiver.Payload{Receiver: plain.Receiver, ExternalURL: plain.ExternalURL, Truncated: plain.TruncatedAlerts}
+			want := receiver.Payload{Receiver: plain.Receiver, GroupLabels: plain.GroupLabels, ExternalURL: plain.ExternalURL, Truncated: plain.TruncatedAlerts}
 			for _, a := range plain.Alerts {
 				want.Alerts = append(want.Alerts, receiver.Alert{
 					Resolved: a.Status == "resolved", Labels: a.Labels, Annotations: a.Annotations,

@@ -109,4 +109,13 @@ func DefaultPolicy() Policy {
 type Target struct {
 	Destination string
 	Policy      Policy
+	// Via is zero unless the routes go by receiver.
+	Via Via
+}
+
+// Via is how an alert came: through which of Alertmanager's receivers, as the
+// webhook names it, and grouped by which labels.
+type Via struct {
+	Receiver string
+	GroupBy  LabelList
 }

@@ -3,6 +3,7 @@ package routing
 import (
 	"fmt"
 	"log/slog"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +18,8 @@ type Route struct {
 	Matchers Matchers
 	// MinSeverity is one more condition, unless it is zero.
 	MinSeverity Severity
+	// Receivers is one more, unless it is empty: the alert came through one of them.
+	Receivers []string
 	// Destinations is empty for a route that discards.
 	Destinations []string
 	Policy       Policy
@@ -34,7 +37,9 @@ func (r Route) Child() Route {
 // Shadows reports whether r is sure to take every alert that a later sibling
 // would match. It compares matchers as written, so it can miss a shadow.
 func (r Route) Shadows(later Route) bool {
-	return !r.Continue && max(r.MinSeverity, Info) <= max(later.MinSeverity, Info) && r.Matchers.subsetOf(later.Matchers)
+	takesReceivers := len(r.Receivers) == 0 ||
+		len(later.Receivers) > 0 && !slices.ContainsFunc(later.Receivers, func(name string) bool { return !slices.Contains(r.Receivers, name) })
+	return takesReceivers && !r.Continue && max(r.MinSeverity, Info) <= max(later.MinSeverity, Info) && r.Matchers.subsetOf(later.Matchers)
 }
 
 // node is a Route with its answers worked out in advance.
@@ -43,10 +48,19 @@ type node struct {
 	path     string
 	targets  []Target
 	children []*node
+	// receivers has each name as it is, and as Alertmanager sends it: escaped as a regexp.
+	receivers []string
+}
+
+func (r Route) namesReceivers() bool {
+	return len(r.Receivers) > 0 || slices.ContainsFunc(r.Routes, Route.namesReceivers)
 }
 
 func compile(route Route, path string, escalations map[string]Escalation) *node {
 	n := &node{route: route, path: path}
+	for _, name := range route.Receivers {
+		n.receivers = append(n.receivers, name, regexp.QuoteMeta(name))
+	}
 	for _, destination := range route.Destinations {
 		target := Target{Destination: destination, Policy: route.Policy}
 		if escalation := escalations[destination]; escalation != "" {
@@ -63,14 +77,15 @@ func compile(route Route, path string, escalations map[string]Escalation) *node 
 }
 
 // walk visits the routes that an alert ends at, given that it has reached n.
-func (n *node) walk(labels model.LabelSet, severity Severity, visit func(*node)) {
+func (n *node) walk(receiver string, labels model.LabelSet, severity Severity, visit func(*node)) {
 	taken := false
 	for _, child := range n.children {
-		if severity < child.route.MinSeverity || !child.route.Matchers.Matches(labels) {
+		otherReceiver := child.receivers != nil && !slices.Contains(child.receivers, receiver)
+		if otherReceiver || severity < child.route.MinSeverity || !child.route.Matchers.Matches(labels) {
 			continue
 		}
 		taken = true
-		child.walk(labels, severity, visit)
+		child.walk(receiver, labels, severity, visit)
 		if !child.route.Continue {
 			break
 		}

@@ -31,6 +31,7 @@ type Router struct {
 	defaultSeverity Severity
 	aliases         map[string]Severity
 	root            *node
+	byReceiver      bool
 }
 
 // Match is a route that an alert ended at.
@@ -40,6 +41,7 @@ type Match struct {
 	// Matchers and MinSeverity are the route's own conditions, without its parents'.
 	Matchers    string
 	MinSeverity Severity
+	Receivers   []string
 	// Destinations is empty if the route discards.
 	Destinations []string
 	// Policy is the route's, before any destination overrides its escalation.
@@ -57,6 +59,7 @@ func New(cfg Config) *Router {
 		defaultSeverity: cmp.Or(cfg.DefaultSeverity, Error),
 		aliases:         aliases,
 		root:            compile(cfg.Root, "route", cfg.Escalations),
+		byReceiver:      cfg.Root.namesReceivers(),
 	}
 }
 
@@ -77,8 +80,17 @@ func (r *Router) KnowsSeverity(value string) bool { return r.aliases[foldSeverit
 // of the first route that names it. None means that the alert is discarded.
 // The result may be shared between calls: do not modify it.
 func (r *Router) Route(labels model.LabelSet, severity Severity) []Target {
+	return r.RouteVia(Via{}, labels, severity)
+}
+
+// ByReceiver reports whether any route has Receivers.
+func (r *Router) ByReceiver() bool { return r.byReceiver }
+
+// RouteVia is Route for an alert that came through a receiver. If the routes go
+// by receiver, each Target says which.
+func (r *Router) RouteVia(via Via, labels model.LabelSet, severity Severity) []Target {
 	var targets []Target
-	r.root.walk(labels, severity, func(n *node) {
+	r.root.walk(via.Receiver, labels, severity, func(n *node) {
 		if len(targets) == 0 {
 			targets = n.targets
 			return
@@ -87,17 +99,29 @@ func (r *Router) Route(labels model.LabelSet, severity Severity) []Target {
 			targets = addTarget(targets, target)
 		}
 	})
+	if r.byReceiver {
+		targets = slices.Clone(targets)
+		for i := range targets {
+			targets[i].Via = via
+		}
+	}
 	return targets
 }
 
 // Trace returns the routes that an alert ends at, in order: at least one.
 func (r *Router) Trace(labels model.LabelSet, severity Severity) []Match {
+	return r.TraceVia(Via{}, labels, severity)
+}
+
+// TraceVia is Trace for an alert that came through a receiver.
+func (r *Router) TraceVia(via Via, labels model.LabelSet, severity Severity) []Match {
 	var matches []Match
-	r.root.walk(labels, severity, func(n *node) {
+	r.root.walk(via.Receiver, labels, severity, func(n *node) {
 		matches = append(matches, Match{
 			Path:         n.path,
 			Matchers:     n.route.Matchers.String(),
 			MinSeverity:  n.route.MinSeverity,
+			Receivers:    slices.Clone(n.route.Receivers),
 			Destinations: slices.Clone(n.route.Destinations),
 			Policy:       n.route.Policy,
 		})

@@ -32,6 +32,7 @@ func readRootRoute(v strictyaml.Value, destinations *destinationSet) routing.Rou
 	readConditions(b, &root)
 	for key, set := range map[string]bool{
 		"matchers": len(root.Matchers.Names()) > 0, "min_severity": root.MinSeverity != 0, "continue": root.Continue,
+		"receivers": len(root.Receivers) > 0,
 	} {
 		if set {
 			b.Get(key).Errorf("the root route takes every alert; move this to a child under routes")
@@ -58,6 +59,13 @@ func readMatchers(list strictyaml.Value) routing.Matchers {
 func readConditions(b *strictyaml.Block, route *routing.Route) {
 	route.Matchers = readMatchers(b.Get("matchers"))
 	route.MinSeverity = strictyaml.Choice(b.Get("min_severity"), 0, levels...)
+	receivers := b.Get("receivers")
+	for _, item := range receivers.Items() {
+		route.Receivers = append(route.Receivers, item.Name(""))
+	}
+	if receivers.Is(yaml.SequenceNode) && len(receivers.Node.Content) == 0 {
+		receivers.Errorf("is empty, and would take the alerts of every receiver; name one, or remove it")
+	}
 	route.Continue = b.Get("continue").Boolean()
 }
 

@@ -36,9 +36,10 @@ func (g *Gate) Ingest(ctx context.Context, payload *receiver.Payload) ([]Verdict
 
 	// Beats go first: a beat's resolve must hold what the same payload resolves.
 	others, beats := g.opts.Heartbeats.Take(ctx, r.Config, payload.Alerts)
+	via := incident.ViaOf(payload, r.Config.Router)
 	alerts := make([]incident.Alert, len(others))
 	for i := range alerts {
-		alerts[i] = incident.NewAlert(&others[i], payload.ExternalURL, r.Config.Router)
+		alerts[i] = incident.NewAlertVia(via, &others[i], payload.ExternalURL, r.Config.Router)
 	}
 	alerts, events := g.classify(ctx, r, alerts)
 	batch := groupAlerts(r, alerts, g.opts.Versions.OlderIncidents(ctx, r, alerts))

@@ -119,11 +119,7 @@ func (e Adopt) apply(s *step) {
 
 func (s *step) adoptMember(from *Incident, theirs *member, overflow bool) {
 	for _, alert := range theirs.alerts {
-		var targets []routing.Target
-		for _, l := range from.route(alert.route).targets {
-			targets = append(targets, l.Target)
-		}
-		alert.route = s.intern(targets).id
+		alert.route = s.intern(from.route(alert.route).routed()).id
 
 		m := s.byID[theirs.id]
 		if full := s.Firing()+s.payload.joined >= s.env.MaxMembers; overflow || m == nil && full {
@@ -139,6 +135,7 @@ func (s *step) adoptMember(from *Incident, theirs *member, overflow bool) {
 		ours := m.alertFor(alert.severityValue)
 		before := *ours
 		s.merge(m, ours, alert)
+		s.mergeReceivers(ours, before, alert)
 		m.changed = m.changed || *ours != before
 		restarted := before.everFired() && before.start().restartedBy(ours.startsAt)
 		m.restarted, s.payload.restarted = m.restarted || restarted && ours.firing(), s.payload.restarted || restarted

@@ -27,18 +27,25 @@ type Alert struct {
 	// an unknown member is not worth remembering.
 	Untracked bool
 
+	receiver      string
 	severityValue string // of the severity label
 }
 
 // NewAlert routes an alert.
 func NewAlert(a *receiver.Alert, externalURL string, router Router) Alert {
+	return NewAlertVia(routing.Via{}, a, externalURL, router)
+}
+
+// NewAlertVia routes an alert that came through a receiver.
+func NewAlertVia(via routing.Via, a *receiver.Alert, externalURL string, router Router) Alert {
 	level := router.Severity(a.Labels)
 	return Alert{
 		Alert:         a,
 		ExternalURL:   externalURL,
 		Member:        MemberOf(a.Labels, router.SeverityLabel()),
 		Level:         level,
-		Targets:       router.Route(a.Labels, level),
+		Targets:       router.RouteVia(via, a.Labels, level),
+		receiver:      via.Receiver,
 		severityValue: severityValueOf(a.Labels, router.SeverityLabel()),
 	}
 }
@@ -127,8 +134,8 @@ func (s *step) hearFiring(a *Alert) {
 		s.laneFor(target.Destination).marks |= markHeard
 	}
 
-	r, startsAt := s.intern(a.Targets), wire.Rounded(a.StartsAt)
 	m := s.byID[a.Member]
+	r, startsAt := s.intern(s.withOtherReceivers(m, a)), wire.Rounded(a.StartsAt)
 	if m == nil && s.Firing()+s.payload.joined-s.payload.left >= s.env.MaxMembers {
 		m, startsAt = s.overflowFor(r.id, a.Level), time.Time{}
 	} else if m == nil {
@@ -202,7 +209,10 @@ func (s *step) hearResolved(a *Alert) {
 	default:
 		// It changes nothing now, but its firing may be waiting in the journal
 		// of another replica.
-		r := s.intern(a.Targets)
+		r := s.route(alert.route) // its receivers are kept for its return
+		if !alert.everFired() || !s.env.Router.ByReceiver() {
+			r = s.intern(a.Targets)
+		}
 		if alert.clearedAt.IsZero() || endsAt.After(alert.endsAt) || !s.needsNoWrite(alert.clearedAt, r) {
 			alert.level, alert.route, alert.endsAt, alert.clearedAt = a.Level, r.id, latest(alert.endsAt, endsAt), s.now
 			m.changed = true

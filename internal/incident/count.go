@@ -30,6 +30,9 @@ type wanted struct {
 	active                 routing.Severity // the same, leaving out inactive members
 	policy                 routing.Policy
 	members, activeMembers int
+	// byReceiver says that the lane may be in a mute interval of Alertmanager, which
+	// shows only in that its receiver sends no webhook.
+	byReceiver bool
 	// notBefore holds the lane back, whatever its cooldown.
 	notBefore time.Time
 }
@@ -57,6 +60,7 @@ func (inc *Incident) wantedOf(destination string) wanted {
 		if l := inc.route(c.route).target(destination); l != nil {
 			inactive := c.inactive || l.keptFrom >= c.level
 			d.add(cmp.Or(l.level, c.level), inactive, l.Policy)
+			d.byReceiver = d.byReceiver || l.Via.Receiver != ""
 			if d.members += c.count; !inactive {
 				d.activeMembers += c.count
 			}

@@ -44,6 +44,7 @@ type Fold struct {
 	revision      int64
 	firing        bool
 	toldElsewhere bool
+	heard         bool // a webhook has come since the last answer, so the storm may remind
 	// unreportedSince is zero once the storms have answered this revision.
 	unreportedSince time.Time
 	unknown         wire.Unknown
@@ -139,6 +140,7 @@ func (s *step) trackFold(l *Lane) {
 		return
 	}
 	firing, told := l.wanted.active != 0, !l.Open() || l.upToDate() || l.Fallback != ""
+	f.heard = f.heard || l.marks.has(markHeard)
 	repeat := l.Folded() && (l.reminder.reassertAt.IsZero() || s.due(l.reminder.reassertAt))
 	if repeat {
 		s.scheduleReport(l)
@@ -211,7 +213,7 @@ func (e Answered) apply(s *step) {
 	}
 
 	f := &l.Fold
-	f.unreportedSince = time.Time{}
+	f.unreportedSince, f.heard = time.Time{}, false
 	switch {
 	case r.Storm != f.Storm:
 		if e.Answer == NotInStorm {
@@ -338,7 +340,7 @@ func (inc *Incident) Reports() (reports []Report) {
 		if f.unreportedSince.IsZero() {
 			continue
 		}
-		r := Report{Storm: f.Storm, Incident: inc.Fingerprint, destination: l.Destination, revision: f.revision, state: stateOf(f.firing)}
+		r := Report{Storm: f.Storm, Incident: inc.Fingerprint, destination: l.Destination, revision: f.revision, state: stateOf(f.firing), heard: f.heard}
 		if l.Folded() {
 			reports = append(reports, r)
 		}

@@ -191,7 +191,8 @@ type Router interface {
 	SeverityLabel() model.LabelName
 	Severity(model.LabelSet) routing.Severity
 	KnowsSeverity(value string) bool
-	Route(model.LabelSet, routing.Severity) []routing.Target
+	ByReceiver() bool
+	RouteVia(routing.Via, model.LabelSet, routing.Severity) []routing.Target
 }
 
 // Destination is how a destination behaves.

@@ -174,7 +174,7 @@ func (h *history) checkHolds() {
 		if !h.certain(spell) || h.now.Sub(spell.since) < h.maxHold || h.overshadowed(id) {
 			continue
 		}
-		for _, target := range h.env.Router.Route(nil, id.level) {
+		for _, target := range h.env.Router.RouteVia(routing.Via{}, nil, id.level) {
 			h.require(inc.Lane(target.Destination).Severity >= id.level,
 				"%v has fired since %s, and %s has not been told", id, sinceStart(spell.since), target.Destination)
 		}

@@ -129,7 +129,7 @@ func (s *step) leaveRemovedDestinations() {
 					continue
 				}
 				labels := s.detail(m).labelsAs(alert, s.env.Router.SeverityLabel())
-				alert.route, m.changed = s.intern(s.env.Router.Route(labels, alert.level)).id, true
+				alert.route, m.changed = s.intern(s.routeAgain(alert, labels)).id, true
 			}
 		}
 	}

@@ -75,6 +75,7 @@ func (f *Fold) extend(x *wire.Extension) {
 	x.Bool(6, &f.firing)
 	x.Bool(7, &f.toldElsewhere)
 	x.Time(8, &f.unreportedSince)
+	x.Bool(9, &f.heard)
 	x.Rest(&f.unknown)
 }
 
@@ -116,6 +117,8 @@ func (r *route) extend(x *wire.Extension) {
 func (l *target) extend(x *wire.Extension) {
 	wire.Number(x, 1, &l.level)
 	wire.Nested(x, 2, &l.Policy, extendPolicy)
+	wire.Text(x, 3, &l.Via.Receiver)
+	wire.Text(x, 4, &l.Via.GroupBy)
 	x.Rest(&l.unknown)
 }
 

@@ -186,6 +186,7 @@ func extendedSample() *Incident {
 		p.Storm = routing.Storm{After: 28, Window: 9 * time.Hour, Gather: 10 * time.Hour, By: "cluster"}
 	}
 	l := &inc.Lanes[0]
+	inc.routes[0].targets[0].Via, inc.Lanes[3].Fold.heard = routing.Via{Receiver: "team", GroupBy: "job"}, true
 	quiet(&l.Policy)
 	quiet(&inc.routes[0].targets[0].Policy)
 	l.flap, l.news, l.size, l.Recovery.WaitsFor = flap{at(71), time.Minute}, news{29, 30, at(72), 31}, size{32, at(73)}, "one"

@@ -32,7 +32,7 @@ func (s *step) reminderAt(l *Lane) time.Time {
 	switch {
 	case !l.remindable():
 		return time.Time{}
-	case l.reminder.news:
+	case l.reminder.news && (!l.wanted.byReceiver || l.marks.has(markHeard) || !l.news.since.IsZero()):
 		return earliest(l.reminder.reassertAt, s.newsAt(l))
 	}
 	return l.reminder.reassertAt

@@ -22,6 +22,9 @@ var scenarioCommands = map[string]func(s *scenario, args []string){
 	"repeat": (*scenario).repeat,
 	"wait":   func(*scenario, []string) {},
 
+	// via RECEIVER applies to the webhooks that follow.
+	"via": func(s *scenario, args []string) { s.receiver = args[0] },
+
 	// reload takes the YAML above it. rollout does too, but visits no incident.
 	"reload":  func(s *scenario, _ []string) { s.configure(s.yaml); s.tick(true) },
 	"rollout": func(s *scenario, _ []string) { s.configure(s.yaml) },
@@ -125,6 +128,7 @@ func (s *scenario) journal(args []string) {
 	replica, env := newWorld(s.t), *s.env
 	env.OnJournal = true
 	replica.now, replica.env, replica.onStep = s.now, &env, func(incident.Event, incident.Outcome) {}
+	replica.receiver = s.receiver
 	replica.post(s.alerts(true, args))
 	s.step(incident.Adopt{From: replica.whole()})
 }

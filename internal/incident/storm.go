@@ -92,6 +92,7 @@ type Report struct {
 	revision    int64
 	state       foldState
 	ending      notification.Ending
+	heard       bool
 	opening     *opening // only in an admission
 }
 
@@ -147,7 +148,7 @@ func (e Report) apply(s *step) {
 	}
 	m.folded.revision, m.folded.state, m.changed = e.revision, e.state, true
 	alert.heardAt, alert.unconfirmed, s.HeardAt = s.now, e.state != foldFiring, s.now
-	if e.state == foldFiring {
+	if e.state == foldFiring && e.heard {
 		s.laneFor(st.destination).marks |= markHeard
 	}
 	if e.state == foldLeft || e.state == foldClosed {

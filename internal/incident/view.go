@@ -52,7 +52,7 @@ func (inc *Incident) Notification(job *Job, env *Env) notification.Notification 
 		Overflow:    inc.Overflow(),
 		Plain:       job.plain,
 	}
-	n.SpreadFrom = job.SpreadFrom
+	n.SpreadFrom, n.Via = job.SpreadFrom, inc.via(job.Destination)
 	if l := inc.Lane(job.Destination); l != nil && job.Kind != notification.Close {
 		if n.MissingHeartbeat = string(l.Recovery.WaitsFor); l.Flapping() {
 			n.FlapWait = l.CloseAfter()
@@ -70,7 +70,12 @@ func (inc *Incident) Notification(job *Job, env *Env) notification.Notification 
 		newsSince = job.newsSince
 	}
 
-	inEpisode := func(m *member) bool { return m.counted.firing || !m.top().clearedAt.Before(job.since) }
+	// A member that has cleared is listed in one announcement, as Alertmanager does.
+	clearedSince := job.since
+	if job.announces() && job.Kind != notification.Open && inc.Storm == nil {
+		clearedSince = latest(clearedSince, job.newsSince)
+	}
+	inEpisode := func(m *member) bool { return m.counted.firing || !m.top().clearedAt.Before(clearedSince) }
 	n.Alerts = inc.views(env, newsSince, func(m *member) bool {
 		return inEpisode(m) && inc.route(m.counted.route).target(job.Destination) != nil
 	})

@@ -14,6 +14,7 @@ import (
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/receiver"
+	"github.com/alertgate/alertgate/routing"
 )
 
 const (
@@ -37,9 +38,10 @@ const (
 // world is one incident with a store, a clock, timers and workers around it.
 // The incident lives only as bytes: each step decodes what its event needs.
 type world struct {
-	t   *testing.T
-	now time.Time
-	env *incident.Env
+	receiver string // that webhooks come through
+	t        *testing.T
+	now      time.Time
+	env      *incident.Env
 
 	header []byte
 	parts  map[string][]byte
@@ -127,7 +129,7 @@ func (w *world) step(event incident.Event) incident.Outcome {
 func (w *world) post(alerts []receiver.Alert) incident.Outcome {
 	event := incident.Alerts{Fields: func() []fingerprint.Value { return []fingerprint.Value{{Name: "rule", Value: "Down"}} }}
 	for i := range alerts {
-		event.Alerts = append(event.Alerts, incident.NewAlert(&alerts[i], "", w.env.Router))
+		event.Alerts = append(event.Alerts, incident.NewAlertVia(routing.Via{Receiver: w.receiver}, &alerts[i], "", w.env.Router))
 	}
 	return w.step(event)
 }

@@ -96,6 +96,8 @@ type Notification struct {
 	// waited, and says how.
 	Over Ending
 
+	// Via is how its first alert came, if the routes go by receiver.
+	Via routing.Via
 	// SpreadFrom is the number of members at the last page, if this pages because they have multiplied.
 	SpreadFrom int
 	// FlapWait is how long it must stay clear before it closes, if flapping has lengthened that.
