@@ -199,8 +199,7 @@ func (z *zone) passWithPagerDown(d time.Duration) {
 		due, _, err := l.Deliverable(ctx, "pager", 100)
 		z.must(err)
 		for _, fp := range due {
-			z.owners += 2
-			claimed, err := l.ApplyOne(ctx, fp, incident.Claim{Destination: "pager", Owner: z.owners})
+			claimed, err := l.ApplyOne(ctx, fp, incident.Claim{Destination: "pager", Owner: 1})
 			if z.must(err); claimed.Job != nil {
 				_, err = l.ApplyOne(ctx, fp, incident.Failed{Job: claimed.Job, Started: z.now, Error: "down", RetryIn: time.Second})
 				z.must(err)
