@@ -196,12 +196,12 @@ func (z *zone) passWithPagerDown(d time.Duration) {
 		_, err := r.RunOnce(ctx)
 		z.must(err)
 		l := r.Failover.Ledger
-		due, _, err := l.Deliverable(ctx, "pager", 100)
+		due, _, err := l.DueLanes(ctx, "pager", 100, func(fingerprint.Fingerprint) bool { return false })
 		z.must(err)
-		for _, fp := range due {
-			claimed, err := l.ApplyOne(ctx, fp, incident.Claim{Destination: "pager", Owner: 1})
+		for _, lane := range due {
+			claimed, err := l.ApplyOne(ctx, lane.Fingerprint, incident.Claim{Destination: "pager", Owner: 1})
 			if z.must(err); claimed.Job != nil {
-				_, err = l.ApplyOne(ctx, fp, incident.Failed{Job: claimed.Job, Started: z.now, Error: "down", RetryIn: time.Second})
+				_, err = l.ApplyOne(ctx, lane.Fingerprint, incident.Failed{Job: claimed.Job, Started: z.now, Error: "down", RetryIn: time.Second})
 				z.must(err)
 			}
 		}
