@@ -5,6 +5,9 @@ route:
   max_hold: 3s
   resolve_after: 2s
   routes:
+    - matchers: ['cluster="eu-1"']
+      destinations: [pager]
+      storm: {gather: 2s, by: [cluster]}
     - min_severity: critical
       destinations: [pager, chat]
 

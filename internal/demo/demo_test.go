@@ -44,6 +44,8 @@ func TestEachSceneTellsWhatWasSent(t *testing.T) {
 	for line, times := range map[string]int{
 		"open      [CRITICAL] PodCrashLooping":  2,
 		"Alerts in: 200. Notifications out: 2.": 1,
+		"Alerts in: 30. Notifications out: 3.":  1,
+		"28 criticals":                          1,
 		"open      [WARNING] HighLatency":       2,
 		"close     [RESOLVED] HighLatency":      1,
 		"escalate  [CRITICAL] DiskFilling":      1,

@@ -11,12 +11,13 @@ var scenes = []struct {
 	story string
 	play  func(context.Context, *stage)
 }{
-	{"A storm: 200 pods of one service go down, in 20 webhooks.", storm},
+	{"A crash: 200 pods of one service go down, in 20 webhooks.", crash},
 	{"A flap: a latency alert clears, then comes and goes within the cooldown, and then stays.", flap},
 	{"An escalation: a disk's warning repeats, and then turns critical.", escalation},
+	{"A storm: a zone fails, and sets off 3 rules for each of 10 services.", zoneFailure},
 }
 
-func storm(ctx context.Context, s *stage) {
+func crash(ctx context.Context, s *stage) {
 	const webhooks, podsEach = 20, 10
 	for i := range webhooks {
 		pods := make([]alert, podsEach)
@@ -61,4 +62,18 @@ func escalation(ctx context.Context, s *stage) {
 	}
 	s.send(ctx, firing(summary, disk.Merge(model.LabelSet{"severity": "critical"})))
 	s.await(ctx, 2)
+}
+
+func zoneFailure(ctx context.Context, s *stage) {
+	services := []model.LabelValue{"accounts", "billing", "cart", "catalog", "email", "images", "login", "ratings", "shipping", "stock"}
+	for _, rule := range []model.LabelValue{"TargetDown", "HighErrorRate", "ReplicasMissing"} {
+		alerts := make([]alert, len(services))
+		for i, service := range services {
+			alerts[i] = firing(service+" is failing in zone b", model.LabelSet{
+				"alertname": rule, "severity": "critical", "service": service, "env": "production", "cluster": "eu-1", "zone": "b",
+			})
+		}
+		s.send(ctx, alerts...)
+	}
+	s.await(ctx, 3) // the first two, and the storm
 }

@@ -31,10 +31,11 @@ func TestDemoLeavesItsScenesOnThePage(t *testing.T) {
 
 	b.open("/")
 	b.sees("#list", "PodCrashLooping", "200", "HighLatency", "DiskFilling")
-	b.sees(".tabs", "Open3")
+	b.sees("#list", "28 incidents in one storm")
 	b.inspect("demo-incidents")
 
-	b.click("tbody tr:nth-child(2) a")
+	b.open("/?q=HighLatency")
+	b.click("tbody a")
 	b.sees(".timeline", "Not sent to chat yet", "it was firing when its hold ended")
 	b.inspect("demo-flap")
 	if *updateImage {

@@ -3,7 +3,7 @@ import { h } from '../dom.js';
 import { ago, localTimes, moment, number } from '../format.js';
 import { badge, confirmed, facts, labels, load, outsideLink, section, severity } from '../parts.js';
 import { searchBox } from '../search.js';
-import { lanes, nextTimer } from './lanes.js';
+import { conditions, lanes, nextTimer } from './lanes.js';
 import { members } from './members.js';
 
 const MEMBERS_AT_FIRST = 20;
@@ -23,10 +23,10 @@ const ACTIONS = {
 };
 
 function heading(incident, button) {
-  const lead = incident.members[0] ?? incident.cleared[0];
+  const lead = incident.storm ? undefined : incident.members[0] ?? incident.cleared[0];
   return h('div', { class: 'heading' },
     h('div', {},
-      h('div', { class: 'line' }, h('h1', {}, incident.rule || incident.fingerprint), severity(incident.severity), badge(incident.state), incident.tags?.map(badge)),
+      h('div', { class: 'line' }, h('h1', {}, incident.rule || incident.fingerprint), severity(incident.severity), badge(incident.state), conditions(incident), incident.tags?.map(badge)),
       incident.summary && h('p', {}, incident.summary),
       h('div', { class: 'line' }, labels(incident.fields), outsideLink(lead?.annotations?.runbook_url, 'Runbook'), outsideLink(lead?.generator_url, 'Source'))),
     incident.state !== 'closed' && h('div', { class: 'actions' }, Object.keys(ACTIONS).map(button)));
@@ -78,7 +78,7 @@ export function show(main) {
         h('div', {},
           section('Lanes', lanes(incident)),
           section('Incident', facts([
-            ['Firing', number(incident.firing) + (incident.overflow ? ', and more that are not tracked' : '')],
+            [incident.storm ? 'Incidents' : 'Firing', number(incident.firing) + (incident.overflow ? ', and more that are not tracked' : '')],
             ['Began', ago(incident.since)],
             ['Last heard', ago(incident.last_heard)],
             ['First seen', ago(incident.first_seen)],

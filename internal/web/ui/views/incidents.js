@@ -4,6 +4,7 @@ import { ago, number } from '../format.js';
 import { onStats } from '../health.js';
 import { badge, incidentLink, labels, severity, tab, table } from '../parts.js';
 import { searchBox, showList } from '../search.js';
+import { conditions, stormLink } from './lanes.js';
 
 const TABS = new Map([
   ['active', { text: 'Active', states: ['open', 'held', 'recovering'], nothing: 'Nothing is firing.' }],
@@ -20,7 +21,7 @@ function what(incident) {
   return [
     h('div', { class: 'line' },
       h('b', {}, incidentLink(incident.fingerprint, incident.rule || incident.fingerprint)),
-      labels(Object.fromEntries(fields)), incident.tags?.map(badge), incident.losses.length > 0 && badge('losses')),
+      labels(Object.fromEntries(fields)), conditions(incident), incident.tags?.map(badge), incident.losses.length > 0 && badge('losses')),
     incident.summary && h('div', { class: 'summary' }, incident.summary),
   ];
 }
@@ -29,7 +30,8 @@ const byName = (a, b) => a.destination.localeCompare(b.destination);
 
 const lanes = (incident) => h('span', { class: 'line' }, incident.lanes.toSorted(byName).map((lane) => {
   const state = lane.failing_since ? 'failing' : lane.state;
-  return h('span', { class: 'lane', 'data-word': state }, lane.destination, state !== incident.state && ` (${state})`);
+  return h('span', { class: 'lane', 'data-word': state }, lane.destination, state !== incident.state && ` (${state})`,
+    lane.folded_into && [' ', stormLink(lane, 'in a storm')]);
 }));
 
 const COLUMNS = [
@@ -60,8 +62,14 @@ export function show(main, parameters) {
   onStats(drawTabs);
 
   const { states, nothing } = TABS.get(current);
+  // A storm stands in for its incidents, unless its own state may keep it off this tab.
+  const foldsAway = !q && ['active', 'open', 'all'].includes(current);
   showList(list, parameters, {
-    view: '', path: 'incidents', query: { state: states, losses: !states }, key: 'incidents', nothing,
-    draw: (incidents) => table(COLUMNS, incidents),
+    view: '', path: 'incidents', query: { state: states, losses: !states, folded: String(!foldsAway) }, key: 'incidents', nothing,
+    draw: (incidents) => [
+      table(COLUMNS, incidents),
+      foldsAway && incidents.some((incident) => incident.storm && incident.firing > 0)
+        && h('p', {}, h('small', {}, 'Incidents in a storm are counted above, and listed on its page. A search finds them too.')),
+    ],
   });
 }

@@ -1,6 +1,6 @@
 import { h } from '../dom.js';
 import { ago, number } from '../format.js';
-import { badge, empty, facts, labels, outsideLink, severity, table } from '../parts.js';
+import { badge, empty, facts, incidentLink, labels, outsideLink, severity, table } from '../parts.js';
 
 // sharedLabels are said once, so that each row shows what sets it apart.
 function sharedLabels(all) {
@@ -16,16 +16,24 @@ function describe(member, shared) {
     facts([...notes, ['Source', outsideLink(member.generator_url, member.generator_url)], ['Last heard', ago(member.last_heard)]]));
 }
 
+function status({ incident, ends_at: ended, muted }) {
+  if (incident?.left) return 'left';
+  if (ended) return incident ? 'closed' : 'cleared';
+  return (incident?.recovering && 'recovering') || (muted && 'muted') || 'firing';
+}
+
+const folded = ({ incident }) => h('b', {}, incidentLink(incident.fingerprint, incident.rule || incident.fingerprint));
+
 export function members(incident, showMore) {
   const all = [...incident.members, ...incident.cleared];
   if (all.length === 0) return empty('No members to show.');
   const shared = sharedLabels(all);
-  const status = (m) => (m.ends_at && 'cleared') || (m.muted && 'muted') || 'firing';
   return [
     h('div', { class: 'line shared' }, Object.keys(shared).length > 0 && [h('small', {}, 'All of these have'), labels(shared)]),
     table([
       ['Severity', (m) => severity(m.severity), 'tight'],
       ['State', (m) => badge(status(m)), 'tight'],
+      ...(incident.storm ? [['Incident', (m) => m.incident && folded(m), 'rule']] : []),
       ['Labels', (m) => describe(m, shared), 'main'],
       ['Since', (m) => ago(m.ends_at ?? m.starts_at), 'number'],
     ], all),
