@@ -61,7 +61,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 }
 
 func demoCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
-	cmd := cli.Command("demo", "Play a storm, a flap and an escalation on a temporary store, and serve the web page until interrupted. Sends nothing.")
+	cmd := cli.Command("demo", "Play a flap, a zone failure, a dead Prometheus and more on a temporary store, and serve the web page until interrupted. Sends nothing.")
 	address := cmd.Flag("web.listen-address", "Loopback address to listen on. Port 0 takes any free one.").Default("127.0.0.1:0").TCP()
 	return cmd, func(ctx context.Context, stdout, _ io.Writer) error {
 		return demo.Run(ctx, *address, stdout)

@@ -15,4 +15,7 @@ destinations:
   - {name: pager, log: {}}
   - {name: chat, log: {}}
 
+heartbeats:
+  - {name: prometheus, matchers: ['alertname="Watchdog"'], by: [cluster], missing_for: 3s, destinations: [pager]}
+
 audit: {window: 14d, reentries: 3}

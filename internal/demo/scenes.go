@@ -15,6 +15,7 @@ var scenes = []struct {
 	{"A flap: a latency alert clears, then comes and goes within the cooldown, and then stays.", flap},
 	{"An escalation: a disk's warning repeats, and then turns critical.", escalation},
 	{"A storm: a zone fails, and sets off 3 rules for each of 10 services.", zoneFailure},
+	{"A dead Prometheus: its alert and its heartbeat are both resolved. The alert stays open, and the heartbeat pages.", deadPrometheus},
 }
 
 func crash(ctx context.Context, s *stage) {
@@ -76,4 +77,16 @@ func zoneFailure(ctx context.Context, s *stage) {
 		s.send(ctx, alerts...)
 	}
 	s.await(ctx, 3) // the first two, and the storm
+}
+
+func deadPrometheus(ctx context.Context, s *stage) {
+	backlog := firing("The mail queue keeps growing", model.LabelSet{
+		"alertname": "QueueBacklog", "severity": "warning", "service": "mail", "env": "production", "cluster": "us-1",
+	})
+	s.send(ctx, backlog)
+	s.await(ctx, 1)
+	beat := firing("Always fires", model.LabelSet{"alertname": "Watchdog", "cluster": "us-1"})
+	s.send(ctx, beat)
+	s.send(ctx, beat.resolved(), backlog.resolved())
+	s.await(ctx, 1) // after missing_for, which is longer than resolve_after
 }

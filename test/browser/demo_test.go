@@ -34,6 +34,12 @@ func TestDemoLeavesItsScenesOnThePage(t *testing.T) {
 	b.sees("#list", "28 incidents in one storm")
 	b.inspect("demo-incidents")
 
+	b.sees("#health", `No heartbeat from prometheus{cluster="us-1"}.`)
+	b.open("/?q=QueueBacklog")
+	b.sees("#list", "no heartbeat")
+	b.click("tbody a")
+	b.sees(".next", "It stays open at chat while the heartbeat of")
+
 	b.open("/?q=HighLatency")
 	b.click("tbody a")
 	b.sees(".timeline", "Not sent to chat yet", "it was firing when its hold ended")

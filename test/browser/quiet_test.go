@@ -59,3 +59,13 @@ route: {destinations: [chat], max_hold: 0s, resolve_after: 1s, max_resolve_after
 	b.open("/incidents/" + spreading)
 	b.sees(".timeline", "it has spread from 1 to 10")
 }
+
+func TestTooCoarseFingerprintIsAnnounced(t *testing.T) {
+	findChromium(t)
+	gate := rig.Start(t, logOnly)
+	gate.Post(many(2, "BudgetBurn", "sloth_id")...)
+
+	b := newTab(t, gate.URL)
+	b.open("/")
+	b.sees("#health", "The fingerprint may be too coarse for BudgetBurn.", "sloth_id")
+}

@@ -1,5 +1,5 @@
 // The banners above every view: whatever may keep a page from arriving.
-import { address, call, repeat } from './api.js';
+import { address, call, incidentPath, repeat } from './api.js';
 import { h, render } from './dom.js';
 import { ago, clock, count, number } from './format.js';
 
@@ -11,7 +11,7 @@ export const onStats = (listener) => listeners.push(listener);
 
 const banner = (kind, headline, ...text) => h('p', { class: `banner ${kind}` }, h('strong', {}, headline), ' ', text);
 
-function warnings({ destinations, canary, too_fine: tooFine, incidents_with_losses: losses }) {
+function warnings({ destinations, canary, too_fine: tooFine, too_coarse: tooCoarse, incidents_with_losses: losses }) {
   return [
     destinations.filter((d) => d.failing_since).map((d) =>
       banner('bad', `${d.name} is failing.`, `Since ${clock(d.failing_since)}, with ${count(d.waiting, 'incident')} waiting. `, h('code', {}, d.last_error))),
@@ -24,6 +24,19 @@ function warnings({ destinations, canary, too_fine: tooFine, incidents_with_loss
       banner('warn', `The fingerprint is too fine for ${key.rule}.`, `${count(key.fingerprints, 'new fingerprint')} in an hour`,
         key.field && [', differing most in ', h('code', {}, key.field)], '.')),
     tooFine.length > MAX_KEYS_NAMED && banner('warn', `It is too fine for ${count(tooFine.length - MAX_KEYS_NAMED, 'more rule')}.`),
+    tooCoarse?.slice(0, MAX_KEYS_NAMED).map((key) =>
+      banner('warn', `The fingerprint may be too coarse for ${key.rule}.`, 'Alerts of one incident differ in ', h('code', {}, key.label), '.')),
+    tooCoarse?.length > MAX_KEYS_NAMED && banner('warn', `It may be too coarse in ${count(tooCoarse.length - MAX_KEYS_NAMED, 'more case')}.`),
+  ];
+}
+
+function silentSources({ sources }) {
+  const silent = (sources ?? []).filter((s) => s.state !== 'beating');
+  return [
+    silent.slice(0, MAX_KEYS_NAMED).map((s) =>
+      banner('bad', `No heartbeat from ${s.source}.`, s.last_beat && `The last came at ${clock(s.last_beat)}. `, 'Its incidents do not close until it is back. ',
+        s.state === 'missing' && h('a', { href: address(incidentPath(s.fingerprint)) }, 'See the incident'))),
+    silent.length > MAX_KEYS_NAMED && banner('bad', `None from ${count(silent.length - MAX_KEYS_NAMED, 'more source')}.`),
   ];
 }
 
@@ -38,10 +51,10 @@ function outage(error, lastRead) {
 export function watchHealth() {
   const target = document.getElementById('health');
   let lastRead;
-  repeat(() => call('GET', 'stats').then((stats) => {
+  repeat(() => Promise.all([call('GET', 'stats'), call('GET', 'heartbeats')]).then(([stats, heartbeats]) => {
     lastRead = new Date().toISOString();
     render(document.getElementById('updated'), `Updated ${clock(lastRead)}`);
-    render(target, warnings(stats));
+    render(target, silentSources(heartbeats), warnings(stats));
     listeners.forEach((listener) => listener(stats));
   }, (error) => render(target, outage(error, lastRead))));
 }
