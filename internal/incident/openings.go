@@ -122,7 +122,7 @@ func (e CountOpening) apply(s *step) {
 	}
 	// The storm is named after its first incident. If that names one which is
 	// still open and takes no more, the opening goes out, and the next begins a storm.
-	own := fingerprint.Fingerprint(fmt.Sprintf("fp%d:%s", e.Report.Incident.Version(), digest(string(e.Counter), string(e.Report.Incident))))
+	own := fingerprint.Fingerprint(fmt.Sprintf("fp%d:%.24s", e.Report.Incident.Version(), digest(string(e.Counter), string(e.Report.Incident))))
 	if c.storm == "" && o.crowded && own != e.RefusedBy {
 		c.storm = own
 	}

@@ -147,7 +147,7 @@ func (s summary) stormBody() string {
 		s.countBy("By scope: ", func(f notification.Folded) string { return f.Scope }))...)
 }
 
-// countBy reads "By rule: HostDown ×40; DiskFull ×20; … and 3 more". Scopes hold commas.
+// countBy reads "By rule: HostDown ×40; DiskFull ×20; others ×3". Scopes hold commas.
 func (s summary) countBy(heading string, groupOf func(notification.Folded) string) string {
 	counts := map[string]int{}
 	for _, a := range s.members {
@@ -167,7 +167,7 @@ func (s summary) countBy(heading string, groupOf func(notification.Folded) strin
 		parts, rest = append(parts, part), rest-counts[group]
 	}
 	if rest > 0 {
-		parts = append(parts, fmt.Sprintf("… and %d more", rest))
+		parts = append(parts, fmt.Sprintf("others ×%d", rest))
 	}
 	return heading + strings.Join(parts, "; ")
 }
