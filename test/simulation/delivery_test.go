@@ -74,6 +74,9 @@ func (q *queue) settle(a *delivery.Attempt, sent *request, claimedAt time.Time) 
 		// It was paused past its lease, and has handed the incident over without the receipt.
 		sent.view.note(answerLost, sent.sentAt, sent.sentAt)
 	}
+	if sent != nil && sent.view.had(claimedAt, q.now, forgotten) {
+		sent.view.note(answerLost, sent.sentAt, sent.sentAt) // there is no record to take it
+	}
 	err := a.Settle(ctx)
 	if sent != nil && (err != nil || q.now.Sub(claimedAt) > incident.LeaseTime-2*maxSkew) {
 		sent.view.note(recordedLate, claimedAt, q.now)

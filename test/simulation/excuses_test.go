@@ -68,7 +68,8 @@ func (f finding) excused() bool {
 	case expired, closedLate:
 		// The sender resolves an alert once, and only if a webhook about it succeeded.
 		// In a rollout, a resolve can miss an incident that is in another's journal.
-		return meanwhile(heardLate, unanswered, forgotten) || meanwhile(split) && meanwhile(journaled) ||
+		return meanwhile(heardLate, unanswered, forgotten) || v.had(f.shownSince, f.at, heardLate, unanswered, forgotten) ||
+			meanwhile(split) && meanwhile(journaled) ||
 			f.kind == closedLate && v.destination == bot && unknown
 	case leftOpen:
 		return meanwhile(forgotten) || v.destination == bot && unknown

@@ -135,6 +135,9 @@ func (w *world) inject(f fault) {
 		}
 		w.after(groupInterval+time.Second, func() { w.fireOnce(routing.Critical, 2*time.Minute, nil) })
 	case crowdedOutage:
+		for _, p := range w.problems {
+			p.crowdedOut = true
+		}
 		for ; w.crowd < maxUnsent+4; w.crowd++ {
 			w.fireOnce(routing.Warning, 2*time.Minute, r).crowdedOut = true
 		}
@@ -148,6 +151,11 @@ func (w *world) inject(f fault) {
 	case lateWebhook:
 		during(&w.webhooksLate)
 	case rollout:
+		for _, p := range w.problems {
+			if len(p.shown[hook].open) > 0 {
+				w.noteFor(p, split)
+			}
+		}
 		for _, r := range w.replicas {
 			w.after(w.between(0, length), r.upgrade)
 		}

@@ -30,8 +30,9 @@ type finding struct {
 	kind findingKind
 	view *view // nil for residue
 	// since is the time of the message that it repeats, or that stays open.
-	since, at time.Time
-	detail    string
+	since, at  time.Time
+	shownSince time.Time // as the view had it
+	detail     string
 }
 
 func (f finding) String() string {

@@ -27,10 +27,13 @@ type view struct {
 
 	open      []*opening
 	openings  int
-	decidedAt time.Time            // of the latest opening
-	told      routing.Severity     // the highest ever
-	openedAt  time.Time            // when that arrived
-	posted    map[string]time.Time // by notification ID
+	decidedAt time.Time        // of the latest opening
+	told      routing.Severity // the highest ever
+	openedAt  time.Time        // when that arrived
+	// shownSince is when the problem opened. A reopening at another severity does not move it.
+	shownSince time.Time
+	reopening  bool
+	posted     map[string]time.Time // by notification ID
 
 	silence, lingering time.Duration
 }
@@ -73,6 +76,9 @@ func (v *view) receive(n notification.Notification) notification.Receipt {
 		if i := slices.IndexFunc(v.open, meant); i >= 0 && n.Ending == notification.Expired {
 			v.find(expired, v.open[i].at, "%s", n.Key)
 		}
+		if slices.ContainsFunc(v.open, meant) {
+			v.reopening = n.Ending == notification.Escalated
+		}
 		v.open = slices.DeleteFunc(v.open, meant)
 		return n.Receipt
 	default:
@@ -104,6 +110,9 @@ func (v *view) receive(n notification.Notification) notification.Receipt {
 	} else if v.problem.newsAt.Before(v.decidedAt.Add(-maxSkew)) {
 		v.find(repeated, v.openedAt, "%s opened again, though nothing has started since", n.Key)
 	}
+	if len(v.open) == 0 && !v.reopening {
+		v.shownSince = v.now
+	}
 	v.openings, v.decidedAt, v.openedAt = v.openings+1, n.At, v.now
 	if v.destination == bot {
 		o.receipt = notification.Receipt(fmt.Sprint(v.problem.name, "#", v.openings))
@@ -113,5 +122,5 @@ func (v *view) receive(n notification.Notification) notification.Receipt {
 }
 
 func (v *view) find(kind findingKind, since time.Time, format string, args ...any) {
-	v.report(finding{kind, v, since, v.now, v.problem.name + " at " + v.destination + ": " + fmt.Sprintf(format, args...)})
+	v.report(finding{kind, v, since, v.now, v.shownSince, v.problem.name + " at " + v.destination + ": " + fmt.Sprintf(format, args...)})
 }
