@@ -17,6 +17,7 @@ func (a Auth) IsSet() bool { return a.IngestToken.IsSet() || a.AdminToken.IsSet(
 func readAuth(v strictyaml.Value) Auth {
 	b := v.Block()
 	defer b.RefuseUnknown()
+	warnOfPlaceholders(b)
 	var auth Auth
 	clean := v.Cleanly(func() { auth = Auth{b.Secret("ingest_token", nil), b.Secret("admin_token", nil)} })
 	ingest, _ := auth.IngestToken.Read() // an unreadable file has had its warning

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/hygiene"
@@ -34,7 +35,8 @@ type Config struct {
 	Implicit bool
 	// Warnings are about settings that are legal but risky, each with file and line.
 	Warnings []string
-	// Hash identifies the file's bytes. It has 48 bits, so a metric holds it exactly.
+	// Hash identifies the bytes of the file and of its template files. It has 48 bits,
+	// so a metric holds it exactly.
 	Hash uint64
 }
 
@@ -64,22 +66,23 @@ func Parse(data []byte, name, dir string) (*Config, error) {
 	if err := file.Err(); err != nil {
 		return nil, err
 	}
-	cfg := readConfig(root)
+	cfg, templateFiles := readConfig(root, dir)
 	if err := file.Err(); err != nil {
 		return nil, err
 	}
-	digest := sha256.Sum256(data)
+	digest := sha256.Sum256(slices.Concat(data, templateFiles))
 	cfg.Hash = binary.BigEndian.Uint64(digest[:]) >> 16
 	cfg.Warnings = file.Warnings()
 	return cfg, nil
 }
 
-func readConfig(root strictyaml.Value) *Config {
+func readConfig(root strictyaml.Value, dir string) (_ *Config, templateFiles []byte) {
 	b := root.Block()
 	defer b.RefuseUnknown()
 
 	routes := readSeverity(b.Get("severity"))
-	destinations := readDestinations(b.Get("destinations"))
+	library, templateFiles := readLibrary(b.Get("templates"), dir)
+	destinations := readDestinations(b.Get("destinations"), library)
 	implicit := len(destinations.list) == 0
 	routes.Root = readRootRoute(b.Get("route"), destinations)
 	rules := readHygiene(b, destinations)
@@ -103,5 +106,5 @@ func readConfig(root strictyaml.Value) *Config {
 	cfg.Router = routing.New(routes)
 	cfg.Scheme, cfg.Hygiene.TooFineAbove = readScheme(b.Get("fingerprint"), cfg.Router.SeverityLabel())
 	cfg.Hygiene.MaxDrops = cfg.Limits.MaxDrops
-	return cfg
+	return cfg, templateFiles
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/destination"
+	"github.com/alertgate/alertgate/internal/message"
 	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/internal/strictyaml"
 	"github.com/alertgate/alertgate/routing"
@@ -51,7 +52,7 @@ func writeFile(t *testing.T, path, text string) {
 
 func assertEqual[T any](t *testing.T, want, got T) {
 	t.Helper()
-	if diff := cmp.Diff(want, got, cmp.AllowUnexported(strictyaml.Secret{}, commoncfg.ProxyConfig{}), cmpopts.IgnoreFields(config.Destination{}, "Provider")); diff != "" {
+	if diff := cmp.Diff(want, got, cmp.AllowUnexported(strictyaml.Secret{}, commoncfg.ProxyConfig{}), cmpopts.IgnoreFields(config.Destination{}, "Provider", "Templates.Library")); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -119,7 +120,7 @@ store: {retention: 1w, redis: {username: u, password: 0123, tls_config: {ca_file
 	plain := commoncfg.DefaultHTTPClientConfig
 	assertEqual(t, []config.Destination{
 		{
-			Name: "pager", RateLimit: config.RateLimit{PerMinute: 100, Burst: 3}, Timeout: 10 * time.Second, HTTP: plain, Title: "T", Text: "X",
+			Name: "pager", RateLimit: config.RateLimit{PerMinute: 100, Burst: 3}, Timeout: 10 * time.Second, HTTP: plain, Templates: message.Templates{Title: "T", Text: "X"},
 			ProviderName: "pagerduty",
 		},
 		{

@@ -12,6 +12,7 @@ import (
 	"github.com/alertgate/alertgate/internal/destination"
 	"github.com/alertgate/alertgate/internal/destination/providers"
 	"github.com/alertgate/alertgate/internal/message"
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/internal/strictyaml"
 	"github.com/alertgate/alertgate/routing"
 )
@@ -29,8 +30,10 @@ type Destination struct {
 	// Timeout bounds one request.
 	Timeout time.Duration
 	HTTP    commoncfg.HTTPClientConfig
-	// Title and Text are templates. Empty means the default message.
-	Title, Text string
+	// Templates word its messages. An empty one means the default.
+	message.Templates
+	// OmitsClosings is send_resolved: false.
+	OmitsClosings bool
 
 	// ProviderName is the key that Provider was read from, such as "slack".
 	ProviderName string
@@ -40,10 +43,19 @@ type Destination struct {
 // RateLimit paces a destination.
 type RateLimit = destination.RateLimit
 
+// Traits are the provider's, as the destination's own keys change them.
+func (d Destination) Traits() notification.Traits {
+	traits := d.Provider.Traits()
+	if d.OmitsClosings {
+		traits.OmitsClosings, traits.Edits = true, false
+	}
+	return traits
+}
+
 // NewRenderer words notifications as d is sent them. They link to incident pages
 // under externalURL, unless it is empty.
 func (d Destination) NewRenderer(externalURL string, logger *slog.Logger) (*message.Renderer, error) {
-	return message.NewRenderer(d.Provider.Markup(), d.Title, d.Text, externalURL, logger)
+	return d.Templates.NewRenderer(d.Provider.Markup(), externalURL, logger)
 }
 
 // NewSender reads none of the provider's secrets and makes no request.
@@ -56,7 +68,11 @@ func (d Destination) NewSender(externalURL string, logger *slog.Logger) (destina
 	if err != nil {
 		return nil, fmt.Errorf("http_config: %w", err)
 	}
-	return d.Provider.NewSender(destination.Tools{Client: client, Renderer: renderer, Logger: logger}), nil
+	sender := d.Provider.NewSender(destination.Tools{Client: client, Renderer: renderer, Logger: logger})
+	if d.OmitsClosings {
+		sender = destination.WithoutClosings(sender)
+	}
+	return sender, nil
 }
 
 const (
@@ -65,7 +81,7 @@ const (
 )
 
 // readDestination also returns where the fallback is named, for checking later.
-func readDestination(v strictyaml.Value) (Destination, strictyaml.Value) {
+func readDestination(v strictyaml.Value, library *message.Library) (Destination, strictyaml.Value) {
 	b := v.Block()
 	defer b.RefuseUnknown()
 	d := Destination{Name: b.Get("name").Name(""), Escalation: readEscalation(b, "")}
@@ -82,8 +98,16 @@ func readDestination(v strictyaml.Value) (Destination, strictyaml.Value) {
 	}
 	d.RateLimit = readRateLimit(b.Get("rate_limit"), defaultLimit)
 	if d.Provider == nil || d.Provider.UsesHTTP() {
+		d.Library = library
 		readNetworkSettings(b, settings, &d)
 	}
+	if v := eitherKey(b, settings, "send_resolved"); v.Present() && v.Cleanly(func() { d.OmitsClosings = !v.Boolean() }) {
+		if d.OmitsClosings && d.Provider != nil && d.Provider.Traits().Keyed {
+			v.Errorf("would leave every incident open there, so that its next outbreak wakes nobody; remove it")
+		}
+	}
+	warnOfPlaceholders(b)
+	warnOfPlaceholders(settings)
 
 	fallback, after := b.Get("fallback"), b.Get("fallback_after")
 	if fallback.Present() {
@@ -117,31 +141,32 @@ func readProvider(b *strictyaml.Block, d *Destination) *strictyaml.Block {
 	return block
 }
 
-// readNetworkSettings reads the keys that may stand on the destination or, as
-// in Alertmanager, in its provider's block.
-func readNetworkSettings(outer, provider *strictyaml.Block, d *Destination) {
-	get := func(key string) strictyaml.Value {
-		first, second := outer.Get(key), provider.Get(key)
-		if !second.Present() {
-			return first
-		}
-		if first.Present() {
-			second.Errorf("is also set on line %d; keep one of the two", first.Line)
-		}
-		return second
+// eitherKey returns a key that may stand on the destination or, as in
+// Alertmanager, in its provider's block.
+func eitherKey(outer, provider *strictyaml.Block, key string) strictyaml.Value {
+	first, second := outer.Get(key), provider.Get(key)
+	if !second.Present() {
+		return first
 	}
+	if first.Present() {
+		second.Errorf("is also set on line %d; keep one of the two", first.Line)
+	}
+	return second
+}
+
+func readNetworkSettings(outer, provider *strictyaml.Block, d *Destination) {
+	get := func(key string) strictyaml.Value { return eitherKey(outer, provider, key) }
 	d.Timeout = get("timeout").PositiveDuration(d.Timeout)
 	d.HTTP = get("http_config").HTTPConfig()
 
-	d.Title, d.Text = readTemplate("title", get("title")), readTemplate("text", get("text"))
-}
-
-func readTemplate(name string, v strictyaml.Value) string {
-	source := v.Text("")
-	if _, err := message.PlainText.Parse(name, source); err != nil {
-		v.Errorf("%v; correct the template, or remove it to get the default", err)
+	markup := message.PlainText
+	if d.Provider != nil {
+		markup = d.Provider.Markup()
 	}
-	return source
+	d.Title = readTemplate(d.Library, markup, "title", get("title"))
+	d.Text = readTemplate(d.Library, markup, "text", get("text"))
+	d.Links = readLinks(d.Library, get("links"))
+	d.Values = readValues(d.Library, d.Provider)
 }
 
 func readRateLimit(v strictyaml.Value, defaults RateLimit) RateLimit {

@@ -42,6 +42,7 @@ func readHeartbeats(list strictyaml.Value, root routing.Route, destinations *des
 func readHeartbeat(v strictyaml.Value, root routing.Route, destinations *destinationSet) Heartbeat {
 	b := v.Block()
 	defer b.RefuseUnknown()
+	warnOfPlaceholders(b)
 	h := Heartbeat{
 		Name:       b.Get("name").Name(""),
 		By:         readLabelList(b.Get("by")),

@@ -75,6 +75,7 @@ func readStore(v strictyaml.Value, cooldown time.Duration) Store {
 func readRedis(v strictyaml.Value) *Redis {
 	b := v.Block()
 	defer b.RefuseUnknown()
+	warnOfPlaceholders(b)
 	prefix := b.Get("key_prefix")
 	r := &Redis{
 		URL:       b.Secret("url", checkRedisURL),

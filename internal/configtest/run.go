@@ -93,7 +93,7 @@ func newBench(configFile string) (*bench, error) {
 	b := &bench{config: cfg, renderers: map[string]*message.Renderer{}}
 	for _, d := range cfg.Destinations {
 		// Expected text is compared as plain text, whatever the provider's markup.
-		b.renderers[d.Name], err = message.NewRenderer(message.PlainText, d.Title, d.Text, "", slog.New(slog.DiscardHandler))
+		b.renderers[d.Name], err = d.Templates.NewRenderer(message.PlainText, "", slog.New(slog.DiscardHandler))
 		if err != nil {
 			return nil, fmt.Errorf("destination %s: %w", d.Name, err)
 		}

@@ -28,16 +28,16 @@ type Client struct {
 	timeout time.Duration
 
 	mu   sync.Mutex
-	pool *pool // nil once retired, until the next request
+	pool *pool // nil until a request needs one
 }
 
 // NewClient returns a Client that gives each request timeout, or no limit if that is 0.
+// It checks the TLS files, but builds no HTTP client before the first request.
 func NewClient(name string, config commoncfg.HTTPClientConfig, timeout time.Duration) (*Client, error) {
-	p, err := newPool(name, config)
-	if err != nil {
+	if _, err := commoncfg.NewTLSConfig(&config.TLSConfig); err != nil {
 		return nil, err
 	}
-	return &Client{name: name, config: config, timeout: timeout, pool: p}, nil
+	return &Client{name: name, config: config, timeout: timeout}, nil
 }
 
 // Disconnect closes the connections once the requests under way have ended.

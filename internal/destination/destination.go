@@ -12,6 +12,7 @@ import (
 
 	"github.com/alertgate/alertgate/internal/message"
 	"github.com/alertgate/alertgate/internal/notification"
+	"github.com/alertgate/alertgate/internal/strictyaml"
 )
 
 // Provider is a service, with the settings of one destination.
@@ -20,7 +21,7 @@ type Provider interface {
 	// DefaultRateLimit is the service's own limit, or zero if it has none.
 	DefaultRateLimit() RateLimit
 	Markup() *message.Markup
-	// UsesHTTP reports whether the keys timeout, http_config, title and text apply.
+	// UsesHTTP reports whether the keys timeout, http_config, title, text and links apply.
 	UsesHTTP() bool
 	// Warnings says what is risky about this use of it, each with a remedy.
 	Warnings(Use) []string
@@ -28,6 +29,18 @@ type Provider interface {
 	Address() (Address, error)
 	// NewSender reads no secret and makes no request.
 	NewSender(Tools) Sender
+}
+
+// Templated is a Provider that has templates of its own. Its Sender finds what
+// they gave in message.Message.Values.
+type Templated interface {
+	Templates() []Template
+}
+
+// Template is a provider's key whose value is a template.
+type Template struct {
+	Name string
+	At   strictyaml.Value
 }
 
 // RateLimit paces a destination. The zero value is no limit.

@@ -137,7 +137,7 @@ func (e Delivered) apply(s *step) {
 		s.forgetMendedLosses(l, item)
 	}
 	s.watchOrder(l, item)
-	if item.Kind != notification.Refresh {
+	if item.Kind != notification.Refresh && !s.omits(l, item) {
 		s.log(TimelineEntry{cause: causeDelivered, Destination: l.Destination, Severity: item.Severity, Detail: item.Kind.String()})
 	}
 }

@@ -127,9 +127,14 @@ func (s *step) enqueue(l *Lane, item Item) {
 	if !l.Hold.since.IsZero() && (item.Kind == notification.Open || item.Kind == notification.Escalate) {
 		item.HeldFor = s.now.Sub(l.Hold.since)
 	}
-	if item = s.push(l, item); !item.mayFold {
+	if item = s.push(l, item); !item.mayFold && !s.omits(l, item) {
 		s.out.Queued = append(s.out.Queued, Queued{l.Destination, item})
 	}
+}
+
+// omits reports whether the item is a closing that its destination does not want.
+func (s *step) omits(l *Lane, item Item) bool {
+	return item.Kind == notification.Close && s.env.Destinations[l.Destination].OmitsClosings
 }
 
 // push adds an item to the outbox, and takes out what it makes pointless.

@@ -70,7 +70,7 @@ func (w *world) configure(yaml string) {
 	for _, d := range cfg.Destinations {
 		address, err := d.Provider.Address()
 		w.must(err)
-		w.env.Destinations[d.Name] = incident.Destination{Place: address.Place, Traits: d.Provider.Traits(), Escalation: d.Escalation}
+		w.env.Destinations[d.Name] = incident.Destination{Place: address.Place, Traits: d.Traits(), Escalation: d.Escalation}
 	}
 }
 

@@ -77,7 +77,7 @@ func (r *Rules) deriveEnv() {
 		OutageEnd:    r.OutageEnd,
 	}
 	for _, d := range r.Config.Destinations {
-		traits := d.Provider.Traits()
+		traits := d.Traits()
 		traits.Edits = traits.Edits && !r.Replay
 		r.Env.Destinations[d.Name] = incident.Destination{
 			Place:         r.Destinations[d.Name].Place,

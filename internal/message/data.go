@@ -1,6 +1,7 @@
 package message
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -45,8 +46,12 @@ func (s summary) templateData(pageURL string, mask func(string) string) *templat
 		return kv
 	}
 
-	alerts := make(amtemplate.Alerts, len(s.Alerts))
-	for i, a := range s.Alerts {
+	listed := s.Alerts
+	if len(listed) == 0 {
+		listed = []notification.Alert{s.standIn()}
+	}
+	alerts := make(amtemplate.Alerts, len(listed))
+	for i, a := range listed {
 		alerts[i] = amtemplate.Alert{
 			Status:       Status(a.Firing()),
 			Labels:       pairs(a.Labels),
@@ -63,7 +68,7 @@ func (s summary) templateData(pageURL string, mask func(string) string) *templat
 	}
 	return &templateData{
 		Data: amtemplate.Data{
-			Receiver:          text(s.Destination),
+			Receiver:          text(cmp.Or(s.Via.Receiver, s.Destination)),
 			Status:            Status(s.Kind != notification.Close && !Recovering(s.Notification)),
 			Alerts:            alerts,
 			GroupLabels:       pairs(s.groupLabels()),
@@ -90,10 +95,23 @@ func (s summary) templateData(pageURL string, mask func(string) string) *templat
 	}
 }
 
-// groupLabels are the shared labels that show in the identity, so that
+// groupLabels are those that Alertmanager grouped the first alert by. Where that is
+// not known, they are the shared labels that show in the identity, so that
 // templates written for Alertmanager find .GroupLabels.alertname and the like.
 func (s summary) groupLabels() model.LabelSet {
 	group := model.LabelSet{}
+	if s.Via.Receiver != "" {
+		from := s.shared // no alert speaks for a storm
+		if !s.isStorm() && len(s.Alerts) > 0 {
+			from = s.Alerts[0].Labels
+		}
+		for _, name := range s.Via.GroupBy.Names() {
+			if value := from[model.LabelName(name)]; value != "" {
+				group[model.LabelName(name)] = value
+			}
+		}
+		return group
+	}
 	for name, value := range s.shared {
 		holdsValue := func(f fingerprint.Value) bool { return strings.Contains("/"+f.Value+"/", "/"+string(value)+"/") }
 		if name == model.AlertNameLabel || slices.ContainsFunc(s.Fields, holdsValue) {
@@ -118,4 +136,22 @@ func Fields(n notification.Notification) model.LabelSet {
 		fields[model.LabelName(f.Name)] = model.LabelValue(f.Value)
 	}
 	return fields
+}
+
+// standIn is listed when no alert is known, since templates count on (index .Alerts 0).
+func (s summary) standIn() notification.Alert {
+	a := notification.Alert{Labels: model.LabelSet{model.AlertNameLabel: "Alert"}, StartsAt: s.Since}
+	if len(s.Fields) > 0 && s.Fields[0].Value != "" {
+		a.Labels[model.AlertNameLabel] = model.LabelValue(s.Fields[0].Value)
+	}
+	a.Labels = a.Labels.Merge(s.shared)
+	if s.Kind == notification.Close || Recovering(s.Notification) {
+		a.EndsAt = s.At
+	}
+	return a
+}
+
+// AlertmanagerData is n as Alertmanager would give it to a template or a webhook.
+func AlertmanagerData(n notification.Notification) amtemplate.Data {
+	return summarize(n).templateData("", unchanged).Data
 }

@@ -4,10 +4,8 @@
 package message
 
 import (
-	"errors"
 	"log/slog"
 	"strings"
-	"text/template"
 
 	"github.com/alertgate/alertgate/internal/notification"
 )
@@ -29,23 +27,28 @@ type Message struct {
 	// Labels are those that the members share, and Annotations those of the member in the
 	// title. In a storm, both are what all its incidents share.
 	Labels, Annotations map[string]string
+	// Values are what the Templates of that name gave, but for those that failed.
+	Values map[string]string
 }
 
 // Renderer words the notifications of one destination. It is safe for concurrent use.
 type Renderer struct {
 	markup      *Markup
-	title, text *template.Template // nil if not set
+	templates   parsedTemplates
 	externalURL string
 	logger      *slog.Logger
 }
 
-// NewRenderer parses the templates title and text, either of which may be empty.
-// The Renderer links to incident pages under externalURL, unless that is empty,
-// and logs the templates that fail.
+// NewRenderer parses the templates. The Renderer links to incident pages under
+// externalURL, unless that is empty, and logs the templates that fail.
+func (t Templates) NewRenderer(markup *Markup, externalURL string, logger *slog.Logger) (*Renderer, error) {
+	parsed, err := t.parse(markup)
+	return &Renderer{markup, parsed, strings.TrimRight(externalURL, "/"), logger}, err
+}
+
+// NewRenderer is Templates.NewRenderer for only a title and a text.
 func NewRenderer(markup *Markup, title, text, externalURL string, logger *slog.Logger) (*Renderer, error) {
-	parsedTitle, titleErr := markup.Parse("title", title)
-	parsedText, textErr := markup.Parse("text", text)
-	return &Renderer{markup, parsedTitle, parsedText, strings.TrimRight(externalURL, "/"), logger}, errors.Join(titleErr, textErr)
+	return Templates{Title: title, Text: text}.NewRenderer(markup, externalURL, logger)
 }
 
 // Render words n, with Title and Text in the Renderer's markup. Alert text is
@@ -62,20 +65,18 @@ func (r *Renderer) Render(n notification.Notification) Message {
 		return Message{Firing: firing, Title: m.Cut(title, maxPlainBytes), Text: m.Cut(remarks, maxPlainBytes)}
 	}
 
-	var data *templateData
-	if r.title != nil || r.text != nil {
-		data = s.templateData(r.pageURL(s.Notification), m.Mask)
-	}
-	if templated := r.expandOr("", r.title, data); templated != "" {
+	e := r.expansionOf(s)
+	if templated := e.expandOr("", r.templates.title); templated != "" {
 		title = s.marked(templated, m.Escape)
 	}
 	title = m.Cut(oneLine(title), maxTitleBytes)
-	text := r.expandOr(m.Escape(s.body(title)), r.text, data)
+	text := e.expandOr(m.Escape(s.body(title)), r.templates.text)
 	return Message{
 		Title:       title,
 		Firing:      firing,
 		Text:        m.Cut(joinNonEmpty("\n", remarks, text), maxTextBytes),
-		Links:       s.links(r.pageURL(s.Notification)),
+		Links:       e.withLinks(r.templates.links, s.links(e.pageURL)),
+		Values:      e.values(r.templates.values),
 		Labels:      Pairs(s.shared),
 		Annotations: Pairs(s.lead.Annotations),
 	}

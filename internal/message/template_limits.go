@@ -39,30 +39,36 @@ func (c *checkpoint) node() syntax.Node {
 
 func (c *checkpoint) is(p []byte) bool { return len(p) == 1 && &p[0] == &c[0] }
 
-// addCheckpoints prepares t, and the templates that it can call, for execute.
-func addCheckpoints(t *template.Template) {
-	for _, named := range t.Templates() {
-		if named.Tree != nil {
-			markLoops(named.Root)
-			named.Root.Nodes = slices.Concat([]syntax.Node{templateStart.node()}, named.Root.Nodes, []syntax.Node{templateEnd.node()})
+// addCheckpoints prepares templates for execute. Each must get them only once.
+func addCheckpoints(templates []*template.Template) {
+	for _, named := range templates {
+		if named.Tree == nil {
+			continue
 		}
+		visitNodes(func(node syntax.Node) {
+			if loop, ok := node.(*syntax.RangeNode); ok {
+				loop.List.Nodes = slices.Insert(loop.List.Nodes, 0, loopTurn.node())
+			}
+		}, named.Root)
+		named.Root.Nodes = slices.Concat([]syntax.Node{templateStart.node()}, named.Root.Nodes, []syntax.Node{templateEnd.node()})
 	}
 }
 
-func markLoops(lists ...*syntax.ListNode) {
+// visitNodes visits the actions and texts in lists, at any depth.
+func visitNodes(visit func(syntax.Node), lists ...*syntax.ListNode) {
 	for _, list := range lists {
 		if list == nil {
 			continue
 		}
 		for _, node := range list.Nodes {
+			visit(node)
 			switch n := node.(type) {
 			case *syntax.IfNode:
-				markLoops(n.List, n.ElseList)
+				visitNodes(visit, n.List, n.ElseList)
 			case *syntax.WithNode:
-				markLoops(n.List, n.ElseList)
+				visitNodes(visit, n.List, n.ElseList)
 			case *syntax.RangeNode:
-				markLoops(n.List, n.ElseList)
-				n.List.Nodes = slices.Insert(n.List.Nodes, 0, loopTurn.node())
+				visitNodes(visit, n.List, n.ElseList)
 			}
 		}
 	}

@@ -37,7 +37,7 @@ func TestSlowTemplateIsStopped(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		slow := template.FuncMap{"slow": func() string { time.Sleep(maxTemplateTime / 3); return "" }}
 		tmpl := template.Must(template.New("").Funcs(slow).Parse(`{{ range 1000 }}{{ slow }}{{ end }}`))
-		addCheckpoints(tmpl)
+		addCheckpoints(tmpl.Templates())
 		if _, err := execute(tmpl, nil); !errors.Is(err, errTooSlow) {
 			t.Errorf("got %v, want %v", err, errTooSlow)
 		}

@@ -176,6 +176,8 @@ type Traits struct {
 	Edits bool
 	// Feed: it is a stream of messages, in which nothing stays open.
 	Feed bool
+	// OmitsClosings: a Close passes through its outbox, but is never sent.
+	OmitsClosings bool
 }
 
 // CountFiring returns how many of the alerts fire. They come first.

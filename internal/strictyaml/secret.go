@@ -60,13 +60,6 @@ func (s Secret) Read() (string, error) {
 	return value, nil
 }
 
-// SameAs reports whether both hold one value, or name one file.
-func (s Secret) SameAs(other Secret) bool {
-	mine, err := s.Read()
-	theirs, _ := other.Read()
-	return err == nil && mine == theirs || s.path != "" && s.path == other.path
-}
-
 // Format implements fmt.Formatter, hiding the value under every verb.
 func (Secret) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, hiddenSecret) }
 

@@ -282,6 +282,9 @@ func (b *Block) Get(key string) Value {
 	return Value{file: b.file, path: b.pathOf(key), Line: b.Line}
 }
 
+// Peek returns the value of one of Keys, and does not make the key a known one.
+func (b *Block) Peek(key string) Value { return b.entries[key] }
+
 // RefuseUnknown reports each key that nobody asked for.
 func (b *Block) RefuseUnknown() {
 	for i, key := range b.Keys {

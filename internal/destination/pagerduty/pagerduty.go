@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/alertgate/alertgate/internal/destination"
@@ -25,11 +26,36 @@ const defaultURL = "https://events.pagerduty.com/v2/enqueue"
 type settings struct {
 	RoutingKey strictyaml.Secret
 	URL        string
+	templates  []destination.Template
+	// place is that of the key when the config was read, or empty if it could not be.
+	place string
 }
+
+// detailPrefix starts the names of the templates under details.
+const detailPrefix = "details."
 
 // Read reads the keys under pagerduty.
 func Read(b *strictyaml.Block) destination.Provider {
-	return settings{RoutingKey: b.RequiredSecret("routing_key", nil), URL: b.Get("url").HTTPURL(defaultURL)}
+	s := settings{RoutingKey: b.RequiredSecret("routing_key", nil), URL: b.Get("url").HTTPURL(defaultURL)}
+	for _, key := range []string{"source", "class", "component", "group"} {
+		if v := b.Get(key); v.Present() {
+			s.templates = append(s.templates, destination.Template{Name: key, At: v})
+		}
+	}
+	details := b.Get("details").Block()
+	for _, key := range details.Keys {
+		s.templates = append(s.templates, destination.Template{Name: detailPrefix + key, At: details.Get(key)})
+	}
+	address, _ := s.Address() // an unreadable file has had its warning
+	s.place = address.Place
+	return s
+}
+
+func (s settings) Templates() []destination.Template { return s.templates }
+
+// sameKeyAs reads no file, since it is asked of every pair of destinations.
+func (s settings) sameKeyAs(other settings) bool {
+	return s.place != "" && s.place == other.place || s.RoutingKey.IsSet() && s.RoutingKey == other.RoutingKey
 }
 
 func (s settings) Warnings(use destination.Use) (warnings []string) {
@@ -37,7 +63,7 @@ func (s settings) Warnings(use destination.Use) (warnings []string) {
 		warnings = append(warnings, fmt.Sprintf("with escalation: update, a rise in severity wakes nobody if the PagerDuty incident is acknowledged or its service has no severity-based urgency; set escalation: reopen on %q to page anew", use.Name))
 	}
 	for _, earlier := range slices.Backward(use.Earlier) {
-		if other, ok := earlier.Provider.(settings); ok && s.RoutingKey.SameAs(other.RoutingKey) {
+		if other, ok := earlier.Provider.(settings); ok && s.sameKeyAs(other) {
 			return append(warnings, fmt.Sprintf("%q has the same routing key as %q, so either can resolve the other's PagerDuty incidents; use one destination for each key", use.Name, earlier.Name))
 		}
 	}
@@ -130,16 +156,34 @@ type payload struct {
 	Severity  routing.Severity `json:"severity"`
 	Timestamp time.Time        `json:"timestamp,omitzero"`
 	Class     string           `json:"class,omitempty"`
-	Details   *details         `json:"custom_details,omitempty"`
+	Component string           `json:"component,omitempty"`
+	Group     string           `json:"group,omitempty"`
+	Details   details          `json:"custom_details,omitempty"`
 }
 
 // details stays under PagerDuty's 512 KB through the limits of message.Message.
-type details struct {
-	Text        string            `json:"text,omitempty"`
-	Firing      int               `json:"firing"`
-	Fingerprint string            `json:"fingerprint,omitempty"`
-	Labels      map[string]string `json:"labels,omitempty"`
-	Annotations map[string]string `json:"annotations,omitempty"`
+// Its values are text, a count or a set of labels.
+type details map[string]any
+
+// newDetails lets the destination's own details replace alertgate's.
+func newDetails(n notification.Notification, m message.Message) details {
+	d := details{"firing": m.Firing}
+	for name, text := range map[string]string{"text": m.Text, "fingerprint": string(n.Fingerprint)} {
+		if text != "" {
+			d[name] = text
+		}
+	}
+	for name, set := range map[string]map[string]string{"labels": m.Labels, "annotations": m.Annotations} {
+		if len(set) > 0 {
+			d[name] = set
+		}
+	}
+	for name, text := range m.Values {
+		if key, ok := strings.CutPrefix(name, detailPrefix); ok {
+			d[key] = text
+		}
+	}
+	return d
 }
 
 type link struct {
@@ -177,16 +221,12 @@ func trigger(n notification.Notification, m message.Message) event {
 		return e
 	}
 
-	p.Source = source(m.Labels)
+	value := func(name string) string { return message.Line(m.Values[name], maxSourceBytes) }
+	p.Source = cmp.Or(value("source"), source(m.Labels))
 	p.Timestamp = n.Since.UTC()
-	p.Class = message.Line(m.Labels["alertname"], maxSourceBytes)
-	p.Details = &details{
-		Text:        m.Text,
-		Firing:      m.Firing,
-		Fingerprint: string(n.Fingerprint),
-		Labels:      m.Labels,
-		Annotations: m.Annotations,
-	}
+	p.Class = cmp.Or(value("class"), message.Line(m.Labels["alertname"], maxSourceBytes))
+	p.Component, p.Group = value("component"), value("group")
+	p.Details = newDetails(n, m)
 	e.Client = clientName
 	for _, l := range m.Links {
 		e.Links = append(e.Links, link{Href: l.URL, Text: l.Label})

@@ -75,7 +75,7 @@ func icon(n notification.Notification) string {
 func linkLine(links []message.Link) string {
 	parts := make([]string, len(links))
 	for i, l := range links {
-		parts[i] = "<" + toEntities.Replace(l.URL) + "|" + l.Label + ">"
+		parts[i] = "<" + toEntities.Replace(l.URL) + "|" + toEntities.Replace(l.Label) + ">"
 	}
 	for {
 		if line := strings.Join(parts, " · "); len(line) <= maxLinksBytes {

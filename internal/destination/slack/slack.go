@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"github.com/alertgate/alertgate/internal/destination"
@@ -16,20 +17,33 @@ const defaultAPIURL = "https://slack.com/api/"
 // Read reads the keys under slack.
 func Read(b *strictyaml.Block) destination.Provider {
 	token, url := b.Secret("token", nil), b.Secret("webhook_url", strictyaml.CheckHTTPURL)
-	mention, channel, apiURL := b.Get("mention").Text(""), b.Get("channel"), b.Get("api_url")
+	mention, channel, apiURL := readMention(b.Get("mention")), b.Get("channel"), b.Get("api_url")
 	switch {
 	case token.IsSet() == url.IsSet():
 		b.Errorf("needs exactly one of token (a bot) and webhook_url (an incoming webhook), or its _file twin")
 	case token.IsSet():
 		return bot{Token: token, Mention: mention, Channel: channel.Name(""), APIURL: strings.TrimRight(apiURL.HTTPURL(defaultAPIURL), "/")}
-	default:
-		for _, botOnly := range []strictyaml.Value{channel, apiURL} {
-			if botOnly.Present() {
-				botOnly.Errorf("has no effect on an incoming webhook, whose URL fixes where it posts; remove it, or use a bot token")
-			}
-		}
+	case apiURL.Present():
+		apiURL.Errorf("has no effect on an incoming webhook, whose URL fixes where it posts; remove it, or use a bot token")
 	}
-	return webhook{URL: url, Mention: mention}
+	return webhook{URL: url, Mention: mention, Channel: strings.TrimSpace(channel.Text(""))}
+}
+
+// mentionWord matches Slack's markup, or a word outside it.
+var mentionWord = regexp.MustCompile(`<[^>]*>|[^\s,<]+`)
+
+// readMention returns Slack's markup, in which "@here" is written "<!here>".
+func readMention(v strictyaml.Value) string {
+	return mentionWord.ReplaceAllStringFunc(v.Text(""), func(word string) string {
+		switch name, isMention := strings.CutPrefix(strings.ToLower(word), "@"); {
+		case !isMention:
+		case name == "here" || name == "channel" || name == "everyone":
+			return "<!" + name + ">"
+		default:
+			v.Warnf("Slack notifies nobody who is mentioned by name; use the id, as in <@U123> for a person or <!subteam^S123> for a group")
+		}
+		return word
+	})
 }
 
 // answer is a reply of the Web API, or a webhook's one word in the same shape.

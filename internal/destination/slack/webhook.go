@@ -16,6 +16,7 @@ import (
 type webhook struct {
 	URL     strictyaml.Secret
 	Mention string // Slack markup
+	Channel string // may be empty; only legacy webhooks heed it
 }
 
 func (webhook) Traits() notification.Traits {
@@ -49,7 +50,9 @@ func (w *webhookSender) Send(ctx context.Context, n notification.Notification) (
 	if n.Kind == notification.Open || n.Kind == notification.Escalate {
 		mention = w.Mention
 	}
-	resp, err := w.Post(ctx, destination.Request{URL: url, Body: compose(w.Renderer, n).request(mention)})
+	r := compose(w.Renderer, n).request(mention)
+	r.Channel = w.Channel
+	resp, err := w.Post(ctx, destination.Request{URL: url, Body: r})
 	if err != nil {
 		return destination.Result{}, err
 	}
@@ -92,7 +95,11 @@ func reportsError(name, value string) bool {
 	return false
 }
 
-// Address depends on the URL alone.
+// Address has a Place for each channel, and one Quota for the URL.
 func (w webhook) Address() (destination.Address, error) {
-	return destination.SoleAddress("slack-webhook", w.URL)
+	address, err := destination.SoleAddress("slack-webhook", w.URL)
+	if err == nil && w.Channel != "" {
+		address.Place = destination.Hash(address.Place, w.Channel)
+	}
+	return address, err
 }

@@ -1,4 +1,4 @@
-// Package webhook delivers alertgate's own JSON to any HTTP endpoint.
+// Package webhook delivers alertgate's own JSON, or Alertmanager's, to any HTTP endpoint.
 package webhook
 
 import (
@@ -14,11 +14,25 @@ import (
 	"github.com/alertgate/alertgate/routing"
 )
 
-type settings struct{ URL strictyaml.Secret }
+// format is whose JSON is sent.
+type format string
+
+const (
+	ownFormat          format = "alertgate"
+	alertmanagerFormat format = "alertmanager"
+)
+
+type settings struct {
+	URL    strictyaml.Secret
+	Format format
+}
 
 // Read reads the keys under webhook.
 func Read(b *strictyaml.Block) destination.Provider {
-	return settings{URL: b.RequiredSecret("url", strictyaml.CheckHTTPURL)}
+	return settings{
+		URL:    b.RequiredSecret("url", strictyaml.CheckHTTPURL),
+		Format: strictyaml.Choice(b.Get("format"), ownFormat, ownFormat, alertmanagerFormat),
+	}
 }
 
 func (settings) Traits() notification.Traits {
@@ -39,15 +53,20 @@ type sender struct {
 
 // Send posts n, and takes any 2xx for a delivery.
 func (s *sender) Send(ctx context.Context, n notification.Notification) (destination.Result, error) {
-	if n.Kind == notification.Refresh {
+	if n.Kind == notification.Refresh || s.Format == alertmanagerFormat && goesOn(n) {
 		return destination.Result{Skipped: true}, nil
 	}
 	url, err := destination.ReadSecret(s.URL)
 	if err != nil {
 		return destination.Result{}, err
 	}
-	b := newBody(n, s.Renderer.Render(n))
-	resp, err := s.Post(ctx, destination.Request{URL: url, Header: http.Header{"Idempotency-Key": {idempotencyKey(n)}}, Body: b})
+	request := destination.Request{URL: url, Header: http.Header{"Idempotency-Key": {idempotencyKey(n)}}}
+	if s.Format == alertmanagerFormat {
+		request.Body = newAlertmanagerBody(n)
+	} else {
+		request.Body = newBody(n, s.Renderer.Render(n))
+	}
+	resp, err := s.Post(ctx, request)
 	if err != nil {
 		return destination.Result{}, err
 	}
