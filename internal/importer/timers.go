@@ -1,0 +1,62 @@
+package importer
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/alertgate/alertgate/internal/amconfig"
+	"github.com/alertgate/alertgate/routing"
+)
+
+const (
+	// A shorter pause between two mute intervals can be missed, which only lengthens stale_after.
+	muteStep    = 15 * time.Minute
+	muteHorizon = 400 * 24 * time.Hour
+)
+
+// addTimers adds the timers that suit every route to a receiver.
+func (c *conversion) addTimers(route mapping, r *receiver) {
+	defaults := routing.DefaultPolicy()
+	remindEvery, staleAfter, groupInterval := r.routes[0].RepeatInterval, defaults.StaleAfter, time.Duration(0)
+	for _, from := range r.routes {
+		remindEvery, groupInterval = min(remindEvery, from.RepeatInterval), max(groupInterval, from.GroupInterval)
+		staleAfter = max(staleAfter, (twoRepeats(from)+c.longestMute(from)).Truncate(time.Hour)+time.Hour)
+	}
+	route.add("remind_every", duration(remindEvery)).add("stale_after", duration(staleAfter)).add("resolve_after", duration(groupInterval+time.Minute))
+	if remindEvery < defaults.Cooldown {
+		route.add("cooldown", duration(remindEvery)) // no reminder goes out within it
+	}
+	if r.pages {
+		route.add("max_hold", duration(0))
+	}
+}
+
+// twoRepeats is the longest that a route is silent about a firing alert if one webhook is lost.
+func twoRepeats(route *amconfig.Route) time.Duration {
+	const century = 100 * 365 * 24 * time.Hour // people write 100y for never, and sums must not overflow
+	return 2 * min(century, min(century, route.RepeatInterval)+min(century, route.GroupInterval))
+}
+
+// longestMute returns the longest time for which a route's time intervals silence
+// it. A stretch that never ends does not count, since no repeat follows it.
+func (c *conversion) longestMute(route *amconfig.Route) time.Duration {
+	if len(route.MuteTimeIntervals)+len(route.ActiveTimeIntervals) == 0 {
+		return 0
+	}
+	key := fmt.Sprintf("%q %q", route.MuteTimeIntervals, route.ActiveTimeIntervals)
+	longest, known := c.longestMutes[key]
+	if known {
+		return longest
+	}
+	var muted time.Duration
+	start := c.Now.Truncate(muteStep)
+	for passed := time.Duration(0); passed < muteHorizon; passed += muteStep {
+		if c.source.TimeIntervals.Mutes(route, start.Add(passed)) {
+			muted += muteStep
+		} else {
+			longest, muted = max(longest, muted), 0
+		}
+	}
+	c.longestMutes[key] = longest
+	return longest
+}
