@@ -99,19 +99,13 @@ func (s summary) templateData(pageURL string, mask func(string) string) *templat
 // not known, they are the shared labels that show in the identity, so that
 // templates written for Alertmanager find .GroupLabels.alertname and the like.
 func (s summary) groupLabels() model.LabelSet {
-	group := model.LabelSet{}
 	if s.Via.Receiver != "" {
-		from := s.shared // no alert speaks for a storm
-		if !s.isStorm() && len(s.Alerts) > 0 {
-			from = s.Alerts[0].Labels
+		if s.isStorm() || len(s.Alerts) == 0 {
+			return s.Via.GroupBy.Of(s.shared) // no alert speaks for a storm
 		}
-		for _, name := range s.Via.GroupBy.Names() {
-			if value := from[model.LabelName(name)]; value != "" {
-				group[model.LabelName(name)] = value
-			}
-		}
-		return group
+		return s.Via.GroupBy.Of(s.Alerts[0].Labels)
 	}
+	group := model.LabelSet{}
 	for name, value := range s.shared {
 		holdsValue := func(f fingerprint.Value) bool { return strings.Contains("/"+f.Value+"/", "/"+string(value)+"/") }
 		if name == model.AlertNameLabel || slices.ContainsFunc(s.Fields, holdsValue) {
