@@ -92,6 +92,9 @@ func (q *queue) settle(a *delivery.Attempt, sent *request, claimedAt time.Time) 
 // Send stands for the provider.
 func (q *queue) Send(_ context.Context, n notification.Notification) (destination.Result, error) {
 	v, failure := q.owners[n.Fingerprint].shown[q.destination], &destination.Failure{Reason: destination.ServerError, Detail: "503"}
+	if q.bug == stormNeverSent && n.StormSize > 0 || q.bug == newsNeverSent && n.Kind == notification.Remind {
+		return destination.Result{}, nil
+	}
 	if q.providersFailing > 0 && q.chance(0.8) {
 		v.note(refused, q.now, q.now)
 		if q.bug == recordedBeforeSending {

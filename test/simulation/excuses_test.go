@@ -20,6 +20,7 @@ const (
 	heardLate    cause = "a webhook came late"
 	unanswered   cause = "a webhook was acted on, and not answered 200"
 	split        cause = "it was active under the old fingerprint during a rollout"
+	absorbed     cause = "a storm spoke for it"
 )
 
 type occurrence struct {
@@ -50,6 +51,10 @@ func (f finding) excused() bool {
 	if v == nil {
 		return false
 	}
+	// What led to an expiry may have happened while a storm spoke for the incident.
+	if lastHeard := f.at.Add(-staleAfter - maxResolveAfter); f.kind == expired && v.had(lastHeard, f.since, absorbed) {
+		f.since = lastHeard
+	}
 	// A message is decided a little before it arrives.
 	meanwhile := func(oneOf ...cause) bool { return v.had(f.since.Add(-incident.LeaseTime), f.at, oneOf...) }
 	// Slack has a message that alertgate does not know of.
@@ -58,7 +63,18 @@ func (f finding) excused() bool {
 	// Under a new version, a member that the old incident lacks starts another.
 	twoVersions := meanwhile(split) && (len(v.problem.groups) > 1 || apart || meanwhile(heardLate, unanswered, refused, answerLost))
 
+	// A storm expires with an incident in it.
+	if f.kind == expired && slices.ContainsFunc(v.problem.folded, func(p *problem) bool {
+		since := f.since.Add(-foldedWithin)
+		return finding{kind: expired, view: p.shown[v.destination], since: since, shownSince: since, at: f.at}.excused()
+	}) {
+		return true
+	}
+
 	switch f.kind {
+	case closedUnheard:
+		// The resolve of the beat did not arrive in time, or was lost.
+		return v.site.watchdog.shown[v.destination].had(f.since, f.at, unanswered, heardLate, forgotten)
 	case unpaged:
 		return meanwhile(forgotten)
 	case doubled:
@@ -72,7 +88,8 @@ func (f finding) excused() bool {
 			meanwhile(split) && meanwhile(journaled) ||
 			f.kind == closedLate && v.destination == bot && unknown
 	case leftOpen:
-		return meanwhile(forgotten) || v.destination == bot && unknown
+		// In a feed, the storm's "resolved" is the only one for what has spread into it.
+		return meanwhile(forgotten) || v.destination == bot && unknown || v.destination == hook && v.had(f.since, f.at, absorbed)
 	default:
 		return false
 	}
@@ -96,5 +113,9 @@ func (v *view) awaitsRepeat(g *group) bool {
 // awaitsStore reports whether the view is Slack's, and may be taken for open by
 // a replica without the store.
 func (v *view) awaitsStore() bool {
-	return v.destination != pager && v.openings > 0 && slices.ContainsFunc(v.replicas, func(r *replica) bool { return r.cuts > 0 })
+	return v.destination != pager && v.openings > 0 && v.storeIsAway()
+}
+
+func (w *world) storeIsAway() bool {
+	return slices.ContainsFunc(w.replicas, func(r *replica) bool { return r.cuts > 0 })
 }

@@ -66,6 +66,9 @@ func (w *world) chooseFaults() {
 	if w.faults.has(fullJournal) && !w.faults.storeAway() {
 		w.faults |= setOf(outage)
 	}
+	if w.quiet {
+		w.faults &^= setOf(rollout, backlog, crowdedOutage)
+	}
 	// These two test an order, which other faults would blur.
 	for _, f := range []fault{backlog, crowdedOutage} {
 		if w.faults.has(f) && w.chance(0.3) {

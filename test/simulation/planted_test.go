@@ -27,6 +27,9 @@ const (
 	firstPagesKept         bug = "a replica keeps the first unsent pages, not the most urgent"
 	damageIsAnOutage       bug = "a damaged record is taken for an outage"
 	closingWaitsForCalm    bug = "closing waits for as long as a link flaps"
+	stormNeverSent         bug = "a storm's notification is never sent"
+	newsNeverSent          bug = "no reminder names a new member"
+	heartbeatsUnwatched    bug = "only the replica that hears a beat resolve knows of it"
 )
 
 var symptoms = map[bug]findingKind{
@@ -41,13 +44,16 @@ var symptoms = map[bug]findingKind{
 	firstPagesKept:         silence,
 	damageIsAnOutage:       closedLate,
 	closingWaitsForCalm:    closedLate,
+	stormNeverSent:         silence,
+	newsNeverSent:          unnamed,
+	heartbeatsUnwatched:    closedUnheard,
 }
 
 func TestPlantedBugsAreCaught(t *testing.T) {
 	for planted, want := range symptoms {
 		t.Run(string(planted), func(t *testing.T) {
 			t.Parallel()
-			for seed := range uint64(defaultSeeds) {
+			for _, seed := range seedsUpTo(defaultSeeds) {
 				if !planted.mayShowIn(seed) {
 					continue
 				}
@@ -67,6 +73,8 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 // mayShowIn saves playing the seeds that lack the faults which a bug needs.
 func (b bug) mayShowIn(seed uint64) bool {
 	switch faults := newWorld(seed).faults; b {
+	case stormNeverSent, newsNeverSent, heartbeatsUnwatched:
+		return seed >= firstQuietSeed
 	case journalNotSynced:
 		return faults.has(crash) && faults.has(outage)
 	case recordedBeforeSending:

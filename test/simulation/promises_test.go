@@ -15,14 +15,16 @@ import (
 type findingKind string
 
 const (
-	unpaged    findingKind = "never paged"
-	silence    findingKind = "silent for too long"
-	doubled    findingKind = "open twice at once"
-	repeated   findingKind = "announced again"
-	expired    findingKind = "closed by expiry only"
-	closedLate findingKind = "closed too late"
-	leftOpen   findingKind = "left open"
-	residue    findingKind = "left in a store"
+	unpaged       findingKind = "never paged"
+	silence       findingKind = "silent for too long"
+	doubled       findingKind = "open twice at once"
+	repeated      findingKind = "announced again"
+	expired       findingKind = "closed by expiry only"
+	closedLate    findingKind = "closed too late"
+	leftOpen      findingKind = "left open"
+	residue       findingKind = "left in a store"
+	unnamed       findingKind = "named in no notification"
+	closedUnheard findingKind = "closed while its heartbeat was missing"
 )
 
 // finding is a departure from the ideal. It breaks a promise unless it is excused.
@@ -71,8 +73,12 @@ const (
 func (w *world) watch() {
 	for _, p := range w.problems {
 		for _, destination := range destinations {
-			p.shown[destination].timeSilence()
-			p.shown[destination].timeClosing()
+			if v := p.shown[destination]; w.quiet {
+				v.timeHiding()
+			} else {
+				v.timeSilence()
+				v.timeClosing()
+			}
 		}
 	}
 	if w.now.Before(epoch.Add(flappingEnd)) {
@@ -84,11 +90,7 @@ func (w *world) watch() {
 func (v *view) timeSilence() {
 	var firing routing.Severity
 	for _, g := range v.problem.groups {
-		for _, a := range g.alerts {
-			if a.accepted && !a.Resolved && !v.awaitsRepeat(g) {
-				firing = max(firing, a.level)
-			}
-		}
+		firing = max(firing, v.firingIn(g))
 	}
 	if v.level() >= v.owed(v.destination, firing) {
 		v.silence = 0
@@ -97,6 +99,15 @@ func (v *view) timeSilence() {
 			v.find(silence, v.now, "firing as %s", firing)
 		}
 	}
+}
+
+func (v *view) firingIn(g *group) (level routing.Severity) {
+	for _, a := range g.alerts {
+		if a.accepted && !a.Resolved && !v.awaitsRepeat(g) {
+			level = max(level, a.level)
+		}
+	}
+	return level
 }
 
 // timeClosing times how long a problem is shown after its last resolve was
@@ -132,7 +143,8 @@ func (w *world) checkSettled() {
 		w.wantEmpty("the store", w.store, ledger.Outbox(destination))
 		for _, p := range w.problems {
 			v := p.shown[destination]
-			if v.told < w.owed(destination, p.accepted) {
+			// What joins a storm and soon clears may never be named.
+			if v.told < w.owed(destination, p.accepted) && !slices.ContainsFunc(w.storms, func(storm *problem) bool { return slices.Contains(storm.folded, p) }) {
 				v.find(unpaged, p.acceptedAt, "accepted as %s", p.accepted)
 			}
 			for _, o := range v.open {
@@ -159,4 +171,4 @@ func (w *world) wantEmpty(name string, s store.Store, index store.Index) {
 	}
 }
 
-var keptForGood = regexp.MustCompile("^(settings$|probe$|quota/|" + ledger.DamagedPrefix + ")")
+var keptForGood = regexp.MustCompile("^(settings$|probe$|quota/|heartbeats/|" + ledger.DamagedPrefix + ")")

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/prometheus/common/model"
+
 	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/routing"
 )
@@ -35,15 +37,20 @@ type view struct {
 	reopening  bool
 	posted     map[string]time.Time // by notification ID
 
+	named   map[model.LabelValue]bool // by instance, since it was last closed
+	counted map[*problem]time.Time    // by a storm, likewise
+	hidden  map[*group]time.Duration
+
 	silence, lingering time.Duration
 }
 
 // opening is a PagerDuty incident, or a Slack message that says "firing".
 type opening struct {
-	key     string
-	receipt notification.Receipt
-	level   routing.Severity
-	at      time.Time
+	key       string
+	receipt   notification.Receipt
+	level     routing.Severity
+	at        time.Time
+	decidedAt time.Time
 }
 
 func (v *view) level() (level routing.Severity) {
@@ -54,6 +61,9 @@ func (v *view) level() (level routing.Severity) {
 }
 
 func (v *view) receive(n notification.Notification) notification.Receipt {
+	if v.quiet {
+		v.read(n)
+	}
 	// The bot finds its message by the receipt. Elsewhere the key says what is meant.
 	meant := func(o *opening) bool {
 		if v.destination == bot {
@@ -69,17 +79,20 @@ func (v *view) receive(n notification.Notification) notification.Receipt {
 		if i := slices.IndexFunc(v.open, meant); i >= 0 {
 			v.open[i].level = n.Severity
 		} else if n.Receipt != "" {
-			v.open = append(v.open, &opening{n.Key, n.Receipt, n.Severity, v.now})
+			v.open = append(v.open, &opening{n.Key, n.Receipt, n.Severity, v.now, n.At})
 		}
 		return n.Receipt
 	case notification.Close:
 		if i := slices.IndexFunc(v.open, meant); i >= 0 && n.Ending == notification.Expired {
-			v.find(expired, v.open[i].at, "%s", n.Key)
+			v.find(expired, v.open[i].decidedAt, "%s", n.Key)
 		}
 		if slices.ContainsFunc(v.open, meant) {
 			v.reopening = n.Ending == notification.Escalated
 		}
-		v.open = slices.DeleteFunc(v.open, meant)
+		if v.open = slices.DeleteFunc(v.open, meant); len(v.open) == 0 {
+			clear(v.named)
+			clear(v.counted)
+		}
 		return n.Receipt
 	default:
 	}
@@ -98,7 +111,7 @@ func (v *view) receive(n notification.Notification) notification.Receipt {
 		return "" // a reply under a message that says "resolved" opens nothing
 	}
 
-	o := &opening{key: n.Key, level: n.Severity, at: v.now}
+	o := &opening{key: n.Key, level: n.Severity, at: v.now, decidedAt: n.At}
 	if len(v.open) > 0 {
 		// Two fingerprints keep no order, so the closing of the last may be on its way.
 		other := v.open[0]
@@ -122,5 +135,8 @@ func (v *view) receive(n notification.Notification) notification.Receipt {
 }
 
 func (v *view) find(kind findingKind, since time.Time, format string, args ...any) {
+	if v.quiet && (kind == doubled || kind == repeated) {
+		return
+	}
 	v.report(finding{kind, v, since, v.now, v.shownSince, v.problem.name + " at " + v.destination + ": " + fmt.Sprintf(format, args...)})
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/alertgate/alertgate/internal/delivery"
 	"github.com/alertgate/alertgate/internal/engine"
 	"github.com/alertgate/alertgate/internal/failover"
+	"github.com/alertgate/alertgate/internal/heartbeat"
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/inforce"
 	"github.com/alertgate/alertgate/internal/ledger"
@@ -50,14 +51,14 @@ type replica struct {
 // process is one life of alertgate on a replica.
 type process struct {
 	*replica
-	engine      *engine.Engine
-	journal     *journal.Journal
-	queues      []*queue
-	unrecorded  map[*request]bool
-	dead        bool
-	busy        bool // in a call, further up the stack
-	pausedUntil time.Time
-	syncedAt    time.Time
+	engine                   *engine.Engine
+	journal                  *journal.Journal
+	queues                   []*queue
+	unrecorded               map[*request]bool
+	dead                     bool
+	busy                     bool // in a call, further up the stack
+	pausedUntil              time.Time
+	syncedAt, beatsCheckedAt time.Time
 }
 
 func newReplica(w *world, i int) *replica {
@@ -131,6 +132,20 @@ func (p *process) ingest(payload *receiver.Payload) bool {
 
 func (p *process) seeStored(change *ledger.Change) {
 	inc := change.Incident
+	if inc.Storm != nil {
+		p.stormOf(inc.Fingerprint)
+	}
+	for i := range inc.Lanes {
+		if l := &inc.Lanes[i]; l.Folded() {
+			storm := p.stormOf(l.Fold.Storm)
+			storm.folded = including(storm.folded, p.owners[inc.Fingerprint])
+		}
+	}
+	for i := range change.Steps {
+		for _, destination := range change.Steps[i].Folded {
+			p.owners[inc.Fingerprint].shown[destination].note(absorbed, p.now, p.now)
+		}
+	}
 	if p.injected[rollout] > 0 && inc.Fingerprint.Version() == 1 && (inc.Active() || inc.Undelivered()) {
 		p.noteFor(p.owners[inc.Fingerprint], split)
 	}
@@ -260,12 +275,19 @@ func (r *replica) poll() {
 			}
 			again(time.Time{}, p.engine.Versions.Reconcile(ctx))
 		}
-		for _, l := range p.engine.Failover.Ledgers() {
-			if r.bug == closingWaitsForCalm && r.now.Sub(r.linkBackAt) < resolveAfter {
-				r.pollWithin(time.Second)
+		if r.quiet && r.bug != heartbeatsUnwatched {
+			if since := r.now.Sub(p.beatsCheckedAt); since >= heartbeat.Interval {
+				p.beatsCheckedAt = r.now
+				err := p.engine.Heartbeats.RunOnce(ctx)
+				again(p.engine.Heartbeats.Next(), err)
 			} else {
-				again(l.FireTimers(ctx))
+				r.pollWithin(heartbeat.Interval - since)
 			}
+		}
+		if r.bug == closingWaitsForCalm && r.now.Sub(r.linkBackAt) < resolveAfter {
+			r.pollWithin(time.Second)
+		} else {
+			again(p.engine.FireTimers(ctx))
 		}
 		for _, q := range p.queues {
 			q.dispatch()

@@ -23,6 +23,7 @@ type problem struct {
 	acceptedAt time.Time        // when that first was
 	newsAt     time.Time        // when a new start was last sent
 
+	folded     []*problem // those that it has taken, if it is a storm
 	history    []occurrence
 	crowdedOut bool // by more urgent pages, from a replica's memory
 }
@@ -35,6 +36,7 @@ type group struct {
 	notifiedAt time.Time
 	heardBy    *process // which last answered 200
 	sendsTo    *replica // nil for any
+	forever    bool     // it goes on flushing
 }
 
 type alert struct {
@@ -46,12 +48,20 @@ type alert struct {
 }
 
 func (w *world) newProblem() *problem {
-	p := &problem{name: fmt.Sprint("P", len(w.problems)), shown: map[string]*view{}}
-	for _, destination := range destinations {
-		p.shown[destination] = &view{world: w, problem: p, destination: destination, posted: map[string]time.Time{}}
-	}
+	p := w.addProblem(fmt.Sprint("P", len(w.problems)))
 	for _, version := range []int{1, 2} {
 		w.owners[w.configurationAt(version).Scheme.Of(p.labels())] = p
+	}
+	return p
+}
+
+func (w *world) addProblem(name string) *problem {
+	p := &problem{name: name, shown: map[string]*view{}}
+	for _, destination := range destinations {
+		p.shown[destination] = &view{
+			world: w, problem: p, destination: destination, posted: map[string]time.Time{},
+			named: map[model.LabelValue]bool{}, counted: map[*problem]time.Time{}, hidden: map[*group]time.Duration{},
+		}
 	}
 	w.problems = append(w.problems, p)
 	return p
@@ -87,11 +97,15 @@ func (w *world) addFlappingProblem() {
 // fireOnce adds a problem of one alert, and sends it now: to one replica, or to any if that is nil.
 func (w *world) fireOnce(level routing.Severity, length time.Duration, to *replica) *problem {
 	g := w.newGroup(w.newProblem(), level)
-	a := g.alerts[0]
-	a.StartsAt, a.listed, g.sendsTo = w.now, true, to
-	w.after(length, func() { a.Resolved, a.EndsAt = true, w.now })
-	g.flush()
+	g.fireFor(length, to)
 	return g.problem
+}
+
+func (g *group) fireFor(length time.Duration, to *replica) {
+	a := g.alerts[0]
+	a.StartsAt, a.listed, g.sendsTo = g.now, true, to
+	g.after(length, func() { a.Resolved, a.EndsAt = true, g.now })
+	g.flush()
 }
 
 // flap has an alert fire now and then, briefly or for long.
@@ -113,7 +127,7 @@ func (w *world) flap(a *alert) {
 // repeat_interval has passed. As in Alertmanager, an alert that resolves before
 // any webhook about it succeeded is dropped without a word.
 func (g *group) flush() {
-	if g.now.Before(epoch.Add(busyTime + 5*time.Minute)) {
+	if g.forever || g.now.Before(epoch.Add(busyTime+5*time.Minute)) {
 		g.after(groupInterval, g.flush)
 	}
 	var payload receiver.Payload

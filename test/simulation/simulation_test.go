@@ -23,18 +23,28 @@ import (
 const defaultSeeds = 100
 
 var (
-	seeds    = flag.Uint64("seeds", defaultSeeds, "how many seeds to simulate")
+	seeds    = flag.Uint64("seeds", defaultSeeds, "how many seeds to simulate; a fifth as many more run with the quiet settings")
 	onlySeed = flag.Int64("seed", -1, "simulate this seed alone, and print its trace")
 )
 
+func seedsUpTo(count uint64) (list []uint64) {
+	for seed := range count {
+		list = append(list, seed)
+	}
+	for seed := range count / 5 {
+		list = append(list, firstQuietSeed+seed)
+	}
+	return list
+}
+
 func TestPromisesHoldUnderFaults(t *testing.T) {
 	t.Parallel()
-	first, count, traced := uint64(0), *seeds, *onlySeed >= 0
+	list, traced := seedsUpTo(*seeds), *onlySeed >= 0
 	if traced {
-		first, count = uint64(*onlySeed), 1
+		list = []uint64{uint64(*onlySeed)}
 	}
 	started, totals := time.Now(), map[string]int{}
-	for w := range simulateAll(first, count, traced) {
+	for w := range simulateAll(list, traced) {
 		if traced {
 			t.Log("\n" + strings.Join(w.trace, "\n"))
 		}
@@ -43,20 +53,20 @@ func TestPromisesHoldUnderFaults(t *testing.T) {
 		}
 		w.addTo(totals)
 	}
-	t.Logf("%d seeds in %s", count, time.Since(started).Round(time.Millisecond))
+	t.Logf("%d seeds in %s", len(list), time.Since(started).Round(time.Millisecond))
 	for _, name := range slices.Sorted(maps.Keys(totals)) {
 		t.Logf("%8d %s", totals[name], name)
 	}
 }
 
 // simulateAll gives each processor a world at a time.
-func simulateAll(first, count uint64, traced bool) <-chan *world {
-	worlds, processors := make(chan *world), uint64(runtime.GOMAXPROCS(0))
+func simulateAll(list []uint64, traced bool) <-chan *world {
+	worlds, processors := make(chan *world), runtime.GOMAXPROCS(0)
 	var wg sync.WaitGroup
 	for offset := range processors {
 		wg.Go(func() {
-			for i := offset; i < count; i += processors {
-				worlds <- simulate(first+i, noBug, traced)
+			for i := offset; i < len(list); i += processors {
+				worlds <- simulate(list[i], noBug, traced)
 			}
 		})
 	}
@@ -71,6 +81,7 @@ func (w *world) addTo(totals map[string]int) {
 	if w.faults == 0 {
 		totals["runs with no fault"]++
 	}
+	totals["storms"] += len(w.storms)
 	for f, count := range w.injected {
 		totals["fault: "+faultNames[f]] += count
 	}
@@ -87,7 +98,7 @@ func (w *world) addTo(totals map[string]int) {
 func TestASeedAlwaysGivesTheSameTrace(t *testing.T) {
 	t.Parallel()
 	var previous []string
-	for seed := range uint64(6) {
+	for _, seed := range seedsUpTo(5) {
 		first, second := simulate(seed, noBug, true).trace, simulate(seed, noBug, true).trace
 		if !slices.Equal(first, second) {
 			t.Errorf("seed %d gave two traces", seed)

@@ -17,6 +17,7 @@ const (
 	groupInterval  = 10 * time.Second
 	repeatInterval = time.Minute
 	resolveAfter   = 30 * time.Second
+	cooldown       = 2 * time.Minute
 	maxHold        = 30 * time.Second
 	staleAfter     = 10 * time.Minute
 	retention      = 20 * time.Minute
@@ -45,6 +46,8 @@ type world struct {
 	store    *sharedStore
 	replicas []*replica
 	problems []*problem
+	storms   []*problem // also among the problems
+	site     *site      // nil unless the run is quiet
 	owners   map[fingerprint.Fingerprint]*problem
 
 	faults     faultSet
@@ -70,28 +73,33 @@ type setup struct {
 	pagerFrom      string
 	journalBytes   int
 	pagerPerMinute int
+	quiet          bool
 }
 
 func (s setup) config(version int) *config.Config {
 	from := map[int]string{1: "alertname", 2: "[alertname, team]"}[version]
+	var route, heartbeats string
+	if s.quiet {
+		route, heartbeats = quietRoute, quietHeartbeats
+	}
 	cfg, err := config.Parse(fmt.Appendf(nil, `
 fingerprint: {version: %d, fields: [{name: rule, from: [%s]}]}
 route:
   destinations: [bot, hook]
-  cooldown: 2m
+  cooldown: %s
   remind_every: 3m
   max_hold: %s
   resolve_after: %s
   stale_after: %s
-  escalation: %s
+  escalation: %s%s
   routes: [{min_severity: %s, destinations: [pager, bot, hook]}]
 destinations:
   - {name: pager, pagerduty: {routing_key: 0123456789abcdef0123456789abcdef, url: "http://127.0.0.1:1"}, rate_limit: {per_minute: %d, burst: 5}}
   - {name: bot, slack: {token: xoxb-1, channel: "#alerts", api_url: "http://127.0.0.1:1/"}, rate_limit: &generous {per_minute: 6000, burst: 100}}
   - {name: hook, slack: {webhook_url: "http://127.0.0.1:1"}, rate_limit: *generous}
 store: {retention: %s}
-limits: {max_journal_bytes: %d}
-`, version, from, maxHold, resolveAfter, staleAfter, s.escalation, s.pagerFrom, s.pagerPerMinute, retention, s.journalBytes), "simulation.yml", "")
+limits: {max_journal_bytes: %d}%s
+`, version, from, cooldown, maxHold, resolveAfter, staleAfter, s.escalation, route, s.pagerFrom, s.pagerPerMinute, retention, s.journalBytes, heartbeats), "simulation.yml", "")
 	if err != nil {
 		panic(err)
 	}
@@ -101,6 +109,7 @@ limits: {max_journal_bytes: %d}
 func newWorld(seed uint64) *world {
 	w := &world{seed: seed, random: rand.New(rand.NewPCG(seed, 0)), now: epoch, owners: map[fingerprint.Fingerprint]*problem{}}
 	w.store = &sharedStore{Store: memory.New(), world: w}
+	w.quiet = seed >= firstQuietSeed
 	w.chooseFaults()
 	return w
 }
@@ -111,7 +120,7 @@ func simulate(seed uint64, planted bug, traced bool) *world {
 	if w.bug = planted; traced {
 		w.trace = []string{}
 	}
-	w.setup = setup{pick(w, "update", "reopen"), pick(w, "warning", "critical"), 1 << 20, 6000}
+	w.setup = setup{pick(w, "update", "reopen"), pick(w, "warning", "critical"), 1 << 20, 6000, w.quiet}
 	if w.faults.has(backlog) {
 		w.pagerPerMinute = 15
 	}
@@ -123,7 +132,10 @@ func simulate(seed uint64, planted bug, traced bool) *world {
 	for i := range pick(w, 2, 3) {
 		w.replicas = append(w.replicas, newReplica(w, i))
 	}
-	for range 2 {
+	if w.quiet {
+		w.addQuietProblems()
+	} else {
+		w.addFlappingProblem()
 		w.addFlappingProblem()
 	}
 	for _, r := range w.replicas {
