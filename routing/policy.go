@@ -38,7 +38,15 @@ type Policy struct {
 	NewsAfter time.Duration
 	Spread    Spread
 	Storm     Storm
+
+	// Wait is how long a problem must last, unacknowledged, before it is announced.
+	Wait time.Duration
+	// AckTimeout is how long an acknowledgement lasts at most. Zero means DefaultAckTimeout.
+	AckTimeout time.Duration
 }
+
+// DefaultAckTimeout is that of a route which sets none.
+const DefaultAckTimeout = 24 * time.Hour
 
 // Spread says when an incident that grows pages again. The zero value is never.
 type Spread struct {

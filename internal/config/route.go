@@ -106,6 +106,11 @@ func readPolicy(b *strictyaml.Block, inherited routing.Policy) routing.Policy {
 		NewsAfter:       readNewsAfter(b.Get("news_after"), inherited.NewsAfter),
 		Spread:          readSpread(b.Get("spread"), inherited.Spread),
 		Storm:           readStorm(b.Get("storm"), inherited.Storm),
+		Wait:            b.Get("wait").Duration(inherited.Wait),
+		AckTimeout:      inherited.AckTimeout,
+	}
+	if timeout := b.Get("ack_timeout"); timeout.Present() {
+		policy.AckTimeout = timeout.PositiveDuration(routing.DefaultAckTimeout)
 	}
 	if longest := b.Get("max_resolve_after"); longest.Present() && policy.MaxResolveAfter != 0 && policy.MaxResolveAfter < policy.ResolveAfter {
 		longest.Warnf("is below resolve_after (%s), so it has no effect; raise it, or set it to 0s", model.Duration(policy.ResolveAfter))

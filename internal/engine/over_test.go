@@ -22,7 +22,7 @@ func TestAnOpeningIsCalledOverOnlyIfItIsKnownToBe(t *testing.T) {
 			c.now = c.now.Add(2 * resolveAfter)
 		}},
 		"it was closed by hand": {want: notification.ClosedByHand, meanwhile: func(c *cluster, r *replica) {
-			_, err := r.Gate.Act(c.t.Context(), r.fire(c.alert("a", "critical")).Fingerprint, incident.CloseNow{})
+			_, err := r.Gate.Act(c.t.Context(), r.fire(c.alert("a", "critical")).Fingerprint, incident.Action{Verb: incident.Close})
 			c.must(err)
 		}},
 		"another member fires": {meanwhile: func(c *cluster, r *replica) {

@@ -172,7 +172,7 @@ func TestManySurvivorsAreAStormOfTheirOwn(t *testing.T) {
 
 func TestClosingAStormClosesWhatIsInIt(t *testing.T) {
 	z := stormyZone(t)
-	z.byHand(z.storms[0], incident.CloseNow{})
+	z.byHand(z.storms[0], incident.Action{Verb: incident.Close})
 	z.told(moment, "close storm1 as closed_by_hand")
 	for _, rule := range []string{"C", "D", "E"} {
 		equal(t, rule+" is open", z.read(z.fingerprints[rule]).Lane("pager").Open(), false)
@@ -182,7 +182,7 @@ func TestClosingAStormClosesWhatIsInIt(t *testing.T) {
 
 func TestResendingAStormSendsOneNotification(t *testing.T) {
 	z := stormyZone(t)
-	z.byHand(z.storms[0], incident.Resend{})
+	z.byHand(z.storms[0], incident.Action{Verb: incident.Resend})
 	z.told(moment, "remind storm1 of 3")
 }
 

@@ -70,6 +70,9 @@ func (e Adopt) apply(s *step) {
 	from.decoded = nil
 	before := s.past()
 	s.borrowDescription(from.description)
+	if e.Earlier && from.actions.lastAt.After(s.actions.lastAt) {
+		s.Acknowledged, s.actions = from.Acknowledged, from.actions
+	}
 	if s.Storm == nil && from.Storm != nil {
 		s.Storm = new(*from.Storm)
 		s.laneFor(s.Storm.destination)
@@ -99,6 +102,10 @@ func (e Adopt) apply(s *step) {
 		theirs := &from.Lanes[i]
 		if ours := s.Lane(theirs.Destination); e.Earlier && !theirs.Open() && ours != nil && ours.Open() && theirs.ClosedAt.After(ours.OpenedAt) {
 			ours.reminder.reassertAt = s.now // its closing was lost, but may have been delivered
+		}
+		if ours := s.Lane(theirs.Destination); ours != nil && !ours.Open() && theirs.Policy.Wait > 0 && theirs.Hold.Running() && theirs.Hold.since.After(ours.ClosedAt) {
+			ours.Hold.since = earliest(ours.Hold.since, theirs.Hold.since) // its wait goes on
+			ours.Hold.Until = cmp.Or(ours.Hold.Until, theirs.Hold.Until)
 		}
 		// An assumed lane is only what a replica last saw in the store, so the store
 		// ignores it. A journal takes it, to avoid announcing that lane again.

@@ -234,7 +234,7 @@ func (s *step) leasedLane(job *Job) *Lane {
 func (s *step) undoLateDelivery(e Delivered) {
 	job := e.Job
 	l := s.Lane(job.Destination)
-	if l == nil || job.Kind == notification.Notice || slices.Contains(l.sent.recorded[:], job.Owner) {
+	if l == nil || job.Kind == notification.Notice || job.Kind == notification.Acknowledge || slices.Contains(l.sent.recorded[:], job.Owner) {
 		return
 	}
 	open, d := l.openUnder(job.key), s.env.Destinations[l.Destination]
@@ -301,7 +301,7 @@ func (sent *sent) orderOf(key keyForm) *keyOrder {
 }
 
 func (s *step) watchOrder(l *Lane, item Item) {
-	if !s.env.Destinations[l.Destination].Unordered || item.Kind == notification.Notice {
+	if !s.env.Destinations[l.Destination].Unordered || item.Kind == notification.Notice || item.Kind == notification.Acknowledge {
 		return
 	}
 	l.sent.order = slices.DeleteFunc(l.sent.order, func(e keyOrder) bool { return e.resendAt.IsZero() && s.now.Sub(e.lastAt) >= reorderWindow })

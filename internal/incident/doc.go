@@ -23,7 +23,7 @@
 //
 //  1. applies the event. Most change members (alerts.go, polling.go), which
 //     changes the header's counts of members by route and severity (count.go).
-//     Those of workers change an outbox (delivery.go), and those of people are in manual.go.
+//     Those of workers change an outbox (delivery.go), and those of people are in manual.go and acknowledge.go.
 //  2. works out from the counts what is wanted of each lane, and lets the
 //     adjustments in lifecycle.go change that.
 //  3. lets each lane decide (lifecycle.go, reminder.go), which queues notifications (outbox.go).
@@ -50,5 +50,5 @@
 //     more, or given up. Giving up records a [Loss].
 //   - A wanted lane is open, or held until a time that WakeAt covers.
 //   - On a journal no lane is lowered, or closed except to reopen: other members may fire in the store.
-//   - A step costs what its event holds. Only [Sweep] and [CloseNow] need all members.
+//   - A step costs what its event holds. Only [Sweep] and closing by hand need all members.
 package incident

@@ -103,6 +103,7 @@ func (s *step) wantFallbacks() {
 		if l := s.Lane(failed.Fallback); l != nil {
 			l.standIn = l.standIn || l.wanted.level == 0
 			l.wanted.add(min(failed.wanted.level, max(failed.Severity, failed.wanted.active)), failed.wanted.active == 0, failed.wanted.policy)
+			l.wanted.notBefore = time.Time{} // nothing holds a fallback back
 			l.marks |= failed.marks & (markHeard | markChanged | markNews)
 		}
 	}

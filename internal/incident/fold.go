@@ -139,7 +139,8 @@ func (s *step) trackFold(l *Lane) {
 		*f = Fold{revision: f.revision, unknown: f.unknown}
 		return
 	}
-	firing, told := l.wanted.active != 0, !l.Open() || l.upToDate() || l.Fallback != ""
+	// What is snoozed must not be announced as a survivor.
+	firing, told := l.wanted.active != 0 && !s.Acknowledged.Snoozed, !l.Open() || l.upToDate() || l.Fallback != ""
 	f.heard = f.heard || l.marks.has(markHeard)
 	repeat := l.Folded() && (l.reminder.reassertAt.IsZero() || s.due(l.reminder.reassertAt))
 	if repeat {
@@ -226,6 +227,7 @@ func (e Answered) apply(s *step) {
 		l.marks |= markForced
 		s.announceAfresh(l, causeAlone, "")
 	case e.Answer == Survivor:
+		s.endAcknowledgement(TimelineEntry{cause: causeAcknowledgementOutgrown})
 		s.announceAfresh(l, causeSurvived, "It was part of a storm, and still fires after most of that has cleared.")
 	case e.Answer == NotInStorm && (f.firing || !f.stormSent):
 		s.announceAfresh(l, causeStormLost, "")

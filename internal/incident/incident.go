@@ -31,6 +31,9 @@ type Incident struct {
 	Reentries hygiene.Entries
 	Sighting  hygiene.Sighting
 
+	Acknowledged Acknowledged
+	actions      actions
+
 	// Storm is nil unless the incident is one.
 	Storm       *Storm
 	openings    *openings    // nil unless the record only counts those

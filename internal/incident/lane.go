@@ -32,6 +32,7 @@ type Lane struct {
 	flap     flap
 	size     size
 	sent     sent
+	shown    shown
 	address  address
 
 	key     keyForm
@@ -120,6 +121,7 @@ const (
 	markNews                       // a new member, or a later start
 	markOutgrown                   // an escalation took its members elsewhere: if unwanted, it closes at once
 	markForced                     // someone asked for it, so the cooldown does not apply
+	markUrgent                     // it has outgrown an acknowledgement, so nothing holds it
 	markCounted                    // countNews has judged that news
 	markOpened
 	markEscalated

@@ -145,6 +145,7 @@ func (inc *Incident) RescueCopy(previous *Incident, env *Env) *Incident {
 		if !l.needsRescue(env) {
 			l.Outbox.Items, l.assumed = nil, true
 		}
+		l.shown = shown{} // the copy has no acknowledgement, and must not take it to have ended
 		unsent.Lanes = append(unsent.Lanes, l)
 	}
 	members := slices.DeleteFunc(slices.Clone(inc.members), func(m *member) bool { return m.removed })

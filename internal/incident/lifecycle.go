@@ -15,10 +15,12 @@ import (
 var adjustments = [...]func(*step){
 	(*step).tendStorm,     // a storm waits while it gathers
 	(*step).divert,        // the audit moves a flagged incident to other destinations
+	(*step).wait,          // wait, an acknowledgement or a snooze holds a lane
 	(*step).wantFallbacks, // a fallback stays wanted as long as the failed lane does
 }
 
 func (s *step) decideLanes() {
+	s.reviewAcknowledgement()
 	s.startFallbacks()
 	for i := range s.Lanes {
 		s.Lanes[i].wanted = s.wantedOf(s.Lanes[i].Destination)
@@ -28,6 +30,11 @@ func (s *step) decideLanes() {
 	}
 	for i := range s.Lanes {
 		s.decide(&s.Lanes[i])
+	}
+	// After all have decided, since one lane's spread ends the acknowledgement of all.
+	s.forgetAcknowledgement()
+	for i := range s.Lanes {
+		s.followUp(&s.Lanes[i])
 	}
 }
 
@@ -51,6 +58,11 @@ func (s *step) decide(l *Lane) {
 		s.lowerOrClose(l)
 	}
 	s.watchSpread(l)
+}
+
+// followUp queues what a lane needs short of opening, escalating or closing.
+func (s *step) followUp(l *Lane) {
+	s.showAcknowledgement(l)
 	if s.reminderDue(l) {
 		s.remind(l)
 	}
@@ -67,10 +79,10 @@ func (s *step) decide(l *Lane) {
 func (s *step) raise(l *Lane) {
 	level := l.wanted.active
 	if s.now.Before(l.wanted.notBefore) {
-		l.Hold = Hold{Until: l.wanted.notBefore, since: cmp.Or(l.Hold.since, s.now)}
+		s.holdUntil(l, level, l.wanted.notBefore)
 		return
 	}
-	if l.Cooldown.holdsBack(level, s.now) && !l.marks.has(markForced) && s.hold(l, level) {
+	if l.Cooldown.holdsBack(level, s.now) && !l.marks.has(markForced|markUrgent) && s.hold(l, level) {
 		return
 	}
 
@@ -84,10 +96,30 @@ func (s *step) raise(l *Lane) {
 	default:
 		l.Severity = level
 		l.marks |= markEscalated | markChanged
-		s.notify(l, Item{Kind: notification.Escalate, Previous: previous})
+		// A pager that shows it as acknowledged wakes nobody for an update.
+		if item := (Item{Kind: notification.Escalate, Previous: previous}); l.shown.at.IsZero() {
+			s.notify(l, item)
+		} else {
+			s.pageAnew(l, item)
+		}
 		s.log(TimelineEntry{cause: causeEscalated, Destination: l.Destination, Severity: level})
 	}
 	l.Hold.forget()
+}
+
+// holdUntil holds a lane for an adjustment, or for its cooldown if that is longer.
+func (s *step) holdUntil(l *Lane, level routing.Severity, until time.Time) {
+	since := cmp.Or(l.Hold.since, s.now)
+	if l.Cooldown.holdsBack(level, s.now) && s.Storm == nil {
+		until = latest(until, earliest(l.Cooldown.Until, since.Add(l.Policy.MaxHold)))
+	}
+	if s.Storm == nil && l.Hold.Until.IsZero() {
+		s.out.Held = append(s.out.Held, l.Destination)
+	}
+	if s.Storm == nil && (!l.Hold.Running() || !until.Equal(l.Hold.Until)) {
+		s.log(TimelineEntry{cause: causeWaiting, Destination: l.Destination, Severity: level, Until: until})
+	}
+	l.Hold = Hold{Until: until, since: since}
 }
 
 // hold starts or continues a wait for the end of the cooldown, or for max_hold if
@@ -146,6 +178,9 @@ func (s *step) notify(l *Lane, item Item) {
 	if l.Folded() {
 		l.Fold.leave(l.Fold.Storm, 0, s.now)
 		item.Kind, l.OpenedAt, l.reminder.triggers = notification.Open, s.now, 0
+	}
+	if item.Kind != notification.Remind || !s.Acknowledged.Active() && !s.env.Destinations[l.Destination].Keyed {
+		l.shown = shown{}
 	}
 	item.newsSince = l.Cooldown.Since
 	l.startCooldown(s.now)

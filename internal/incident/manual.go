@@ -2,22 +2,138 @@ package incident
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/alertgate/alertgate/internal/notification"
+	"github.com/alertgate/alertgate/internal/wire"
 	"github.com/alertgate/alertgate/routing"
 )
 
-// CloseNow closes an incident by hand. Its cooldowns run on, so an alert that
-// still fires comes back with its next repeat, after max_hold at the latest.
-// Closings that were given up are sent again.
-type CloseNow struct{}
+const (
+	// maxRememberedActions is how many ids an incident keeps, to recognise a repeat.
+	maxRememberedActions = 32
+	maxNameBytes         = 200
+)
+
+// Verb is what a person asks for.
+type Verb string
+
+// The verbs.
+const (
+	Acknowledge   Verb = "acknowledge"
+	Snooze        Verb = "snooze"
+	Unacknowledge Verb = "unacknowledge"
+	Close         Verb = "close"
+	Resend        Verb = "resend"
+)
+
+// Action is something that a person does to an incident. Outcome.Result answers it.
+type Action struct {
+	Verb Verb
+	For  time.Duration // of a Snooze
+	By   string
+	Via  notification.Channel
+	// ID, unless empty, makes a repeat of the action do nothing.
+	ID string
+	// At is when the person acted, if that is known. An action from before the
+	// latest one does nothing.
+	At time.Time
+	// From is the destination that it was done at, if any. It is not told of it.
+	From string
+	// OpenedAt, unless zero, is the Notification.OpenedAt of the message at From
+	// that was acted on. If that lane has closed since, the action does nothing.
+	OpenedAt time.Time
+}
+
+// Result is what became of an Action.
+type Result uint8
+
+const (
+	// Applied means that the incident is now as the action asked.
+	Applied Result = iota + 1
+	// Repeated means that an action with its ID has been applied before.
+	Repeated
+	// Outdated means that it was about an earlier opening, or that a later action came first.
+	Outdated
+	// NothingToDo means that nothing is open or held for it to apply to.
+	NothingToDo
+)
+
+// actions is what an incident remembers of them.
+type actions struct {
+	ids    []uint64
+	lastAt time.Time
+}
 
 // Needs implements Event.
-func (CloseNow) Needs() Needs { return Needs{All: true} }
+func (a Action) Needs() Needs { return Needs{All: a.Verb == Close} }
 
-func (CloseNow) apply(s *step) {
+func (a Action) hash() uint64 { return xxhash.Sum64String(string(a.Verb) + a.ID) }
+
+// Accepts reports whether an action is neither Repeated nor Outdated.
+func (inc *Incident) Accepts(a Action) bool { return inc.refusal(a) == 0 }
+
+func (inc *Incident) refusal(a Action) Result {
+	from := inc.Lane(a.From)
+	switch {
+	case a.ID != "" && slices.Contains(inc.actions.ids, a.hash()):
+		return Repeated
+	case !a.At.IsZero() && wire.Rounded(a.At).Before(inc.actions.lastAt),
+		!a.OpenedAt.IsZero() && (from == nil || !from.Open() || a.OpenedAt.Before(from.OpenedAt)):
+		return Outdated
+	}
+	return 0
+}
+
+func (a Action) apply(s *step) {
+	if s.out.Result = s.refusal(a); s.out.Result != 0 {
+		return
+	}
+	at := earliest(wire.Rounded(a.At), s.now)
+	a.By, s.out.Result = cut(a.By, maxNameBytes), NothingToDo
+	if s.FirstSeen.IsZero() || !s.perform(a, at) {
+		return
+	}
+	if s.out.Result = Applied; a.Verb != Resend {
+		s.actions.lastAt = latest(s.actions.lastAt, at)
+	}
+	if a.ID != "" {
+		s.actions.ids = append(s.actions.ids[max(0, len(s.actions.ids)-maxRememberedActions+1):], a.hash())
+	}
+}
+
+// perform reports whether the action had anything to apply to.
+func (s *step) perform(a Action, at time.Time) bool {
+	switch a.Verb {
+	case Acknowledge, Snooze:
+		return s.acknowledge(a, at)
+	case Unacknowledge:
+		s.takeBack(a)
+	case Close:
+		if s.Active() {
+			s.log(TimelineEntry{cause: causeClosedByHand, Detail: a.who()})
+		}
+		s.closeByHand()
+	case Resend:
+		held := slices.ContainsFunc(s.Lanes, func(l Lane) bool { return l.Hold.Running() })
+		open := s.State() == StateOpen
+		s.resend()
+		return held || open || len(s.out.Queued) > 0
+	}
+	return true
+}
+
+func (a Action) who() string {
+	return fmt.Sprintf("%s, through %s", cmp.Or(a.By, "someone"), cmp.Or(a.Via, notification.ViaAPI))
+}
+
+// closeByHand leaves the cooldowns running, so an alert that still fires comes back
+// with its next repeat, after max_hold at the latest. Closings that were given up are sent again.
+func (s *step) closeByHand() {
 	for m := range s.loaded {
 		for i := range m.alerts {
 			if alert := &m.alerts[i]; alert.firing() {
@@ -38,15 +154,9 @@ func (CloseNow) apply(s *step) {
 	}
 }
 
-// Resend reasserts the open lanes and releases the held ones, whatever their
-// cooldown, and sends again the closings that were given up. It announces
-// nothing that has cleared.
-type Resend struct{}
-
-// Needs implements Event.
-func (Resend) Needs() Needs { return Needs{} }
-
-func (Resend) apply(s *step) {
+// resend reasserts the open lanes and releases the held ones, whatever their cooldown,
+// and sends again the closings that were given up. It announces nothing that has cleared.
+func (s *step) resend() {
 	for i := range s.Lanes {
 		l := &s.Lanes[i]
 		s.retryClosings(l)

@@ -118,7 +118,9 @@ func (o *Outbox) hasPage() bool {
 }
 
 func (o *Outbox) hasKey(key keyForm) bool {
-	return slices.ContainsFunc(o.Items, func(it Item) bool { return it.key == key && it.Kind != notification.Notice })
+	return slices.ContainsFunc(o.Items, func(it Item) bool {
+		return it.key == key && it.Kind != notification.Notice && it.Kind != notification.Acknowledge
+	})
 }
 
 // enqueue queues an item about the lane as it stands.
@@ -152,7 +154,7 @@ func (s *step) push(l *Lane, item Item) Item {
 	}
 
 	waiting := l.Outbox.waiting()
-	if item.Kind != notification.Refresh && !item.separate() {
+	if item.Kind != notification.Refresh && item.Kind != notification.Acknowledge && !item.separate() {
 		waiting = l.withoutReplaced(waiting, &item)
 	}
 	switch {

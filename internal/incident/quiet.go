@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/internal/notification"
+	"github.com/alertgate/alertgate/routing"
 )
 
 // flap is what a lane has learnt from a problem that comes and goes.
@@ -143,6 +144,10 @@ type size struct {
 	pagedAt time.Time
 }
 
+func spreads(rule routing.Spread, from, to int) bool {
+	return rule.Factor > 0 && to >= rule.MinMembers && float64(to) >= rule.Factor*float64(from)
+}
+
 // watchSpread pages again when a lane has grown to a multiple of its size.
 func (s *step) watchSpread(l *Lane) {
 	rule, members := l.Policy.Spread, l.wanted.activeMembers
@@ -155,8 +160,9 @@ func (s *step) watchSpread(l *Lane) {
 	case !s.due(l.size.pagedAt.Add(rule.Settle)) || l.Outbox.hasPage() || l.size.members == 0:
 		l.size.members = max(l.size.members, members)
 	case s.env.OnJournal: // the store notices it after the handover
-	case members >= rule.MinMembers && float64(members) >= rule.Factor*float64(l.size.members):
+	case spreads(rule, l.size.members, members):
 		l.marks |= markEscalated | markChanged
+		s.endAcknowledgement(TimelineEntry{cause: causeAcknowledgementOutgrown})
 		s.log(TimelineEntry{cause: causeSpread, Destination: l.Destination, Detail: fmt.Sprintf("%d to %d", l.size.members, members)})
 		s.pageAnew(l, Item{Kind: notification.Escalate, Previous: l.Severity, SpreadFrom: l.size.members})
 		l.size = size{members, s.now}

@@ -52,7 +52,7 @@ func Decode(fp fingerprint.Fingerprint, header []byte) (*Incident, error) {
 	}
 	for i := range inc.Lanes {
 		for _, item := range inc.Lanes[i].Outbox.Items {
-			if item.Kind > notification.Notice || item.Severity > routing.Critical {
+			if item.Kind > notification.Acknowledge || item.Severity > routing.Critical {
 				return nil, fmt.Errorf("%w: it holds a notification of kind %d and severity %d", wire.ErrNewer, item.Kind, item.Severity)
 			}
 		}
@@ -219,7 +219,11 @@ func (t *Trouble) wire(c *wire.Codec) {
 }
 
 func (it *Item) wire(c *wire.Codec) {
-	wire.Int(c, &it.Kind)
+	if it.Kind == notification.Acknowledge { // see Item.extend
+		wire.Int(c, new(notification.Refresh))
+	} else {
+		wire.Int(c, &it.Kind)
+	}
 	wire.Int(c, &it.Severity)
 	wire.Int(c, &it.Previous)
 	wire.Int(c, &it.Ending)

@@ -1,6 +1,7 @@
 package incident
 
 import (
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/internal/wire"
 	"github.com/alertgate/alertgate/routing"
 )
@@ -20,6 +21,9 @@ func (inc *Incident) extend(x *wire.Extension) {
 	wire.Optional(x, 8, &inc.Storm, (*Storm).extend)
 	wire.Optional(x, 9, &inc.openings, (*openings).extend)
 	wire.List(x, 10, &inc.clearedFrom, func(source *BeatSource, x *wire.Extension) { wire.Text(x, 1, source) })
+	wire.Nested(x, 11, &inc.Acknowledged, (*Acknowledged).extend)
+	wire.List(x, 12, &inc.actions.ids, func(id *uint64, x *wire.Extension) { wire.Number(x, 1, id) })
+	x.Time(13, &inc.actions.lastAt)
 	x.Rest(&inc.unknown)
 }
 
@@ -37,6 +41,8 @@ func (l *Lane) extend(x *wire.Extension) {
 	x.Time(11, &l.size.pagedAt)
 	wire.Text(x, 12, &l.Recovery.WaitsFor)
 	wire.Nested(x, 13, &l.Fold, (*Fold).extend)
+	x.Time(14, &l.shown.at)
+	x.Bool(15, &l.shown.takenBack)
 	x.Rest(&l.unknown)
 }
 
@@ -45,6 +51,11 @@ func (it *Item) extend(x *wire.Extension) {
 	if x.Bool(2, &it.mayFold); it.mayFold {
 		x.Time(3, &it.foldBy)
 		x.Duration(4, &it.HeldFor)
+	}
+	// The first release would send an unknown kind as a trigger. It skips a Refresh.
+	acknowledges := it.Kind == notification.Acknowledge
+	if x.Bool(5, &acknowledges); acknowledges {
+		it.Kind = notification.Acknowledge
 	}
 	x.Rest(&it.unknown)
 }
@@ -61,6 +72,8 @@ func extendPolicy(p *routing.Policy, x *wire.Extension) {
 	x.Duration(7, &p.Storm.Window)
 	x.Duration(8, &p.Storm.Gather)
 	wire.Text(x, 9, &p.Storm.By)
+	x.Duration(10, &p.Wait)
+	x.Duration(11, &p.AckTimeout)
 }
 
 func (f *Fold) extend(x *wire.Extension) {
@@ -139,3 +152,15 @@ func (alert *memberAlert) extend(x *wire.Extension) { x.Rest(&alert.unknown) }
 func (l *Loss) extend(x *wire.Extension) { x.Rest(&l.unknown) }
 
 func (e *TimelineEntry) extend(x *wire.Extension) { x.Rest(&e.unknown) }
+
+func (a *Acknowledged) extend(x *wire.Extension) {
+	wire.Text(x, 1, &a.By)
+	wire.Text(x, 2, &a.Via)
+	x.Time(3, &a.At)
+	x.Time(4, &a.Until)
+	x.Bool(5, &a.Snoozed)
+	wire.Number(x, 6, &a.severity)
+	wire.Text(x, 7, &a.from)
+	wire.Number(x, 8, &a.members)
+	x.Rest(&a.unknown)
+}

@@ -182,11 +182,16 @@ func extendedSample() *Incident {
 	inc.detached, inc.clearedFrom = true, []BeatSource{"one", "other"}
 	quiet := func(p *routing.Policy) {
 		p.MaxResolveAfter, p.NewsAfter = 6*time.Hour, 7*time.Hour
+		p.Wait, p.AckTimeout = 11*time.Hour, 12*time.Hour
 		p.Spread = routing.Spread{Factor: 2.5, MinMembers: 27, Settle: 8 * time.Hour}
 		p.Storm = routing.Storm{After: 28, Window: 9 * time.Hour, Gather: 10 * time.Hour, By: "cluster"}
 	}
 	l := &inc.Lanes[0]
 	inc.routes[0].targets[0].Via, inc.Lanes[3].Fold.heard = routing.Via{Receiver: "team", GroupBy: "job"}, true
+	inc.Acknowledged = Acknowledged{severity: routing.Warning, members: 42, from: "chat", Acknowledgement: notification.Acknowledgement{
+		By: "someone", Via: notification.ViaSlack, At: at(83), Until: at(84), Snoozed: true,
+	}}
+	inc.actions, l.shown = actions{[]uint64{40, 41}, at(85)}, shown{at(86), true}
 	quiet(&l.Policy)
 	quiet(&inc.routes[0].targets[0].Policy)
 	l.flap, l.news, l.size, l.Recovery.WaitsFor = flap{at(71), time.Minute}, news{29, 30, at(72), 31}, size{32, at(73)}, "one"
@@ -207,7 +212,7 @@ func extendedSample() *Incident {
 	for i, unknown := range []*wire.Unknown{
 		&inc.unknown, &inc.Lanes[2].unknown, &inc.Lanes[0].Outbox.Items[1].unknown, &inc.parked[0].unknown, &inc.routes[0].unknown,
 		&inc.routes[0].targets[0].unknown, &inc.overflow[0].unknown, &inc.Losses[0].unknown, &inc.timeline.latest.unknown, &inc.timeline.earlier[0].unknown,
-		&inc.Storm.unknown, &l.Fold.unknown, &inc.members[0].unknown, &inc.members[0].alerts[1].unknown,
+		&inc.Storm.unknown, &inc.Acknowledged.unknown, &l.Fold.unknown, &inc.members[0].unknown, &inc.members[0].alerts[1].unknown,
 	} {
 		*unknown = wire.Unknown([]byte{0xa0, 0x06, byte(i)}) // the number i, under tag 100
 	}

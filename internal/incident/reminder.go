@@ -23,14 +23,14 @@ func (s *step) reminderDue(l *Lane) bool {
 	// Without news, a reminder waits for proof that the alert still fires. At
 	// 90%, a repeat_interval equal to remind_every is never just too early.
 	every := l.Policy.RemindEvery
-	return l.remindable() && !l.assumed && l.marks.has(markHeard) && every > 0 &&
+	return l.remindable() && !l.assumed && !s.Acknowledged.Active() && l.marks.has(markHeard) && every > 0 &&
 		s.due(latest(l.Cooldown.Since.Add(every-every/10), s.quietUntil(l)))
 }
 
 // reminderAt is when a reminder goes out with no further webhook, or zero.
 func (s *step) reminderAt(l *Lane) time.Time {
 	switch {
-	case !l.remindable():
+	case !l.remindable(), s.Acknowledged.Snoozed && l.sent.announced:
 		return time.Time{}
 	case l.reminder.news && (!l.wanted.byReceiver || l.marks.has(markHeard) || !l.news.since.IsZero()):
 		return earliest(l.reminder.reassertAt, s.newsAt(l))

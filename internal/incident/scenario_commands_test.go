@@ -54,8 +54,13 @@ var scenarioCommands = map[string]func(s *scenario, args []string){
 	"release": func(s *scenario, args []string) { s.step(incident.Released{Job: s.taken[args[0]].job}) },
 	"finish":  func(s *scenario, args []string) { s.attempt(s.taken[args[0]].job, s.taken[args[0]].notification) },
 
-	"close":  func(s *scenario, _ []string) { s.step(incident.CloseNow{}) },
-	"resend": func(s *scenario, _ []string) { s.step(incident.Resend{}) },
+	"close": func(s *scenario, _ []string) { s.step(incident.Action{Verb: incident.Close}) },
+	"ack":   func(s *scenario, _ []string) { s.step(incident.Action{Verb: incident.Acknowledge}) },
+	"unack": func(s *scenario, _ []string) { s.step(incident.Action{Verb: incident.Unacknowledge}) },
+	"snooze": func(s *scenario, args []string) {
+		s.step(incident.Action{Verb: incident.Snooze, For: s.duration(args[0])})
+	},
+	"resend": func(s *scenario, _ []string) { s.step(incident.Action{Verb: incident.Resend}) },
 
 	"losses":   func(s *scenario, _ []string) { s.printf("%d on record", len(s.head().Losses)) },
 	"show":     (*scenario).show,

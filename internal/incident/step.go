@@ -9,7 +9,7 @@ import (
 )
 
 // Event is something that happens to an incident. Applying one twice notifies
-// no more than applying it once, except for Resend.
+// no more than applying it once, except for an Action with no ID.
 type Event interface {
 	// Needs names the members that must be loaded before the step.
 	Needs() Needs
@@ -55,6 +55,8 @@ type Outcome struct {
 	Answer    Answer
 	InStorm   bool
 
+	// Result answers an Action.
+	Result Result
 	// Job answers a Claim or a Renew. It is nil unless the lease is the caller's.
 	Job *Job
 	// Frozen answers a Freeze.
@@ -75,7 +77,7 @@ type Queued struct {
 // Step applies an event and then every timer that is due. It changes inc, and
 // depends on nothing but its arguments.
 func Step(inc *Incident, event Event, env *Env, now time.Time) Outcome {
-	s := step{Incident: inc, env: inc.under(env), now: wire.Rounded(now), ending: notification.Resolved}
+	s := step{Incident: inc, env: inc.under(env), now: wire.Rounded(now), ending: notification.Resolved, hadAcknowledgement: inc.Acknowledged.Active()}
 	s.followRenames()
 	event.apply(&s)
 	s.decideLanes()
@@ -100,8 +102,9 @@ type step struct {
 	now time.Time
 	out Outcome
 
-	ending  notification.Ending // why members are leaving in this step
-	payload payloadFacts
+	hadAcknowledgement bool                // before this step
+	ending             notification.Ending // why members are leaving in this step
+	payload            payloadFacts
 }
 
 // due reports whether a timer is set and has run out.
@@ -114,7 +117,7 @@ func (s *step) nextPeriod(start time.Time, period time.Duration) time.Time {
 
 // schedule works out the next timer, and whether the incident may be forgotten.
 func (s *step) schedule() {
-	s.WakeAt = time.Time{}
+	s.WakeAt = s.Acknowledged.Until
 	for i := range s.Lanes {
 		lane := &s.Lanes[i]
 		lane.marks = 0
@@ -158,7 +161,7 @@ func (s *step) forgetAt() time.Time {
 		}
 		at = earliest(at, cooled)
 	}
-	return latest(at, s.env.Hygiene.Audit.EndOf(s.Reentries))
+	return latest(latest(at, s.Acknowledged.Until), s.env.Hygiene.Audit.EndOf(s.Reentries))
 }
 
 // Tick lets the timers that are due fire.

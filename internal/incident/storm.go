@@ -166,7 +166,11 @@ func (s *step) admit(e Report, m *member) *member {
 	switch over := st == nil || !st.gathering && s.betweenEpisodes(); {
 	case over && o.crowded:
 		st = s.beginStorm(e)
-	case over, st.releasing, s.due(st.takesUntil()), s.Firing() >= s.env.MaxMembers:
+	case over:
+		return nil
+	case s.Acknowledged.Active() && s.due(s.Acknowledged.At.Add(st.policy.Storm.Window)):
+		return nil
+	case st.releasing, s.due(st.takesUntil()), s.Firing() >= s.env.MaxMembers:
 		return nil
 	case !st.gathering && !s.isOpen(st.destination):
 		return nil // its only incident is on its way out
@@ -189,6 +193,7 @@ func (s *step) admit(e Report, m *member) *member {
 func (s *step) beginStorm(e Report) *Storm {
 	o := e.opening
 	s.Storm = &Storm{destination: e.destination, severity: o.severity, policy: o.policy, began: s.now, gathering: true}
+	s.Acknowledged = Acknowledged{} // a snooze was of other incidents
 	s.FirstSeen, s.Since, s.peak = cmp.Or(s.FirstSeen, s.now), s.now, o.severity
 	if s.description == "" {
 		fields := []fingerprint.Value{{Name: "rule", Value: StormRule}}
@@ -223,7 +228,7 @@ func (st *Storm) lanePolicy() routing.Policy {
 	p := st.policy
 	return routing.Policy{
 		Cooldown: p.Cooldown, RemindEvery: p.RemindEvery, NewsAfter: p.Storm.Window,
-		StaleAfter: 3 * reportInterval(p), Escalation: routing.Update,
+		StaleAfter: 3 * reportInterval(p), Escalation: routing.Update, AckTimeout: p.AckTimeout,
 	}
 }
 

@@ -31,9 +31,11 @@ const (
 	Close
 	// Notice is a remark that changes no incident, and that nothing closes.
 	Notice
+	// Acknowledge says that someone is on it. A destination that edits gets a Refresh in its place.
+	Acknowledge
 )
 
-var kindNames = [...]string{Open: "open", Escalate: "escalate", Remind: "remind", Refresh: "refresh", Close: "close", Notice: "notice"}
+var kindNames = [...]string{Open: "open", Escalate: "escalate", Remind: "remind", Refresh: "refresh", Close: "close", Notice: "notice", Acknowledge: "acknowledge"}
 
 func (k Kind) String() string { return nameOf(kindNames[:], k) }
 
@@ -96,6 +98,10 @@ type Notification struct {
 	// waited, and says how.
 	Over Ending
 
+	// OpenedAt tells this opening at the destination from earlier ones. A button carries it back.
+	OpenedAt time.Time
+	// Acknowledged is zero unless someone is on it.
+	Acknowledged Acknowledgement
 	// Via is how its first alert came, if the routes go by receiver.
 	Via routing.Via
 	// SpreadFrom is the number of members at the last page, if this pages because they have multiplied.
@@ -138,6 +144,26 @@ type Alert struct {
 	// Folded is set in a storm.
 	Folded Folded
 }
+
+// Acknowledgement says that someone is on an incident, or has snoozed it.
+type Acknowledgement struct {
+	By        string // as it came from outside; it may be empty
+	Via       Channel
+	At, Until time.Time
+	// Snoozed also stops news, and outlasts a closing.
+	Snoozed bool
+}
+
+// Channel is what a person acted through. It is stored.
+type Channel string
+
+// The channels.
+const (
+	ViaAPI       Channel = "api"
+	ViaWeb       Channel = "web"
+	ViaSlack     Channel = "slack"
+	ViaPagerDuty Channel = "pagerduty"
+)
 
 // Folded is an incident in a storm.
 type Folded struct {

@@ -7,16 +7,16 @@ import (
 )
 
 func (s *server) closeIncident(w http.ResponseWriter, r *http.Request) {
-	if _, ok := s.applyByHand(w, r, incident.CloseNow{}); ok {
+	if _, ok := s.applyByHand(w, r, incident.Action{Verb: incident.Close}); ok {
 		s.Logger.Info("Closed an incident by hand", "fingerprint", r.PathValue("fingerprint"), "from", r.RemoteAddr)
 		s.getIncident(w, r)
 	}
 }
 
 func (s *server) resendIncident(w http.ResponseWriter, r *http.Request) {
-	switch outcome, ok := s.applyByHand(w, r, incident.Resend{}); {
+	switch outcome, ok := s.applyByHand(w, r, incident.Action{Verb: incident.Resend}); {
 	case !ok:
-	case len(outcome.Queued) == 0:
+	case outcome.Result == incident.NothingToDo:
 		replyError(w, http.StatusConflict, "this incident is recovering or closed, and no closing of it is left to retry, so there is nothing to send")
 	default:
 		s.Logger.Info("Resent an incident by hand", "fingerprint", r.PathValue("fingerprint"), "from", r.RemoteAddr)

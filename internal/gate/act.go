@@ -1,0 +1,97 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/ledger"
+)
+
+// ErrStoreAway means that an action was not applied, since the journal takes none.
+var ErrStoreAway = errors.New("the store is unavailable, or has yet to catch up after an outage; try again")
+
+// Act applies what a person asked for. An Action on a storm goes to what is in it
+// first, so that after an error in between it can be repeated.
+func (g *Gate) Act(ctx context.Context, fp fingerprint.Fingerprint, event incident.Event) (incident.Outcome, error) {
+	l := g.opts.Stores.Ledger
+	if !g.opts.Stores.StoreUp() {
+		return incident.Outcome{}, ErrStoreAway
+	}
+	if action, ok := event.(incident.Action); ok && action.Verb != incident.Resend {
+		if err := g.actOnRelated(ctx, fp, action); err != nil {
+			return incident.Outcome{}, err
+		}
+	}
+	return l.ApplyOne(ctx, fp, event)
+}
+
+func (g *Gate) actOnRelated(ctx context.Context, fp fingerprint.Fingerprint, action incident.Action) error {
+	l := g.opts.Stores.Ledger
+	headers, err := l.Read(ctx, ledger.Lookup{Fingerprint: fp})
+	if err != nil || !headers[0].Accepts(action) {
+		return err
+	}
+	if action.Verb == incident.Close {
+		// First, or a missing source would open its incident again.
+		if err := g.opts.Heartbeats.Forget(ctx, fp); err != nil {
+			return err
+		}
+	}
+	if headers[0].Storm == nil {
+		return nil
+	}
+	storm, err := l.ReadWhole(ctx, fp)
+	if err != nil {
+		return err
+	}
+	related := storm.FoldedIncidents()
+	if action.Verb != incident.Close { // other storms close by themselves once they are empty
+		twins, err := g.stormsWithin(ctx, fp, related)
+		if err != nil {
+			return err
+		}
+		related = append(related, twins...)
+	}
+	action.OpenedAt = time.Time{} // that was of the storm's message
+	ops := make([]ledger.Op, len(related))
+	for i := range related {
+		ops[i] = ledger.Op{Fingerprint: related[i], Event: action}
+	}
+	_, err = l.Apply(ctx, ops...)
+	return err
+}
+
+// stormsWithin finds the storms at other destinations that hold none but these incidents.
+func (g *Gate) stormsWithin(ctx context.Context, own fingerprint.Fingerprint, folded []fingerprint.Fingerprint) (found []fingerprint.Fingerprint, err error) {
+	l, within := g.opts.Stores.Ledger, map[fingerprint.Fingerprint]bool{}
+	lookups := make([]ledger.Lookup, len(folded))
+	for i, fp := range folded {
+		lookups[i].Fingerprint, within[fp] = fp, true
+	}
+	incidents, err := l.Read(ctx, lookups...)
+	if err != nil {
+		return nil, err
+	}
+	seen := map[fingerprint.Fingerprint]bool{own: true, "": true}
+	for _, inc := range incidents {
+		for i := range inc.Lanes {
+			fp := inc.Lanes[i].Fold.Storm
+			if seen[fp] {
+				continue
+			}
+			seen[fp] = true
+			other, err := l.ReadWhole(ctx, fp)
+			if err != nil {
+				return nil, err
+			}
+			if !slices.ContainsFunc(other.FoldedIncidents(), func(fp fingerprint.Fingerprint) bool { return !within[fp] }) {
+				found = append(found, fp)
+			}
+		}
+	}
+	return found, nil
+}
