@@ -70,9 +70,11 @@ func (c *conversion) absolutePaths() map[*yaml.Node]string {
 		paths[item.Node] = c.absoluteGlob(item.Text(""))
 	}
 	c.findPaths(c.global.Get("http_config"), paths)
-	for _, r := range c.source.Receivers {
-		for _, integration := range r.Integrations {
-			c.findPaths(integration.Block().Get("http_config"), paths)
+	for _, r := range c.receivers {
+		for i, integration := range r.Integrations {
+			if !r.moved[i] || c.Shadow {
+				c.findPaths(integration.Block().Get("http_config"), paths)
+			}
 		}
 	}
 	return paths
