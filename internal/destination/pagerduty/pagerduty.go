@@ -90,7 +90,7 @@ type sender struct {
 // PagerDuty answers 400 to a bad key as well as to a bad event.
 var namesRoutingKey = regexp.MustCompile(`(?i)(routing|integration|service)[ _]key`)
 
-// Send resolves n.Key for a Close, and otherwise triggers it.
+// Send resolves n.Key for a Close, acknowledges it for an Acknowledge, and otherwise triggers it.
 func (s *sender) Send(ctx context.Context, n notification.Notification) (destination.Result, error) {
 	if n.Kind == notification.Refresh {
 		return destination.Result{Skipped: true}, nil
@@ -99,8 +99,13 @@ func (s *sender) Send(ctx context.Context, n notification.Notification) (destina
 	if err != nil {
 		return destination.Result{}, err
 	}
-	e := event{Action: "resolve"}
-	if n.Kind != notification.Close {
+	var e event
+	switch n.Kind {
+	case notification.Close:
+		e.Action = "resolve"
+	case notification.Acknowledge:
+		e.Action = "acknowledge"
+	default:
 		e = trigger(n, s.Renderer.Render(n))
 	}
 	e.RoutingKey, e.DedupKey = key, n.Key
