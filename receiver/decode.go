@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"strconv"
 	"strings"
 	"sync"
@@ -63,6 +64,25 @@ type Alert struct {
 	// GeneratorURL and SilenceURL are as sent, and need not be URLs. Only
 	// Grafana sends the second.
 	GeneratorURL, SilenceURL string
+	// DashboardURL and PanelURL are Grafana's, as sent.
+	DashboardURL, PanelURL string
+}
+
+// The annotations that stand for an Alert's DashboardURL and PanelURL.
+const (
+	DashboardAnnotation = "dashboard_url"
+	PanelAnnotation     = "panel_url"
+)
+
+// AnnotationsWithLinks returns the annotations, with DashboardURL and PanelURL among
+// them unless those names are taken. The result may be a.Annotations itself.
+func (a *Alert) AnnotationsWithLinks() model.LabelSet {
+	if a.DashboardURL == "" && a.PanelURL == "" {
+		return a.Annotations
+	}
+	links := model.LabelSet{DashboardAnnotation: model.LabelValue(a.DashboardURL), PanelAnnotation: model.LabelValue(a.PanelURL)}
+	maps.DeleteFunc(links, func(_ model.LabelName, url model.LabelValue) bool { return url == "" })
+	return links.Merge(a.Annotations)
 }
 
 // Invalid is an entry of the alerts array that was skipped.
@@ -214,6 +234,10 @@ func (d *decoder) alert() (alert Alert, status string, err error) {
 			alert.GeneratorURL, err = d.text()
 		case "silenceurl":
 			alert.SilenceURL, err = d.text()
+		case "dashboardurl":
+			alert.DashboardURL, err = d.text()
+		case "panelurl":
+			alert.PanelURL, err = d.text()
 		default:
 			err = d.json.Skip()
 		}

@@ -31,6 +31,7 @@ func explainCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 	cmd := cli.Command("explain", "Show what would become of a new alert, or whether two would share an incident. Sends nothing.")
 	file := cmd.Flag("config.file", "Configuration file. Without one, the defaults apply.").PlaceHolder("FILE").String()
 	annotations := cmd.Flag("annotation", "An annotation. Repeatable.").Short('a').PlaceHolder("NAME=VALUE").Strings()
+	receiver := cmd.Flag("receiver", "The Alertmanager receiver that the alert comes through, for routes with receivers.").PlaceHolder("NAME").String()
 	output := cmd.Flag("output", "Format: text or json.").Short('o').Default("text").Enum("text", "json")
 	words := cmd.Arg("labels", "Labels as NAME=VALUE. Put the word "+alertSeparator+" between those of two alerts.").Required().Strings()
 
@@ -43,7 +44,7 @@ func explainCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 		}
 		logger := slog.New(slog.NewTextHandler(stderr, nil))
 		empty := engine.New(engine.Options{Config: cfg, Store: memory.New(), Now: time.Now, Logger: logger})
-		answer, err := explainWords(ctx, explain.Explainer{Engine: empty, Logger: logger}, *words, *annotations)
+		answer, err := explainWords(ctx, explain.Explainer{Engine: empty, Logger: logger}, *receiver, *words, *annotations)
 		if err != nil {
 			return err
 		}
@@ -57,7 +58,7 @@ func explainCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 	}
 }
 
-func explainWords(ctx context.Context, explainer explain.Explainer, words, annotationWords []string) (fmt.Stringer, error) {
+func explainWords(ctx context.Context, explainer explain.Explainer, receiver string, words, annotationWords []string) (fmt.Stringer, error) {
 	annotations, err := parsePairs(annotationWords)
 	if err != nil {
 		return nil, fmt.Errorf("--annotation: %w", err)
@@ -75,7 +76,7 @@ func explainWords(ctx context.Context, explainer explain.Explainer, words, annot
 		if len(set) == 0 {
 			return nil, errors.New("labels: each alert needs at least one that has a value")
 		}
-		if explanations[i], err = explainer.Explain(ctx, set, annotations); err != nil {
+		if explanations[i], err = explainer.Explain(ctx, explain.Alert{Receiver: receiver, Labels: set, Annotations: annotations}); err != nil {
 			return nil, err
 		}
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 	"github.com/prometheus/alertmanager/pkg/labels"
 	"github.com/prometheus/client_golang/api"
-	v1 "github.com/prometheus/client_golang/api/prometheus/v1"
 	commoncfg "github.com/prometheus/common/config"
 	"github.com/prometheus/common/model"
 
@@ -130,11 +129,11 @@ func (f *prometheusFlags) parse(now time.Time) (p history.Prometheus, err error)
 		}
 		p.ExternalLabels[model.LabelName(name)] = model.LabelValue(value)
 	}
-	p.API, err = f.client()
+	p.Client, err = f.client()
 	return p, err
 }
 
-func (f *prometheusFlags) client() (v1.API, error) {
+func (f *prometheusFlags) client() (api.Client, error) {
 	if u, err := url.Parse(f.url); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, errors.New("--prometheus.url: want a URL such as http://localhost:9090")
 	}
@@ -153,7 +152,7 @@ func (f *prometheusFlags) client() (v1.API, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--prometheus.url: %w", err)
 	}
-	return v1.NewAPI(client), nil
+	return client, nil
 }
 
 func parseMoment(text string, now time.Time) (time.Time, error) {

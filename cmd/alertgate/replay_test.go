@@ -15,6 +15,8 @@ func TestReplayFromAQueryFrontend(t *testing.T) {
 		switch {
 		case r.Header.Get("Authorization") != "Bearer s3cret":
 			w.WriteHeader(http.StatusUnauthorized)
+		case r.URL.Path == "/prefix/api/v1/rules":
+			_, _ = w.Write([]byte(`{"status": "success", "data": {"groups": []}}`))
 		case r.URL.Path != "/prefix/api/v1/query_range" || r.FormValue("query") != `ALERTS{alertstate="firing",team=~"a|b"}`:
 			w.WriteHeader(http.StatusNotFound)
 		default:

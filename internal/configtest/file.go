@@ -52,6 +52,7 @@ func readCase(b *strictyaml.Block) (c testCase, problem string) {
 
 type timedAlert struct {
 	source                     strictyaml.Value
+	Receiver                   string
 	At, RepeatEvery            *offset
 	Fire, Resolve, Annotations model.LabelSet
 }
@@ -59,7 +60,7 @@ type timedAlert struct {
 func readAlert(b *strictyaml.Block) (a timedAlert, problem string) {
 	a = timedAlert{
 		source: b.Value, At: readOffset(b.Get("at")), Fire: readLabels(b.Get("fire")), Resolve: readLabels(b.Get("resolve")),
-		Annotations: readLabels(b.Get("annotations")), RepeatEvery: readOffset(b.Get("repeat_every")),
+		Annotations: readLabels(b.Get("annotations")), RepeatEvery: readOffset(b.Get("repeat_every")), Receiver: b.Get("receiver").Text(""),
 	}
 	switch {
 	case a.At == nil:

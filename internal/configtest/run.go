@@ -146,7 +146,7 @@ var epoch = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func (o offset) time() time.Time { return epoch.Add(time.Duration(o)) }
 
-// webhook holds all the alerts of one instant.
+// webhook holds all the alerts of one instant and receiver.
 type webhook struct {
 	at      offset
 	payload receiver.Payload
@@ -154,7 +154,12 @@ type webhook struct {
 
 // schedule returns what Alertmanager would send, in order.
 func (c *testCase) schedule() []webhook {
+	type slot struct {
+		at       offset
+		receiver string
+	}
 	var webhooks []webhook
+	index := map[slot]int{}
 	firing := map[model.Fingerprint]receiver.Alert{}
 	for _, a := range c.withRepeats() {
 		alert := receiver.Alert{Labels: a.Fire, Annotations: a.Annotations, StartsAt: a.At.time()}
@@ -170,10 +175,12 @@ func (c *testCase) schedule() []webhook {
 		if firing[id] = alert; alert.Resolved {
 			delete(firing, id)
 		}
-		if len(webhooks) == 0 || webhooks[len(webhooks)-1].at != *a.At {
-			webhooks = append(webhooks, webhook{at: *a.At})
+		key := slot{*a.At, a.Receiver}
+		if _, ok := index[key]; !ok {
+			index[key] = len(webhooks)
+			webhooks = append(webhooks, webhook{*a.At, receiver.Payload{Receiver: a.Receiver}})
 		}
-		payload := &webhooks[len(webhooks)-1].payload
+		payload := &webhooks[index[key]].payload
 		payload.Alerts = append(payload.Alerts, alert)
 	}
 	return webhooks
@@ -201,7 +208,7 @@ func (c *testCase) withRepeats() []timedAlert {
 			return nil
 		}
 		for i := range repeats {
-			alerts = append(alerts, timedAlert{At: new(*a.At + (i+1)**a.RepeatEvery), Fire: a.Fire})
+			alerts = append(alerts, timedAlert{At: new(*a.At + (i+1)**a.RepeatEvery), Fire: a.Fire, Receiver: a.Receiver})
 		}
 	}
 	slices.SortStableFunc(alerts, func(a, b timedAlert) int { return cmp.Compare(*a.At, *b.At) })

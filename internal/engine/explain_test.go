@@ -12,7 +12,7 @@ import (
 
 func (r *replica) trial(a receiver.Alert) explain.Trial {
 	r.t.Helper()
-	trial, err := explain.Try(r.t.Context(), r.Engine, a.Labels, a.Annotations)
+	trial, err := explain.Try(r.t.Context(), r.Engine, explain.Alert{Labels: a.Labels, Annotations: a.Annotations})
 	r.must(err)
 	return trial
 }

@@ -32,12 +32,12 @@ type Explainer struct {
 }
 
 // Explain says what would happen if the alert fired now.
-func (x Explainer) Explain(ctx context.Context, labels, annotations model.LabelSet) (*Explanation, error) {
-	trial, err := Try(ctx, x.Engine, labels, annotations)
+func (x Explainer) Explain(ctx context.Context, alert Alert) (*Explanation, error) {
+	trial, err := Try(ctx, x.Engine, alert)
 	if err != nil {
 		return nil, err
 	}
-	cfg := trial.Config
+	cfg, labels := trial.Config, alert.Labels
 	e := &Explanation{
 		Fingerprint: trial.Identity.Fingerprint, Fields: fieldsOf(trial.Identity.Fields), Hashed: trial.Identity.Hashed,
 		FingerprintReason: fingerprintReason(&trial),
@@ -58,12 +58,15 @@ func (x Explainer) Explain(ctx context.Context, labels, annotations model.LabelS
 	}
 	e.addDecision(&trial)
 	if e.Drop == nil {
-		events, routed := cfg.Hygiene.Classify(labels, annotations)
+		events, routed := cfg.Hygiene.Classify(labels, alert.Annotations)
 		for _, event := range events {
 			e.addEvent(event, trial.Verdicts)
 		}
 		if routed {
-			e.addRoutes(cfg.Router.Trace(labels, e.Severity))
+			e.addRoutes(cfg.Router.TraceVia(incident.ViaOf(alert.payload(), cfg.Router), labels, e.Severity))
+			if alert.Receiver == "" && cfg.Router.ByReceiver() {
+				e.Reasons = append(e.Reasons, "No receiver was given, so the routes that name receivers were passed over.")
+			}
 		}
 	}
 	for _, n := range trial.Notifications {
@@ -167,8 +170,8 @@ func (e *Explanation) addEvent(signed hygiene.Signed, verdicts []gate.Verdict) {
 func (e *Explanation) addRoutes(matches []routing.Match) {
 	for _, m := range matches {
 		e.Routes = append(e.Routes, Route{
-			Path: m.Path, Matchers: m.Matchers, MinSeverity: m.MinSeverity, Destinations: append([]string{}, m.Destinations...),
-			Policy: policyOf(m.Policy),
+			Path: m.Path, Matchers: m.Matchers, MinSeverity: m.MinSeverity, Receivers: m.Receivers,
+			Destinations: append([]string{}, m.Destinations...), Policy: policyOf(m.Policy),
 		})
 	}
 }

@@ -76,6 +76,7 @@ type Route struct {
 	Path         string           `json:"path"`
 	Matchers     string           `json:"matchers,omitzero"`
 	MinSeverity  routing.Severity `json:"min_severity,omitzero"`
+	Receivers    []string         `json:"receivers,omitempty"`
 	Destinations []string         `json:"destinations"`
 	Policy       Policy           `json:"policy"`
 }

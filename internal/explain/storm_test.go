@@ -30,7 +30,7 @@ route: {destinations: [log], max_resolve_after: 1h, news_after: 5m, spread: {}, 
 	x := Explainer{Engine: machine.Engine, Logger: slog.New(slog.DiscardHandler)}
 	// The second turn in us shows that a trial counts no opening.
 	for _, cluster := range []model.LabelValue{"us", "us", "eu"} {
-		e, err := x.Explain(t.Context(), model.LabelSet{"alertname": "B", "cluster": cluster}, nil)
+		e, err := x.Explain(t.Context(), Alert{Labels: model.LabelSet{"alertname": "B", "cluster": cluster}})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -61,6 +61,9 @@ func (s *sheet) route(r Route) {
 	if r.MinSeverity != 0 {
 		conditions += " min_severity: " + r.MinSeverity.String()
 	}
+	if len(r.Receivers) > 0 {
+		conditions += " receivers: [" + strings.Join(r.Receivers, ", ") + "]"
+	}
 	s.row("Route", "%s %s", r.Path, conditions)
 	s.row("", "destinations: [%s]", strings.Join(r.Destinations, ", "))
 	if p := r.Policy; len(r.Destinations) > 0 {

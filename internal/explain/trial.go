@@ -40,25 +40,36 @@ type Trial struct {
 	Folded []string
 }
 
+// Alert is one to try. Receiver is the name of the Alertmanager receiver that it
+// comes through, and may be empty.
+type Alert struct {
+	Receiver            string
+	Labels, Annotations model.LabelSet
+}
+
+func (a Alert) payload() *receiver.Payload {
+	return &receiver.Payload{Receiver: a.Receiver, Alerts: []receiver.Alert{{Labels: a.Labels, Annotations: a.Annotations}}}
+}
+
 // Try runs a firing alert through Ingest, on an engine whose writes stay in memory.
-func Try(ctx context.Context, live *engine.Engine, labels, annotations model.LabelSet) (Trial, error) {
+func Try(ctx context.Context, live *engine.Engine, alert Alert) (Trial, error) {
 	view := newOverlay(live.View.Store)
 	e := live.Trial(view)
 	r := e.Rules.Load()
-	unknown := Trial{Config: r.Config, Identity: r.Scheme.Explain(labels)}
+	unknown := Trial{Config: r.Config, Identity: r.Scheme.Explain(alert.Labels)}
 	// What the journal has yet to hand over is newer than the store.
 	if !live.Failover.StoreUp() || live.Failover.InJournal(unknown.Identity.Fingerprint) {
 		return unknown, nil
 	}
-	trial, err := try(ctx, e, unknown, receiver.Alert{Labels: labels, Annotations: annotations})
+	trial, err := try(ctx, e, unknown, alert.payload())
 	if view.failed || errors.Is(err, wire.ErrNewer) {
 		return unknown, ctx.Err()
 	}
 	return trial, err
 }
 
-func try(ctx context.Context, e *engine.Engine, trial Trial, alert receiver.Alert) (Trial, error) {
-	r := e.Rules.Load()
+func try(ctx context.Context, e *engine.Engine, trial Trial, payload *receiver.Payload) (Trial, error) {
+	r, alert := e.Rules.Load(), &payload.Alerts[0]
 	lookups := []ledger.Lookup{{Fingerprint: r.Scheme.Of(alert.Labels)}}
 	for _, scheme := range r.Draining {
 		lookups = append(lookups, ledger.Lookup{Fingerprint: scheme.Of(alert.Labels)})
@@ -72,7 +83,7 @@ func try(ctx context.Context, e *engine.Engine, trial Trial, alert receiver.Aler
 	}
 	var changes []*ledger.Change
 	e.Watch(func(change *ledger.Change) { changes = append(changes, change) })
-	if trial.Verdicts, err = e.Gate.Ingest(ctx, &receiver.Payload{Alerts: []receiver.Alert{alert}}); err != nil {
+	if trial.Verdicts, err = e.Gate.Ingest(ctx, payload); err != nil {
 		return trial, err
 	}
 

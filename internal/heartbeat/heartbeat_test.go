@@ -236,7 +236,7 @@ func TestPingsOnlyRealBeatsWhileDestinationsWork(t *testing.T) {
 			t.Errorf("%s: want %d pings", what, want)
 		}
 	}
-	x := must(explain.Explainer{Engine: e}.Explain(t.Context(), beat.Labels, nil))
+	x := must(explain.Explainer{Engine: e}.Explain(t.Context(), explain.Alert{Labels: beat.Labels}))
 	if !strings.Contains(x.String(), "a beat of") || len(x.Routes) > 0 || len(must(e.Heartbeats.Sources(t.Context()))) > 0 {
 		t.Errorf("explained as:\n%s", x)
 	}

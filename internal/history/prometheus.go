@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/prometheus/alertmanager/pkg/labels"
+	"github.com/prometheus/client_golang/api"
 	v1 "github.com/prometheus/client_golang/api/prometheus/v1"
 	"github.com/prometheus/common/model"
 	"go.yaml.in/yaml/v3"
@@ -26,7 +27,7 @@ const (
 
 // Prometheus describes a stretch of a server's ALERTS series.
 type Prometheus struct {
-	API        v1.API
+	Client     api.Client
 	Start, End time.Time
 	Step       time.Duration
 	// RepeatInterval is how often an alert that keeps firing is sent again.
@@ -40,7 +41,11 @@ type Prometheus struct {
 // ended or is due to be repeated.
 func (p Prometheus) Source(observer Observer) Source {
 	return sourceOf(observer, func(ctx context.Context, emit func(Entry) bool) error {
-		external, labelsErr := p.externalLabels(ctx)
+		observer.Progress(0)
+		server := v1.NewAPI(partialWarner{p.Client, observer})
+		external, labelsErr := p.externalLabels(ctx, server)
+		slow, rulesErr := slowRules(ctx, server)
+		expression := p.expressionWith(slow)
 		episodes := episodes{external: external, repeat: p.RepeatInterval}
 		// Query frontends move a range onto multiples of its step.
 		start := time.UnixMilli(p.Start.UnixMilli() - p.Start.UnixMilli()%p.Step.Milliseconds()).UTC()
@@ -48,7 +53,7 @@ func (p Prometheus) Source(observer Observer) Source {
 		for from := start; !from.After(p.End); from = from.Add(stepsPerQuery * p.Step) {
 			observer.Progress(float64(from.Sub(start)) / float64(p.End.Sub(start)+p.Step))
 			c := chunk{from, p.Step, min(stepsPerQuery, int(p.End.Sub(from)/p.Step)+1)}
-			series, err := p.query(ctx, c, observer)
+			series, err := query(ctx, server, expression, c, observer)
 			if err != nil {
 				return err
 			}
@@ -62,6 +67,9 @@ func (p Prometheus) Source(observer Observer) Source {
 		if labelsErr != nil && len(p.ExternalLabels) == 0 {
 			observer.Warn(fmt.Sprintf("no external labels were added (%v); give them with --prometheus.external-label", labelsErr))
 		}
+		if rulesErr != nil {
+			observer.Warn(fmt.Sprintf("the rules' intervals are not known (%v); a rule that runs less often than every 5m will seem to flap", rulesErr))
+		}
 		if !found {
 			observer.Warn(fmt.Sprintf("Prometheus has no %s from %s to %s", p.expression(), start.Format(time.RFC3339), p.End.UTC().Format(time.RFC3339)))
 		}
@@ -69,15 +77,15 @@ func (p Prometheus) Source(observer Observer) Source {
 	})
 }
 
-func (p Prometheus) expression() string {
+func (p Prometheus) expression(more ...*labels.Matcher) string {
 	firing := &labels.Matcher{Type: labels.MatchEqual, Name: alertStateLabel, Value: string(model.AlertFiring)}
-	return "ALERTS" + append(labels.Matchers{firing}, p.Selector...).String()
+	return "ALERTS" + slices.Concat(labels.Matchers{firing}, p.Selector, more).String()
 }
 
-func (p Prometheus) query(ctx context.Context, c chunk, observer Observer) (model.Matrix, error) {
+func query(ctx context.Context, server v1.API, expression string, c chunk, observer Observer) (model.Matrix, error) {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	value, warnings, _, err := p.API.QueryRange(ctx, p.expression(), v1.Range{Start: c.start, End: c.at(c.steps - 1), Step: c.step})
+	value, warnings, _, err := server.QueryRange(ctx, expression, v1.Range{Start: c.start, End: c.at(c.steps - 1), Step: c.step})
 	if err != nil {
 		return nil, fmt.Errorf("query Prometheus for ALERTS from %s: %w", c.start.Format(time.RFC3339), err)
 	}
@@ -92,7 +100,7 @@ func (p Prometheus) query(ctx context.Context, c chunk, observer Observer) (mode
 }
 
 // externalLabels returns the overrides even if the server does not tell its own.
-func (p Prometheus) externalLabels(ctx context.Context) (model.LabelSet, error) {
+func (p Prometheus) externalLabels(ctx context.Context, server v1.API) (model.LabelSet, error) {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	var config struct {
@@ -100,7 +108,7 @@ func (p Prometheus) externalLabels(ctx context.Context) (model.LabelSet, error) 
 			ExternalLabels model.LabelSet `yaml:"external_labels"`
 		}
 	}
-	answer, err := p.API.Config(ctx)
+	answer, err := server.Config(ctx)
 	if err == nil {
 		err = yaml.Unmarshal([]byte(answer.YAML), &config)
 	}

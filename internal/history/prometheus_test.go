@@ -2,6 +2,8 @@ package history_test
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -11,7 +13,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/prometheus/alertmanager/pkg/labels"
 	"github.com/prometheus/client_golang/api"
-	v1 "github.com/prometheus/client_golang/api/prometheus/v1"
 	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/internal/history"
@@ -34,9 +35,10 @@ func startPrometheus(t *testing.T, series map[string][][2]int) string {
 	if out, err := backfill.CombinedOutput(); err != nil {
 		t.Fatalf("backfill: %v\n%s", err, out)
 	}
+	write(t, dir, "rules.yml", `groups: [{name: slow, interval: 15m, rules: [{alert: Slow.ly, expr: "vector(0) > 1"}]}]`)
 	address := fmt.Sprint("127.0.0.1:", servers.FreePort(t))
 	servers.Start(t, exec.CommandContext(t.Context(), prometheus,
-		"--config.file", write(t, dir, "prometheus.yml", "global: {external_labels: {cluster: eu, replica: a}}"),
+		"--config.file", write(t, dir, "prometheus.yml", "{global: {external_labels: {cluster: eu, replica: a}}, rule_files: [rules.yml]}"),
 		"--storage.tsdb.path", data, "--web.listen-address", address,
 		"--query.lookback-delta", "14500ms", // a backfill has no markers for the end of a series
 	)).WaitReady(servers.HTTPReady("http://" + address + "/-/ready"))
@@ -49,12 +51,13 @@ func TestARealPrometheus(t *testing.T) {
 		`alertname="Long",alertstate="firing"`:              {{10, 200}},
 		`alertname="Never",alertstate="pending"`:            {{0, 50}},
 		`alertname="Flap",alertstate="firing",cluster="us"`: {{20, 24}, {48, 49}}, // on the edges of chunks
+		`alertname="Slow.ly",alertstate="firing"`:           {{300, 301}, {315, 316}, {330, 331}, {360, 361}},
 	})})
 	if err != nil {
 		t.Fatal(err)
 	}
 	// 14,401 steps, which no single query may ask for.
-	whole := history.Prometheus{API: v1.NewAPI(client), Start: epoch, End: epoch.Add(4 * time.Hour), Step: time.Second, RepeatInterval: 90 * time.Minute}
+	whole := history.Prometheus{Client: client, Start: epoch, End: epoch.Add(4 * time.Hour), Step: time.Second, RepeatInterval: 90 * time.Minute}
 	expect := func(p history.Prometheus, want ...string) {
 		t.Helper()
 		var stderr strings.Builder
@@ -87,6 +90,35 @@ func TestARealPrometheus(t *testing.T) {
 	part.ExternalLabels = model.LabelSet{"cluster": "asia", "replica": ""}
 	expect(part, `15 {alertname="Long", cluster="asia"} from 15`)
 
+	slow := part
+	slow.Start, slow.End, slow.Selector = epoch.Add(290*time.Minute), epoch.Add(400*time.Minute), nil
+	const slowly = `{alertname="Slow.ly", cluster="asia"}`
+	expect(slow, "300 "+slowly+" from 300", "346 "+slowly+" from 300 ends", "360 "+slowly+" from 360", "376 "+slowly+" from 360 ends")
+
 	part.Selector[0].Value = "Never"
 	expect(part, `warning: Prometheus has no ALERTS{alertstate="firing",alertname="Never"}`)
+}
+
+func TestAPartialAnswerAndUnknownIntervalsAreWarnedOf(t *testing.T) {
+	for _, partial := range []bool{false, true} {
+		mux := http.NewServeMux()
+		mux.HandleFunc("/api/v1/query_range", func(w http.ResponseWriter, _ *http.Request) {
+			fmt.Fprintf(w, `{"status":"success","isPartial":%t,"data":{"resultType":"matrix","result":[]}}`, partial)
+		})
+		server := httptest.NewServer(mux)
+		t.Cleanup(server.Close)
+		client, err := api.NewClient(api.Config{Address: server.URL})
+		if err != nil {
+			t.Fatal(err)
+		}
+		var stderr strings.Builder
+		p := history.Prometheus{Client: client, Start: epoch, End: epoch.Add(time.Hour), Step: time.Minute}
+		for _, err := range p.Source(history.NewConsole(&stderr))(t.Context()) {
+			t.Fatalf("got an entry, or %v", err)
+		}
+		said := stderr.String()
+		if strings.Contains(said, "isPartial") != partial || !strings.Contains(said, "intervals are not known") || strings.Contains(said, "Reading history") {
+			t.Errorf("with isPartial %t it said %q", partial, said)
+		}
+	}
 }

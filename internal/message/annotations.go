@@ -9,9 +9,16 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/internal/notification"
+	"github.com/alertgate/alertgate/receiver"
 )
 
-const runbookAnnotation = "runbook_url"
+// The annotations that become links. Of each list, the first with a URL counts.
+var (
+	runbookAnnotations   = []model.LabelName{"runbook_url"}
+	dashboardAnnotations = []model.LabelName{receiver.DashboardAnnotation, "dashboard", "dashboardURL", "dashboardUrl", "grafana_url", "grafana_dashboard_url"}
+	panelAnnotations     = []model.LabelName{receiver.PanelAnnotation, "panelURL", "panelUrl"}
+	linkAnnotations      = slices.Concat(runbookAnnotations, dashboardAnnotations, panelAnnotations)
+)
 
 // headline is the annotation that best says what is wrong, not yet cleaned or cut.
 func headline(a notification.Alert) string {
@@ -36,16 +43,17 @@ func details(a notification.Alert) string {
 	if len(oneLine(head)) <= maxLineBytes {
 		head = "" // the title has all of it
 	}
-	return joinNonEmpty("\n", Cut(head, maxHeadlineBytes), Cut(description, maxDescriptionBytes))
+	return joinNonEmpty("\n", CutText(head, maxDescriptionBytes), CutText(description, maxDescriptionBytes))
 }
 
-// annotationLines lists the first annotations by name, but not the runbook,
-// which is a link, nor Grafana's internal ones.
+// annotationLines lists the first annotations by name, but not those that
+// are links, nor Grafana's internal ones.
 func annotationLines(annotations model.LabelSet) string {
 	var lines []string
 	for _, name := range slices.Sorted(maps.Keys(annotations)) {
-		value := Line(string(annotations[name]), maxLineBytes)
-		if value == "" || name == runbookAnnotation || strings.HasPrefix(string(name), model.ReservedLabelPrefix) {
+		value := CutText(oneLine(Clean(string(annotations[name]))), maxAnnotationBytes)
+		isLink := slices.Contains(linkAnnotations, name) && webURL(string(annotations[name])) != ""
+		if value == "" || isLink || strings.HasPrefix(string(name), model.ReservedLabelPrefix) {
 			continue
 		}
 		if lines = append(lines, Line(string(name), maxWordBytes)+": "+value); len(lines) == maxListedAnnotations {

@@ -3,6 +3,7 @@ package message
 import (
 	"maps"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -24,12 +25,25 @@ type Link struct {
 
 func (s summary) links(pageURL string) []Link {
 	links := []Link{
-		{"Runbook", s.firstURL(func(a notification.Alert) string { return string(a.Annotations[runbookAnnotation]) })},
+		{"Runbook", s.annotatedURL(runbookAnnotations)},
+		{"Dashboard", s.annotatedURL(dashboardAnnotations)},
+		{"Panel", s.annotatedURL(panelAnnotations)},
 		{"Source", s.firstURL(func(a notification.Alert) string { return a.GeneratorURL })},
 		{"Silence", webURL(s.silenceURL())},
 		{"Incident", webURL(pageURL)},
 	}
 	return slices.DeleteFunc(links, func(l Link) bool { return l.URL == "" })
+}
+
+func (s summary) annotatedURL(names []model.LabelName) string {
+	return s.firstURL(func(a notification.Alert) string {
+		for _, name := range names {
+			if link := webURL(string(a.Annotations[name])); link != "" {
+				return link
+			}
+		}
+		return ""
+	})
 }
 
 func (s summary) firstURL(urlOf func(notification.Alert) string) string {
@@ -55,39 +69,71 @@ func (s summary) silenceURL() string {
 		return s.lead.SilenceURL
 	}
 	alertmanager := s.firstURL(func(a notification.Alert) string { return a.ExternalURL })
-	if alertmanager == "" || len(s.shared) == 0 {
+	if alertmanager == "" {
 		return ""
 	}
 	var matchers []string
-	for _, name := range slices.Sorted(maps.Keys(s.shared)) {
+	for _, name := range s.silenceLabels() {
 		matchers = append(matchers, equalsMatcher(string(name), string(s.shared[name])))
+	}
+	if len(matchers) == 0 {
+		return ""
 	}
 	// Alertmanager's page does not read "+" as a space.
 	filter := strings.ReplaceAll(url.QueryEscape("{"+strings.Join(matchers, ",")+"}"), "+", "%20")
 	return strings.TrimRight(alertmanager, "/") + "/#/silences/new?filter=" + filter
 }
 
+// silenceLabels leaves out names such as service.name, which empty the whole form before
+// Alertmanager 0.32. It returns none if the rest would silence too much: other incidents,
+// or the rule wherever it fires.
+func (s summary) silenceLabels() []model.LabelName {
+	unreadable := func(name model.LabelName) bool { return !model.LegacyValidation.IsValidLabelName(string(name)) }
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(s.shared)), unreadable)
+	if len(names) == len(s.shared) {
+		return names
+	}
+	for name, value := range s.groupLabels() {
+		if unreadable(name) && !slices.ContainsFunc(names, func(kept model.LabelName) bool { return s.shared[kept] == value }) {
+			return nil
+		}
+	}
+	if !slices.ContainsFunc(names, func(name model.LabelName) bool { return name != model.AlertNameLabel && name != "severity" }) {
+		return nil
+	}
+	return names
+}
+
 // equalsMatcher leaves only what needs quoting to the library, which allocates
 // 7 KB for each matcher that it writes.
 func equalsMatcher(name, value string) string {
-	if model.LegacyValidation.IsValidLabelName(name) && !strings.ContainsAny(value, "\\\"\n") {
+	if !strings.ContainsAny(value, "\\\"\n") {
 		return name + `="` + value + `"`
 	}
 	return (&labels.Matcher{Type: labels.MatchEqual, Name: name, Value: value}).String()
 }
 
-// A URL's query is kept as it came, so it may still hold these.
-var linkDelimiters = strings.NewReplacer(" ", "%20", "<", "%3C", ">", "%3E", "|", "%7C")
+var (
+	// urlParts are the scheme, the host without credentials, and the rest, as a browser splits them.
+	urlParts       = regexp.MustCompile(`^((?i:https?)://)(?:[^/\\?#\n]*@)?([^/\\?#\n]+)(.*)$`)
+	linkDelimiters = regexp.MustCompile(`[<>|\pZ]`)
+)
 
 // webURL returns raw as a Link's URL, without credentials, or "" if it cannot be one.
+// Only the host is parsed: net/url refuses or rewrites much that a browser opens.
 func webURL(raw string) string {
-	raw = strings.TrimSpace(raw)
-	u, err := url.Parse(raw)
-	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "" || Clean(raw) != raw {
+	if raw = strings.TrimSpace(raw); len(raw) > maxURLBytes || Clean(raw) != raw || strings.HasSuffix(raw, Ellipsis) { // cut when it was stored
 		return ""
 	}
-	u.User = nil
-	if link := linkDelimiters.Replace(u.String()); len(link) <= maxURLBytes {
+	parts := urlParts.FindStringSubmatch(raw)
+	if parts == nil {
+		return ""
+	}
+	site := strings.ToLower(parts[1]) + parts[2]
+	if u, err := url.Parse(site); err != nil || u.Hostname() == "" {
+		return ""
+	}
+	if link := linkDelimiters.ReplaceAllStringFunc(site+parts[3], url.PathEscape); len(link) <= maxURLBytes {
 		return link
 	}
 	return ""

@@ -25,7 +25,7 @@ type Markup struct {
 func unchanged(s string) string { return s }
 
 // PlainText is the Markup of a provider that has none.
-var PlainText = &Markup{Escape: unchanged, Cut: Cut, Prepare: unchanged, Mask: unchanged, Finish: unchanged}
+var PlainText = &Markup{Escape: unchanged, Cut: CutText, Prepare: unchanged, Mask: unchanged, Finish: unchanged}
 
 // Templates are the sources of a destination's templates. Any may be empty.
 type Templates struct {

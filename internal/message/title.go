@@ -23,7 +23,7 @@ func (s summary) title() string {
 	if where != "" {
 		what += " (" + Cut(where, maxLabelsBytes) + ")"
 	}
-	says := Line(headline(s.lead), maxLineBytes)
+	says := CutText(oneLine(Clean(headline(s.lead))), maxLineBytes)
 	if others := s.otherHeadlines(); others > 0 {
 		says = joinNonEmpty(" ", says, fmt.Sprintf("(+%d more)", others))
 	}
@@ -168,8 +168,11 @@ func (s summary) placeMissingFrom(title string) string {
 	fresh := len(s.news())
 	var host string
 	if !s.Overflow { // the untracked members may be anywhere
-		host = hostMissingFrom(title, s.shared)
-		if len(s.members) < 2 || fresh == 0 && (s.shared["instance"] != "" || s.shared["pod"] != "") {
+		samePlace := s.shared[placeLabel(s.lead.Labels)] != ""
+		if samePlace {
+			host = hostMissingFrom(title, s.lead.Labels)
+		}
+		if len(s.members) < 2 || fresh == 0 && samePlace {
 			return host
 		}
 	}
@@ -192,20 +195,11 @@ func (s summary) leadMissingFrom(title string) string {
 	maps.DeleteFunc(own, func(name model.LabelName, _ model.LabelValue) bool {
 		return name == "severity" || len(s.members) > 1 && s.shared[name] != ""
 	})
-	if len(s.members) < 2 || own["instance"] != "" || own["pod"] != "" {
-		return hostMissingFrom(title, own)
+	if len(s.members) < 2 || own[placeLabel(s.lead.Labels)] != "" {
+		return hostMissingFrom(title, s.lead.Labels)
 	}
 	maps.DeleteFunc(own, func(_ model.LabelName, value model.LabelValue) bool { return mentions(title, string(value)) })
 	return Cut(labelList(own, nil), maxNewsBytes)
-}
-
-// hostMissingFrom returns the instance or pod among labels, unless title names either.
-func hostMissingFrom(title string, labels model.LabelSet) string {
-	instance, pod := Line(string(labels["instance"]), maxWordBytes), Line(string(labels["pod"]), maxWordBytes)
-	if mentions(title, instance) || mentions(title, pod) {
-		return ""
-	}
-	return cmp.Or(instance, pod)
 }
 
 func andMore(name string, others int) string {

@@ -21,8 +21,8 @@ const (
 	maxWordBytes         = 80
 	maxLineBytes         = 200
 	maxLabelsBytes       = 300
-	maxDescriptionBytes  = 600
-	maxHeadlineBytes     = 1000
+	maxAnnotationBytes   = 500
+	maxDescriptionBytes  = 2500
 )
 
 // Times are absolute, so that a message does not change while nothing happens.

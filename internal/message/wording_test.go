@@ -14,7 +14,7 @@ func TestTitleTellsHowFarTheProblemReaches(t *testing.T) {
 		overflow bool
 		want     string
 	}{
-		"lone instance":       {members: []member{{"db-1:9100", "p", "Full"}}, want: " on db-1:9100: Full"},
+		"pod before instance": {members: []member{{"db-1:9100", "p", "Full"}}, want: " on p: Full"},
 		"shared pod":          {members: []member{{"a", "web-1", "Full"}, {"b", "web-1", "Full"}}, want: " on web-1: Full"},
 		"instance named":      {members: []member{{"db-1:9100", "", "Full on DB-1:9100."}}, want: ": Full on DB-1:9100."},
 		"pod named":           {members: []member{{"a", "web-1", "shop/web-1 is full"}}, want: ": shop/web-1 is full"},

@@ -14,7 +14,9 @@ func (s *server) explain(w http.ResponseWriter, r *http.Request) {
 		if len(alert.Labels) == 0 {
 			return nil, &refusal{http.StatusBadRequest, `an alert needs labels, as in {"labels": {"alertname": "DiskFull"}}`}
 		}
-		explanation, err := explainer.Explain(r.Context(), model.LabelSet(alert.Labels), model.LabelSet(alert.Annotations))
+		explanation, err := explainer.Explain(r.Context(), explain.Alert{
+			Receiver: string(alert.Receiver), Labels: model.LabelSet(alert.Labels), Annotations: model.LabelSet(alert.Annotations),
+		})
 		if err != nil {
 			return nil, &refusal{http.StatusServiceUnavailable, err.Error()}
 		}

@@ -71,3 +71,12 @@ func TestExplainingNeedsLabels(t *testing.T) {
 	s.expectReply(explainPath, `{"alertname": "DiskFull"}`, 400, "needs labels")
 	s.expectReply(explainPath, `{"labels": []}`, 400, "want a JSON object")
 }
+
+func TestExplainTakesAReceiver(t *testing.T) {
+	s := newSite(t, `
+route: {destinations: [other], routes: [{receivers: [db], destinations: [chat]}]}
+destinations: [{name: chat, webhook: {url: "http://127.0.0.1:1"}}, {name: other, webhook: {url: "http://127.0.0.1:1"}}]
+`)
+	s.expectReply(explainPath, `{"labels": {"alertname": "A"}, "receiver": "db"}`, 200, `"receivers":["db"]`, `"destination":"chat"`)
+	s.expectReply(explainPath, `{"labels": {"alertname": "A"}}`, 200, `"destination":"other"`, "No receiver was given")
+}

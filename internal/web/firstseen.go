@@ -17,6 +17,7 @@ import (
 // labelled is the body of a request about one alert or event.
 type labelled struct {
 	ID          scalar   `json:"id"`
+	Receiver    scalar   `json:"receiver"`
 	Labels      labelSet `json:"labels"`
 	Annotations labelSet `json:"annotations"`
 }

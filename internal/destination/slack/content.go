@@ -35,8 +35,8 @@ func compose(r *message.Renderer, n notification.Notification) content {
 		return content{title: m.Title, text: m.Text, plain: true}
 	}
 	return content{
-		title: icon(n) + " " + cut(m.Title, maxTitleBytes),
-		text:  cut(m.Text, maxTextBytes),
+		title: icon(n) + " " + cut(linkURLs(m.Title), maxTitleBytes),
+		text:  cut(linkURLs(m.Text), maxTextBytes),
 		links: linkLine(m.Links),
 	}
 }
@@ -146,7 +146,7 @@ const linkFromData = "<\x01"
 
 var (
 	mentionFromData = regexp.MustCompile(linkFromData + `([!@#])`)
-	unfinished      = regexp.MustCompile(`(<([^<>\s][^<>\n]*)?|&[a-z]{0,3})` + message.Ellipsis + `$`)
+	unbreakable     = regexp.MustCompile(linkOrMention + `|&(amp|lt|gt);|` + message.Unbreakable.String())
 )
 
 var mrkdwn = &message.Markup{
@@ -181,11 +181,5 @@ var mrkdwn = &message.Markup{
 	},
 }
 
-// cut shortens markup to at most limit bytes, never inside a character,
-// an entity, a link or a mention.
-func cut(markup string, limit int) string {
-	if len(markup) <= limit {
-		return markup
-	}
-	return unfinished.ReplaceAllLiteralString(message.Cut(markup, limit), message.Ellipsis)
-}
+// cut shortens markup as message.CutText does, and never inside an entity, a link or a mention.
+func cut(markup string, limit int) string { return message.CutAround(unbreakable, markup, limit) }

@@ -22,11 +22,12 @@ function parsePairs(text) {
 
 const fields = (list) => labels(Object.fromEntries((list ?? []).map(({ name, value }) => [name, value])));
 
-const route = ({ path, matchers, min_severity: least, destinations, policy }) => h('div', { class: 'card' },
+const route = ({ path, matchers, min_severity: least, receivers, destinations, policy }) => h('div', { class: 'card' },
   h('b', {}, path),
   facts([
     ['Matchers', matchers && h('code', {}, matchers)],
     ['From severity', least],
+    ['Receivers', receivers?.join(', ')],
     ['Destinations', destinations?.join(', ') || 'none: it is discarded'],
     ['Policy', labels(policy)],
   ]));
@@ -72,7 +73,8 @@ export function show(main) {
     event.preventDefault();
     const read = (name) => parsePairs(event.target.elements[name].value);
     try {
-      render(result, answer(await call('POST', 'explain', { body: { labels: read('labels'), annotations: read('annotations') } })));
+      const body = { labels: read('labels'), annotations: read('annotations'), receiver: event.target.elements.receiver.value.trim() };
+      render(result, answer(await call('POST', 'explain', { body })));
     } catch (error) {
       render(result, problem(error));
     }
@@ -84,6 +86,7 @@ export function show(main) {
       h('form', { onsubmit },
         area('labels', 'Labels', 7, 'alertname=DiskFull\nseverity=critical\nservice=checkout'),
         area('annotations', 'Annotations (optional)', 3, 'summary=The disk is 97% full'),
+        area('receiver', 'Alertmanager receiver (optional)', 1, 'team-db'),
         h('button', { class: 'primary' }, 'Explain')),
       result));
 }
