@@ -1,0 +1,186 @@
+package ammodel_test
+
+import (
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/prometheus/common/model"
+
+	"github.com/alertgate/alertgate/internal/amconfig"
+	"github.com/alertgate/alertgate/internal/ammodel"
+	"github.com/alertgate/alertgate/internal/testing/rig"
+	"github.com/alertgate/alertgate/receiver"
+)
+
+// Alerts come on whole ticks and flushes fall halfway between, which leaves the
+// real program half a tick to be late by.
+const (
+	tick  = 800 * time.Millisecond
+	ticks = 11
+)
+
+const scaled = `
+time_intervals:
+  - {name: never, time_intervals: [{years: ['2001']}]}
+  - {name: always, time_intervals: [{weekdays: ['sunday:saturday']}]}
+inhibit_rules:
+  - {source_matchers: [severity=critical], target_matchers: ['severity=~"critical|warning"'], equal: [seed, team]}
+route:
+  receiver: chat
+  group_by: [seed, team]
+  group_wait: 400ms
+  group_interval: 800ms
+  repeat_interval: 2s
+  routes:
+    - {match: {team: a}, receiver: chat, active_time_intervals: [never], continue: true}
+    - {match: {host: '1'}, receiver: team.pager, mute_time_intervals: [always], continue: true}
+    - {match_re: {team: a|b}, receiver: team.pager, group_wait: 1200ms, group_interval: 1600ms, continue: true}
+    - {matchers: [team=b], group_by: ['...'], active_time_intervals: [always]}
+receivers:
+  - {name: chat, webhook_configs: [{url: 'URL/true'}, {url: 'URL/false', send_resolved: false}]}
+  - {name: team.pager, webhook_configs: [{url: 'URL/true'}]}
+`
+
+func parse(t *testing.T, text string) *amconfig.Config {
+	t.Helper()
+	cfg, err := amconfig.Parse([]byte(text), "am.yml", ".")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return cfg
+}
+
+// seeded returns the alerts that begin or end at each tick. The seed is a
+// label, so that several histories can be played at once.
+func seeded(start time.Time) (steps [ticks][]receiver.Alert) {
+	for seed := range uint64(4) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		for i := range 12 {
+			a := receiver.Alert{Resolved: true, Labels: model.LabelSet{
+				"seed": model.LabelValue(fmt.Sprint(seed)), "team": model.LabelValue("abc"[i%3 : i%3+1]),
+				"host": model.LabelValue(fmt.Sprint(i / 6)), "severity": []model.LabelValue{"warning", "critical"}[i/3%2],
+			}}
+			for n := range steps {
+				if random.IntN(5) > 0 {
+					continue
+				}
+				if now := start.Add(time.Duration(n) * tick); a.Resolved {
+					a.StartsAt, a.EndsAt = now, time.Time{}
+				} else {
+					a.EndsAt = now
+				}
+				a.Resolved = !a.Resolved
+				steps[n] = append(steps[n], a)
+			}
+		}
+	}
+	return steps
+}
+
+func describe(since time.Duration, sendResolved string, p *receiver.Payload) string {
+	var alerts []string
+	for _, a := range p.Alerts {
+		alerts = append(alerts, fmt.Sprint(a.Labels, a.Resolved))
+	}
+	slices.Sort(alerts)
+	return fmt.Sprintf("%02d %s %s %v %v", since/tick, p.Receiver, sendResolved, p.GroupLabels, alerts)
+}
+
+// playToProgram also returns how late the program was at worst.
+func playToProgram(t *testing.T) (sent []string, late time.Duration) {
+	t.Helper()
+	var (
+		mu    sync.Mutex
+		start time.Time
+	)
+	sink := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		payload, err := receiver.Decode(body)
+		mu.Lock()
+		defer mu.Unlock()
+		if since := time.Since(start); err == nil && since < ticks*tick {
+			sent, late = append(sent, describe(since, r.URL.Path[1:], &payload)), max(late, (since+tick/2)%tick)
+		}
+	}))
+	defer sink.Close()
+	program := rig.StartAlertmanager(t, strings.ReplaceAll(scaled, "URL", sink.URL))
+	defer program.Kill()
+	mu.Lock()
+	start = time.Now()
+	mu.Unlock()
+	clock := time.NewTicker(tick)
+	defer clock.Stop()
+	for _, step := range seeded(start) {
+		alerts := []rig.Alert{}
+		for _, a := range step {
+			labels := rig.Labels{}
+			for name, value := range a.Labels {
+				labels[string(name)] = string(value)
+			}
+			alerts = append(alerts, rig.Alert{Labels: labels, StartsAt: a.StartsAt, EndsAt: a.EndsAt})
+		}
+		program.Send(alerts...)
+		<-clock.C
+	}
+	mu.Lock()
+	defer mu.Unlock()
+	return slices.Sorted(slices.Values(sent)), late
+}
+
+func TestSendsWhatAlertmanagerSends(t *testing.T) {
+	t.Parallel()
+	var modelled []string
+	start := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+	m := ammodel.New(parse(t, scaled), func(n *ammodel.Notification) {
+		modelled = append(modelled, describe(n.At.Sub(start), fmt.Sprint(n.Integration.SendResolved), &n.Payload))
+	})
+	m.Advance(start)
+	for n, step := range seeded(start) {
+		for _, a := range step {
+			m.Receive(a)
+		}
+		m.Advance(start.Add(time.Duration(n+1) * tick))
+	}
+	if slices.Sort(modelled); len(modelled) < 100 {
+		t.Fatalf("only %d notifications to compare", len(modelled))
+	}
+
+	sent, late := playToProgram(t)
+	if !slices.Equal(sent, modelled) && late > tick/4 {
+		t.Logf("Alertmanager ran %s late; playing again", late)
+		sent, late = playToProgram(t)
+	}
+	if diff := cmp.Diff(sent, modelled); diff != "" {
+		t.Errorf("-Alertmanager, up to %s late, +model:\n%s", late, diff)
+	}
+	t.Logf("%d notifications, up to %s late", len(sent), late)
+}
+
+func TestAPageWaitsForOfficeHours(t *testing.T) {
+	t.Parallel()
+	var got []string
+	m := ammodel.New(parse(t, `
+time_intervals: [{name: office, time_intervals: [{times: [{start_time: '09:00', end_time: '17:00'}]}]}]
+route: {receiver: pager, routes: [{active_time_intervals: [office]}]}
+receivers: [{name: pager, pagerduty_configs: [{}]}]`), func(n *ammodel.Notification) {
+		got = append(got, fmt.Sprint(n.At.Format(time.TimeOnly), " ", n.First))
+	})
+	night := time.Date(2026, 1, 1, 3, 0, 0, 0, time.UTC)
+	m.Advance(night)
+	m.Receive(receiver.Alert{Labels: model.LabelSet{"alertname": "A"}})
+	m.Advance(night.Add(15 * time.Hour))
+	m.Receive(receiver.Alert{Labels: model.LabelSet{"alertname": "A"}, Resolved: true})
+	m.Advance(night.Add(48 * time.Hour))
+	if want := []string{"09:00:30 true", "13:05:30 false"}; !slices.Equal(got, want) || !m.Next().IsZero() {
+		t.Errorf("got %v, want %v and no resolve; next flush %v", got, want, m.Next())
+	}
+}
