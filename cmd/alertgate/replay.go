@@ -16,8 +16,10 @@ import (
 	commoncfg "github.com/prometheus/common/config"
 	"github.com/prometheus/common/model"
 
+	"github.com/alertgate/alertgate/internal/amconfig"
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/history"
+	"github.com/alertgate/alertgate/internal/importer"
 	"github.com/alertgate/alertgate/internal/replay"
 )
 
@@ -25,6 +27,7 @@ func replayCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 	cmd := cli.Command("replay", "Show what a configuration would have sent for past alerts. Sends nothing.")
 	file := cmd.Flag("config.file", "Configuration file. Without one, the defaults apply.").PlaceHolder("FILE").String()
 	against := cmd.Flag("against", "Configuration to compare with, such as the one in use: lists the pages that --config.file gains, loses and delays.").PlaceHolder("FILE").String()
+	alertmanagerFile := cmd.Flag("alertmanager.config", "Compare with what this Alertmanager sends by itself. It is imported on the fly, unless --config.file is given.").PlaceHolder("FILE").String()
 	output := cmd.Flag("output", "Format: text or json.").Default("text").Enum("text", "json")
 	newSource := historyFlags(cmd)
 
@@ -33,7 +36,15 @@ func replayCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 		if err != nil {
 			return err
 		}
-		report, err := replayWith(ctx, source, *file, *against)
+		var report *replay.Report
+		switch {
+		case *alertmanagerFile == "":
+			report, err = replayWith(ctx, source, *file, *against)
+		case *against == "":
+			report, err = replayMigration(ctx, source, *file, *alertmanagerFile, stderr)
+		default:
+			err = errors.New("give --against or --alertmanager.config, not both")
+		}
 		if err != nil {
 			return err
 		}
@@ -62,6 +73,50 @@ func replayWith(ctx context.Context, source history.Source, file, against string
 		return nil, err
 	}
 	return replay.RunAgainst(ctx, source, cfg, baseline)
+}
+
+func replayMigration(ctx context.Context, source history.Source, file, alertmanagerFile string, stderr io.Writer) (*replay.Report, error) {
+	migration, imported, err := planMigration(alertmanagerFile, stderr)
+	if err != nil {
+		return nil, err
+	}
+	var cfg *config.Config
+	if file == "" {
+		cfg, err = config.Parse(imported, importedName, ".")
+	} else {
+		cfg, err = config.Load(file)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return replay.RunMigration(ctx, source, cfg, migration)
+}
+
+// importedName is what messages call a config that is imported on the fly.
+const importedName = "the imported " + importer.GateFile
+
+// planMigration imports an alertmanager.yml in memory, and also returns alertgate's config.
+func planMigration(path string, stderr io.Writer) (m replay.Migration, imported []byte, err error) {
+	if m.Before, err = amconfig.Load(path); err != nil {
+		return m, nil, err
+	}
+	// Nothing is sent to this URL. It tells the added webhooks from those that the file had.
+	result, err := importer.ConvertFile(path, importer.Options{URL: "http://alertgate.invalid", Now: time.Now()})
+	if err != nil {
+		return m, nil, err
+	}
+	if m.After, err = amconfig.Parse(result.Alertmanager, "the imported "+importer.AlertmanagerFile, "."); err != nil {
+		return m, nil, err
+	}
+	for _, note := range result.Notes {
+		if note.Topic == importer.Stays {
+			fmt.Fprintf(stderr, "%s:%d: stays with Alertmanager: %s\n", path, note.Line, note.Text)
+		}
+	}
+	if m.ToGate = m.After.WebhooksTo(result.WebhookURL); len(m.ToGate) == 0 {
+		return m, nil, fmt.Errorf("%s has no PagerDuty or Slack integration that alertgate can take over; give the file as it was before any import", path)
+	}
+	return m, result.Gate, nil
 }
 
 // historyFlags declares where past alerts come from. The function that it

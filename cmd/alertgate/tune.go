@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,35 +14,56 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 	"github.com/prometheus/common/model"
 
+	"github.com/alertgate/alertgate/internal/amconfig"
+	"github.com/alertgate/alertgate/internal/replay"
 	"github.com/alertgate/alertgate/internal/tune"
 )
 
 func tuneCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 	cmd := cli.Command("tune", "Try timer settings for each rule on past alerts, and recommend those that page least. Sends nothing.")
 	configFile := cmd.Flag("config.file", "Configuration to start from. Without one, the defaults apply.").PlaceHolder("FILE").String()
+	alertmanagerFile := cmd.Flag("alertmanager.config", "Play the history through this Alertmanager first. It is imported on the fly, unless --config.file is given.").PlaceHolder("FILE").String()
 	options := tuneFlags(cmd)
 	output := cmd.Flag("output", "text: the report and the new route block. yaml: the whole new config, with the report on stderr.").Default("text").Enum("text", "yaml")
 	htmlFile := cmd.Flag("html", "Also write the report, with charts, as one HTML file.").PlaceHolder("FILE").String()
 	openHistory := historyFlags(cmd)
 
 	return cmd, func(ctx context.Context, stdout, stderr io.Writer) error {
-		opts, err := options()
+		if *alertmanagerFile != "" && *configFile == "" && *output == "yaml" {
+			return errors.New("--output=yaml would print Alertmanager's secrets; run import, and give its alertgate.yml as --config.file")
+		}
+		var (
+			err           error
+			groupInterval = amconfig.DefaultGroupInterval
+			migration     replay.Migration
+			data          []byte
+			name          = *configFile
+		)
+		if *alertmanagerFile != "" {
+			if migration, data, err = planMigration(*alertmanagerFile, stderr); err != nil {
+				return err
+			}
+			name, groupInterval = cmp.Or(name, importedName), migration.LongestGroupInterval()
+		}
+		opts, err := options(groupInterval)
 		if err != nil {
 			return err
 		}
-		var data []byte
 		if *configFile != "" {
 			if data, err = os.ReadFile(*configFile); err != nil {
 				return fmt.Errorf("read config: %w", err)
 			}
 		}
-		doc, err := tune.Parse(data, *configFile, filepath.Dir(*configFile))
+		doc, err := tune.Parse(data, name, filepath.Dir(*configFile))
 		if err != nil {
 			return err
 		}
 		source, err := openHistory(stderr)
 		if err != nil {
 			return err
+		}
+		if *alertmanagerFile != "" {
+			source = migration.Webhooks(source)
 		}
 		opts.Searching = func() { fmt.Fprintln(stderr, "Replaying the history under each setting...") }
 		report, err := tune.Run(ctx, doc, source, opts)
@@ -53,12 +75,13 @@ func tuneCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 }
 
 // tuneFlags declares the limits. The function that it returns is called after parsing.
-func tuneFlags(cmd *kingpin.CmdClause) func() (tune.Options, error) {
+func tuneFlags(cmd *kingpin.CmdClause) func(groupInterval time.Duration) (tune.Options, error) {
 	var (
 		opts                      tune.Options
 		delay, unnamed            time.Duration
 		hasDelay, hasUnpaged      bool
 		hasUnnamed, hasMaxResolve bool
+		hasGroupInterval          bool
 		durationOf                = func(d *time.Duration) kingpin.Value { return (*model.Duration)(d) }
 	)
 	cmd.Flag("max-delay", "The longest that a problem may wait for its page. Default: the root's max_hold, or the rule's longest delay now if that is more.").
@@ -70,16 +93,20 @@ func tuneFlags(cmd *kingpin.CmdClause) func() (tune.Options, error) {
 	cmd.Flag("max-resolve-after", "The longest resolve_after to try: how late an incident may close. If set, it also bounds max_resolve_after, which is otherwise tried up to 1h.").
 		Default("30m").IsSetByUser(&hasMaxResolve).SetValue(durationOf(&opts.MaxResolveAfter))
 	cmd.Flag("max-cooldown", "The longest cooldown to try: how late a new member of an open incident may be announced.").Default("4h").SetValue(durationOf(&opts.MaxCooldown))
-	cmd.Flag("group-interval", "Alertmanager's group_interval. Only a longer resolve_after is tried.").Default("5m").SetValue(durationOf(&opts.GroupInterval))
+	cmd.Flag("group-interval", "Alertmanager's group_interval. Only a longer resolve_after is tried. Default: 5m, or the longest in --alertmanager.config.").
+		PlaceHolder("DURATION").IsSetByUser(&hasGroupInterval).SetValue(durationOf(&opts.GroupInterval))
 	cmd.Flag("relax-strict-routes", "Also raise the timers of routes that have max_hold: 0s, or a shorter timer than the root.").BoolVar(&opts.RelaxStrict)
 	label := cmd.Flag("rule-label", "The label whose values are tuned apart.").Default(model.AlertNameLabel).String()
 
-	return func() (tune.Options, error) {
+	return func(groupInterval time.Duration) (tune.Options, error) {
 		if opts.RuleLabel = model.LabelName(*label); !model.UTF8Validation.IsValidLabelName(*label) {
 			return opts, errors.New("--rule-label: want the name of a label")
 		}
 		if *unpaged < 0 {
 			return opts, errors.New("--max-never-paged must be 0 or more")
+		}
+		if !hasGroupInterval {
+			opts.GroupInterval = groupInterval
 		}
 		if hasDelay {
 			opts.MaxDelay = &delay

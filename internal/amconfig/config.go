@@ -119,6 +119,19 @@ func (c *Config) Receiver(name string) *Receiver {
 	return nil
 }
 
+// WebhooksTo returns the webhook integrations that have this url.
+func (c *Config) WebhooksTo(url string) map[*Integration]bool {
+	found := map[*Integration]bool{}
+	for _, r := range c.Receivers {
+		for i := range r.Integrations {
+			if in := &r.Integrations[i]; in.Kind == Webhook && in.Block().Get("url").Text("") == url {
+				found[in] = true
+			}
+		}
+	}
+	return found
+}
+
 func readReceiver(v strictyaml.Value) *Receiver {
 	b := v.Block()
 	r := &Receiver{Value: v}

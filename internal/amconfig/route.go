@@ -15,6 +15,9 @@ import (
 	"github.com/alertgate/alertgate/internal/strictyaml"
 )
 
+// DefaultGroupInterval is Alertmanager's.
+const DefaultGroupInterval = 5 * time.Minute
+
 // Route is a node of the routing tree, with what it inherits filled in.
 type Route struct {
 	Parent *Route // nil at the root
@@ -101,7 +104,7 @@ func (c *Config) readRoot(v strictyaml.Value) *Route {
 
 func (c *Config) readRoute(v strictyaml.Value, parent *Route) *Route {
 	b := v.Block()
-	r := Route{GroupWait: 30 * time.Second, GroupInterval: 5 * time.Minute, RepeatInterval: 4 * time.Hour}
+	r := Route{GroupWait: 30 * time.Second, GroupInterval: DefaultGroupInterval, RepeatInterval: 4 * time.Hour}
 	if parent != nil {
 		r = *parent
 	}

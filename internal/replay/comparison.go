@@ -11,7 +11,8 @@ import (
 	"github.com/alertgate/alertgate/routing"
 )
 
-const maxExamples = 10
+// Limits on the examples of each difference.
+const maxExamples, everyExample = 10, 0
 
 // Comparison is how a configuration's pages differ from those of a baseline.
 // A page is an opening or an escalation at one destination. One that is folded
@@ -25,6 +26,8 @@ type Comparison struct {
 	Delayed  int      `json:"delayed"`
 	Earlier  int      `json:"earlier"`
 	Examples Examples `json:"examples"`
+
+	limit int
 }
 
 // Examples has a few of each: the largest shifts, then the most severe, then the first.
@@ -46,6 +49,8 @@ type Page struct {
 	ShiftSeconds float64        `json:"shift_seconds,omitzero"`
 	// Folded says that a storm took it.
 	Folded bool `json:"folded,omitzero"`
+	// JoinedOpen says, of a page that was lost, that an open incident took in one of its alerts.
+	JoinedOpen bool `json:"joined_open,omitzero"`
 }
 
 func (c *Comparison) countPair(ours, baseline Page) {
@@ -53,10 +58,10 @@ func (c *Comparison) countPair(ours, baseline Page) {
 	switch ours.ShiftSeconds = shift.Abs().Seconds(); {
 	case shift > 0:
 		c.Delayed++
-		keep(&c.Examples.Delayed, ours)
+		c.keep(&c.Examples.Delayed, ours)
 	case shift < 0:
 		c.Earlier++
-		keep(&c.Examples.Earlier, ours)
+		c.keep(&c.Examples.Earlier, ours)
 	default:
 		c.Same++
 	}
@@ -65,21 +70,28 @@ func (c *Comparison) countPair(ours, baseline Page) {
 func (c *Comparison) countSingle(p Page, ofBaseline bool) {
 	if ofBaseline {
 		c.Lost++
-		keep(&c.Examples.Lost, p)
+		c.keep(&c.Examples.Lost, p)
 	} else {
 		c.Gained++
-		keep(&c.Examples.Gained, p)
+		c.keep(&c.Examples.Gained, p)
 	}
 }
 
-func keep(examples *[]Page, p Page) {
-	i, _ := slices.BinarySearchFunc(*examples, p, func(a, b Page) int {
-		order := cmp.Or(cmp.Compare(b.ShiftSeconds, a.ShiftSeconds), cmp.Compare(b.Severity, a.Severity), a.At.Compare(b.At))
-		if order != 0 {
-			return order
-		}
-		return cmp.Or(strings.Compare(a.Destination, b.Destination), strings.Compare(a.Labels.String(), b.Labels.String()))
-	})
+// keep adds an example. With a limit, only the first in their order stay.
+func (c *Comparison) keep(examples *[]Page, p Page) {
+	if c.limit == everyExample {
+		*examples = append(*examples, p)
+		return
+	}
+	i, _ := slices.BinarySearchFunc(*examples, p, compareExamples)
 	*examples = slices.Insert(*examples, i, p)
-	*examples = (*examples)[:min(len(*examples), maxExamples)]
+	*examples = (*examples)[:min(len(*examples), c.limit)]
+}
+
+func compareExamples(a, b Page) int {
+	order := cmp.Or(cmp.Compare(b.ShiftSeconds, a.ShiftSeconds), cmp.Compare(b.Severity, a.Severity), a.At.Compare(b.At))
+	if order != 0 {
+		return order
+	}
+	return cmp.Or(strings.Compare(a.Destination, b.Destination), strings.Compare(a.Labels.String(), b.Labels.String()))
 }

@@ -22,6 +22,8 @@ type firing struct {
 	order   int
 	holders int // the incidents, of either side, that it fires in
 	waiting []*pendingPage
+	// inOpen says that it has been in an incident that was open at a pager.
+	inOpen bool
 }
 
 type pendingPage struct {
@@ -38,10 +40,13 @@ type pendingPage struct {
 // provider, so that a new name is no difference.
 type audience struct{ name, provider string }
 
-func newMatcher() *matcher {
+// anyPager stands for all of PagerDuty, since Alertmanager's integrations have no names.
+var anyPager = audience{provider: "pagerduty"}
+
+func newMatcher(examples int) *matcher {
 	return &matcher{
 		firings: map[model.Fingerprint]*firing{},
-		result:  Comparison{Examples: Examples{Gained: []Page{}, Lost: []Page{}, Delayed: []Page{}, Earlier: []Page{}}},
+		result:  Comparison{limit: examples, Examples: Examples{Gained: []Page{}, Lost: []Page{}, Delayed: []Page{}, Earlier: []Page{}}},
 	}
 }
 
@@ -63,6 +68,7 @@ func (m *matcher) release(id model.Fingerprint) {
 
 func (m *matcher) end(id model.Fingerprint) {
 	for _, p := range m.firings[id].waiting {
+		p.JoinedOpen = p.JoinedOpen || p.ofBaseline && p.partner == nil && m.firings[id].inOpen
 		if p.firings--; p.firings == 0 && p.partner == nil {
 			m.result.countSingle(p.Page, p.ofBaseline)
 		}
@@ -109,6 +115,10 @@ func (m *matcher) countIfTimed(p *pendingPage) {
 func (m *matcher) finish() *Comparison {
 	for id := range m.firings {
 		m.end(id)
+	}
+	e := &m.result.Examples
+	for _, pages := range [][]Page{e.Gained, e.Lost, e.Delayed, e.Earlier} {
+		slices.SortFunc(pages, compareExamples)
 	}
 	return &m.result
 }

@@ -30,7 +30,7 @@ func TestFoldedPagesAreDelayedAndNotLost(t *testing.T) {
 func TestASpreadIsOneEscalation(t *testing.T) {
 	cfg := parse(t, "route: {destinations: [pager], spread: {factor: 2, min_members: 2}}")
 	r := run(t, story("0s +a", "10m +b", "20m -a", "20m -b"), cfg, nil)
-	if r.Counts != (replay.Counts{Opened: 1, Escalated: 1, Resolved: 1}) || r.Naming != (replay.Naming{}) {
+	if r.Counts != (replay.Counts{Opened: 1, Escalated: 1, Resolved: 1, Reach: r.Reach}) || r.Pages != 2 || r.Naming != (replay.Naming{}) {
 		t.Error(r.Text(""))
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/history"
 	"github.com/alertgate/alertgate/internal/hygiene"
 	"github.com/alertgate/alertgate/internal/incident"
@@ -23,9 +24,10 @@ type Report struct {
 	Counts
 	Naming
 	// Both have the most pages first.
-	Destinations []*Row      `json:"destinations"`
-	Rules        []*Row      `json:"rules"`
-	Against      *Comparison `json:"against,omitzero"`
+	Destinations []*Row             `json:"destinations"`
+	Rules        []*Row             `json:"rules"`
+	Against      *Comparison        `json:"against,omitzero"`
+	Alertmanager *AlertmanagerAlone `json:"alertmanager,omitzero"`
 }
 
 // Counts are per lane: an incident that opens at two destinations counts twice.
@@ -41,6 +43,7 @@ type Counts struct {
 	Notices            int     `json:"notices"`
 	Held               int     `json:"held"`
 	LongestHoldSeconds float64 `json:"longest_hold_seconds"`
+	Reach
 }
 
 // Row is the share of one rule or destination.
@@ -78,15 +81,23 @@ type tally struct {
 	report              Report
 	rules, destinations rows
 	names               *NameWatch
+	configured          map[string]*config.Destination
+	until               time.Time // how far the history has been read
 }
 
-func newTally() *tally { return &tally{rules: rows{}, destinations: rows{}, names: NewNameWatch()} }
+func newTally(cfg *config.Config) *tally {
+	t := &tally{rules: rows{}, destinations: rows{}, names: NewNameWatch(), configured: map[string]*config.Destination{}}
+	for i := range cfg.Destinations {
+		t.configured[cfg.Destinations[i].Name] = &cfg.Destinations[i]
+	}
+	return t
+}
 
 func (t *tally) read(entry *history.Entry) {
 	if t.report.Webhooks++; t.report.From.IsZero() {
 		t.report.From = entry.At
 	}
-	t.report.To = entry.At
+	t.report.To, t.until = entry.At, entry.At
 	t.report.Alerts += len(entry.Payload.Alerts)
 	for i := range entry.Payload.Alerts {
 		t.rules.get(hygiene.RuleOf(entry.Payload.Alerts[i].Labels)).Alerts++
@@ -119,6 +130,7 @@ func (t *tally) watch(at time.Time, change *ledger.Change) {
 		for j := range step.Queued {
 			if q := &step.Queued[j]; !q.ForOrder && !closesToReopen(change.Incident, q) {
 				for _, c := range countsFor(q.Destination) {
+					c.add(t.reach(at, q))
 					if c.count(q); isPage(q) && leavesAlone(step.Event) {
 						c.Folded--
 					}
@@ -126,6 +138,15 @@ func (t *tally) watch(at time.Time, change *ledger.Change) {
 			}
 		}
 	}
+}
+
+// reach leaves out the reminders and expiries that come only because the history has ended.
+func (t *tally) reach(at time.Time, q *incident.Queued) Reach {
+	d := t.configured[q.Destination]
+	if d == nil || at.After(t.until) && (q.Kind == notification.Remind || q.Ending == notification.Expired) {
+		return Reach{}
+	}
+	return reachOf(at, q, d)
 }
 
 // closesToReopen reports whether q is the closing half of an escalation or a spread.

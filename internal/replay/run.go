@@ -11,7 +11,7 @@ import (
 
 // Run plays a history to cfg, and runs the clock on until no timer is left.
 func Run(ctx context.Context, source history.Source, cfg *config.Config) (*Report, error) {
-	t := newTally()
+	t := newTally(cfg)
 	if err := play(ctx, source, t.read, NewMachine(cfg, t.watch)); err != nil {
 		return nil, err
 	}
@@ -20,14 +20,18 @@ func Run(ctx context.Context, source history.Source, cfg *config.Config) (*Repor
 
 // RunAgainst is Run, and says how cfg's pages differ from those of a baseline.
 func RunAgainst(ctx context.Context, source history.Source, cfg, baseline *config.Config) (*Report, error) {
-	ours, theirs, m := newTally(), newTally(), newMatcher()
+	ours, theirs, m := newTally(cfg), newTally(baseline), newMatcher(maxExamples)
 	machine := func(t *tally, s *side) *Machine {
 		return NewMachine(s.config, func(at time.Time, change *ledger.Change) {
 			t.watch(at, change)
 			s.watch(at, change, t.names.folds)
 		})
 	}
-	err := play(ctx, source, ours.read, machine(ours, m.side(cfg, baseline, false)), machine(theirs, m.side(baseline, cfg, true)))
+	read := func(entry *history.Entry) {
+		ours.read(entry)
+		theirs.until = ours.until
+	}
+	err := play(ctx, source, read, machine(ours, m.side(cfg, baseline, false)), machine(theirs, m.side(baseline, cfg, true)))
 	if err != nil {
 		return nil, err
 	}

@@ -93,6 +93,7 @@ func TestCounts(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			report := run(t, c.source, parse(t, c.config), nil)
+			c.want.Reach = report.Reach // TestPagesAndPosts has these
 			if report.Counts != c.want || len(report.Rules) != 1 || report.Rules[0].Counts != c.want {
 				t.Errorf("got\n%swant %+v", report.Text(""), c.want)
 			}

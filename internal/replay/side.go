@@ -11,6 +11,7 @@ import (
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/ledger"
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/routing"
 )
 
@@ -19,7 +20,8 @@ type side struct {
 	matcher   *matcher
 	config    *config.Config
 	baseline  bool
-	audiences map[string]audience
+	notesOpen bool                // sets firing.inOpen
+	audiences map[string]audience // of the destinations that are compared
 	incidents map[fingerprint.Fingerprint]map[model.Fingerprint]membership
 }
 
@@ -29,7 +31,10 @@ type membership struct {
 }
 
 func (m *matcher) side(cfg, other *config.Config, baseline bool) *side {
-	s := &side{m, cfg, baseline, map[string]audience{}, map[fingerprint.Fingerprint]map[model.Fingerprint]membership{}}
+	s := &side{
+		matcher: m, config: cfg, baseline: baseline,
+		audiences: map[string]audience{}, incidents: map[fingerprint.Fingerprint]map[model.Fingerprint]membership{},
+	}
 	for _, d := range cfg.Destinations {
 		if slices.ContainsFunc(other.Destinations, func(o config.Destination) bool { return o.Name == d.Name }) {
 			s.audiences[d.Name] = audience{name: d.Name}
@@ -37,6 +42,19 @@ func (m *matcher) side(cfg, other *config.Config, baseline bool) *side {
 			s.audiences[d.Name] = audience{provider: d.ProviderName}
 		}
 	}
+	return s
+}
+
+// pagersOf is the side of a configuration whose pages are compared with Alertmanager's.
+func (m *matcher) pagersOf(cfg *config.Config) *side {
+	s := m.side(cfg, cfg, false)
+	clear(s.audiences)
+	for _, d := range cfg.Destinations {
+		if d.Provider.Traits().Medium == notification.Pager {
+			s.audiences[d.Name] = anyPager
+		}
+	}
+	s.notesOpen = true
 	return s
 }
 
@@ -52,6 +70,7 @@ func (s *side) watch(at time.Time, change *ledger.Change, folds folds) {
 		case incident.Alerts:
 			if step.Decision != incident.DecisionIgnored {
 				s.hear(inc.Fingerprint, event.Alerts)
+				s.noteOpen(inc, event.Alerts)
 			}
 		case incident.Sweep:
 			s.forget(inc.Fingerprint, func(m membership) bool { return !inc.Holds(m.member) })
@@ -96,6 +115,23 @@ func (s *side) hear(fp fingerprint.Fingerprint, alerts []incident.Alert) {
 	}
 }
 
+func (s *side) noteOpen(inc *incident.Incident, alerts []incident.Alert) {
+	if !s.notesOpen {
+		return
+	}
+	open := func(target routing.Target) bool {
+		_, compared := s.audiences[target.Destination]
+		lane := inc.Lane(target.Destination)
+		return compared && lane != nil && lane.Open()
+	}
+	for i := range alerts {
+		a := &alerts[i]
+		if f := s.matcher.firings[a.Labels.Fingerprint()]; f != nil && !a.Resolved && slices.ContainsFunc(a.Targets, open) {
+			f.inOpen = true
+		}
+	}
+}
+
 func (s *side) forget(fp fingerprint.Fingerprint, gone func(membership) bool) {
 	for id, m := range s.incidents[fp] {
 		if gone(m) {
@@ -107,6 +143,9 @@ func (s *side) forget(fp fingerprint.Fingerprint, gone func(membership) bool) {
 
 // page takes a notification to be about the alerts that fire at its severity.
 func (s *side) page(inc *incident.Incident, p Page, waiting *fold) {
+	if _, compared := s.audiences[p.Destination]; !compared {
+		return
+	}
 	var about []*firing
 	for id, m := range s.incidents[inc.Fingerprint] {
 		if m.level == p.Severity {

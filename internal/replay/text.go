@@ -2,6 +2,7 @@ package replay
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -13,6 +14,7 @@ import (
 
 const (
 	maxRulesShown  = 50
+	maxNoisiest    = 10
 	maxNameBytes   = 60
 	maxLabelsBytes = 160
 
@@ -27,6 +29,9 @@ func (r *Report) Text(baseline string) string {
 	var text strings.Builder
 	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(w, "Read %s in %s, from %s to %s.\n", plural(r.Alerts, "alert"), plural(r.Webhooks, "webhook"), stamp(r.From), stamp(r.To))
+	if r.Alertmanager != nil {
+		r.writeSavings(w)
+	}
 
 	fmt.Fprintf(w, "\nDESTINATION\t%s\n", countsHeader)
 	for _, row := range r.Destinations {
@@ -62,8 +67,53 @@ func (r *Report) Text(baseline string) string {
 		writeExamples(w, "Gained", c.Gained, c.Examples.Gained)
 		writeExamples(w, "Earlier", c.Earlier, c.Examples.Earlier)
 	}
+	if am := r.Alertmanager; am != nil {
+		am.writeDifferences(w)
+	}
 	_ = w.Flush() // a Builder does not fail
 	return text.String()
+}
+
+func (r *Report) writeSavings(w *tabwriter.Writer) {
+	am := r.Alertmanager
+	fmt.Fprintf(w, "\nSENT BY\tPAGES\tAT NIGHT\tPOSTS\n")
+	row := func(name string, reach Reach) {
+		fmt.Fprintf(w, "%s\t%d\t%d\t%d\n", name, reach.Pages, reach.NightPages, reach.Posts)
+	}
+	row("Alertmanager alone", am.Reach)
+	row("with alertgate", r.Reach)
+	if am.Stayed != (Reach{}) {
+		row("  of which still by Alertmanager", am.Stayed)
+	}
+	zone, _ := r.To.Local().Zone()
+	fmt.Fprintf(w, "Night is from %02d:00 to %02d:00 %s. Silences are left out of both.\n", nightBegins, nightEnds, zone)
+	fmt.Fprintf(w, "Of Alertmanager's pages, %d would come later and %d not at all. They are listed at the end.\n", len(am.Later), len(am.NotSent))
+
+	if len(am.Rules) > 0 {
+		fmt.Fprintf(w, "\nNOISIEST RULES\tPAGES\tAT NIGHT\tPOSTS\n")
+	}
+	for _, rule := range am.Rules[:min(len(am.Rules), maxNoisiest)] {
+		var ours Reach
+		if i := slices.IndexFunc(r.Rules, func(row *Row) bool { return row.Name == rule.Name }); i >= 0 {
+			ours = r.Rules[i].Reach
+		}
+		fmt.Fprintf(w, "%s\t%d to %d\t%d to %d\t%d to %d\n", message.Line(rule.Name, maxNameBytes),
+			rule.Pages, ours.Pages, rule.NightPages, ours.NightPages, rule.Posts, ours.Posts)
+	}
+}
+
+func (am *AlertmanagerAlone) writeDifferences(w *tabwriter.Writer) {
+	var silent, joined []Page
+	for _, p := range am.NotSent {
+		if p.JoinedOpen {
+			joined = append(joined, p)
+		} else {
+			silent = append(silent, p)
+		}
+	}
+	writePages(w, fmt.Sprintf("Not sent, and nobody was paged for these alerts (%d)", len(silent)), silent)
+	writePages(w, fmt.Sprintf("Not sent, since an open incident took them in (%d)", len(joined)), joined)
+	writePages(w, fmt.Sprintf("Later (%d)", len(am.Later)), am.Later)
 }
 
 func (c *Counts) cells() string {
@@ -75,8 +125,12 @@ func (n *Naming) text() string {
 }
 
 func writeExamples(w *tabwriter.Writer, title string, total int, pages []Page) {
-	if total > 0 {
-		fmt.Fprintf(w, "\n%s (%d of %d):\n", title, len(pages), total)
+	writePages(w, fmt.Sprintf("%s (%d of %d)", title, len(pages), total), pages)
+}
+
+func writePages(w *tabwriter.Writer, title string, pages []Page) {
+	if len(pages) > 0 {
+		fmt.Fprintf(w, "\n%s:\n", title)
 	}
 	for _, p := range pages {
 		when := stamp(p.At)

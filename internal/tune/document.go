@@ -106,7 +106,7 @@ func guardsAgainst(siblings []*yaml.Node) (guards []*yaml.Node) {
 			continue
 		}
 		guard := &yaml.Node{Kind: yaml.MappingNode}
-		for _, key := range []string{"matchers", "min_severity", "continue"} {
+		for _, key := range []string{"matchers", "receivers", "min_severity", "continue"} {
 			if value := get(sibling, key); value != nil {
 				set(guard, key, bare(value))
 			}

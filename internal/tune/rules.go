@@ -18,6 +18,7 @@ import (
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/history"
+	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/message"
 	"github.com/alertgate/alertgate/receiver"
 	"github.com/alertgate/alertgate/routing"
@@ -67,7 +68,8 @@ func collect(ctx context.Context, source history.Source, cfg *config.Config, lab
 				alerts[i].Annotations = sets.share(a.Annotations)
 			}
 		}
-		entries = append(entries, history.Entry{At: entry.At, Payload: receiver.Payload{Alerts: alerts}})
+		payload := receiver.Payload{Receiver: entry.Payload.Receiver, GroupLabels: sets.share(entry.Payload.GroupLabels), Alerts: alerts}
+		entries = append(entries, history.Entry{At: entry.At, Payload: payload})
 	}
 	if p.alerts == 0 {
 		return nil, errors.New("the history has no alerts, so there is nothing to tune")
@@ -76,17 +78,18 @@ func collect(ctx context.Context, source history.Source, cfg *config.Config, lab
 
 	rules := findRules(entries, cfg, label)
 	for _, entry := range entries {
-		parts := map[*rule][]receiver.Alert{}
+		parts, via := map[*rule][]receiver.Alert{}, incident.ViaOf(&entry.Payload, cfg.Router)
 		for _, a := range entry.Payload.Alerts {
 			r := rules[a.Labels[label]]
 			parts[r] = append(parts[r], a)
-			r.noteRoutes(cfg.Router.Trace(a.Labels, cfg.Router.Severity(a.Labels)))
+			r.noteRoutes(cfg.Router.TraceVia(via, a.Labels, cfg.Router.Severity(a.Labels)))
 		}
 		for r, alerts := range parts {
 			if len(r.entries) == 0 {
 				p.rules = append(p.rules, r)
 			}
-			r.entries = append(r.entries, history.Entry{At: entry.At, Payload: receiver.Payload{Alerts: alerts}})
+			entry.Payload.Alerts = alerts
+			r.entries = append(r.entries, entry)
 		}
 	}
 	slices.SortFunc(p.rules, func(a, b *rule) int {
