@@ -43,7 +43,7 @@ func newDecided(with promauto.Factory, logger *slog.Logger) *decided {
 func (m *decided) addSeries(r *inforce.Rules) {
 	m.losses.WithLabelValues("", string(incident.Unreadable))
 	for name := range r.Env.Destinations {
-		for _, kind := range []notification.Kind{notification.Open, notification.Escalate, notification.Remind, notification.Close, notification.Notice} {
+		for _, kind := range []notification.Kind{notification.Open, notification.Escalate, notification.Remind, notification.Close, notification.Notice, notification.Acknowledge} {
 			m.notifications.WithLabelValues(name, kind.String())
 		}
 		m.losses.WithLabelValues(name, string(incident.GivenUp))

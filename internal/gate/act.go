@@ -1,14 +1,19 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/ledger"
+	"github.com/alertgate/alertgate/internal/notification"
 )
 
 // ErrStoreAway means that an action was not applied, since the journal takes none.
@@ -21,12 +26,30 @@ func (g *Gate) Act(ctx context.Context, fp fingerprint.Fingerprint, event incide
 	if !g.opts.Stores.StoreUp() {
 		return incident.Outcome{}, ErrStoreAway
 	}
-	if action, ok := event.(incident.Action); ok && action.Verb != incident.Resend {
+	action, byPerson := event.(incident.Action)
+	if byPerson && action.Verb != incident.Resend {
 		if err := g.actOnRelated(ctx, fp, action); err != nil {
 			return incident.Outcome{}, err
 		}
 	}
-	return l.ApplyOne(ctx, fp, event)
+	outcome, err := l.ApplyOne(ctx, fp, event)
+	if byPerson && err == nil && outcome.Result == incident.Applied {
+		g.actions.WithLabelValues(string(action.Verb), string(cmp.Or(action.Via, notification.ViaAPI))).Inc()
+	}
+	return outcome, err
+}
+
+func newActionCounter(reg prometheus.Registerer) *prometheus.CounterVec {
+	actions := promauto.With(reg).NewCounterVec(prometheus.CounterOpts{
+		Name: "alertgate_actions_total",
+		Help: "What people did to incidents, and through what. Repeats are not counted.",
+	}, []string{"verb", "via"})
+	for _, verb := range []incident.Verb{incident.Acknowledge, incident.Snooze, incident.Unacknowledge, incident.Close, incident.Resend} {
+		for _, via := range []notification.Channel{notification.ViaAPI, notification.ViaWeb, notification.ViaSlack, notification.ViaPagerDuty} {
+			actions.WithLabelValues(string(verb), string(via))
+		}
+	}
+	return actions
 }
 
 func (g *Gate) actOnRelated(ctx context.Context, fp fingerprint.Fingerprint, action incident.Action) error {

@@ -30,7 +30,10 @@ type Options struct {
 type Gate struct {
 	opts    Options
 	metrics *metrics
+	actions *prometheus.CounterVec
 }
 
 // New returns a Gate.
-func New(opts Options) *Gate { return &Gate{opts, newMetrics(opts.Registerer)} }
+func New(opts Options) *Gate {
+	return &Gate{opts, newMetrics(opts.Registerer), newActionCounter(opts.Registerer)}
+}

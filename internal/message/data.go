@@ -34,6 +34,7 @@ type incidentData struct {
 	SpreadFrom       int
 	FlapWait         time.Duration
 	MissingHeartbeat string
+	Acknowledged     Acknowledged
 }
 
 func (s summary) templateData(pageURL string, mask func(string) string) *templateData {
@@ -66,6 +67,8 @@ func (s summary) templateData(pageURL string, mask func(string) string) *templat
 	if !s.isStorm() {
 		annotations = notification.Common(s.members, func(a notification.Alert) model.LabelSet { return a.Annotations })
 	}
+	acknowledged := AcknowledgedOf(s.Acknowledged)
+	acknowledged.By = text(acknowledged.By)
 	return &templateData{
 		Data: amtemplate.Data{
 			Receiver:          text(cmp.Or(s.Via.Receiver, s.Destination)),
@@ -91,6 +94,7 @@ func (s summary) templateData(pageURL string, mask func(string) string) *templat
 			SpreadFrom:       s.SpreadFrom,
 			FlapWait:         s.FlapWait,
 			MissingHeartbeat: text(s.MissingHeartbeat),
+			Acknowledged:     acknowledged,
 		},
 	}
 }

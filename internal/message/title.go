@@ -96,8 +96,16 @@ func (s summary) state() string {
 		return "unconfirmed"
 	case Recovering(s.Notification):
 		return "recovering"
+	case s.Acknowledged.Snoozed && !s.announces():
+		return severity + ", snoozed"
+	case !s.Acknowledged.At.IsZero() && !s.announces():
+		return severity + ", acknowledged"
 	}
 	return severity
+}
+
+func (s summary) announces() bool {
+	return s.Kind != notification.Refresh && s.Kind != notification.Acknowledge
 }
 
 // subject takes the first field for what is broken, and the others for where.

@@ -72,7 +72,7 @@ func (c *Counts) count(q *incident.Queued) {
 		}
 	case notification.Notice:
 		c.Notices++
-	case notification.Refresh:
+	case notification.Refresh, notification.Acknowledge:
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/hygiene"
 	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/message"
 	"github.com/alertgate/alertgate/routing"
 )
 
@@ -32,6 +33,8 @@ type incidentSummary struct {
 	Tags        []string                `json:"tags,omitzero"`
 	Lanes       []laneJSON              `json:"lanes"`
 	Losses      []lossJSON              `json:"losses"`
+
+	Acknowledged message.Acknowledged `json:"acknowledged,omitzero"`
 }
 
 type incidentJSON struct {
@@ -111,6 +114,7 @@ func summarize(inc *incident.Incident) incidentSummary {
 		Summary: cmp.Or(annotations["summary"], labels["summary"]), Firing: inc.Firing(), Overflow: inc.Overflow(),
 		FirstSeen: inc.FirstSeen, Since: inc.Since, LastHeard: inc.HeardAt, NextTimer: inc.WakeAt,
 		Lanes: []laneJSON{}, Losses: []lossJSON{},
+		Acknowledged: message.AcknowledgedOf(inc.Acknowledged.Acknowledgement),
 	}
 	if inc.Storm != nil {
 		summary.Storm, summary.Summary = true, stormSummary(inc)

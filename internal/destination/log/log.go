@@ -65,6 +65,9 @@ func (s *sender) Send(ctx context.Context, n notification.Notification) (destina
 	if n.MissingHeartbeat != "" {
 		attrs = append(attrs, slog.String("missing_heartbeat", message.Line(n.MissingHeartbeat, maxTextBytes)))
 	}
+	if ack := message.AcknowledgedOf(n.Acknowledged); !ack.At.IsZero() {
+		attrs = append(attrs, slog.String("acknowledged_by", ack.By), slog.Time("acknowledged_until", ack.Until))
+	}
 	s.Logger.LogAttrs(ctx, slog.LevelInfo, "Notification", attrs...)
 	return destination.Result{}, nil
 }

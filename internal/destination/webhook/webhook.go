@@ -53,7 +53,7 @@ type sender struct {
 
 // Send posts n, and takes any 2xx for a delivery.
 func (s *sender) Send(ctx context.Context, n notification.Notification) (destination.Result, error) {
-	if n.Kind == notification.Refresh || s.Format == alertmanagerFormat && goesOn(n) {
+	if n.Kind == notification.Refresh || s.Format == alertmanagerFormat && (n.Kind == notification.Acknowledge || goesOn(n)) {
 		return destination.Result{Skipped: true}, nil
 	}
 	url, err := destination.ReadSecret(s.URL)
@@ -126,6 +126,8 @@ type body struct {
 	SpreadFrom       int                `json:"spread_from,omitempty"`
 	FlapWaitSeconds  float64            `json:"flap_wait_seconds,omitempty"`
 	MissingHeartbeat string             `json:"missing_heartbeat,omitempty"`
+
+	Acknowledged message.Acknowledged `json:"acknowledged,omitzero"`
 }
 
 type alert struct {
@@ -175,6 +177,7 @@ func newBody(n notification.Notification, m message.Message) body {
 		SpreadFrom:       n.SpreadFrom,
 		FlapWaitSeconds:  n.FlapWait.Seconds(),
 		MissingHeartbeat: message.Line(n.MissingHeartbeat, maxTextBytes),
+		Acknowledged:     message.AcknowledgedOf(n.Acknowledged),
 	}
 	for _, l := range m.Links {
 		b.Links[strings.ToLower(l.Label)] = l.URL
