@@ -2,6 +2,7 @@ package replay
 
 import (
 	"slices"
+	"time"
 
 	"github.com/prometheus/common/model"
 )
@@ -22,8 +23,8 @@ type firing struct {
 	order   int
 	holders int // the incidents, of either side, that it fires in
 	waiting []*pendingPage
-	// inOpen says that it has been in an incident that was open at a pager.
-	inOpen bool
+	// openAt, unless zero, is when it was first heard in an incident that was open at a pager.
+	openAt time.Time
 }
 
 type pendingPage struct {
@@ -68,7 +69,7 @@ func (m *matcher) release(id model.Fingerprint) {
 
 func (m *matcher) end(id model.Fingerprint) {
 	for _, p := range m.firings[id].waiting {
-		p.JoinedOpen = p.JoinedOpen || p.ofBaseline && p.partner == nil && m.firings[id].inOpen
+		p.JoinedOpen = p.JoinedOpen || p.ofBaseline && p.partner == nil && !m.firings[id].openAt.IsZero()
 		if p.firings--; p.firings == 0 && p.partner == nil {
 			m.result.countSingle(p.Page, p.ofBaseline)
 		}
@@ -80,6 +81,9 @@ func (m *matcher) end(id model.Fingerprint) {
 func (m *matcher) offer(p *pendingPage, about []*firing) {
 	var partner *pendingPage
 	for _, f := range about {
+		if !p.ofBaseline && !f.openAt.IsZero() && f.openAt.Before(p.At) {
+			continue // people knew of it already, so this page is not its own come late
+		}
 		f.waiting = slices.DeleteFunc(f.waiting, func(other *pendingPage) bool { return other.partner != nil })
 		for _, other := range f.waiting {
 			if other.ofBaseline != p.ofBaseline && other.audience == p.audience && (partner == nil || other.At.Before(partner.At)) {

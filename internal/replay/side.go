@@ -20,7 +20,7 @@ type side struct {
 	matcher   *matcher
 	config    *config.Config
 	baseline  bool
-	notesOpen bool                // sets firing.inOpen
+	notesOpen bool                // sets firing.openAt
 	audiences map[string]audience // of the destinations that are compared
 	incidents map[fingerprint.Fingerprint]map[model.Fingerprint]membership
 }
@@ -70,7 +70,7 @@ func (s *side) watch(at time.Time, change *ledger.Change, folds folds) {
 		case incident.Alerts:
 			if step.Decision != incident.DecisionIgnored {
 				s.hear(inc.Fingerprint, event.Alerts)
-				s.noteOpen(inc, event.Alerts)
+				s.noteOpen(at, inc, event.Alerts)
 			}
 		case incident.Sweep:
 			s.forget(inc.Fingerprint, func(m membership) bool { return !inc.Holds(m.member) })
@@ -115,7 +115,7 @@ func (s *side) hear(fp fingerprint.Fingerprint, alerts []incident.Alert) {
 	}
 }
 
-func (s *side) noteOpen(inc *incident.Incident, alerts []incident.Alert) {
+func (s *side) noteOpen(at time.Time, inc *incident.Incident, alerts []incident.Alert) {
 	if !s.notesOpen {
 		return
 	}
@@ -126,8 +126,8 @@ func (s *side) noteOpen(inc *incident.Incident, alerts []incident.Alert) {
 	}
 	for i := range alerts {
 		a := &alerts[i]
-		if f := s.matcher.firings[a.Labels.Fingerprint()]; f != nil && !a.Resolved && slices.ContainsFunc(a.Targets, open) {
-			f.inOpen = true
+		if f := s.matcher.firings[a.Labels.Fingerprint()]; f != nil && f.openAt.IsZero() && !a.Resolved && slices.ContainsFunc(a.Targets, open) {
+			f.openAt = at
 		}
 	}
 }
