@@ -33,22 +33,27 @@ type peer struct {
 
 // answer is a peer's whole list of alerts.
 type answer struct {
-	alerts    alertSet
-	startedAt time.Time // zero if the peer does not say, as Grafana does not
+	alerts     alertSet
+	silencedBy map[incident.AlertID][]string // the ids of silences, for each muted alert
+	silences   silenceSet
+	// unexplained is why the silences could not be read. The alerts count all the same.
+	unexplained error
+	startedAt   time.Time // zero if the peer does not say, as Grafana does not
 }
 
-// ask reads the status last, so that it shows any restart before the list was made.
+// ask reads the status after the alerts, so that it shows any restart before the list was made.
 func (p peer) ask(ctx context.Context, severityLabel model.LabelName) (answer, error) {
 	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
-	a := answer{alerts: alertSet{}}
-	if err := p.get(ctx, "alerts", maxAlertsBytes, func(d *json.Decoder) error { return decodeAlerts(d, severityLabel, a.alerts) }); err != nil {
+	a := answer{alerts: alertSet{}, silencedBy: map[incident.AlertID][]string{}}
+	if err := p.get(ctx, "alerts", maxAlertsBytes, func(d *json.Decoder) error { return decodeAlerts(d, severityLabel, &a) }); err != nil {
 		return answer{}, err
 	}
 	var err error
 	if a.startedAt, err = p.startedAt(ctx); err != nil {
 		return answer{}, err
 	}
+	a.silences, a.unexplained = p.silences(ctx, a.silencedBy)
 	return a, nil
 }
 
@@ -91,7 +96,7 @@ func withoutURL(err error) error {
 
 // decodeAlerts holds one alert's text at a time. It is strict, because what it
 // overlooked would count as resolved.
-func decodeAlerts(d *json.Decoder, severityLabel model.LabelName, into alertSet) error {
+func decodeAlerts(d *json.Decoder, severityLabel model.LabelName, into *answer) error {
 	if token, err := d.Token(); err != nil {
 		return err
 	} else if token != json.Delim('[') {
@@ -101,7 +106,8 @@ func decodeAlerts(d *json.Decoder, severityLabel model.LabelName, into alertSet)
 		var alert struct {
 			Labels map[model.LabelName]model.LabelValue `json:"labels"`
 			Status struct {
-				State string `json:"state"`
+				State      string   `json:"state"`
+				SilencedBy []string `json:"silencedBy"`
 			} `json:"status"`
 		}
 		if err := d.Decode(&alert); err != nil {
@@ -114,7 +120,9 @@ func decodeAlerts(d *json.Decoder, severityLabel model.LabelName, into alertSet)
 		}
 		add := func() {
 			id := incident.AlertOf(alert.Labels, severityLabel)
-			into[id] = max(into[id], presenceOf(alert.Status.State))
+			if into.alerts[id] = max(into.alerts[id], presenceOf(alert.Status.State)); into.alerts[id] == incident.Muted {
+				into.silencedBy[id] = append(into.silencedBy[id], alert.Status.SilencedBy...)
+			}
 		}
 		// Alertmanager's webhooks have the hidden labels and Grafana's do not, so both forms count.
 		add()
@@ -143,7 +151,8 @@ func presenceOf(state string) incident.Presence {
 
 // peerRecord is what the polls so far have shown of one peer.
 type peerRecord struct {
-	alerts alertSet // nil if the latest poll failed
+	alerts   alertSet // nil if the latest poll failed
+	silences silenceSet
 	// settledAt is when the peer has had time to be sent every alert: it keeps
 	// none across a restart.
 	settledAt time.Time
@@ -158,7 +167,7 @@ type peerRecord struct {
 // add takes the answer to a poll, which is empty if that failed.
 func (r *peerRecord) add(a answer, began time.Time, minUptime time.Duration) {
 	wasAway := r.alerts == nil
-	if r.alerts = a.alerts; a.alerts == nil {
+	if r.alerts, r.silences = a.alerts, a.silences; a.alerts == nil {
 		return
 	}
 	if !a.startedAt.IsZero() {
@@ -191,9 +200,10 @@ func (r *peerRecord) settled(at time.Time) bool { return r.alerts != nil && !at.
 
 // snapshot is one poll of all of a cluster's peers.
 type snapshot struct {
-	began  time.Time // zero if none answered
-	alerts alertSet
-	held   map[incident.AlertID]bool // what some peer lists, or may still hold
+	began    time.Time // zero if none answered
+	alerts   alertSet
+	silences silenceSet
+	held     map[incident.AlertID]bool // what some peer lists, or may still hold
 	// settledAt is since when every peer has been up for min_uptime. It is zero
 	// unless all answered, and that was before the snapshot began.
 	settledAt time.Time
@@ -201,13 +211,16 @@ type snapshot struct {
 }
 
 func merge(began time.Time, records []peerRecord) snapshot {
-	s, complete := snapshot{alerts: alertSet{}, held: map[incident.AlertID]bool{}}, true
+	s, complete := snapshot{alerts: alertSet{}, silences: silenceSet{}, held: map[incident.AlertID]bool{}}, true
 	for _, r := range records {
 		if r.alerts != nil {
 			s.began = began
 		}
 		for id, presence := range r.alerts {
 			s.alerts[id] = max(s.alerts[id], presence)
+		}
+		for id, silence := range r.silences {
+			s.silences[id] = s.silences[id].Longer(silence)
 		}
 		for id := range r.missedAt {
 			s.held[id] = true
@@ -224,7 +237,7 @@ func merge(began time.Time, records []peerRecord) snapshot {
 }
 
 func (c *cluster) listing(earlier, latest snapshot) incident.Listing {
-	l := incident.Listing{Source: c.source, Began: latest.began, Alerts: latest.alerts, Recent: earlier.held}
+	l := incident.Listing{Source: c.source, Began: latest.began, Alerts: latest.alerts, Silences: latest.silences, Recent: earlier.held}
 	// A restart between the two puts settledAt after the earlier one.
 	if !earlier.settledAt.IsZero() && !latest.settledAt.IsZero() && !latest.settledAt.After(earlier.began) {
 		// The grace also runs from a webhook whose alert no poll has seen.

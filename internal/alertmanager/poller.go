@@ -100,6 +100,7 @@ func (p *Poller) watch(ctx context.Context, plan *Plan, i int, b *board) {
 	c := &plan.clusters[i]
 	results := make([]result, len(c.peers))
 	records := make([]peerRecord, len(c.peers))
+	unexplained := make([]bool, len(c.peers))
 	for earlier := (snapshot{}); ; {
 		began := time.Now()
 		var asking sync.WaitGroup
@@ -109,6 +110,10 @@ func (p *Poller) watch(ctx context.Context, plan *Plan, i int, b *board) {
 				records[j].add(a, began, c.MinUptime)
 				if ctx.Err() == nil {
 					results[j] = p.report(peer, results[j], records[j].settled(began), err)
+					if a.unexplained != nil && !unexplained[j] {
+						p.logger.Warn("Cannot read an Alertmanager's silences; muted alerts may not say who silenced them", "alertmanager", peer.name, "err", a.unexplained)
+					}
+					unexplained[j] = a.unexplained != nil
 				}
 			})
 		}

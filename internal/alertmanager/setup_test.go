@@ -34,12 +34,14 @@ import (
 
 // fake is an Alertmanager with DiskFull alerts that differ only in severity.
 type fake struct {
-	states  map[string]string // by severity
-	started time.Time         // zero gives a null uptime
-	hidden  model.LabelSet    // added to each listed alert
-	down    bool
-	body    string        // replaces the list
-	delay   time.Duration // between taking the list and answering
+	states        map[string]string // by severity
+	started       time.Time         // zero gives a null uptime
+	hidden        model.LabelSet    // added to each listed alert
+	down          bool
+	silences      string // the reply, if a suppressed alert is silenced by "s1"
+	silencesAsked int
+	body          string        // replaces the list
+	delay         time.Duration // between taking the list and answering
 }
 
 func diskFull(severity string) model.LabelSet {
@@ -122,10 +124,17 @@ func (w *world) RoundTrip(r *http.Request) (*http.Response, error) {
 	var f fake
 	var alerts []string
 	w.change(cmp.Or(r.Header.Get(tenantHeader), r.URL.Host), func(live *fake) {
+		if path.Base(r.URL.Path) == "silences" {
+			live.silencesAsked++
+		}
 		f = *live
+		silencedBy := "[]"
+		if f.silences != "" {
+			silencedBy = `["s1"]`
+		}
 		for severity, state := range f.states {
 			labels, _ := json.Marshal(diskFull(severity).Merge(f.hidden))
-			alerts = append(alerts, fmt.Sprintf(`{"labels": %s, "status": {"state": %q}}`, labels, state))
+			alerts = append(alerts, fmt.Sprintf(`{"labels": %s, "status": {"state": %q, "silencedBy": %s}}`, labels, state, silencedBy))
 		}
 	})
 	reply := httptest.NewRecorder()
@@ -136,6 +145,8 @@ func (w *world) RoundTrip(r *http.Request) (*http.Response, error) {
 		fmt.Fprint(reply, `{"uptime": null}`)
 	case path.Base(r.URL.Path) == "status":
 		fmt.Fprintf(reply, `{"uptime": %q}`, f.started.Format(time.RFC3339))
+	case path.Base(r.URL.Path) == "silences":
+		fmt.Fprint(reply, f.silences)
 	default:
 		time.Sleep(f.delay)
 		fmt.Fprint(reply, cmp.Or(f.body, "["+strings.Join(alerts, ",")+"]"))

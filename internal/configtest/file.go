@@ -55,9 +55,18 @@ type timedAlert struct {
 	Receiver                   string
 	At, RepeatEvery            *offset
 	Fire, Resolve, Annotations model.LabelSet
+	// Action is set if the entry is what a person does, and no alert.
+	Action *action
 }
 
 func readAlert(b *strictyaml.Block) (a timedAlert, problem string) {
+	if act, problem := readAction(b); act != nil {
+		a = timedAlert{source: b.Value, At: readOffset(b.Get("at")), Action: act}
+		if a.At == nil {
+			problem = "an action needs at, such as at: 5m"
+		}
+		return a, problem
+	}
 	a = timedAlert{
 		source: b.Value, At: readOffset(b.Get("at")), Fire: readLabels(b.Get("fire")), Resolve: readLabels(b.Get("resolve")),
 		Annotations: readLabels(b.Get("annotations")), RepeatEvery: readOffset(b.Get("repeat_every")), Receiver: b.Get("receiver").Text(""),
@@ -87,7 +96,7 @@ type expectation struct {
 func readExpectation(b *strictyaml.Block) (e expectation, problem string) {
 	e = expectation{
 		source: b.Value, At: readOffset(b.Get("at")), Destination: b.Get("destination").Text(""),
-		Kind:     strictyaml.Choice(b.Get("kind"), 0, notification.Open, notification.Escalate, notification.Remind, notification.Close, notification.Notice),
+		Kind:     strictyaml.Choice(b.Get("kind"), 0, notification.Open, notification.Escalate, notification.Remind, notification.Close, notification.Notice, notification.Acknowledge),
 		Severity: strictyaml.Choice(b.Get("severity"), 0, routing.Info, routing.Warning, routing.Error, routing.Critical),
 		Labels:   readLabels(b.Get("labels")), Text: b.Get("text").Text(""),
 	}

@@ -48,7 +48,7 @@ func Run(ctx context.Context, path string, out io.Writer) error {
 	if err != nil {
 		return fmt.Errorf("%s: config_file: %w", path, err)
 	}
-	schedules := make([][]webhook, len(file.Tests))
+	schedules := make([][]event, len(file.Tests))
 	for i, test := range file.Tests {
 		schedules[i] = test.schedule()
 		for _, e := range test.Notifications {
@@ -109,7 +109,7 @@ type sent struct {
 }
 
 // play runs one case on an empty store: until a time, or else until no timer is left.
-func (b *bench) play(ctx context.Context, webhooks []webhook, until *offset) (got []sent, err error) {
+func (b *bench) play(ctx context.Context, events []event, until *offset) (got []sent, err error) {
 	var machine *replay.Machine
 	var unreadable error
 	machine = replay.NewMachine(b.config, func(at time.Time, change *ledger.Change) {
@@ -125,8 +125,8 @@ func (b *bench) play(ctx context.Context, webhooks []webhook, until *offset) (go
 			}
 		}
 	})
-	for i := range webhooks {
-		if _, err := machine.Feed(ctx, webhooks[i].at.time(), &webhooks[i].payload); err != nil {
+	for i := range events {
+		if err := events[i].play(ctx, machine); err != nil {
 			return nil, err
 		}
 	}
@@ -146,22 +146,36 @@ var epoch = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func (o offset) time() time.Time { return epoch.Add(time.Duration(o)) }
 
-// webhook holds all the alerts of one instant and receiver.
-type webhook struct {
+// event is an action, or else a webhook with all the alerts of one instant and receiver.
+type event struct {
 	at      offset
 	payload receiver.Payload
+	action  *action
 }
 
-// schedule returns what Alertmanager would send, in order.
-func (c *testCase) schedule() []webhook {
+func (e *event) play(ctx context.Context, machine *replay.Machine) error {
+	if e.action != nil {
+		return e.action.play(ctx, machine, e.at)
+	}
+	_, err := machine.Feed(ctx, e.at.time(), &e.payload)
+	return err
+}
+
+// schedule returns what Alertmanager would send and people do, in order.
+func (c *testCase) schedule() []event {
 	type slot struct {
 		at       offset
 		receiver string
 	}
-	var webhooks []webhook
+	var events []event
 	index := map[slot]int{}
 	firing := map[model.Fingerprint]receiver.Alert{}
 	for _, a := range c.withRepeats() {
+		if a.Action != nil {
+			events = append(events, event{at: *a.At, action: a.Action})
+			clear(index) // alerts that are listed later come after it
+			continue
+		}
 		alert := receiver.Alert{Labels: a.Fire, Annotations: a.Annotations, StartsAt: a.At.time()}
 		if len(a.Resolve) > 0 {
 			alert.Labels, alert.Resolved, alert.EndsAt = a.Resolve, true, a.At.time()
@@ -177,13 +191,13 @@ func (c *testCase) schedule() []webhook {
 		}
 		key := slot{*a.At, a.Receiver}
 		if _, ok := index[key]; !ok {
-			index[key] = len(webhooks)
-			webhooks = append(webhooks, webhook{*a.At, receiver.Payload{Receiver: a.Receiver}})
+			index[key] = len(events)
+			events = append(events, event{at: *a.At, payload: receiver.Payload{Receiver: a.Receiver}})
 		}
-		payload := &webhooks[index[key]].payload
+		payload := &events[index[key]].payload
 		payload.Alerts = append(payload.Alerts, alert)
 	}
-	return webhooks
+	return events
 }
 
 // withRepeats returns the alerts in order of time, or reports a mistake and returns nil.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/alertgate/alertgate/internal/engine"
+	"github.com/alertgate/alertgate/internal/message"
 
 	"github.com/prometheus/common/model"
 
@@ -132,7 +133,10 @@ func (e *Explanation) addDecision(trial *Trial) {
 		return
 	}
 	if trial.Before != nil && !trial.Before.FirstSeen.IsZero() {
-		e.State = trial.Before.State()
+		e.State, e.Acknowledged = trial.Before.State(), message.AcknowledgedOf(trial.Before.Acknowledged.Acknowledgement)
+		if sentence := e.Acknowledged.Sentence(); sentence != "" {
+			e.Reasons = append(e.Reasons, sentence)
+		}
 	}
 	e.Decision = trial.Verdicts[0].Decision // the incident's comes before those of first-seen rules
 	for _, entry := range trial.Entries {
@@ -181,6 +185,7 @@ func policyOf(p routing.Policy) Policy {
 		Cooldown: model.Duration(p.Cooldown), MaxHold: model.Duration(p.MaxHold), ResolveAfter: model.Duration(p.ResolveAfter),
 		RemindEvery: model.Duration(p.RemindEvery), StaleAfter: model.Duration(p.StaleAfter), Escalation: p.Escalation,
 		MaxResolveAfter: model.Duration(p.MaxResolveAfter), NewsAfter: model.Duration(p.NewsAfter),
+		Wait: model.Duration(p.Wait), AckTimeout: model.Duration(p.AckTimeout),
 	}
 	if s := p.Spread; s != (routing.Spread{}) {
 		policy.Spread = &Spread{Factor: s.Factor, MinMembers: s.MinMembers, Settle: model.Duration(s.Settle)}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/message"
 	"github.com/alertgate/alertgate/routing"
 )
 
@@ -40,6 +41,8 @@ type Explanation struct {
 	Decision      incident.Decision `json:"decision,omitzero"`
 	Reasons       []string          `json:"reasons"`
 	Notifications []Notification    `json:"notifications"`
+	// Acknowledged is the incident's before the alert.
+	Acknowledged message.Acknowledged `json:"acknowledged,omitzero"`
 	// Folded are the destinations at which a storm would take the opening.
 	Folded []string `json:"folded,omitempty"`
 
@@ -93,6 +96,8 @@ type Policy struct {
 	// The rest are left out if they are off.
 	MaxResolveAfter model.Duration `json:"max_resolve_after,omitzero"`
 	NewsAfter       model.Duration `json:"news_after,omitzero"`
+	Wait            model.Duration `json:"wait,omitzero"`
+	AckTimeout      model.Duration `json:"ack_timeout,omitzero"`
 	Spread          *Spread        `json:"spread,omitzero"`
 	Storm           *Storm         `json:"storm,omitzero"`
 }

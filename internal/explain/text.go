@@ -82,6 +82,12 @@ func (s *sheet) quiet(p Policy) {
 	if p.NewsAfter > 0 {
 		timers = append(timers, "news_after: "+p.NewsAfter.String())
 	}
+	if p.Wait > 0 {
+		timers = append(timers, "wait: "+p.Wait.String())
+	}
+	if p.AckTimeout > 0 {
+		timers = append(timers, "ack_timeout: "+p.AckTimeout.String())
+	}
 	if len(timers) > 0 {
 		s.row("", "%s", strings.Join(timers, ", "))
 	}

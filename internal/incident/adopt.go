@@ -164,6 +164,7 @@ func (s *step) merge(m *member, ours *memberAlert, theirs memberAlert) {
 	ours.listedBy = cmp.Or(ours.listedBy, theirs.listedBy)
 	if theirs.heardAt.After(ours.heardAt) {
 		ours.level, ours.route, ours.unconfirmed, ours.muted = theirs.level, theirs.route, theirs.unconfirmed, theirs.muted
+		ours.silence = theirs.silence
 		ours.heardAt, ours.startsAt = theirs.heardAt, ours.start().followedBy(theirs.startsAt)
 		if !ours.endedBy(ours.endsAt, ours.clearedAt) {
 			ours.endsAt, ours.clearedAt = time.Time{}, time.Time{}

@@ -90,6 +90,7 @@ type memberAlert struct {
 	clearedAt       time.Time // by ours
 	unconfirmed     bool      // it may have ended: see step.clear
 	muted           bool
+	silence         notification.Silence // that mutes it, if that is known
 	listedBy        Source
 	unknown         wire.Unknown
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/prometheus/common/model"
 
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/internal/wire"
 )
 
@@ -40,6 +41,9 @@ type Listing struct {
 	// Began is when the latest snapshot was asked for. It is zero if no peer answered.
 	Began  time.Time
 	Alerts map[AlertID]Presence
+	// Silences has what mutes each Muted alert: zero for an inhibition. It lacks
+	// those whose silence could not be read.
+	Silences map[AlertID]notification.Silence
 	// Recent are the alerts that the cluster has listed, and that it may still
 	// have held at the snapshot before.
 	Recent map[AlertID]bool
@@ -85,6 +89,7 @@ func (e Polled) apply(s *step) {
 		m.alerts = s.afterPoll(m, e.Listings, s.env, s.now)
 		m.changed = m.changed || !slices.Equal(before, m.alerts)
 		for i, was := range before {
+			m.reworded = m.reworded || was.silence != m.alerts[i].silence
 			switch alert := &m.alerts[i]; {
 			case was.firing() && !alert.firing():
 				s.clear(m, alert, time.Time{}, s.now)
@@ -106,6 +111,8 @@ func (e Polled) apply(s *step) {
 const (
 	// refreshesPerStaleAfter is how often a steadily listed alert is written.
 	refreshesPerStaleAfter = 4
+
+	maxCommentBytes = 300 // of a silence, which each of its members stores
 
 	// writeNextRepeat matches no annotations, so the alert's next webhook is
 	// written however soon it comes.
@@ -171,6 +178,7 @@ func (inc *Incident) afterPoll(m *member, listings []Listing, env *Env, now time
 			if e.presence != NotListed || e.claimed && !inc.detail(m).keyedOtherwise(m.id, env.Router.SeverityLabel()) {
 				alert.follow(e, inc.route(alert.route), latest(resolvedAt, env.OutageEnd), now)
 			}
+			alert.followSilence(listings, AlertID{m.id, alert.severityValue}, now)
 		}
 	}
 	return alerts
@@ -202,6 +210,24 @@ func (alert *memberAlert) follow(e evidence, r route, since, now time.Time) {
 	case contradicted && now.Before(heard):
 		// Make repeats leave a trace, so that the next snapshot can be believed.
 		alert.annotationsHash, alert.heardAt = writeNextRepeat, latest(now, alert.heardAt)
+	}
+}
+
+// followSilence keeps the silence that it knows, until that ends, if no listing can tell.
+func (alert *memberAlert) followSilence(listings []Listing, id AlertID, now time.Time) {
+	if !alert.muted || !alert.firing() {
+		alert.silence = notification.Silence{}
+		return
+	}
+	var longest notification.Silence
+	known := false
+	for i := range listings {
+		if silence, ok := listings[i].Silences[id]; ok {
+			longest, known = longest.Longer(silence), true
+		}
+	}
+	if known || !now.Before(alert.silence.Until) {
+		alert.silence = notification.Silence{By: cut(longest.By, maxNameBytes), Comment: cut(longest.Comment, maxCommentBytes), Until: wire.Rounded(longest.Until)}
 	}
 }
 

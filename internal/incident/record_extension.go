@@ -147,7 +147,12 @@ func (m *member) extend(x *wire.Extension) {
 	x.Rest(&m.unknown)
 }
 
-func (alert *memberAlert) extend(x *wire.Extension) { x.Rest(&alert.unknown) }
+func (alert *memberAlert) extend(x *wire.Extension) {
+	wire.Text(x, 10, &alert.silence.By)
+	wire.Text(x, 11, &alert.silence.Comment)
+	x.Time(12, &alert.silence.Until)
+	x.Rest(&alert.unknown)
+}
 
 func (l *Loss) extend(x *wire.Extension) { x.Rest(&l.unknown) }
 

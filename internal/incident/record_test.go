@@ -205,6 +205,7 @@ func extendedSample() *Incident {
 	}
 	inc.openings = &openings{"fp1:3", at(80), []countedOpening{{37, at(81), true}}}
 	m := inc.members[0]
+	m.alerts[0].silence = notification.Silence{By: "someone else", Comment: "a reason", Until: at(95)}
 	m.joined, m.toldUntil, m.folded = 38, at(82), foldedIncident{"fp1:4", "rule", "scope", 39, foldLeaving}
 	inc.Lanes[0].Recovery.deferredAt = at(70)
 	inc.routes[0].targets[0].level = routing.Warning

@@ -26,6 +26,11 @@ func (inc *Incident) Overflow() bool {
 	return slices.ContainsFunc(inc.overflow, func(m member) bool { return m.counted.firing })
 }
 
+// Muted reports whether alerts fire, and none of them can notify. It needs the header alone.
+func (inc *Incident) Muted() bool {
+	return inc.Storm == nil && len(inc.counts) > 0 && !slices.ContainsFunc(inc.counts, func(c memberCount) bool { return !c.inactive })
+}
+
 // Members returns the loaded members, in the order of Notification.Alerts.
 func (inc *Incident) Members(env *Env) []notification.Alert {
 	return inc.views(env, time.Time{}, func(*member) bool { return true })
@@ -128,6 +133,9 @@ func (inc *Incident) views(env *Env, newsSince time.Time, include func(*member) 
 			SilenceURL:   d.silenceURL,
 			Muted:        top.firing() && top.muted,
 			New:          !newsSince.IsZero() && m.newsAt.After(newsSince),
+		}
+		if views[i].Muted {
+			views[i].Silence = top.silence
 		}
 		if f := m.folded; f.fingerprint != "" {
 			views[i].Folded = notification.Folded{

@@ -1,6 +1,8 @@
 package message
 
 import (
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/alertgate/alertgate/internal/notification"
@@ -41,4 +43,46 @@ func (a Acknowledged) Sentence() string {
 		verb, when = "Snoozed", "until "+a.Until.Format(timeLayout)
 	}
 	return joinNonEmpty(" ", joinNonEmpty(" by ", verb, a.By), channelPhrases[a.Via], when) + "."
+}
+
+// Silence is one in Alertmanager. Its field names are public interface, in JSON.
+type Silence struct {
+	By      string    `json:"by"`
+	Until   time.Time `json:"until"`
+	Comment string    `json:"comment"`
+}
+
+// SilenceOf returns the silence that ends last among those of the alerts, or zero.
+func SilenceOf(alerts ...notification.Alert) Silence {
+	var longest notification.Silence
+	for i := range alerts {
+		longest = longest.Longer(alerts[i].Silence)
+	}
+	return Silence{By: Line(longest.By, maxLineBytes), Until: longest.Until.UTC(), Comment: Line(longest.Comment, maxLabelsBytes)}
+}
+
+// Muted reports whether n is an edit of an incident whose firing alerts are all silenced or inhibited.
+func Muted(n notification.Notification) bool {
+	firing := n.Alerts[:n.CountFiring()]
+	return n.Kind == notification.Refresh && !n.Overflow && len(firing) > 0 &&
+		!slices.ContainsFunc(firing, func(a notification.Alert) bool { return !a.Muted })
+}
+
+// silenced reads "Silenced by Ada until 2026-03-01 03:00 UTC: new disks".
+func (s summary) silenced() string {
+	longest := SilenceOf(s.members...)
+	if longest.Until.IsZero() || s.Kind == notification.Close {
+		return ""
+	}
+	covered, verb := 0, "Silenced"
+	for _, a := range s.members {
+		if SilenceOf(a) == longest {
+			covered++
+		}
+	}
+	if covered < len(s.members) {
+		verb = fmt.Sprintf("%d of %d alerts silenced", covered, len(s.members))
+	}
+	sentence := joinNonEmpty(" by ", verb, longest.By) + " until " + longest.Until.Format(timeLayout)
+	return joinNonEmpty(": ", sentence, longest.Comment)
 }

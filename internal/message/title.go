@@ -96,6 +96,8 @@ func (s summary) state() string {
 		return "unconfirmed"
 	case Recovering(s.Notification):
 		return "recovering"
+	case Muted(s.Notification):
+		return severity + ", muted"
 	case s.Acknowledged.Snoozed && !s.announces():
 		return severity + ", snoozed"
 	case !s.Acknowledged.At.IsZero() && !s.announces():

@@ -3,6 +3,7 @@
 package notification
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -141,8 +142,24 @@ type Alert struct {
 	SilenceURL   string // Grafana's own link, if it gave one
 	Muted        bool   // silenced or inhibited
 	New          bool   // news since the destination was last notified
+	// Silence is zero unless it is Muted by one that is known.
+	Silence Silence
 	// Folded is set in a storm.
 	Folded Folded
+}
+
+// Silence is one in Alertmanager. Its text is as it came from there.
+type Silence struct {
+	By, Comment string
+	Until       time.Time
+}
+
+// Longer returns the silence that ends last. Its choice does not depend on the order.
+func (s Silence) Longer(other Silence) Silence {
+	if cmp.Or(s.Until.Compare(other.Until), cmp.Compare(s.By, other.By), cmp.Compare(s.Comment, other.Comment)) < 0 {
+		return other
+	}
+	return s
 }
 
 // Acknowledgement says that someone is on an incident, or has snoozed it.

@@ -35,6 +35,7 @@ type incidentSummary struct {
 	Losses      []lossJSON              `json:"losses"`
 
 	Acknowledged message.Acknowledged `json:"acknowledged,omitzero"`
+	Muted        bool                 `json:"muted,omitzero"`
 }
 
 type incidentJSON struct {
@@ -45,6 +46,8 @@ type incidentJSON struct {
 	Timeline []entryJSON  `json:"timeline"`
 	// Omitted counts those of both that max_members left out.
 	Omitted int `json:"omitted,omitzero"`
+	// Silence is the members' that ends last.
+	Silence message.Silence `json:"silence,omitzero"`
 }
 
 // narrow keeps the first members that have the words, the firing ones first.
@@ -96,6 +99,7 @@ type memberJSON struct {
 	LastHeard    time.Time        `json:"last_heard"`
 	GeneratorURL string           `json:"generator_url,omitzero"`
 	Incident     foldedJSON       `json:"incident,omitzero"`
+	Silence      message.Silence  `json:"silence,omitzero"`
 }
 
 type entryJSON struct {
@@ -114,7 +118,7 @@ func summarize(inc *incident.Incident) incidentSummary {
 		Summary: cmp.Or(annotations["summary"], labels["summary"]), Firing: inc.Firing(), Overflow: inc.Overflow(),
 		FirstSeen: inc.FirstSeen, Since: inc.Since, LastHeard: inc.HeardAt, NextTimer: inc.WakeAt,
 		Lanes: []laneJSON{}, Losses: []lossJSON{},
-		Acknowledged: message.AcknowledgedOf(inc.Acknowledged.Acknowledgement),
+		Acknowledged: message.AcknowledgedOf(inc.Acknowledged.Acknowledgement), Muted: inc.Muted(),
 	}
 	if inc.Storm != nil {
 		summary.Storm, summary.Summary = true, stormSummary(inc)
@@ -161,8 +165,10 @@ func describeLane(inc *incident.Incident, lane *incident.Lane) laneJSON {
 
 func describe(inc *incident.Incident, env *incident.Env) incidentJSON {
 	full := incidentJSON{incidentSummary: summarize(inc), Members: []memberJSON{}, Cleared: []memberJSON{}, Timeline: []entryJSON{}}
-	for _, a := range inc.Members(env) {
-		m := memberJSON{a.Labels, a.Annotations, a.Severity, a.Muted, a.StartsAt, a.EndsAt, a.HeardAt, a.GeneratorURL, foldedJSON(a.Folded)}
+	members := inc.Members(env)
+	full.Silence = message.SilenceOf(members...)
+	for _, a := range members {
+		m := memberJSON{a.Labels, a.Annotations, a.Severity, a.Muted, a.StartsAt, a.EndsAt, a.HeardAt, a.GeneratorURL, foldedJSON(a.Folded), message.SilenceOf(a)}
 		if a.Firing() {
 			full.Members = append(full.Members, m)
 		} else {

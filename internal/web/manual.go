@@ -2,8 +2,10 @@ package web
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/prometheus/common/model"
@@ -56,6 +58,10 @@ func (s *server) act(verb incident.Verb) http.HandlerFunc {
 		}); refused != nil {
 			refused.reply(w)
 			return
+		}
+		// A browser signs in with any user name and the token, which some give twice.
+		if user, token, _ := r.BasicAuth(); action.Via == notification.ViaWeb && token != "" && !strings.Contains(user, strings.TrimSpace(token)) {
+			action.By = cmp.Or(action.By, user)
 		}
 		inc := s.findIncident(w, r)
 		if inc == nil {

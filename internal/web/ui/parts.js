@@ -3,7 +3,7 @@ import { address, incidentPath } from './api.js';
 import { h, render } from './dom.js';
 import { number } from './format.js';
 
-export const severity = (level) => level && h('span', { class: 'severity', 'data-level': level }, level);
+export const severity = (level, muted) => level && h('span', { class: 'severity', 'data-level': muted ? undefined : level }, level);
 export const badge = (word) => h('span', { class: 'badge', 'data-word': word }, word);
 export const empty = (...text) => h('p', { class: 'empty' }, text);
 export const problem = (error) => h('p', { class: 'banner bad', role: 'alert' }, error.message);

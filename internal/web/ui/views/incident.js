@@ -1,10 +1,10 @@
 import { call, incidentPath, repeat } from '../api.js';
-import { h } from '../dom.js';
+import { h, render } from '../dom.js';
 import { ago, localTimes, moment, number } from '../format.js';
-import { badge, confirmed, facts, labels, load, outsideLink, section, severity } from '../parts.js';
+import { badge, confirmed, facts, labels, load, outsideLink, problem, section, severity } from '../parts.js';
 import { searchBox } from '../search.js';
 import { conditions, lanes, nextTimer } from './lanes.js';
-import { members } from './members.js';
+import { members, silence } from './members.js';
 
 const MEMBERS_AT_FIRST = 20;
 const MEMBERS_AT_MOST = 500;
@@ -22,14 +22,33 @@ const ACTIONS = {
   },
 };
 
-function heading(incident, button) {
+const CHANNELS = { api: 'through the API', web: 'on this page', slack: 'in Slack', pagerduty: 'in PagerDuty' };
+
+// answers take one tap, with no question, since each can be undone.
+function answers({ state, acknowledged }, answer) {
+  const button = (verb, text, body) => h('button', { id: verb, class: verb === 'acknowledge' && 'primary', onclick: () => answer(verb, body) }, text);
+  return [
+    state !== 'closed' && !acknowledged && button('acknowledge', 'Acknowledge'),
+    state !== 'closed' && !acknowledged?.snoozed && button('snooze', 'Snooze 1h', { for: '1h' }),
+    acknowledged && button('unacknowledge', acknowledged.snoozed ? 'End snooze' : 'Unacknowledge'),
+  ];
+}
+
+const answered = ({ by, via, at, until, snoozed }) =>
+  h('p', { class: 'banner next', id: 'answered' }, snoozed ? 'Snoozed' : 'Acknowledged', by && [' by ', h('bdi', {}, by)],
+    ` ${CHANNELS[via] ?? via} `, ago(at), snoozed ? ', until ' : ', until it closes or ', moment(until), '.');
+
+const silenced = (incident) =>
+  h('p', { class: 'banner next', id: 'silenced' }, incident.muted ? 'Silenced ' : 'Partly silenced ', silence(incident.silence));
+
+function heading(incident, button, answer) {
   const lead = incident.storm ? undefined : incident.members[0] ?? incident.cleared[0];
   return h('div', { class: 'heading' },
     h('div', {},
-      h('div', { class: 'line' }, h('h1', {}, incident.rule || incident.fingerprint), severity(incident.severity), badge(incident.state), conditions(incident), incident.tags?.map(badge)),
+      h('div', { class: 'line' }, h('h1', {}, incident.rule || incident.fingerprint), severity(incident.severity, incident.muted), badge(incident.state), conditions(incident), incident.tags?.map(badge)),
       incident.summary && h('p', {}, incident.summary),
       h('div', { class: 'line' }, labels(incident.fields), outsideLink(lead?.annotations?.runbook_url, 'Runbook'), outsideLink(lead?.generator_url, 'Source'))),
-    incident.state !== 'closed' && h('div', { class: 'actions' }, Object.keys(ACTIONS).map(button)));
+    h('div', { class: 'actions' }, answers(incident, answer), incident.state !== 'closed' && Object.keys(ACTIONS).map(button)));
 }
 
 const loss = ({ kind, destination, key, detail, at }) =>
@@ -48,7 +67,8 @@ export function show(main) {
   const memberList = h('div', { id: 'members' });
   const search = searchBox('Search the members', 'Search the members');
   const memberSection = h('section', { hidden: true }, h('div', { class: 'toolbar' }, h('h2', {}, 'Members'), search), memberList);
-  main.append(top, memberSection);
+  const failure = h('div');
+  main.append(failure, top, memberSection);
 
   const change = (more) => {
     Object.assign(query, more);
@@ -58,9 +78,11 @@ export function show(main) {
     event.preventDefault();
     change({ q: search.elements.q.value });
   };
+  const post = (verb, body) => call('POST', `${path}/${verb}`, { query, body: { ...body, via: 'web' } }).then(reload);
+  const answer = (verb, body) => post(verb, body).then(() => render(failure), (error) => render(failure, problem(error)));
   const button = (name) => h('button', {
     id: name,
-    onclick: () => confirmed({ ...ACTIONS[name], act: () => call('POST', `${path}/${name}`, { query }).then(reload) }),
+    onclick: () => confirmed({ ...ACTIONS[name], act: () => post(name) }),
   }, ACTIONS[name].verb);
 
   const reload = () => load(top, async () => {
@@ -70,8 +92,9 @@ export function show(main) {
     memberSection.hidden = false;
     await load(memberList, () => members(incident, showMore));
     return [
-      heading(incident, button),
+      heading(incident, button, answer),
       h('p', { class: 'next' }, nextTimer(incident)),
+      h('div', {}, incident.acknowledged && answered(incident.acknowledged), incident.silence && silenced(incident)),
       h('div', {}, incident.losses.map(loss)),
       h('div', { class: 'split' },
         section('Timeline', h('ol', { class: 'timeline', reversed: true, tabindex: 0, 'aria-label': 'Timeline, the latest first' }, incident.timeline.toReversed().map(entry))),

@@ -35,7 +35,7 @@ const lanes = (incident) => h('span', { class: 'line' }, incident.lanes.toSorted
 }));
 
 const COLUMNS = [
-  ['Severity', (incident) => severity(incident.severity), 'tight'],
+  ['Severity', (incident) => severity(incident.severity, incident.muted), 'tight'],
   ['State', (incident) => badge(incident.state), 'tight'],
   ['Incident', what, 'main'],
   ['Firing', (incident) => number(incident.firing) + (incident.overflow ? '+' : ''), 'number'],

@@ -8,7 +8,9 @@ const isFuture = (at) => at && new Date(at) > Date.now();
 export const stormLink = (lane, text) => incidentLink(lane.folded_into, text);
 
 // conditions are the badges for what an incident's state does not say.
-export const conditions = ({ storm, lanes: all }) => [
+export const conditions = ({ storm, acknowledged, muted, lanes: all }) => [
+  acknowledged && [badge(acknowledged.snoozed ? 'snoozed' : 'acknowledged'), acknowledged.by && h('small', {}, 'by ', h('bdi', {}, acknowledged.by))],
+  muted && badge('muted'),
   storm && badge('storm'),
   all.some((lane) => lane.flapping && lane.state !== 'closed') && badge('flapping'),
   all.some((lane) => lane.waits_for_heartbeat) && badge('no heartbeat'),
@@ -20,7 +22,7 @@ function timers(lane, storm) {
     lane.failing_since && retry && [retry, [`Delivery to ${destination} is tried again `, ahead(retry), '.']],
     held && [held, storm
       ? ['Gathering incidents. The wait ends ', ahead(held), '.']
-      : [`Held back by the cooldown: ${destination} is notified `, ahead(held), ' if it still fires.']],
+      : [`Held back: ${destination} is notified `, ahead(held), ' if it still fires.']],
     closes && lane.state === 'recovering' && [closes, [`It closes at ${destination} `, ahead(closes), ' unless it fires again.']],
   ].filter(Boolean);
 }

@@ -1,5 +1,5 @@
 import { h } from '../dom.js';
-import { ago, number } from '../format.js';
+import { ago, moment, number } from '../format.js';
 import { badge, empty, facts, incidentLink, labels, outsideLink, severity, table } from '../parts.js';
 
 // sharedLabels are said once, so that each row shows what sets it apart.
@@ -8,12 +8,14 @@ function sharedLabels(all) {
   return Object.fromEntries(Object.entries(all[0].labels).filter(([name, value]) => all.every((m) => m.labels[name] === value)));
 }
 
+export const silence = ({ by, until, comment }) => [by && ['by ', h('bdi', {}, by), ' '], 'until ', moment(until), comment && [': ', h('bdi', {}, comment)]];
+
 function describe(member, shared) {
   const own = Object.entries(member.labels).filter(([name]) => !Object.hasOwn(shared, name));
   const notes = Object.entries(member.annotations ?? {}).map(([name, text]) => [name, outsideLink(text, text) || text]);
   return h('details', {},
     h('summary', {}, labels(own.length > 0 ? Object.fromEntries(own) : member.labels)),
-    facts([...notes, ['Source', outsideLink(member.generator_url, member.generator_url)], ['Last heard', ago(member.last_heard)]]));
+    facts([...notes, ['Silenced', member.silence && silence(member.silence)], ['Source', outsideLink(member.generator_url, member.generator_url)], ['Last heard', ago(member.last_heard)]]));
 }
 
 function status({ incident, ends_at: ended, muted }) {
@@ -31,7 +33,7 @@ export function members(incident, showMore) {
   return [
     h('div', { class: 'line shared' }, Object.keys(shared).length > 0 && [h('small', {}, 'All of these have'), labels(shared)]),
     table([
-      ['Severity', (m) => severity(m.severity), 'tight'],
+      ['Severity', (m) => severity(m.severity, m.muted), 'tight'],
       ['State', (m) => badge(status(m)), 'tight'],
       ...(incident.storm ? [['Incident', (m) => m.incident && folded(m), 'rule']] : []),
       ['Labels', (m) => describe(m, shared), 'main'],
