@@ -61,6 +61,8 @@ func icon(n notification.Notification) string {
 		return ":information_source:"
 	case message.Recovering(n):
 		return ":hourglass_flowing_sand:"
+	case message.Muted(n):
+		return ":no_bell:"
 	case n.Severity == routing.Critical:
 		return ":red_circle:"
 	case n.Severity == routing.Error:
