@@ -26,6 +26,7 @@ import (
 	"github.com/alertgate/alertgate/internal/delivery"
 	"github.com/alertgate/alertgate/internal/engine"
 	"github.com/alertgate/alertgate/internal/history"
+	"github.com/alertgate/alertgate/internal/slackclicks"
 	"github.com/alertgate/alertgate/internal/store"
 	"github.com/alertgate/alertgate/internal/store/journal"
 	"github.com/alertgate/alertgate/internal/store/memory"
@@ -62,6 +63,7 @@ type App struct {
 	engine      *engine.Engine
 	dispatchers []*delivery.Dispatcher
 	poller      *alertmanager.Poller
+	clicks      *slackclicks.Receiver
 	recorder    *history.Recorder // nil without RecordDir
 	listener    net.Listener
 	guard       webGuard
@@ -89,6 +91,10 @@ func New(opts Options) (*App, error) {
 		return nil, err
 	}
 	if a.polls, err = alertmanager.NewPlan(cfg); err != nil {
+		return nil, err
+	}
+	clicks, err := slackclicks.NewPlan(cfg.Destinations)
+	if err != nil {
 		return nil, err
 	}
 	if a.guard, err = readWebGuard(opts.WebConfigFile); err != nil {
@@ -119,6 +125,8 @@ func New(opts Options) (*App, error) {
 	}
 	a.engine.Failover.AfterHandover(a.dispatchers[0].Wake)
 	a.poller = alertmanager.New(a.engine, a.registry, opts.Logger)
+	a.clicks = slackclicks.New(slackclicks.Options{Act: a.engine.Gate.Act, Read: a.engine.Failover.Ledger.Read, Registerer: a.registry, Logger: opts.Logger})
+	a.clicks.Configure(clicks)
 	a.reloads.succeeded(cfg)
 	a.warnOfAccess(cfg.Auth)
 	return a, nil
@@ -135,6 +143,8 @@ func (a *App) Run(ctx context.Context) error {
 	var loops sync.WaitGroup
 	loops.Go(func() { a.engine.Run(background) })
 	loops.Go(func() { a.watchDestinations(background) })
+	listening, stopListening := context.WithCancel(background)
+	loops.Go(func() { a.clicks.Run(listening) })
 	a.reloading.Lock()
 	a.dispatchTo(a.destinations)
 	a.poller.Configure(a.polls)
@@ -160,10 +170,12 @@ func (a *App) Run(ctx context.Context) error {
 	a.stopping.Store(true)
 	a.reloading.Unlock()
 	a.poller.Stop()
+	stopListening() // Slack then sends clicks to the other replicas
 	within(requestGrace, func(ctx context.Context) {
 		if server.Shutdown(ctx) != nil {
 			_ = server.Close() // their senders will try again
 		}
+		a.clicks.Stop(ctx)
 	})
 	stopBackground()
 	loops.Wait()
@@ -196,6 +208,7 @@ func within(limit time.Duration, do func(context.Context)) {
 func (a *App) newServer() *http.Server {
 	opts := web.Options{Engine: a.engine, Registry: a.registry, Logger: a.Logger, Ready: func() bool { return !a.stopping.Load() }}
 	opts.ExternalURL, opts.RoutePrefix = a.ExternalURL, a.RoutePrefix
+	opts.SlackActions = a.clicks
 	if a.EnableLifecycle {
 		opts.Reload = a.Reload
 	}

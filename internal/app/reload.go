@@ -14,6 +14,7 @@ import (
 	"github.com/alertgate/alertgate/internal/alertmanager"
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/delivery"
+	"github.com/alertgate/alertgate/internal/slackclicks"
 )
 
 // watchInterval is how soon a rotated secret or a failing destination is noticed.
@@ -50,12 +51,17 @@ func (a *App) reload(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	clicks, err := slackclicks.NewPlan(cfg.Destinations)
+	if err != nil {
+		return err
+	}
 	if err := a.engine.Versions.Configure(ctx, cfg, statesOf(destinations)); err != nil {
 		return err
 	}
 	a.dispatchTo(destinations)
 	a.polls = polls
 	a.poller.Configure(polls)
+	a.clicks.Configure(clicks)
 	a.reloads.succeeded(cfg)
 	a.warnOfAccess(cfg.Auth)
 	a.Logger.Info("Reloaded the configuration", "file", a.ConfigFile)

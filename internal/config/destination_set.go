@@ -97,7 +97,7 @@ func (s *destinationSet) warnOfRisks() {
 		if d.Provider == nil { // already reported as a mistake
 			continue
 		}
-		use := destination.Use{Name: d.Name, Provider: d.Provider, EscalatesByUpdate: d.escalatesByUpdate, Earlier: earlier}
+		use := destination.Use{Name: d.Name, Provider: d.Provider, EscalatesByUpdate: d.escalatesByUpdate, OmitsClosings: d.OmitsClosings, Earlier: earlier}
 		for _, warning := range d.Provider.Warnings(use) {
 			d.at.Warnf("%s", warning)
 		}

@@ -55,6 +55,8 @@ type Use struct {
 	Provider Provider
 	// EscalatesByUpdate is set if some route can raise an open incident's severity here.
 	EscalatesByUpdate bool
+	// OmitsClosings is send_resolved: false.
+	OmitsClosings bool
 	// Earlier are the destinations declared above this one.
 	Earlier []Use
 }

@@ -72,7 +72,7 @@ func trimSecret(s string) string {
 
 // notAPath matches a URL, a Slack token or a routing key. Under a _file key, one
 // would be repeated by every error about the missing file.
-var notAPath = regexp.MustCompile(`://|^xox[a-z][-.]|^[[:alnum:]]{32}$`)
+var notAPath = regexp.MustCompile(`://|^xox[a-z][-.]|^xapp-\d|^[[:alnum:]]{32}$`)
 
 // Secret reads key or its _file twin. check, if not nil, judges the value and
 // must not repeat it. Trouble with a file is only a warning: the file may exist

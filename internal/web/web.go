@@ -2,6 +2,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -31,6 +32,8 @@ type Options struct {
 	Reload func(context.Context) error
 	// Record, if not nil, is shown each accepted webhook. It must not block, nor keep body.
 	Record func(body []byte)
+	// SlackActions takes Slack's clicks, and checks their signature. It may be nil.
+	SlackActions http.Handler
 	// ExternalURL is where people reach alertgate, for the links in explained messages.
 	ExternalURL string
 	// RoutePrefix is a path under which every route is served as well.
@@ -77,6 +80,7 @@ func (s *server) routes() []route {
 		{"GET /debug/pprof/", admins, pprof.Index},
 		{"GET /debug/pprof/profile", admins, pprof.Profile},
 		{"POST /-/reload", admins, s.reload},
+		{"POST /slack/actions", anyone, cmp.Or(s.SlackActions, http.NotFoundHandler()).ServeHTTP},
 		{"POST /api/v1/alerts", anyone, s.misdirected},
 		{"POST /api/v2/alerts", anyone, s.misdirected},
 

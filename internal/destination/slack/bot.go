@@ -8,7 +8,6 @@ import (
 	"github.com/alertgate/alertgate/internal/destination"
 	"github.com/alertgate/alertgate/internal/message"
 	"github.com/alertgate/alertgate/internal/notification"
-	"github.com/alertgate/alertgate/internal/strictyaml"
 )
 
 const (
@@ -18,8 +17,7 @@ const (
 
 // bot keeps one message per incident up to date in a channel, and adds news in its thread.
 type bot struct {
-	APIURL  string // has no trailing slash
-	Token   strictyaml.Secret
+	app     App
 	Channel string
 	Mention string // Slack markup
 }
@@ -31,9 +29,18 @@ func (bot) Traits() notification.Traits {
 func (bot) DefaultRateLimit() destination.RateLimit {
 	return destination.RateLimit{PerMinute: 50, Burst: 10}
 }
-func (bot) Markup() *message.Markup           { return mrkdwn }
-func (bot) UsesHTTP() bool                    { return true }
-func (bot) Warnings(destination.Use) []string { return nil }
+func (bot) Markup() *message.Markup { return mrkdwn }
+func (bot) UsesHTTP() bool          { return true }
+
+func (b bot) Warnings(use destination.Use) []string {
+	if b.app.takesClicks() && use.OmitsClosings {
+		return []string{"with send_resolved: false no message is edited, so its buttons never change and stay after the incident closes; remove that key, or app_token and signing_secret"}
+	}
+	return nil
+}
+
+// App implements Interactive.
+func (b bot) App() (App, bool) { return b.app, b.app.takesClicks() }
 
 func (b bot) NewSender(t destination.Tools) destination.Sender { return &botSender{b, t} }
 
@@ -59,6 +66,9 @@ func (b *botSender) Send(ctx context.Context, n notification.Notification) (dest
 	}
 
 	c := compose(b.Renderer, n)
+	if b.app.takesClicks() {
+		c.controls = controlsFor(n)
+	}
 	switch {
 	case isEdit:
 		return b.edit(ctx, opening, c, n.Kind)
@@ -70,7 +80,8 @@ func (b *botSender) Send(ctx context.Context, n notification.Notification) (dest
 
 // begin posts for an incident that has no message to add to.
 func (b *botSender) begin(ctx context.Context, c content, kind notification.Kind) (destination.Result, error) {
-	if kind == notification.Notice {
+	if kind == notification.Notice || kind == notification.Acknowledge {
+		c.controls = nil
 		_, err := b.post(ctx, c, "")
 		return destination.Result{}, err
 	}
@@ -108,36 +119,38 @@ func (b *botSender) edit(ctx context.Context, opening receipt, c content, kind n
 // the receipt alone, even when it posts at top level: the opening message is
 // still the one to be marked as closed.
 func (b *botSender) followUp(ctx context.Context, opening receipt, c content, kind notification.Kind) (destination.Result, error) {
+	bare := c
+	bare.controls = nil // no edit would ever take them away
 	var mention string
 	if kind == notification.Escalate {
 		mention = b.Mention
 	}
-	r := c.request(mention)
+	r := bare.request(mention)
 	r.Channel = opening.channel
 	if kind != notification.Escalate || !c.callsChannel(mention) {
-		r.ThreadTS, r.Broadcast = opening.ts, kind != notification.Remind
+		r.ThreadTS, r.Broadcast = opening.ts, kind != notification.Remind && kind != notification.Acknowledge
 	}
 	a, err := b.call(ctx, postMethod, r)
 	switch {
 	case a.channelLost():
 		return b.begin(ctx, c, kind)
 	case a.cannotThread():
-		_, err = b.post(ctx, c, mention)
+		_, err = b.post(ctx, bare, mention)
 	}
 	return destination.Result{}, err
 }
 
 func (b *botSender) call(ctx context.Context, method string, r request) (answer, error) {
-	token, err := destination.ReadSecret(b.Token)
+	token, err := destination.ReadSecret(b.app.Token)
 	if err != nil {
 		return answer{}, err
 	}
-	resp, err := b.Post(ctx, destination.Request{
-		URL:    b.APIURL + "/" + method,
-		Header: http.Header{"Authorization": {"Bearer " + token}},
-		Body:   r,
-		Secret: token,
-	})
+	return callAPI(ctx, b.Client, b.app.APIURL+"/"+method, token, r)
+}
+
+// callAPI calls the method of the Web API at url. An error is a *destination.Failure.
+func callAPI[T any](ctx context.Context, c *destination.Client, url, token string, body T) (answer, error) {
+	resp, err := c.Post(ctx, destination.Request{URL: url, Header: http.Header{"Authorization": {"Bearer " + token}}, Body: body, Secret: token})
 	if err != nil {
 		return answer{}, err
 	}
@@ -146,18 +159,18 @@ func (b *botSender) call(ctx context.Context, method string, r request) (answer,
 		return a, nil
 	}
 	failure := a.failure(resp)
-	failure.OfEdit = method == updateMethod
+	failure.OfEdit = strings.HasSuffix(url, updateMethod)
 	return a, failure
 }
 
 // Address keeps its Place when the token is rotated, since the messages stay the bot's own.
 func (b bot) Address() (destination.Address, error) {
-	token, err := destination.ReadSecret(b.Token)
+	token, err := destination.ReadSecret(b.app.Token)
 	if err != nil {
 		return destination.Address{}, err
 	}
 	return destination.Address{
-		Place: destination.Hash("slack-channel", b.APIURL, b.Channel),
+		Place: destination.Hash("slack-channel", b.app.APIURL, b.Channel),
 		Quota: destination.Hash("slack-token", token),
 	}, nil
 }

@@ -27,6 +27,7 @@ const (
 type content struct {
 	title, text, links string
 	plain              bool
+	controls           *controls // may be nil
 }
 
 func compose(r *message.Renderer, n notification.Notification) content {
@@ -41,7 +42,12 @@ func compose(r *message.Renderer, n notification.Notification) content {
 	}
 }
 
-func (c content) digest() string { return destination.Hash(c.title, c.text, c.links) }
+func (c content) digest() string {
+	if c.controls == nil {
+		return destination.Hash(c.title, c.text, c.links)
+	}
+	return destination.Hash(c.title, c.text, c.links, c.controls.subject.blockID(""), c.controls.first.Text.Text)
+}
 
 var channelMention = regexp.MustCompile(`<!(here|channel|everyone)[|>]`)
 
@@ -63,6 +69,10 @@ func icon(n notification.Notification) string {
 		return ":hourglass_flowing_sand:"
 	case message.Muted(n):
 		return ":no_bell:"
+	case n.Acknowledged.Snoozed:
+		return ":zzz:"
+	case !n.Acknowledged.At.IsZero():
+		return ":eyes:"
 	case n.Severity == routing.Critical:
 		return ":red_circle:"
 	case n.Severity == routing.Error:
@@ -102,9 +112,10 @@ type request struct {
 }
 
 type block struct {
-	Type     string       `json:"type"`
-	Text     textObject   `json:"text,omitzero"`
-	Elements []textObject `json:"elements,omitempty"`
+	Type     string         `json:"type"`
+	Text     textObject     `json:"text,omitzero"`
+	BlockID  string         `json:"block_id,omitempty"`
+	Elements []blockElement `json:"elements,omitempty"`
 }
 
 type textObject struct {
@@ -128,7 +139,10 @@ func (c content) request(mention string) request {
 		r.Blocks = append(r.Blocks, block{Type: "section", Text: markup(c.text)})
 	}
 	if c.links != "" {
-		r.Blocks = append(r.Blocks, block{Type: "context", Elements: []textObject{markup(c.links)}})
+		r.Blocks = append(r.Blocks, block{Type: "context", Elements: []blockElement{markup(c.links)}})
+	}
+	if c.controls != nil {
+		r.Blocks = append(r.Blocks, c.controls.block(c.digest()))
 	}
 	return r
 }

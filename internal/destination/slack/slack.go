@@ -18,13 +18,17 @@ const defaultAPIURL = "https://slack.com/api/"
 func Read(b *strictyaml.Block) destination.Provider {
 	token, url := b.Secret("token", nil), b.Secret("webhook_url", strictyaml.CheckHTTPURL)
 	mention, channel, apiURL := readMention(b.Get("mention")), b.Get("channel"), b.Get("api_url")
+	app := readClickSecrets(b)
 	switch {
 	case token.IsSet() == url.IsSet():
 		b.Errorf("needs exactly one of token (a bot) and webhook_url (an incoming webhook), or its _file twin")
 	case token.IsSet():
-		return bot{Token: token, Mention: mention, Channel: channel.Name(""), APIURL: strings.TrimRight(apiURL.HTTPURL(defaultAPIURL), "/")}
+		app.Token, app.APIURL = token, strings.TrimRight(apiURL.HTTPURL(defaultAPIURL), "/")
+		return bot{app: app, Mention: mention, Channel: channel.Name("")}
 	case apiURL.Present():
 		apiURL.Errorf("has no effect on an incoming webhook, whose URL fixes where it posts; remove it, or use a bot token")
+	case app.takesClicks():
+		b.Warnf("app_token and signing_secret have no effect on an incoming webhook, whose messages get no buttons; remove them, or use a bot token")
 	}
 	return webhook{URL: url, Mention: mention, Channel: strings.TrimSpace(channel.Text(""))}
 }
@@ -52,6 +56,7 @@ type answer struct {
 	Error   string `json:"error"`
 	Channel string `json:"channel"`
 	TS      string `json:"ts"`
+	URL     string `json:"url"`
 }
 
 // readAnswer takes a body that is no JSON for an error code.

@@ -26,33 +26,40 @@ type SlackState struct {
 	Edits    []Message
 	Current  map[string]Message // the bot's messages as they stand, by ts
 	Mentions []string           // the live ones in posts and replies; edits notify nobody, nor does <!here> in a thread
+
+	Ephemeral []Message // shown to one person
+	// Sockets are open now, Hellos have been, and SocketsRefused were one too many.
+	Sockets, Hellos, SocketsRefused int
+	Receipts                        int // envelopes acknowledged
 }
 
 func (s SlackState) clone() SlackState {
-	return SlackState{
-		Posts: slices.Clone(s.Posts), Replies: slices.Clone(s.Replies), Edits: slices.Clone(s.Edits),
-		Current: maps.Clone(s.Current), Mentions: slices.Clone(s.Mentions),
-	}
+	s.Posts, s.Replies, s.Edits = slices.Clone(s.Posts), slices.Clone(s.Replies), slices.Clone(s.Edits)
+	s.Current, s.Mentions, s.Ephemeral = maps.Clone(s.Current), slices.Clone(s.Mentions), slices.Clone(s.Ephemeral)
+	return s
 }
 
 func (s SlackState) String() string {
 	return fmt.Sprintf("%d posts, %d replies, %d edits, %d mentions", len(s.Posts), len(s.Replies), len(s.Edits), len(s.Mentions))
 }
 
-// Slack is the Web API and one incoming webhook. It takes JSON only.
+// Slack is the Web API, Socket Mode and one incoming webhook. It takes JSON only.
 type Slack struct {
 	Server[SlackState]
 	APIURL, WebhookURL string
 
-	channel  string // the id that names lead to
-	archived []string
+	channel   string // the id that names lead to
+	archived  []string
+	sockets   socketMode
+	responses map[string]int // uses of each response_url
 }
 
 // NewSlack starts a fake that stops with the test.
 func NewSlack(t testing.TB) *Slack {
-	s := &Slack{channel: SlackChannelID}
+	s := &Slack{channel: SlackChannelID, responses: map[string]int{}}
 	s.state.Current = map[string]Message{}
 	s.start(t, s.route)
+	s.startSockets(t)
 	s.APIURL, s.WebhookURL = s.URL+"/api/", s.URL+SlackWebhookPath
 	return s
 }
@@ -77,6 +84,10 @@ func (s *Slack) route(r Request) reply {
 	}
 	method, isAPI := strings.CutPrefix(r.Path, "/api/")
 	switch {
+	case method == "apps.connections.open":
+		return s.openConnection(r.Header)
+	case strings.HasPrefix(r.Path, responsePath):
+		return s.respond(r, m, problem)
 	case isAPI:
 		return s.call(method, r.Header, m, problem)
 	case r.Path != SlackWebhookPath:
@@ -98,14 +109,17 @@ func (s *Slack) call(method string, header http.Header, m Message, contentProble
 	}
 	if problem := firstBroken(
 		rule{header.Get("Authorization") == "Bearer "+SlackToken, "invalid_auth"},
-		rule{isUpdate || method == "chat.postMessage", "unknown_method"},
+		rule{isUpdate || method == "chat.postMessage" || method == "chat.postEphemeral", "unknown_method"},
+		rule{method != "chat.postEphemeral" || m.User != "", "user_not_found"},
 		rule{contentProblem == "", contentProblem},
 		rule{m.Channel == s.channel || (m.Channel != "" && !isUpdate), "channel_not_found"},
 	); problem != "" {
 		return s.refuse(problem, apiError(problem))
 	}
 
-	if !isUpdate {
+	if method == "chat.postEphemeral" {
+		s.state.Ephemeral = append(s.state.Ephemeral, m)
+	} else if !isUpdate {
 		m.TS = fmt.Sprintf("1700000000.%06d", len(s.state.Posts)+len(s.state.Replies)+1)
 		s.state.Current[m.TS] = s.post(m)
 	} else if current, found := s.state.Current[m.TS]; found {
@@ -142,6 +156,7 @@ func apiError(code string) reply {
 // Message is a Slack post, reply or edit.
 type Message struct {
 	Channel   string  `json:"channel"`
+	User      string  `json:"user"`
 	TS        string  `json:"ts"`
 	ThreadTS  string  `json:"thread_ts"`
 	Broadcast bool    `json:"reply_broadcast"`
@@ -149,12 +164,13 @@ type Message struct {
 	Blocks    []Block `json:"blocks"`
 }
 
-// Block is a section, header or context block.
+// Block is a section, header, context or actions block.
 type Block struct {
 	Type     string       `json:"type"`
 	Text     *TextObject  `json:"text"`
 	Fields   []TextObject `json:"fields"`
-	Elements []TextObject `json:"elements"`
+	Elements []Element    `json:"elements"`
+	BlockID  string       `json:"block_id"`
 }
 
 // TextObject is text in a block.
@@ -165,7 +181,12 @@ type TextObject struct {
 }
 
 func (b Block) textObjects() []TextObject {
-	objects := slices.Concat(b.Fields, b.Elements)
+	objects := slices.Clone(b.Fields)
+	for _, e := range b.Elements {
+		if e.Control == nil {
+			objects = append(objects, e.TextObject)
+		}
+	}
 	if b.Text != nil {
 		objects = slices.Insert(objects, 0, *b.Text)
 	}
@@ -228,6 +249,9 @@ func (m Message) problem() string {
 }
 
 func (b Block) invalid() bool {
+	if b.Type == "actions" {
+		return b.invalidActions()
+	}
 	limit := 3000
 	if b.Type == "header" {
 		limit = 150
