@@ -73,6 +73,10 @@ func readConditions(b *strictyaml.Block, route *routing.Route) {
 // alert below floor reaches it.
 func readRoute(b *strictyaml.Block, route *routing.Route, destinations *destinationSet, floor routing.Severity) {
 	route.Policy = readPolicy(b, route.Policy)
+	// The timers of one receiver are set from its own routes in Alertmanager, not from the defaults.
+	if len(route.Receivers) == 0 {
+		warnOfTimers(b, route.Policy)
+	}
 	if named := b.Get("destinations"); named.Present() {
 		route.Destinations = destinations.readReferences(named)
 	}
@@ -115,6 +119,11 @@ func readPolicy(b *strictyaml.Block, inherited routing.Policy) routing.Policy {
 	if longest := b.Get("max_resolve_after"); longest.Present() && policy.MaxResolveAfter != 0 && policy.MaxResolveAfter < policy.ResolveAfter {
 		longest.Warnf("is below resolve_after (%s), so it has no effect; raise it, or set it to 0s", model.Duration(policy.ResolveAfter))
 	}
+	return policy
+}
+
+func warnOfTimers(b *strictyaml.Block, policy routing.Policy) {
+	resolveAfter, staleAfter := b.Get("resolve_after"), b.Get("stale_after")
 	if resolveAfter.Present() && policy.ResolveAfter <= alertmanagerGroupInterval {
 		resolveAfter.Warnf("is not above Alertmanager's default group_interval of %s, so a flapping alert can close its incident between two webhooks; keep it above your group_interval",
 			model.Duration(alertmanagerGroupInterval))
@@ -123,7 +132,6 @@ func readPolicy(b *strictyaml.Block, inherited routing.Policy) routing.Policy {
 		staleAfter.Warnf("is not above Alertmanager's default repeat_interval of %s, so an alert can expire while it still fires; keep it above your repeat_interval plus group_interval",
 			model.Duration(alertmanagerRepeatInterval))
 	}
-	return policy
 }
 
 func readEscalation(b *strictyaml.Block, fallback routing.Escalation) routing.Escalation {

@@ -159,7 +159,7 @@ func TestSourcesAreApartAndAMissingOneNeverGoesStale(t *testing.T) {
 func TestClosingByHandForgetsTheSource(t *testing.T) {
 	w := newWorld(t, watched, 2)
 	w.die()
-	must(w.replicas[1].Gate.Act(t.Context(), euOne, incident.CloseNow{}))
+	must(w.replicas[1].Gate.Act(t.Context(), euOne, incident.Action{Verb: incident.Close}))
 	w.expect(5*time.Second, "close eu-1")
 	w.expect(2*time.Minute, "close other")
 	w.post(0, firing("Watchdog", "eu-1"))
