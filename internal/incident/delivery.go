@@ -126,6 +126,9 @@ func (e Delivered) apply(s *step) {
 		if item.announces() {
 			l.sent.announced, l.sent.announcedAt = true, s.now
 		}
+		if item.Kind == notification.Escalate && item.key == l.key {
+			l.sent.escalatedAt = s.now
+		}
 		if e.Receipt != "" {
 			l.sent.receipt = e.Receipt
 		}

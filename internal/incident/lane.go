@@ -96,6 +96,7 @@ type reminder struct {
 type sent struct {
 	announced   bool      // an announcement, and no closing since
 	announcedAt time.Time // the latest
+	escalatedAt time.Time // the latest of those that escalated in place
 	receipt     notification.Receipt
 	postedBy    Owner    // the attempt that the receipt came from
 	recorded    [2]Owner // the latest deliveries, so that a repeated report is recognised

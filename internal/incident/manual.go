@@ -57,7 +57,7 @@ const (
 	Applied Result = iota + 1
 	// Repeated means that an action with its ID has been applied before.
 	Repeated
-	// Outdated means that it was about an earlier opening, or that a later action came first.
+	// Outdated means that it was about an earlier opening or a lesser problem, or that a later action came first.
 	Outdated
 	// NothingToDo means that nothing is open or held for it to apply to.
 	NothingToDo
@@ -83,14 +83,40 @@ func (inc *Incident) refusal(a Action) Result {
 	case a.ID != "" && slices.Contains(inc.actions.ids, a.hash()):
 		return Repeated
 	case !a.At.IsZero() && wire.Rounded(a.At).Before(inc.actions.lastAt),
-		!a.OpenedAt.IsZero() && (from == nil || !from.Open() || a.OpenedAt.Before(from.OpenedAt)):
+		!a.OpenedAt.IsZero() && (from == nil || !from.Open() || a.OpenedAt.Before(from.OpenedAt)),
+		a.missedEscalation(from):
 		return Outdated
 	}
 	return 0
 }
 
+// missedEscalation reports whether someone answered an open lane's message before an escalation reached it.
+func (a Action) missedEscalation(from *Lane) bool {
+	if from == nil || !from.Open() || a.At.IsZero() || a.Verb != Acknowledge && a.Verb != Snooze {
+		return false
+	}
+	return a.At.Before(from.sent.escalatedAt) && from.sent.escalatedAt.After(from.OpenedAt) ||
+		slices.ContainsFunc(from.Outbox.Items, func(it Item) bool { return it.Kind == notification.Escalate && it.key == from.key })
+}
+
+// repeatMissedEscalation pages anew, since an update to an acknowledged incident has woken nobody.
+func (s *step) repeatMissedEscalation(a Action) {
+	l := s.Lane(a.From)
+	if !a.missedEscalation(l) || !s.env.Destinations[a.From].Keyed || s.Acknowledged.Active() ||
+		!a.OpenedAt.IsZero() && a.OpenedAt.Before(l.OpenedAt) {
+		return
+	}
+	s.remember(a)
+	l.marks |= markForced | markChanged
+	s.log(TimelineEntry{cause: causeToldAgain, Destination: l.Destination, Severity: l.Severity})
+	s.pageAnew(l, Item{Kind: notification.Remind})
+}
+
 func (a Action) apply(s *step) {
 	if s.out.Result = s.refusal(a); s.out.Result != 0 {
+		if s.out.Result == Outdated {
+			s.repeatMissedEscalation(a)
+		}
 		return
 	}
 	at := earliest(wire.Rounded(a.At), s.now)
@@ -101,6 +127,10 @@ func (a Action) apply(s *step) {
 	if s.out.Result = Applied; a.Verb != Resend {
 		s.actions.lastAt = latest(s.actions.lastAt, at)
 	}
+	s.remember(a)
+}
+
+func (s *step) remember(a Action) {
 	if a.ID != "" {
 		s.actions.ids = append(s.actions.ids[max(0, len(s.actions.ids)-maxRememberedActions+1):], a.hash())
 	}

@@ -43,6 +43,7 @@ func (l *Lane) extend(x *wire.Extension) {
 	wire.Nested(x, 13, &l.Fold, (*Fold).extend)
 	x.Time(14, &l.shown.at)
 	x.Bool(15, &l.shown.takenBack)
+	x.Time(16, &l.sent.escalatedAt)
 	x.Rest(&l.unknown)
 }
 
