@@ -95,6 +95,11 @@ func (q *queue) Send(_ context.Context, n notification.Notification) (destinatio
 	if q.bug == stormNeverSent && n.StormSize > 0 || q.bug == newsNeverSent && n.Kind == notification.Remind {
 		return destination.Result{}, nil
 	}
+	if q.bug == oneKey && q.destination == pager {
+		if n.Key = string(n.Fingerprint); n.Kind == notification.Close && n.Ending == notification.Escalated {
+			return destination.Result{}, nil
+		}
+	}
 	if q.providersFailing > 0 && q.chance(0.8) {
 		v.note(refused, q.now, q.now)
 		if q.bug == recordedBeforeSending {

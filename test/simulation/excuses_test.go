@@ -21,6 +21,7 @@ const (
 	unanswered   cause = "a webhook was acted on, and not answered 200"
 	split        cause = "it was active under the old fingerprint during a rollout"
 	absorbed     cause = "a storm spoke for it"
+	takenBack    cause = "someone took an acknowledgement back at the pager"
 )
 
 type occurrence struct {
@@ -77,6 +78,11 @@ func (f finding) excused() bool {
 		return v.site.watchdog.shown[v.destination].had(f.since, f.at, unanswered, heardLate, forgotten)
 	case unpaged:
 		return meanwhile(forgotten)
+	case spreadHidden:
+		return v.had(f.since.Add(-repeatInterval), f.at, forgotten) // and with it the lane's size
+	case disagreed:
+		// The pager notifies by itself then, and may have done so before our event arrived.
+		return meanwhile(forgotten, takenBack) || v.destination == bot && unknown
 	case doubled:
 		return twoVersions || v.destination == bot && (unknown || apart) || v.escalation == "reopen" && apart
 	case repeated:
@@ -84,7 +90,7 @@ func (f finding) excused() bool {
 	case expired, closedLate:
 		// The sender resolves an alert once, and only if a webhook about it succeeded.
 		// In a rollout, a resolve can miss an incident that is in another's journal.
-		return meanwhile(heardLate, unanswered, forgotten) || v.had(f.shownSince, f.at, heardLate, unanswered, forgotten) ||
+		return meanwhile(heardLate, unanswered, forgotten) || v.had(f.shownSince.Add(-v.longestHold()), f.at, heardLate, unanswered, forgotten) ||
 			meanwhile(split) && meanwhile(journaled) ||
 			f.kind == closedLate && v.destination == bot && unknown
 	case leftOpen:
@@ -93,6 +99,18 @@ func (f finding) excused() bool {
 	default:
 		return false
 	}
+}
+
+// longestHold is how long before an opening was decided its alerts may have been heard.
+func (v *view) longestHold() time.Duration {
+	held := maxHold
+	if v.waits() {
+		held = pagerWait
+	}
+	if len(v.problem.answers) > 0 {
+		held += maxSnooze
+	}
+	return held
 }
 
 // heldUp reports whether a fault keeps everything from the view just now. An

@@ -126,7 +126,7 @@ func (w *world) inject(f fault) {
 	case wipe:
 		w.store.Store = memory.New()
 		for _, p := range w.problems {
-			w.noteFor(p, forgotten)
+			w.forget(p)
 		}
 	case damage:
 		w.store.damageOne()

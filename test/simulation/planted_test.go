@@ -30,6 +30,7 @@ const (
 	stormNeverSent         bug = "a storm's notification is never sent"
 	newsNeverSent          bug = "no reminder names a new member"
 	heartbeatsUnwatched    bug = "only the replica that hears a beat resolve knows of it"
+	oneKey                 bug = "a lane pages again under its acknowledged key"
 )
 
 var symptoms = map[bug]findingKind{
@@ -47,6 +48,7 @@ var symptoms = map[bug]findingKind{
 	stormNeverSent:         silence,
 	newsNeverSent:          unnamed,
 	heartbeatsUnwatched:    closedUnheard,
+	oneKey:                 spreadHidden,
 }
 
 func TestPlantedBugsAreCaught(t *testing.T) {
@@ -75,6 +77,8 @@ func (b bug) mayShowIn(seed uint64) bool {
 	switch faults := newWorld(seed).faults; b {
 	case stormNeverSent, newsNeverSent, heartbeatsUnwatched:
 		return seed >= firstQuietSeed
+	case oneKey:
+		return seed >= firstPeopleSeed
 	case journalNotSynced:
 		return faults.has(crash) && faults.has(outage)
 	case recordedBeforeSending:

@@ -25,6 +25,10 @@ const (
 	residue       findingKind = "left in a store"
 	unnamed       findingKind = "named in no notification"
 	closedUnheard findingKind = "closed while its heartbeat was missing"
+	spreadHidden  findingKind = "spread, and woke nobody"
+	notToldAgain  findingKind = "silent after its acknowledgement was lost"
+	disagreed     findingKind = "acknowledged in one place only"
+	echoed        findingKind = "an acknowledgement echoed"
 )
 
 // finding is a departure from the ideal. It breaks a promise unless it is excused.
@@ -73,7 +77,11 @@ const (
 func (w *world) watch() {
 	for _, p := range w.problems {
 		for _, destination := range destinations {
-			if v := p.shown[destination]; w.quiet {
+			v := p.shown[destination]
+			if w.people {
+				v.timeAnswers()
+			}
+			if w.quiet {
 				v.timeHiding()
 			} else {
 				v.timeSilence()
@@ -143,8 +151,9 @@ func (w *world) checkSettled() {
 		w.wantEmpty("the store", w.store, ledger.Outbox(destination))
 		for _, p := range w.problems {
 			v := p.shown[destination]
-			// What joins a storm and soon clears may never be named.
-			if v.told < w.owed(destination, p.accepted) && !slices.ContainsFunc(w.storms, func(storm *problem) bool { return slices.Contains(storm.folded, p) }) {
+			// What joins a storm, waits or is snoozed, and soon clears, may never be named.
+			mayLapse := v.waits() || slices.ContainsFunc(p.answers, func(a answer) bool { return a.snooze })
+			if v.told < w.owed(destination, p.accepted) && !mayLapse && !slices.ContainsFunc(w.storms, func(storm *problem) bool { return slices.Contains(storm.folded, p) }) {
 				v.find(unpaged, p.acceptedAt, "accepted as %s", p.accepted)
 			}
 			for _, o := range v.open {

@@ -32,7 +32,8 @@ type view struct {
 	decidedAt time.Time        // of the latest opening
 	told      routing.Severity // the highest ever
 	openedAt  time.Time        // when that arrived
-	// shownSince is when the problem opened. A reopening at another severity does not move it.
+	// shownSince is when the opening was decided, which may be long before it arrived.
+	// A reopening at another severity does not move it.
 	shownSince time.Time
 	reopening  bool
 	posted     map[string]time.Time // by notification ID
@@ -42,15 +43,29 @@ type view struct {
 	hidden  map[*group]time.Duration
 
 	silence, lingering time.Duration
+
+	announcedAt, wokenAt time.Time
+	spreadAt             time.Time // zero once that has woken someone
+	acknowledgements     []string  // by notification ID
+	lasted               map[findingKind]time.Duration
 }
 
 // opening is a PagerDuty incident, or a Slack message that says "firing".
 type opening struct {
-	key       string
-	receipt   notification.Receipt
-	level     routing.Severity
-	at        time.Time
-	decidedAt time.Time
+	key          string
+	receipt      notification.Receipt
+	level        routing.Severity
+	at           time.Time
+	decidedAt    time.Time
+	openedAt     time.Time // as the notification had it
+	acknowledged bool
+}
+
+func (v *view) newOpening(n notification.Notification) *opening {
+	return &opening{
+		key: n.Key, level: n.Severity, at: v.now, decidedAt: n.At, openedAt: n.OpenedAt,
+		acknowledged: v.destination == bot && !n.Acknowledged.At.IsZero(),
+	}
 }
 
 func (v *view) level() (level routing.Severity) {
@@ -74,12 +89,16 @@ func (v *view) receive(n notification.Notification) notification.Receipt {
 	switch n.Kind {
 	case notification.Notice:
 		return ""
+	case notification.Acknowledge:
+		v.acknowledge(n, meant)
+		return ""
 	case notification.Refresh:
 		// An edit makes a message say "firing", whatever it said.
 		if i := slices.IndexFunc(v.open, meant); i >= 0 {
-			v.open[i].level = n.Severity
+			v.open[i].level, v.open[i].acknowledged = n.Severity, !n.Acknowledged.At.IsZero()
 		} else if n.Receipt != "" {
-			v.open = append(v.open, &opening{n.Key, n.Receipt, n.Severity, v.now, n.At})
+			o := v.newOpening(n)
+			o.receipt, v.open = n.Receipt, append(v.open, o)
 		}
 		return n.Receipt
 	case notification.Close:
@@ -97,21 +116,27 @@ func (v *view) receive(n notification.Notification) notification.Receipt {
 	default:
 	}
 
-	v.told = max(v.told, n.Severity)
+	v.told, v.announcedAt = max(v.told, n.Severity), v.now
 	postedAt, seen := v.posted[n.ID]
 	v.posted[n.ID] = v.now
 	if i := slices.IndexFunc(v.open, meant); i >= 0 {
 		if v.destination != pager && (seen || n.Kind == notification.Open) {
 			v.find(repeated, cmp.Or(postedAt, v.open[i].at), "%s posted again", n.Kind)
 		}
-		v.open[i].level = max(v.open[i].level, n.Severity)
+		if v.destination == pager && v.open[i].acknowledged {
+			return "" // a trigger on an acknowledged incident wakes nobody
+		}
+		if v.open[i].level = max(v.open[i].level, n.Severity); v.destination != pager && n.Kind != notification.Remind {
+			v.wake()
+		}
 		return ""
 	}
 	if v.destination == bot && n.Receipt != "" {
 		return "" // a reply under a message that says "resolved" opens nothing
 	}
 
-	o := &opening{key: n.Key, level: n.Severity, at: v.now, decidedAt: n.At}
+	v.wake()
+	o := v.newOpening(n)
 	if len(v.open) > 0 {
 		// Two fingerprints keep no order, so the closing of the last may be on its way.
 		other := v.open[0]
@@ -124,7 +149,7 @@ func (v *view) receive(n notification.Notification) notification.Receipt {
 		v.find(repeated, v.openedAt, "%s opened again, though nothing has started since", n.Key)
 	}
 	if len(v.open) == 0 && !v.reopening {
-		v.shownSince = v.now
+		v.shownSince = slices.MinFunc([]time.Time{v.now, n.At}, time.Time.Compare)
 	}
 	v.openings, v.decidedAt, v.openedAt = v.openings+1, n.At, v.now
 	if v.destination == bot {

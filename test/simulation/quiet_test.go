@@ -47,8 +47,13 @@ func (w *world) addQuietProblems() {
 	w.addFlappingProblem()
 	w.after(w.between(0, busyTime/2), w.failZone)
 	w.after(w.between(0, busyTime/2), w.spread)
-	w.addSite()
+	if w.site = new(site); w.heartbeats() {
+		w.addSite()
+	}
 }
+
+// heartbeats are left out of the runs with people, since they take much of the time.
+func (s setup) heartbeats() bool { return s.quiet && !s.people }
 
 // lasting is long enough to outlast namedWithin, and ends while groups still flush.
 func (w *world) lasting() time.Duration { return w.between(4*time.Minute, 5*time.Minute) }
@@ -129,9 +134,14 @@ func (v *view) read(n notification.Notification) {
 			v.named[a.Labels["instance"]] = true
 		}
 	}
-	if n.Kind == notification.Close && n.Ending == notification.Resolved {
+	if n.Kind == notification.Close && n.Ending == notification.Resolved && !v.leftBehind(n.Key) {
 		v.checkHeartbeatHolds()
 	}
+}
+
+// leftBehind reports whether a key of the pager is not open. Resolving it again changes nothing.
+func (v *view) leftBehind(key string) bool {
+	return v.destination == pager && !slices.ContainsFunc(v.open, func(o *opening) bool { return o.key == key })
 }
 
 // checkHeartbeatHolds is for a view that is told "resolved".
@@ -175,26 +185,30 @@ func (v *view) stormHeldUp() bool {
 // timeHiding times how long each member that fires is neither named in an open
 // incident nor counted in an open storm.
 func (v *view) timeHiding() {
-	waits := v.heldUp() || v.stormHeldUp()
+	waits := v.heldUp() || v.stormHeldUp() || v.destination == pager && v.problem.actionsOnTheWay > 0
+	var wait time.Duration
+	if v.waits() {
+		wait = pagerWait
+	}
 	var firing routing.Severity
 	for _, g := range v.problem.groups {
 		level := v.owed(v.destination, v.firingIn(g))
 		firing = max(firing, level)
-		if level == 0 || v.level() >= level && v.named[g.alerts[0].Labels["instance"]] || v.inStorm(level) {
+		if level == 0 || v.level() >= level && v.named[g.alerts[0].Labels["instance"]] || v.inStorm(level) || v.heldBack(level) {
 			v.hidden[g] = 0
 		} else if !waits && !v.storeIsAway() { // news needs the store
-			if v.hidden[g] += watchEvery; v.hidden[g] == namedWithin {
+			if v.hidden[g] += watchEvery; v.hidden[g] == namedWithin+wait {
 				v.find(unnamed, v.now, "%s, firing as %s", g.alerts[0].Labels["instance"], level)
 			}
 		}
 	}
 
-	limit := foldedWithin
+	limit := foldedWithin + wait
 	if s := v.site; v.problem == s.watchdog && !s.diedAt.IsZero() {
 		// Time without the store, or without a replica, does not count towards missing_for.
 		firing, limit, waits = routing.Critical, limit+missingFor, waits || v.storeIsAway() || !v.allResponsive()
 	}
-	if v.level() >= firing || len(v.stormsAt(firing)) > 0 {
+	if v.level() >= firing || len(v.stormsAt(firing)) > 0 || v.heldBack(firing) {
 		v.silence = 0
 	} else if !waits && !v.awaitsStore() {
 		if v.silence += watchEvery; v.silence == limit {

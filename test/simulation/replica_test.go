@@ -130,6 +130,12 @@ func (p *process) ingest(payload *receiver.Payload) bool {
 	return err == nil && !p.dead
 }
 
+func (p *process) act(fp fingerprint.Fingerprint, action incident.Action) (outcome incident.Outcome, err error) {
+	p.call(func() { outcome, err = p.engine.Gate.Act(ctx, fp, action) })
+	p.pollWithin(time.Millisecond)
+	return outcome, err
+}
+
 func (p *process) seeStored(change *ledger.Change) {
 	inc := change.Incident
 	if inc.Storm != nil {
@@ -275,7 +281,7 @@ func (r *replica) poll() {
 			}
 			again(time.Time{}, p.engine.Versions.Reconcile(ctx))
 		}
-		if r.quiet && r.bug != heartbeatsUnwatched {
+		if r.heartbeats() && r.bug != heartbeatsUnwatched {
 			if since := r.now.Sub(p.beatsCheckedAt); since >= heartbeat.Interval {
 				p.beatsCheckedAt = r.now
 				err := p.engine.Heartbeats.RunOnce(ctx)

@@ -9,6 +9,8 @@ import (
 
 	"github.com/prometheus/common/model"
 
+	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/receiver"
 	"github.com/alertgate/alertgate/routing"
 )
@@ -26,6 +28,12 @@ type problem struct {
 	folded     []*problem // those that it has taken, if it is a storm
 	history    []occurrence
 	crowdedOut bool // by more urgent pages, from a replica's memory
+
+	fingerprint     fingerprint.Fingerprint      // empty until it is stored
+	acknowledged    notification.Acknowledgement // as the store has it
+	answers         []answer
+	answerLostAt    time.Time
+	actionsOnTheWay int
 }
 
 // group is an aggregation group of Alertmanager: the alerts of one instance.
@@ -61,6 +69,7 @@ func (w *world) addProblem(name string) *problem {
 		p.shown[destination] = &view{
 			world: w, problem: p, destination: destination, posted: map[string]time.Time{},
 			named: map[model.LabelValue]bool{}, counted: map[*problem]time.Time{}, hidden: map[*group]time.Duration{},
+			lasted: map[findingKind]time.Duration{},
 		}
 	}
 	w.problems = append(w.problems, p)

@@ -23,7 +23,7 @@ import (
 const defaultSeeds = 100
 
 var (
-	seeds    = flag.Uint64("seeds", defaultSeeds, "how many seeds to simulate; a fifth as many more run with the quiet settings")
+	seeds    = flag.Uint64("seeds", defaultSeeds, "how many seeds to simulate; a fifth as many more run with the quiet settings, and a tenth with people")
 	onlySeed = flag.Int64("seed", -1, "simulate this seed alone, and print its trace")
 )
 
@@ -33,6 +33,9 @@ func seedsUpTo(count uint64) (list []uint64) {
 	}
 	for seed := range count / 5 {
 		list = append(list, firstQuietSeed+seed)
+	}
+	for seed := range count / 10 {
+		list = append(list, firstPeopleSeed+seed)
 	}
 	return list
 }
@@ -81,6 +84,7 @@ func (w *world) addTo(totals map[string]int) {
 	if w.faults == 0 {
 		totals["runs with no fault"]++
 	}
+	totals["actions"] += w.actions
 	totals["storms"] += len(w.storms)
 	for f, count := range w.injected {
 		totals["fault: "+faultNames[f]] += count

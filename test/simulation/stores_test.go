@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/ledger"
 	"github.com/alertgate/alertgate/internal/store"
 )
@@ -36,7 +37,22 @@ func (s *sharedStore) Commit(ctx context.Context, writes []store.Write) ([]bool,
 	for _, r := range w.replicas {
 		r.pollWithin(w.between(time.Millisecond, ledger.PollInterval))
 	}
-	return s.Store.Commit(ctx, w.bug.tamper(writes))
+	applied, err := s.Store.Commit(ctx, w.bug.tamper(writes))
+	for i := range applied {
+		if applied[i] && w.people {
+			s.noteAcknowledgement(writes[i])
+		}
+	}
+	return applied, err
+}
+
+func (s *sharedStore) noteAcknowledgement(write store.Write) {
+	fp := fingerprint.Fingerprint(write.Key)
+	if p := s.world.owners[fp]; p != nil {
+		if inc, err := incident.Decode(fp, write.Head); err == nil {
+			p.fingerprint, p.acknowledged = fp, inc.Acknowledged.Acknowledgement
+		}
+	}
 }
 
 // garbage is in no format of any release.
@@ -53,7 +69,7 @@ func (s *sharedStore) damageOne() {
 		if head == nil {
 			return nil, nil
 		}
-		w.noteFor(w.owners[fingerprint.Fingerprint(key)], forgotten)
+		w.forget(w.owners[fingerprint.Fingerprint(key)])
 		return garbage, nil
 	})
 	if err != nil {

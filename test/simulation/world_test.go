@@ -48,6 +48,7 @@ type world struct {
 	problems []*problem
 	storms   []*problem // also among the problems
 	site     *site      // nil unless the run is quiet
+	actions  int        // that people have taken
 	owners   map[fingerprint.Fingerprint]*problem
 
 	faults     faultSet
@@ -73,14 +74,25 @@ type setup struct {
 	pagerFrom      string
 	journalBytes   int
 	pagerPerMinute int
-	quiet          bool
+	quiet, people  bool
+	pagerWaits     bool
 }
 
 func (s setup) config(version int) *config.Config {
 	from := map[int]string{1: "alertname", 2: "[alertname, team]"}[version]
 	var route, heartbeats string
 	if s.quiet {
-		route, heartbeats = quietRoute, quietHeartbeats
+		route = quietRoute
+	}
+	if s.heartbeats() {
+		heartbeats = quietHeartbeats
+	}
+	if s.people {
+		route += peopleRoute
+	}
+	routes := fmt.Sprintf("{min_severity: %s, destinations: [pager, bot, hook]}", s.pagerFrom)
+	if s.pagerWaits {
+		routes = fmt.Sprintf("{destinations: [bot, hook], continue: true}, {min_severity: %s, destinations: [pager], wait: %s}", s.pagerFrom, pagerWait)
 	}
 	cfg, err := config.Parse(fmt.Appendf(nil, `
 fingerprint: {version: %d, fields: [{name: rule, from: [%s]}]}
@@ -92,14 +104,14 @@ route:
   resolve_after: %s
   stale_after: %s
   escalation: %s%s
-  routes: [{min_severity: %s, destinations: [pager, bot, hook]}]
+  routes: [%s]
 destinations:
   - {name: pager, pagerduty: {routing_key: 0123456789abcdef0123456789abcdef, url: "http://127.0.0.1:1"}, rate_limit: {per_minute: %d, burst: 5}}
   - {name: bot, slack: {token: xoxb-1, channel: "#alerts", api_url: "http://127.0.0.1:1/"}, rate_limit: &generous {per_minute: 6000, burst: 100}}
   - {name: hook, slack: {webhook_url: "http://127.0.0.1:1"}, rate_limit: *generous}
 store: {retention: %s}
 limits: {max_journal_bytes: %d}%s
-`, version, from, cooldown, maxHold, resolveAfter, staleAfter, s.escalation, route, s.pagerFrom, s.pagerPerMinute, retention, s.journalBytes, heartbeats), "simulation.yml", "")
+`, version, from, cooldown, maxHold, resolveAfter, staleAfter, s.escalation, route, routes, s.pagerPerMinute, retention, s.journalBytes, heartbeats), "simulation.yml", "")
 	if err != nil {
 		panic(err)
 	}
@@ -109,7 +121,7 @@ limits: {max_journal_bytes: %d}%s
 func newWorld(seed uint64) *world {
 	w := &world{seed: seed, random: rand.New(rand.NewPCG(seed, 0)), now: epoch, owners: map[fingerprint.Fingerprint]*problem{}}
 	w.store = &sharedStore{Store: memory.New(), world: w}
-	w.quiet = seed >= firstQuietSeed
+	w.quiet, w.people = seed >= firstQuietSeed, seed >= firstPeopleSeed
 	w.chooseFaults()
 	return w
 }
@@ -120,7 +132,7 @@ func simulate(seed uint64, planted bug, traced bool) *world {
 	if w.bug = planted; traced {
 		w.trace = []string{}
 	}
-	w.setup = setup{pick(w, "update", "reopen"), pick(w, "warning", "critical"), 1 << 20, 6000, w.quiet}
+	w.setup = setup{pick(w, "update", "reopen"), pick(w, "warning", "critical"), 1 << 20, 6000, w.quiet, w.people, w.people && w.chance(0.5)}
 	if w.faults.has(backlog) {
 		w.pagerPerMinute = 15
 	}
@@ -137,6 +149,9 @@ func simulate(seed uint64, planted bug, traced bool) *world {
 	} else {
 		w.addFlappingProblem()
 		w.addFlappingProblem()
+	}
+	if w.people {
+		w.addPeople()
 	}
 	for _, r := range w.replicas {
 		r.start()
