@@ -295,6 +295,9 @@ func (s *step) discard(ours, theirs *Lane, ending notification.Ending) {
 	}
 	if theirs.sent.announced || slices.ContainsFunc(theirs.Outbox.Items, func(it Item) bool { return it.tried }) {
 		closeLeftover(theirs.key, receipt, ending)
+		if !d.Edits && ours.openUnder(theirs.key) {
+			s.sendAsItself(ours) // the key may be open already, and a folded lane would never close it
+		}
 	}
 	if ours.openUnder(theirs.key) {
 		ours.sent.announcedAt = latest(ours.sent.announcedAt, theirs.sent.announcedAt)
