@@ -25,6 +25,7 @@ import (
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/delivery"
 	"github.com/alertgate/alertgate/internal/engine"
+	"github.com/alertgate/alertgate/internal/follow"
 	"github.com/alertgate/alertgate/internal/history"
 	"github.com/alertgate/alertgate/internal/slackclicks"
 	"github.com/alertgate/alertgate/internal/store"
@@ -64,6 +65,8 @@ type App struct {
 	dispatchers []*delivery.Dispatcher
 	poller      *alertmanager.Poller
 	clicks      *slackclicks.Receiver
+	follower    *follow.Follower
+	follows     follow.Plan       // guarded by reloading
 	recorder    *history.Recorder // nil without RecordDir
 	listener    net.Listener
 	guard       webGuard
@@ -97,6 +100,9 @@ func New(opts Options) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
+	if a.follows, err = follow.NewPlan(cfg); err != nil {
+		return nil, err
+	}
 	if a.guard, err = readWebGuard(opts.WebConfigFile); err != nil {
 		return nil, err
 	}
@@ -127,6 +133,7 @@ func New(opts Options) (*App, error) {
 	a.poller = alertmanager.New(a.engine, a.registry, opts.Logger)
 	a.clicks = slackclicks.New(slackclicks.Options{Act: a.engine.Gate.Act, Read: a.engine.Failover.Ledger.Read, Registerer: a.registry, Logger: opts.Logger})
 	a.clicks.Configure(clicks)
+	a.follower = follow.New(a.engine, a.registry, opts.Logger)
 	a.reloads.succeeded(cfg)
 	a.warnOfAccess(cfg.Auth)
 	return a, nil
@@ -148,6 +155,7 @@ func (a *App) Run(ctx context.Context) error {
 	a.reloading.Lock()
 	a.dispatchTo(a.destinations)
 	a.poller.Configure(a.polls)
+	a.follower.Configure(a.follows)
 	a.reloading.Unlock()
 
 	if a.RecordDir != "" {
@@ -171,6 +179,7 @@ func (a *App) Run(ctx context.Context) error {
 	a.reloading.Unlock()
 	a.poller.Stop()
 	stopListening() // Slack then sends clicks to the other replicas
+	a.follower.Stop()
 	within(requestGrace, func(ctx context.Context) {
 		if server.Shutdown(ctx) != nil {
 			_ = server.Close() // their senders will try again
@@ -209,6 +218,7 @@ func (a *App) newServer() *http.Server {
 	opts := web.Options{Engine: a.engine, Registry: a.registry, Logger: a.Logger, Ready: func() bool { return !a.stopping.Load() }}
 	opts.ExternalURL, opts.RoutePrefix = a.ExternalURL, a.RoutePrefix
 	opts.SlackActions = a.clicks
+	opts.PollHealth = a.follower.Health
 	if a.EnableLifecycle {
 		opts.Reload = a.Reload
 	}

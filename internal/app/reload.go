@@ -14,6 +14,7 @@ import (
 	"github.com/alertgate/alertgate/internal/alertmanager"
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/delivery"
+	"github.com/alertgate/alertgate/internal/follow"
 	"github.com/alertgate/alertgate/internal/slackclicks"
 )
 
@@ -55,6 +56,10 @@ func (a *App) reload(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	follows, err := follow.NewPlan(cfg)
+	if err != nil {
+		return err
+	}
 	if err := a.engine.Versions.Configure(ctx, cfg, statesOf(destinations)); err != nil {
 		return err
 	}
@@ -62,6 +67,8 @@ func (a *App) reload(ctx context.Context) error {
 	a.polls = polls
 	a.poller.Configure(polls)
 	a.clicks.Configure(clicks)
+	a.follows = follows
+	a.follower.Configure(follows)
 	a.reloads.succeeded(cfg)
 	a.warnOfAccess(cfg.Auth)
 	a.Logger.Info("Reloaded the configuration", "file", a.ConfigFile)

@@ -19,7 +19,10 @@ import (
 	"github.com/prometheus/common/version"
 )
 
-const maxResponseBytes = 256 << 10
+const (
+	maxResponseBytes = 256 << 10
+	maxListingBytes  = 8 << 20 // of the answer to a GET
+)
 
 // Client posts JSON, and turns what goes wrong into a *Failure with no secret in it.
 type Client struct {
@@ -72,7 +75,7 @@ func (c *Client) retire(p *pool) {
 	}
 }
 
-// Request is one POST.
+// Request is one POST or GET.
 type Request struct {
 	URL    string // treated as a secret
 	Header http.Header
@@ -86,12 +89,21 @@ func (c *Client) Post(ctx context.Context, r Request) (*Response, error) {
 	if err != nil {
 		return nil, &Failure{Reason: Content, Detail: detail(err.Error(), nil)}
 	}
+	return c.do(ctx, http.MethodPost, r, body)
+}
+
+// Get is as Post, with no body. It follows no redirect.
+func (c *Client) Get(ctx context.Context, r Request) (*Response, error) {
+	return c.do(ctx, http.MethodGet, r, nil)
+}
+
+func (c *Client) do(ctx context.Context, method string, r Request, body []byte) (*Response, error) {
 	if c.timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, c.timeout)
 		defer cancel()
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, r.URL, bytes.NewReader(body))
+	req, err := http.NewRequestWithContext(ctx, method, r.URL, bytes.NewReader(body))
 	if err != nil || req.URL.Host == "" || (req.URL.Scheme != "http" && req.URL.Scheme != "https") {
 		return nil, &Failure{Reason: Credential, Detail: "the URL is not an absolute http or https URL"}
 	}
@@ -123,7 +135,11 @@ func exchange(client *http.Client, req *http.Request, secrets []string) (*Respon
 		return nil, transportFailure(req.Context(), errors.Unwrap(err), secrets)
 	}
 	defer resp.Body.Close()
-	answer, err := io.ReadAll(io.LimitReader(resp.Body, maxResponseBytes))
+	limit := int64(maxResponseBytes)
+	if req.Method == http.MethodGet {
+		limit = maxListingBytes
+	}
+	answer, err := io.ReadAll(io.LimitReader(resp.Body, limit))
 	if err != nil {
 		return nil, transportFailure(req.Context(), err, secrets)
 	}
@@ -218,6 +234,9 @@ type Response struct {
 	header  http.Header
 	secrets []string
 }
+
+// Header returns the value of one header.
+func (r *Response) Header(name string) string { return r.header.Get(name) }
 
 // OK reports whether the status is 2xx.
 func (r *Response) OK() bool { return r.Status/100 == 2 }

@@ -140,6 +140,7 @@ func (e Delivered) apply(s *step) {
 		s.forgetMendedLosses(l, item)
 	}
 	s.watchOrder(l, item)
+	s.watchClosing(l, item)
 	if item.Kind != notification.Refresh && !s.omits(l, item) {
 		s.log(TimelineEntry{cause: causeDelivered, Destination: l.Destination, Severity: item.Severity, Detail: item.Kind.String()})
 	}

@@ -29,6 +29,7 @@
 //  3. lets each lane decide (lifecycle.go, reminder.go), which queues notifications (outbox.go).
 //  4. sets WakeAt, when the caller must apply a [Tick].
 //
+// remote.go has what a pager reports.
 // quiet.go has flapping, news and spread, and fold.go begins the files on storms.
 //
 // Read lane.go, then lifecycle.go. A lane is wanted while members are routed to it:

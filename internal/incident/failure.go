@@ -77,6 +77,9 @@ func (s *step) fallBack(destination string, level routing.Severity) {
 	if failed.Outbox.Trouble.Error != "" {
 		note = fmt.Sprintf("This could not be delivered to %s (%s).", destination, failed.Outbox.Trouble.Error)
 	}
+	if failed.Remote.Unconfirmed {
+		note = fmt.Sprintf("%s accepted this, but shows no incident for it, so probably nobody was paged.", destination)
+	}
 	if standIn.Open() {
 		s.enqueue(standIn, Item{Kind: notification.Notice, Note: note})
 		return

@@ -27,6 +27,8 @@ type Lane struct {
 	Recovery Recovery
 	Outbox   Outbox
 	Fold     Fold
+	Remote   Remote
+	history  remoteHistory
 	reminder reminder
 	news     news
 	flap     flap

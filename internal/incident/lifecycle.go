@@ -34,6 +34,9 @@ func (s *step) decideLanes() {
 	// After all have decided, since one lane's spread ends the acknowledgement of all.
 	s.forgetAcknowledgement()
 	for i := range s.Lanes {
+		s.followRemote(&s.Lanes[i])
+	}
+	for i := range s.Lanes {
 		s.followUp(&s.Lanes[i])
 	}
 }
@@ -182,6 +185,7 @@ func (s *step) notify(l *Lane, item Item) {
 	if item.Kind != notification.Remind || !s.Acknowledged.Active() && !s.env.Destinations[l.Destination].Keyed {
 		l.shown = shown{}
 	}
+	s.setResolved(l, notification.Resolution{})
 	item.newsSince = l.Cooldown.Since
 	l.startCooldown(s.now)
 	s.forgetNews(l)
@@ -263,7 +267,7 @@ func (s *step) nextTimer(l *Lane) time.Time {
 	if l.Hold.Running() {
 		next = earliest(next, l.Hold.Until)
 	}
-	for _, t := range [...]time.Time{s.reminderAt(l), l.sent.nextResend(), s.fallbackCheckAt(l), s.abandonAt(l), s.foldTimer(l), s.queuedNoticeCheckAt(l), l.address.settledAt} {
+	for _, t := range [...]time.Time{s.reminderAt(l), s.repageAt(l), l.sent.nextResend(), s.fallbackCheckAt(l), s.abandonAt(l), s.foldTimer(l), s.queuedNoticeCheckAt(l), l.address.settledAt} {
 		next = earliest(next, t)
 	}
 	return next

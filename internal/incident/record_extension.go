@@ -44,7 +44,36 @@ func (l *Lane) extend(x *wire.Extension) {
 	x.Time(14, &l.shown.at)
 	x.Bool(15, &l.shown.takenBack)
 	x.Time(16, &l.sent.escalatedAt)
+	wire.Nested(x, 20, &l.Remote, (*Remote).extend)
+	wire.Nested(x, 21, &l.history, (*remoteHistory).extend)
 	x.Rest(&l.unknown)
+}
+
+func (r *Remote) extend(x *wire.Extension) {
+	x.Bool(1, &r.Unconfirmed)
+	wire.Text(x, 2, &r.Resolved.By)
+	wire.Text(x, 3, &r.Resolved.Via)
+	x.Time(4, &r.Resolved.At)
+	x.Time(5, &r.openedAt)
+	x.Bool(6, &r.confirmed)
+	x.Time(7, &r.missingSince)
+	wire.Number(x, 8, &r.retriggers)
+	wire.Number(x, 9, &r.repages)
+	x.Bool(10, &r.heard)
+	x.Rest(&r.unknown)
+}
+
+func (h *remoteHistory) extend(x *wire.Extension) {
+	wire.Text(x, 1, &h.last.id)
+	wire.Number(x, 2, &h.last.status)
+	x.Time(3, &h.last.changedAt)
+	wire.List(x, 4, &h.closings, func(c *closing, x *wire.Extension) {
+		wire.Number(x, 1, &c.key)
+		x.Time(2, &c.at)
+		wire.Number(x, 3, &c.retries)
+	})
+	x.Time(5, &h.ownUntil)
+	x.Rest(&h.unknown)
 }
 
 func (it *Item) extend(x *wire.Extension) {

@@ -197,6 +197,12 @@ func extendedSample() *Incident {
 	quiet(&inc.routes[0].targets[0].Policy)
 	l.flap, l.news, l.size, l.Recovery.WaitsFor = flap{at(71), time.Minute}, news{29, 30, at(72), 31}, size{32, at(73)}, "one"
 	l.Fold = Fold{Storm: "fp1:1", since: at(74), stormSent: true, former: []formerStorm{{"fp1:2", notification.Expired}}, revision: 33, unreportedSince: at(75)}
+	l.Remote = Remote{
+		Unconfirmed: true, Resolved: notification.Resolution{By: "other", Via: notification.ViaPagerDuty, At: at(101)},
+		openedAt: at(102), missingSince: at(103), retriggers: 51, repages: 52, unknown: wire.Unknown([]byte{0xa0, 0x06, 53}),
+	}
+	l.history = remoteHistory{remoteState{"Q1", notification.RemoteResolved, at(104)}, []closing{{2, at(105), 54}}, at(106), wire.Unknown([]byte{0xa0, 0x06, 55})}
+	inc.Lanes[1].Remote.confirmed, inc.Lanes[2].Remote.heard = true, true
 	inc.Lanes[1].Fold.firing, inc.Lanes[2].Fold.toldElsewhere = true, true
 	item := &l.Outbox.Items[0]
 	item.SpreadFrom, item.mayFold, item.foldBy, item.HeldFor = 34, true, at(76), 2*time.Minute

@@ -23,7 +23,7 @@ func (s *step) reminderDue(l *Lane) bool {
 	// Without news, a reminder waits for proof that the alert still fires. At
 	// 90%, a repeat_interval equal to remind_every is never just too early.
 	every := l.Policy.RemindEvery
-	return l.remindable() && !l.assumed && !s.Acknowledged.Active() && l.marks.has(markHeard) && every > 0 &&
+	return l.remindable() && !l.assumed && !s.Acknowledged.Active() && l.Remote.Resolved.At.IsZero() && l.marks.has(markHeard) && every > 0 &&
 		s.due(latest(l.Cooldown.Since.Add(every-every/10), s.quietUntil(l)))
 }
 

@@ -94,6 +94,12 @@ const (
 	causeToldAgain
 	causeWaiting
 	causeClosedByHand
+	causeResolvedRemotely
+	causeAcknowledgementResolved
+	causeRepaged
+	causeUnconfirmed
+	causeConfirmed
+	causeResolveDropped
 )
 
 var sentences = map[cause]struct{ event, reason string }{
@@ -147,6 +153,12 @@ var sentences = map[cause]struct{ event, reason string }{
 	causeUnacknowledged:          {"unacknowledged", "The acknowledgement was taken back by {detail}."},
 	causeAcknowledgementRanOut:   {"unacknowledged", "The acknowledgement has run out."},
 	causeAcknowledgementOutgrown: {"unacknowledged", "The acknowledgement has ended: this is no longer the problem that was acknowledged."},
+	causeResolvedRemotely:        {"resolved_at_pager", "Resolved at {destination} by {detail}."},
+	causeAcknowledgementResolved: {"unacknowledged", "The acknowledgement has ended: it was resolved at {destination}, and still fires."},
+	causeRepaged:                 {"reminded", "Paged {destination} again: it was resolved there, and still fires after repage_after."},
+	causeUnconfirmed:             {"unconfirmed", "{destination} accepted the page, but shows no incident for it."},
+	causeConfirmed:               {"confirmed", "{destination} now shows an incident for the page."},
+	causeResolveDropped:          {"resolved", "Resolving at {destination} again: it accepted the resolve, but still shows the incident open."},
 	causeToldAgain:               {"reminded", "Told {destination} again: it still fires, and is no longer acknowledged."},
 	causeWaiting:                 {"held", "Not sent to {destination} yet, because of its route's wait, an acknowledgement or a snooze. It goes out at {until} if it still fires."},
 	causeClosedByHand:            {"closed_by_hand", "Closed by {detail}."},

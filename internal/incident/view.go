@@ -60,6 +60,7 @@ func (inc *Incident) Notification(job *Job, env *Env) notification.Notification 
 	n.SpreadFrom, n.Via = job.SpreadFrom, inc.via(job.Destination)
 	if l := inc.Lane(job.Destination); l != nil && job.Kind != notification.Close {
 		n.OpenedAt, n.Acknowledged = l.OpenedAt, inc.Acknowledged.Acknowledgement
+		n.ResolvedAtPager = inc.resolution()
 		if n.MissingHeartbeat = string(l.Recovery.WaitsFor); l.Flapping() {
 			n.FlapWait = l.CloseAfter()
 		}

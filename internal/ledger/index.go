@@ -20,6 +20,8 @@ const (
 	Drops store.Index = "drops"
 	// Audits lists the flagged incidents, by when they were flagged.
 	Audits store.Index = "audits"
+	// Resolving lists the incidents with a resolve that a pager has yet to show.
+	Resolving store.Index = "resolving"
 
 	// An outbox's score is an urgency above a time, so each urgency is a band
 	// of its own, sorted by when the lanes are due.
@@ -79,6 +81,9 @@ func placements(inc *incident.Incident) []store.Placement {
 	if n := len(inc.Losses); n > 0 {
 		add(Losses, ScoreOf(inc.Losses[n-1].At))
 	}
+	if inc.AwaitsResolve() {
+		add(Resolving, ScoreOf(inc.Since))
+	}
 	if inc.Drop.Listed() {
 		add(Drops, ScoreOf(inc.Drop.First))
 	}
@@ -94,7 +99,7 @@ func placements(inc *incident.Incident) []store.Placement {
 // possibleIndexes lists where an incident whose header is lost may have entries.
 // It leaves out the outboxes, whose entries show their workers that something was lost.
 func possibleIndexes(fp fingerprint.Fingerprint, env *incident.Env) []store.Index {
-	indexes := []store.Index{timers, Losses, Drops, Audits, Active(fp.Version())}
+	indexes := []store.Index{timers, Losses, Drops, Audits, Resolving, Active(fp.Version())}
 	if kind, _, ok := incident.SplitSightingKey(fp); ok {
 		indexes = append(indexes, Seen(kind))
 	}

@@ -86,3 +86,11 @@ func (s summary) silenced() string {
 	sentence := joinNonEmpty(" by ", verb, longest.By) + " until " + longest.Until.Format(timeLayout)
 	return joinNonEmpty(": ", sentence, longest.Comment)
 }
+
+// resolutionSentence reads "Resolved by Ada in PagerDuty while it was firing.", or is empty if r is zero.
+func resolutionSentence(r notification.Resolution) string {
+	if r.At.IsZero() {
+		return ""
+	}
+	return joinNonEmpty(" ", joinNonEmpty(" by ", "Resolved", Line(r.By, maxLineBytes)), channelPhrases[r.Via], "while it was firing.")
+}

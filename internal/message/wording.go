@@ -77,7 +77,7 @@ func (s summary) remarks() string {
 	if s.FlapWait > 0 {
 		flapping = fmt.Sprintf("It is flapping, so it must stay clear for %s before it closes.", model.Duration(s.FlapWait.Round(time.Second)))
 	}
-	return joinNonEmpty("\n", Line(s.Note, maxValueBytes), change, AcknowledgedOf(s.Acknowledged).Sentence(), s.silenced(), spread, flapping)
+	return joinNonEmpty("\n", Line(s.Note, maxValueBytes), change, AcknowledgedOf(s.Acknowledged).Sentence(), resolutionSentence(s.ResolvedAtPager), s.silenced(), spread, flapping)
 }
 
 // body goes below title, which may come from a template.

@@ -103,6 +103,8 @@ type Notification struct {
 	OpenedAt time.Time
 	// Acknowledged is zero unless someone is on it.
 	Acknowledged Acknowledgement
+	// ResolvedAtPager is zero unless someone has resolved it there while it fired.
+	ResolvedAtPager Resolution
 	// Via is how its first alert came, if the routes go by receiver.
 	Via routing.Via
 	// SpreadFrom is the number of members at the last page, if this pages because they have multiplied.
@@ -221,6 +223,10 @@ type Traits struct {
 	Feed bool
 	// OmitsClosings: a Close passes through its outbox, but is never sent.
 	OmitsClosings bool
+	// PollInterval is how often it is asked what became of its incidents, or zero.
+	PollInterval time.Duration
+	// RepageAfter is how long after a resolve there it is paged again, if the problem goes on.
+	RepageAfter time.Duration
 }
 
 // CountFiring returns how many of the alerts fire. They come first.

@@ -11,6 +11,7 @@ import (
 	"github.com/alertgate/alertgate/internal/hygiene"
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/message"
+	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/routing"
 )
 
@@ -75,10 +76,18 @@ type laneJSON struct {
 	CloseAfter    float64                 `json:"close_after_seconds,omitzero"`
 	WaitsFor      incident.BeatSource     `json:"waits_for_heartbeat,omitzero"`
 	Fallback      string                  `json:"fallback,omitzero"`
+	Unconfirmed   bool                    `json:"unconfirmed,omitzero"`
+	Resolved      resolutionJSON          `json:"resolved_at_pager,omitzero"`
 	Pending       []string                `json:"pending"`
 	FailingSince  time.Time               `json:"failing_since,omitzero"`
 	RetryAt       time.Time               `json:"retry_at,omitzero"`
 	LastError     string                  `json:"last_error,omitzero"`
+}
+
+type resolutionJSON struct {
+	By  string               `json:"by,omitzero"`
+	Via notification.Channel `json:"via"`
+	At  time.Time            `json:"at"`
 }
 
 type lossJSON struct {
@@ -145,6 +154,7 @@ func describeLane(inc *incident.Incident, lane *incident.Lane) laneJSON {
 		OpenedAt: lane.OpenedAt, NotifiedAt: lane.Cooldown.Since, CooldownUntil: lane.Cooldown.Until, Fallback: lane.Fallback,
 		Pending: []string{}, FailingSince: lane.Outbox.Trouble.Since, RetryAt: lane.Outbox.Trouble.RetryAt, LastError: lane.Outbox.Trouble.Error,
 	}
+	l.Unconfirmed, l.Resolved = lane.Remote.Unconfirmed, resolutionJSON(lane.Remote.Resolved)
 	if lane.Hold.Running() {
 		l.HeldUntil = lane.Hold.Until
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/alertgate/alertgate/internal/noise"
 
+	"github.com/alertgate/alertgate/internal/follow"
 	"github.com/alertgate/alertgate/internal/hygiene"
 	"github.com/alertgate/alertgate/internal/incident"
 )
@@ -25,11 +26,12 @@ type statsJSON struct {
 }
 
 type destinationJSON struct {
-	Name         string    `json:"name"`
-	Waiting      int       `json:"waiting"`
-	WaitingSince time.Time `json:"waiting_since,omitzero"`
-	FailingSince time.Time `json:"failing_since,omitzero"`
-	LastError    string    `json:"last_error,omitzero"`
+	Name         string        `json:"name"`
+	Waiting      int           `json:"waiting"`
+	WaitingSince time.Time     `json:"waiting_since,omitzero"`
+	FailingSince time.Time     `json:"failing_since,omitzero"`
+	LastError    string        `json:"last_error,omitzero"`
+	Polling      follow.Health `json:"polling,omitzero"`
 }
 
 type registriesJSON struct {
@@ -75,7 +77,13 @@ func (s *server) stats(w http.ResponseWriter, r *http.Request) {
 	}
 	for _, d := range s.Engine.Rules.Config().Destinations {
 		backlog, state := totals.Outboxes[d.Name], s.Engine.Rules.Load().Destinations[d.Name]
-		stats.Destinations = append(stats.Destinations, destinationJSON{d.Name, backlog.Lanes, backlog.Oldest, state.FailingSince, state.Error})
+		var polling follow.Health
+		if s.PollHealth != nil {
+			if polling, err = s.PollHealth(r.Context(), d.Name); err != nil {
+				polling = follow.Health{Error: "unknown, because the store is unavailable"}
+			}
+		}
+		stats.Destinations = append(stats.Destinations, destinationJSON{d.Name, backlog.Lanes, backlog.Oldest, state.FailingSince, state.Error, polling})
 	}
 	replyJSON(w, http.StatusOK, stats)
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/alertgate/alertgate/internal/engine"
+	"github.com/alertgate/alertgate/internal/follow"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -23,6 +24,9 @@ import (
 
 // Options configures the handler.
 type Options struct {
+	// PollHealth tells how the polling of a destination goes. It may be nil.
+	PollHealth func(ctx context.Context, destination string) (follow.Health, error)
+
 	Engine   *engine.Engine
 	Registry *prometheus.Registry
 	Logger   *slog.Logger

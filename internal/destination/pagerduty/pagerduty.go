@@ -1,4 +1,4 @@
-// Package pagerduty delivers through PagerDuty's Events API v2.
+// Package pagerduty delivers through PagerDuty's Events API v2, and polls its REST API.
 package pagerduty
 
 import (
@@ -26,6 +26,7 @@ const defaultURL = "https://events.pagerduty.com/v2/enqueue"
 type settings struct {
 	RoutingKey strictyaml.Secret
 	URL        string
+	polling    polling
 	templates  []destination.Template
 	// place is that of the key when the config was read, or empty if it could not be.
 	place string
@@ -37,6 +38,7 @@ const detailPrefix = "details."
 // Read reads the keys under pagerduty.
 func Read(b *strictyaml.Block) destination.Provider {
 	s := settings{RoutingKey: b.RequiredSecret("routing_key", nil), URL: b.Get("url").HTTPURL(defaultURL)}
+	s.polling = readPolling(b, s.URL)
 	for _, key := range []string{"source", "class", "component", "group"} {
 		if v := b.Get(key); v.Present() {
 			s.templates = append(s.templates, destination.Template{Name: key, At: v})
@@ -62,6 +64,11 @@ func (s settings) Warnings(use destination.Use) (warnings []string) {
 	if use.EscalatesByUpdate {
 		warnings = append(warnings, fmt.Sprintf("with escalation: update, a rise in severity wakes nobody if the PagerDuty incident is acknowledged or its service has no severity-based urgency; set escalation: reopen on %q to page anew", use.Name))
 	}
+	if s.polling.token.IsSet() && s.place != "" {
+		if token, err := destination.SoleAddress("pagerduty", s.polling.token); err == nil && token.Place == s.place {
+			warnings = append(warnings, fmt.Sprintf("the api_token of %q is its routing key, which the REST API refuses; create a read-only API access key", use.Name))
+		}
+	}
 	for _, earlier := range slices.Backward(use.Earlier) {
 		if other, ok := earlier.Provider.(settings); ok && s.sameKeyAs(other) {
 			return append(warnings, fmt.Sprintf("%q has the same routing key as %q, so either can resolve the other's PagerDuty incidents; use one destination for each key", use.Name, earlier.Name))
@@ -70,8 +77,11 @@ func (s settings) Warnings(use destination.Use) (warnings []string) {
 	return warnings
 }
 
-func (settings) Traits() notification.Traits {
-	return notification.Traits{Medium: notification.Pager, Keyed: true, Unordered: true, LimitsTriggers: true}
+func (s settings) Traits() notification.Traits {
+	return notification.Traits{
+		Medium: notification.Pager, Keyed: true, Unordered: true, LimitsTriggers: true,
+		PollInterval: s.polling.interval, RepageAfter: s.polling.repageAfter,
+	}
 }
 
 func (settings) DefaultRateLimit() destination.RateLimit {

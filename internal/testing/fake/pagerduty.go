@@ -81,19 +81,54 @@ func (s PagerDutyState) String() string {
 	return fmt.Sprintf("%d events ending in %v, %d incidents created, %d open", len(s.Events), latest, len(s.Created), len(s.Open))
 }
 
-// PagerDuty is the Events API v2, on any path of its URL.
-type PagerDuty struct{ Server[PagerDutyState] }
+// PagerDuty is the Events API v2, on any path of its URL, and the REST API.
+type PagerDuty struct {
+	Server[PagerDutyState]
+	// APIURL is that of the REST API.
+	APIURL string
+	// Now may be replaced before the first request.
+	Now func() time.Time
+
+	rest                  restAccount
+	maintenance, delaying bool
+	delayed               []Event
+}
 
 // NewPagerDuty starts a fake that stops with the test.
 func NewPagerDuty(t testing.TB) *PagerDuty {
 	p := &PagerDuty{}
 	p.state.Open = map[AlertKey]Incident{}
 	p.start(t, p.enqueue)
+	p.startREST(t)
 	return p
 }
 
 // ResolveByHand closes an incident as a person would.
-func (p *PagerDuty) ResolveByHand(key AlertKey) { p.update(func() { delete(p.state.Open, key) }) }
+func (p *PagerDuty) ResolveByHand(key AlertKey) { p.Change(key, "resolved", "Test User") }
+
+// SetMaintenance has events accepted and dropped, or ends that.
+func (p *PagerDuty) SetMaintenance(on bool) { p.update(func() { p.maintenance = on }) }
+
+// Delay has events accepted from now on, but take effect only through CatchUp.
+func (p *PagerDuty) Delay() { p.update(func() { p.delaying = true }) }
+
+// CatchUp lets the oldest n delayed events take effect.
+func (p *PagerDuty) CatchUp(n int) {
+	p.update(func() {
+		for ; n > 0 && len(p.delayed) > 0; n-- {
+			p.process(p.delayed[0])
+			p.delayed = p.delayed[1:]
+		}
+	})
+}
+
+func (p *PagerDuty) process(e Event) {
+	if key := (AlertKey{e.RoutingKey, e.DedupKey}); e.Action == "trigger" {
+		p.trigger(key, e.Payload)
+	} else {
+		p.change(key, e.Action+"d", "")
+	}
+}
 
 var severities = []string{"info", "warning", "error", "critical"}
 
@@ -109,11 +144,12 @@ func (p *PagerDuty) enqueue(r Request) reply {
 	}
 
 	p.state.Events = append(p.state.Events, e)
-	switch key := (AlertKey{e.RoutingKey, e.DedupKey}); e.Action {
-	case "trigger":
-		p.trigger(key, e.Payload)
-	case "resolve":
-		delete(p.state.Open, key)
+	switch {
+	case p.maintenance:
+	case p.delaying:
+		p.delayed = append(p.delayed, e)
+	default:
+		p.process(e)
 	}
 	return jsonReply(http.StatusAccepted, map[string]any{"status": "success", "message": "Event processed", "dedup_key": e.DedupKey})
 }
@@ -122,6 +158,7 @@ func (p *PagerDuty) trigger(key AlertKey, payload Payload) {
 	incident, open := p.state.Open[key]
 	if !open {
 		incident.Title = payload.Summary
+		p.create(key)
 		p.state.Created = append(p.state.Created, key.DedupKey)
 	}
 	if incident.Triggers == maxTriggersPerIncident {
