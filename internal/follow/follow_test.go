@@ -53,6 +53,12 @@ func TestWhatIsResolvedWhileItFiresPagesAgainEverMoreSlowly(t *testing.T) {
 	w.pass(interval)
 	w.pd.Change(w.key(fp), "resolved", "Ada")
 	w.pass(15 * time.Minute)
+	renderer, err := w.cfg.Destinations[0].NewRenderer("", quiet)
+	w.must(err)
+	edit := w.read(fp).Notification(&incident.Job{Destination: "pager", Item: incident.Item{Kind: notification.Refresh}}, w.engine.Rules.Env())
+	if text := renderer.Render(edit).Text; !strings.Contains(text, "Resolved by Ada in PagerDuty") {
+		t.Errorf("a message does not say who resolved it: %s", text)
+	}
 	want(w, "resolved by", w.lane(fp).Remote.Resolved.By, "Ada")
 	want(w, "acknowledged", w.read(fp).Acknowledged.Active(), false)
 	w.wantEvents("critical")
