@@ -1,6 +1,6 @@
 #!/bin/sh
 # Usage: lint.sh TOOLS_DIR
-# Runs gofmt, go vet and golangci-lint on all code and tests, under every build tag.
+# Runs gofmt, go vet and golangci-lint on all code and tests, under every build tag, and ESLint on the JavaScript.
 set -eu
 
 tools=$1
@@ -18,7 +18,10 @@ find_linter() {
 	echo "$tools/golangci-lint"
 }
 
-unformatted=$(gofmt -l .)
+"$(dirname "$0")/eslint.sh" "$tools"
+
+# One of ESLint's dependencies ships a Go file.
+unformatted=$(find . -name node_modules -prune -o -name '*.go' -exec gofmt -l {} +)
 if [ -n "$unformatted" ]; then
 	printf 'Run gofmt -w on:\n%s\n' "$unformatted" >&2
 	exit 1
@@ -26,7 +29,7 @@ fi
 
 # The project's own tags are the words in //go:build lines that the toolchain does not set.
 builtin=$(go tool dist list | tr / '\n'; printf '%s\n' unix cgo race ignore)
-tags=$(grep -rh --include='*.go' '^//go:build ' . | cut -d' ' -f2- | grep -oE '[[:alnum:]_.]+' |
+tags=$(grep -rh --exclude-dir=node_modules --include='*.go' '^//go:build ' . | cut -d' ' -f2- | grep -oE '[[:alnum:]_.]+' |
 	grep -vxF "$builtin" | sort -u | paste -sd, -)
 
 go vet -tags "$tags" ./...
