@@ -82,6 +82,18 @@ func TestAnAcknowledgedStormTakesIncidentsForOneMoreWindow(t *testing.T) {
 	z.told(stormGather+moment, "open storm2 of 2")
 }
 
+func TestATrickleAfterAnAcknowledgedStormGathersIntoANewOne(t *testing.T) {
+	z := stormyZone(t)
+	z.byHand(z.storms[0], acknowledgement)
+	z.told(stormWindow/2, "acknowledge storm1 of 3")
+	z.fire("F")
+	z.told(stormWindow/2 + moment)
+	z.fire("G")
+	z.told(time.Second)
+	z.fire("H")
+	z.told(stormGather+moment, "open storm2 of 2")
+}
+
 func TestAStrippedAcknowledgementLetsAWaitingLanePage(t *testing.T) {
 	z := newZone(t)
 	for _, r := range z.replicas {

@@ -250,7 +250,7 @@ func (s *step) settleOpening(l *Lane, r *Report, answer Answer) {
 	if waits {
 		s.sendAsItself(l)
 	}
-	if answer != NotInStorm && answer != Refused && l.Fold.Storm != r.Storm {
+	if answer != NotInStorm && !answer.Refuses() && l.Fold.Storm != r.Storm {
 		l.Fold.leave(r.Storm, 0, s.now) // the storm counts it, but it has gone out meanwhile
 	}
 }

@@ -52,6 +52,9 @@ type CountOpening struct {
 	Counter fingerprint.Fingerprint
 	// RefusedBy is a storm that takes no more.
 	RefusedBy fingerprint.Fingerprint
+	// Overflow says that this was its answer. The flood goes on, so the opening
+	// begins the next storm however few came in the last window.
+	Overflow bool
 	// Report is the admission, as yet with no Storm.
 	Report Report
 }
@@ -116,7 +119,7 @@ func (e CountOpening) apply(s *step) {
 		return
 	}
 	c.recent = slices.DeleteFunc(c.recent, func(old countedOpening) bool { return old.id == o.id || s.due(old.at.Add(rule.Window)) })
-	o.crowded = len(c.recent) >= rule.After
+	o.crowded = e.Overflow || len(c.recent) >= rule.After
 	if c.storm == e.RefusedBy {
 		c.storm = ""
 	}

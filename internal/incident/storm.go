@@ -112,7 +112,12 @@ const (
 	Alone
 	// Survivor: the incident has outlasted most others, and is announced afresh.
 	Survivor
+	// Overflow: the storm would take it, but was acknowledged over a window ago.
+	Overflow
 )
+
+// Refuses reports whether the storm has turned an opening away.
+func (a Answer) Refuses() bool { return a == Refused || a == Overflow }
 
 // Absent is the Report for an incident that knows nothing of a storm which counts it.
 func Absent(storm, incident fingerprint.Fingerprint, now time.Time) Report {
@@ -131,10 +136,10 @@ func (e Report) apply(s *step) {
 	case m != nil && (e.revision < m.folded.revision || e.revision == m.folded.revision && !counted):
 		return
 	case e.opening != nil && (!counted || !m.folded.state.inside()):
-		if m = s.admit(e, m); m == nil {
-			s.out.Answer = Refused
+		if s.out.Answer = s.intake(e.opening); s.out.Answer.Refuses() {
 			return
 		}
+		m = s.admit(e, m)
 	case !counted:
 		return
 	}
@@ -160,20 +165,31 @@ func (e Report) apply(s *step) {
 	s.recountChanged()
 }
 
-// admit returns nil if the storm takes no more.
+func (s *step) stormIsOver() bool {
+	return s.Storm == nil || !s.Storm.gathering && s.betweenEpisodes()
+}
+
+// intake returns the storm's refusal of an opening, or else NotInStorm.
+func (s *step) intake(o *opening) Answer {
+	switch st := s.Storm; {
+	case s.stormIsOver():
+		if !o.crowded {
+			return Refused
+		}
+	case st.releasing, s.due(st.takesUntil()), s.Firing() >= s.env.MaxMembers:
+		return Refused
+	case !st.gathering && !s.isOpen(st.destination):
+		return Refused // its only incident is on its way out
+	case s.Acknowledged.Active() && s.due(s.Acknowledged.At.Add(st.policy.Storm.Window)):
+		return Overflow
+	}
+	return NotInStorm
+}
+
 func (s *step) admit(e Report, m *member) *member {
 	o, st := e.opening, s.Storm
-	switch over := st == nil || !st.gathering && s.betweenEpisodes(); {
-	case over && o.crowded:
+	if s.stormIsOver() {
 		st = s.beginStorm(e)
-	case over:
-		return nil
-	case s.Acknowledged.Active() && s.due(s.Acknowledged.At.Add(st.policy.Storm.Window)):
-		return nil
-	case st.releasing, s.due(st.takesUntil()), s.Firing() >= s.env.MaxMembers:
-		return nil
-	case !st.gathering && !s.isOpen(st.destination):
-		return nil // its only incident is on its way out
 	}
 	// One that has closed and come back in this episode is counted once.
 	if m == nil || m.top().heardAt.Before(st.began) || st.gathering && m.folded.state.departed() || st.Size == 0 {
@@ -208,7 +224,7 @@ func (s *step) beginStorm(e Report) *Storm {
 
 func (e Report) conclude(s *step) {
 	m, st := s.byID[e.member()], s.Storm
-	if s.out.Answer == Refused || st == nil || m == nil || !m.counted.firing {
+	if s.out.Answer.Refuses() || st == nil || m == nil || !m.counted.firing {
 		return
 	}
 	switch l := s.Lane(st.destination); {

@@ -175,7 +175,8 @@ func (f *Folder) admit(ctx context.Context, openings []incident.CountOpening) (s
 		}
 		openings = nil
 		for i, answer := range answers {
-			if answer.Answer == incident.Refused && attempt < maxCounts {
+			if answer.Answer.Refuses() && attempt < maxCounts {
+				offered[i].Overflow = answer.Answer == incident.Overflow
 				openings = append(openings, offered[i])
 			} else {
 				settled = append(settled, answer)
