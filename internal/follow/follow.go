@@ -92,6 +92,7 @@ func (f *Follower) Configure(plan Plan) {
 	f.cancel = cancel
 	for _, a := range plan {
 		for _, name := range a.destinations {
+			f.polls.WithLabelValues(name)
 			for _, reason := range destination.Reasons {
 				f.failures.WithLabelValues(name, string(reason)) // at zero, so that increase() sees the first
 			}

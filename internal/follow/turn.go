@@ -133,6 +133,12 @@ func (f *Follower) apply(ctx context.Context, subjects []subject, answers destin
 				continue
 			}
 		}
+		if resolved, ok := e.StormResolved(s.incident); ok {
+			if failed := f.engine.Gate.ShareResolve(ctx, s.incident.Fingerprint, resolved); failed != nil {
+				err = failed
+				continue
+			}
+		}
 		ops = append(ops, ledger.Op{Fingerprint: s.incident.Fingerprint, Event: e})
 	}
 	if len(ops) == 0 || !f.engine.Failover.StoreUp() {

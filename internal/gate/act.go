@@ -67,22 +67,37 @@ func (g *Gate) actOnRelated(ctx context.Context, fp fingerprint.Fingerprint, act
 	if headers[0].Storm == nil {
 		return nil
 	}
+	action.OpenedAt = time.Time{} // that was of the storm's message
+	// Other storms close by themselves once they are empty.
+	return g.applyWithin(ctx, fp, action, action.Verb != incident.Close)
+}
+
+// ShareResolve tells what is in a storm that the storm was resolved at its pager.
+func (g *Gate) ShareResolve(ctx context.Context, storm fingerprint.Fingerprint, event incident.StormResolved) error {
+	if !g.opts.Stores.StoreUp() {
+		return ErrStoreAway
+	}
+	return g.applyWithin(ctx, storm, event, true)
+}
+
+// applyWithin applies an event to a storm's incidents, and if asked to the storms that hold no others.
+func (g *Gate) applyWithin(ctx context.Context, fp fingerprint.Fingerprint, event incident.Event, withTwins bool) error {
+	l := g.opts.Stores.Ledger
 	storm, err := l.ReadWhole(ctx, fp)
 	if err != nil {
 		return err
 	}
 	related := storm.FoldedIncidents()
-	if action.Verb != incident.Close { // other storms close by themselves once they are empty
+	if withTwins {
 		twins, err := g.stormsWithin(ctx, fp, related)
 		if err != nil {
 			return err
 		}
 		related = append(related, twins...)
 	}
-	action.OpenedAt = time.Time{} // that was of the storm's message
 	ops := make([]ledger.Op, len(related))
 	for i := range related {
-		ops[i] = ledger.Op{Fingerprint: related[i], Event: action}
+		ops[i] = ledger.Op{Fingerprint: related[i], Event: event}
 	}
 	_, err = l.Apply(ctx, ops...)
 	return err

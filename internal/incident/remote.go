@@ -162,12 +162,42 @@ func (e Observed) apply(s *step) {
 		}
 		s.setResolved(l, notification.Resolution{})
 		l.Remote, l.history.last = Remote{openedAt: l.OpenedAt, confirmed: true, repages: l.Remote.repages}, e.state()
-	case !l.Remote.Resolved.At.IsZero(), l.Outbox.hasKey(l.key), e.AskedAt.Before(l.sent.announcedAt):
-		// Either it is known, or a trigger may be about to change it.
-	case e.Status == notification.RemoteResolved && e.notByUs(l):
+	case e.resolves(l):
 		s.resolvedRemotely(l, e)
-	default:
+	case e.tellsOfAbsence(l):
 		s.missRemotely(l, e)
+	}
+}
+
+// tellsOfAbsence is false if a resolve is known, or a trigger may be about to change the answer.
+func (e Observed) tellsOfAbsence(l *Lane) bool {
+	return l.Remote.Resolved.At.IsZero() && !l.Outbox.hasKey(l.key) && !e.AskedAt.Before(l.sent.announcedAt)
+}
+
+func (e Observed) resolves(l *Lane) bool {
+	return e.Status == notification.RemoteResolved && e.tellsOfAbsence(l) && e.notByUs(l)
+}
+
+// StormResolved ends the acknowledgement that an incident, or a storm at another
+// destination, shares with a storm which was resolved at its pager.
+type StormResolved struct {
+	destination string
+	shared      notification.Acknowledgement
+}
+
+// StormResolved returns that event, if the answer ends the acknowledgement of a storm.
+func (e Observed) StormResolved(inc *Incident) (event StormResolved, ok bool) {
+	l, ack := e.lane(inc), &inc.Acknowledged
+	ok = inc.Storm != nil && ack.Active() && !ack.Snoozed && l != nil && l.State() != StateRecovering && e.resolves(l)
+	return StormResolved{e.Destination, ack.Acknowledgement}, ok
+}
+
+// Needs implements Event.
+func (StormResolved) Needs() Needs { return Needs{} }
+
+func (e StormResolved) apply(s *step) {
+	if ack := &s.Acknowledged; ack.Active() && ack.By == e.shared.By && ack.Via == e.shared.Via {
+		s.endAcknowledgementByResolve(e.destination)
 	}
 }
 
@@ -185,14 +215,18 @@ func (s *step) resolvedRemotely(l *Lane, e Observed) {
 	}
 	s.setResolved(l, notification.Resolution{By: by, Via: e.Via, At: s.now})
 	l.sent.orderOf(l.key).resendAt, l.reminder.triggers = time.Time{}, 0
+	s.endAcknowledgementByResolve(l.Destination)
+}
+
+func (s *step) endAcknowledgementByResolve(destination string) {
 	if s.Acknowledged.Snoozed {
 		return
 	}
-	s.endAcknowledgement(TimelineEntry{cause: causeAcknowledgementResolved, Destination: l.Destination})
+	s.endAcknowledgement(TimelineEntry{cause: causeAcknowledgementResolved, Destination: destination})
 	for i := range s.Lanes {
 		// An edit is enough: repage_after says when people are told again.
-		if other := &s.Lanes[i]; other == l || s.env.Destinations[other.Destination].Edits {
-			other.shown = shown{}
+		if l := &s.Lanes[i]; l.Destination == destination || s.env.Destinations[l.Destination].Edits {
+			l.shown, l.marks = shown{}, l.marks|markChanged
 		}
 	}
 }
