@@ -27,7 +27,7 @@ func replayCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 	cmd := cli.Command("replay", "Show what a configuration would have sent for past alerts. Sends nothing.")
 	file := cmd.Flag("config.file", "Configuration file. Without one, the defaults apply.").PlaceHolder("FILE").String()
 	against := cmd.Flag("against", "Configuration to compare with, such as the one in use: lists the pages that --config.file gains, loses and delays.").PlaceHolder("FILE").String()
-	alertmanagerFile := cmd.Flag("alertmanager.config", "Compare with what this Alertmanager sends by itself. It is imported on the fly, unless --config.file is given.").PlaceHolder("FILE").String()
+	alertmanagerFile := cmd.Flag("alertmanager.config", "An alertmanager.yml: compare with what it would send by itself. Without --config.file, alertgate runs on what import would make of it.").PlaceHolder("FILE").String()
 	output := cmd.Flag("output", "Format: text or json.").Default("text").Enum("text", "json")
 	newSource := historyFlags(cmd)
 

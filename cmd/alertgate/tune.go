@@ -22,7 +22,7 @@ import (
 func tuneCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 	cmd := cli.Command("tune", "Try timer settings for each rule on past alerts, and recommend those that page least. Sends nothing.")
 	configFile := cmd.Flag("config.file", "Configuration to start from. Without one, the defaults apply.").PlaceHolder("FILE").String()
-	alertmanagerFile := cmd.Flag("alertmanager.config", "Play the history through this Alertmanager first. It is imported on the fly, unless --config.file is given.").PlaceHolder("FILE").String()
+	alertmanagerFile := cmd.Flag("alertmanager.config", "An alertmanager.yml: play the history through its routes and timers first. Without --config.file, start from what import would make of it.").PlaceHolder("FILE").String()
 	options := tuneFlags(cmd)
 	output := cmd.Flag("output", "text: the report and the new route block. yaml: the whole new config, with the report on stderr.").Default("text").Enum("text", "yaml")
 	htmlFile := cmd.Flag("html", "Also write the report, with charts, as one HTML file.").PlaceHolder("FILE").String()
@@ -96,7 +96,7 @@ func tuneFlags(cmd *kingpin.CmdClause) func(groupInterval time.Duration) (tune.O
 	cmd.Flag("group-interval", "Alertmanager's group_interval. Only a longer resolve_after is tried. Default: 5m, or the longest in --alertmanager.config.").
 		PlaceHolder("DURATION").IsSetByUser(&hasGroupInterval).SetValue(durationOf(&opts.GroupInterval))
 	cmd.Flag("relax-strict-routes", "Also raise the timers of routes that have max_hold: 0s, or a shorter timer than the root.").BoolVar(&opts.RelaxStrict)
-	label := cmd.Flag("rule-label", "The label whose values are tuned apart.").Default(model.AlertNameLabel).String()
+	label := cmd.Flag("rule-label", "The label that names a rule. Each rule gets timers of its own.").Default(model.AlertNameLabel).String()
 
 	return func(groupInterval time.Duration) (tune.Options, error) {
 		if opts.RuleLabel = model.LabelName(*label); !model.UTF8Validation.IsValidLabelName(*label) {
