@@ -12,6 +12,14 @@ route:
   repeat_interval: 5m
 
   routes:
+    # For a heartbeat in alertgate. Its config must name Watchdog under heartbeats,
+    # or discard it as the starter does. Otherwise it is an incident that never ends.
+    - matchers: ['alertname="Watchdog"']
+      receiver: alertgate
+      group_wait: 0s
+      repeat_interval: 1m
+      continue: true
+
     # The dead man's switch: an outside service pages when these stop coming.
     # They come every minute or two, so let it wait five.
     - matchers: ['alertname="Watchdog"']

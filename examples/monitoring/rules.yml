@@ -127,6 +127,77 @@ groups:
           summary: alertgate cannot poll {{ $labels.alertmanager }}.
           description: Alerts that clear under a silence or an inhibition stay open until stale_after.
 
+      - alert: AlertgateDestinationPollingFailing
+        # Replicas take turns, and poll only while there is something to follow.
+        expr: |
+          sum by (job, destination) (increase(alertgate_destination_poll_failures_total[10m]))
+          / sum by (job, destination) (increase(alertgate_destination_polls_total[10m])) > 0.9
+        for: 12m
+        labels:
+          severity: warning
+        annotations:
+          summary: alertgate cannot poll {{ $labels.destination }}.
+          description: Paging goes on, but what people do in PagerDuty is not seen, nor a page that it drops. GET /api/v1/stats has the error.
+
+      - alert: AlertgateSlackDisconnected
+        # Slack sends a click to any connection, so one replica is enough.
+        expr: max by (job, destination) (alertgate_slack_socket_connected) == 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: The buttons on Slack messages to {{ $labels.destination }} do not work.
+          description: No replica has a Socket Mode connection. Messages still go out. The log has the cause.
+
+      - alert: AlertgateHeartbeatMissing
+        # Only a warning, because alertgate pages for this itself.
+        expr: max by (job, heartbeat) (alertgate_heartbeat_missing_sources) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: A source of the heartbeat {{ $labels.heartbeat }} is missing, so its incidents do not close.
+          description: GET /api/v1/heartbeats names it. If it is gone for good, close its HeartbeatMissing incident.
+
+      - alert: AlertgateHeartbeatUnheard
+        # A source that has never been heard cannot be missed.
+        expr: max by (job, heartbeat) (alertgate_heartbeat_sources) == 0
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: The heartbeat {{ $labels.heartbeat }} has no source, so it watches nothing.
+          description: Check its matchers, and that Alertmanager routes the alert to alertgate.
+
+      - alert: AlertgateHeartbeatSourcesRefused
+        expr: sum by (job) (increase(alertgate_heartbeat_refused_total[15m])) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: alertgate has too many heartbeat sources, and does not watch the new ones.
+          description: Look for a label in a heartbeat's by list whose value keeps changing.
+
+      - alert: AlertgateHeartbeatPingsFailing
+        # AlertgateDestinationFailing covers the pings that are withheld.
+        expr: |
+          sum by (job, heartbeat) (increase(alertgate_heartbeat_pings_total{result="failed"}[5m])) > 0
+          unless sum by (job, heartbeat) (increase(alertgate_heartbeat_pings_total{result="sent"}[5m])) > 0
+        for: 6m
+        labels:
+          severity: warning
+        annotations:
+          summary: alertgate cannot reach the ping_url of the heartbeat {{ $labels.heartbeat }}.
+          description: The dead man's switch behind it will take alertgate for dead. The log has the error.
+
+      - alert: AlertgateFrequentStorms
+        # One storm needs no alert: it has notified already. Each destination counts, so raise this if you have many.
+        expr: sum by (job) (increase(alertgate_storms_total[6h])) > 12
+        labels:
+          severity: warning
+        annotations:
+          summary: alertgate keeps folding incidents into storms.
+          description: If they are unrelated, raise storm.after or add labels to storm.by. Try it first with alertgate replay.
+
       - alert: AlertgateCanaryTripped
         expr: max by (job) (alertgate_canary_tripped) == 1
         for: 5m

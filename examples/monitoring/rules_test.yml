@@ -172,6 +172,114 @@ tests:
               summary: alertgate cannot poll am-1.
               description: Alerts that clear under a silence or an inhibition stay open until stale_after.
 
+  - name: polls of PagerDuty that all fail fire, and those that fail now and then, or once, do not
+    interval: 1m
+    input_series:
+      - {series: 'alertgate_destination_polls_total{job="alertgate", instance="a", destination="pager"}', values: 0+2x5 10x14}
+      - {series: 'alertgate_destination_poll_failures_total{job="alertgate", instance="a", destination="pager", reason="credential"}', values: 0+2x5 10x14}
+      - {series: 'alertgate_destination_polls_total{job="alertgate", instance="b", destination="pager"}', values: 0x4 0+2x15}
+      - {series: 'alertgate_destination_poll_failures_total{job="alertgate", instance="b", destination="pager", reason="credential"}', values: 0x4 0+2x15}
+      - {series: 'alertgate_destination_polls_total{job="alertgate", instance="a", destination="shaky"}', values: 0+2x20}
+      - {series: 'alertgate_destination_poll_failures_total{job="alertgate", instance="a", destination="shaky", reason="timeout"}', values: 0+1x20}
+      - {series: 'alertgate_destination_polls_total{job="alertgate", instance="a", destination="idle"}', values: 0 1x19}
+      - {series: 'alertgate_destination_poll_failures_total{job="alertgate", instance="a", destination="idle", reason="network"}', values: 0 1x19}
+    alert_rule_test:
+      - {eval_time: 12m, alertname: AlertgateDestinationPollingFailing}
+      - eval_time: 13m
+        alertname: AlertgateDestinationPollingFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, job: alertgate, destination: pager}
+            exp_annotations:
+              summary: alertgate cannot poll pager.
+              description: Paging goes on, but what people do in PagerDuty is not seen, nor a page that it drops. GET /api/v1/stats has the error.
+
+  - name: one connection to Slack is enough
+    interval: 1m
+    input_series:
+      - {series: 'alertgate_slack_socket_connected{job="alertgate", instance="a", destination="chat"}', values: 0x20}
+      - {series: 'alertgate_slack_socket_connected{job="alertgate", instance="b", destination="chat"}', values: 1x4 0x10 1x4}
+    alert_rule_test:
+      - {eval_time: 14m, alertname: AlertgateSlackDisconnected}
+      - eval_time: 15m
+        alertname: AlertgateSlackDisconnected
+        exp_alerts:
+          - exp_labels: {severity: warning, job: alertgate, destination: chat}
+            exp_annotations:
+              summary: The buttons on Slack messages to chat do not work.
+              description: No replica has a Socket Mode connection. Messages still go out. The log has the cause.
+      - {eval_time: 16m, alertname: AlertgateSlackDisconnected}
+
+  - name: one heartbeat loses a source, and another never had one
+    interval: 1m
+    input_series:
+      - {series: 'alertgate_heartbeat_sources{job="alertgate", instance="a", heartbeat="prometheus"}', values: 0x4 2x25}
+      - {series: 'alertgate_heartbeat_sources{job="alertgate", instance="a", heartbeat="mistyped"}', values: 0x30}
+      - {series: 'alertgate_heartbeat_missing_sources{job="alertgate", instance="a", heartbeat="prometheus"}', values: 0x9 1x20}
+      - {series: 'alertgate_heartbeat_missing_sources{job="alertgate", instance="b", heartbeat="prometheus"}', values: 0x9 1x20}
+      - {series: 'alertgate_heartbeat_missing_sources{job="alertgate", instance="a", heartbeat="mistyped"}', values: 0x30}
+    alert_rule_test:
+      - {eval_time: 24m, alertname: AlertgateHeartbeatMissing}
+      - eval_time: 25m
+        alertname: AlertgateHeartbeatMissing
+        exp_alerts:
+          - exp_labels: {severity: warning, job: alertgate, heartbeat: prometheus}
+            exp_annotations:
+              summary: A source of the heartbeat prometheus is missing, so its incidents do not close.
+              description: GET /api/v1/heartbeats names it. If it is gone for good, close its HeartbeatMissing incident.
+      - {eval_time: 29m, alertname: AlertgateHeartbeatUnheard}
+      - eval_time: 30m
+        alertname: AlertgateHeartbeatUnheard
+        exp_alerts:
+          - exp_labels: {severity: warning, job: alertgate, heartbeat: mistyped}
+            exp_annotations:
+              summary: The heartbeat mistyped has no source, so it watches nothing.
+              description: Check its matchers, and that Alertmanager routes the alert to alertgate.
+
+  - name: a refused source fires for a while
+    interval: 1m
+    input_series:
+      - {series: 'alertgate_heartbeat_refused_total{job="alertgate", instance="a"}', values: 0x4 1x20}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: AlertgateHeartbeatSourcesRefused}
+      - eval_time: 5m
+        alertname: AlertgateHeartbeatSourcesRefused
+        exp_alerts:
+          - exp_labels: {severity: warning, job: alertgate}
+            exp_annotations:
+              summary: alertgate has too many heartbeat sources, and does not watch the new ones.
+              description: Look for a label in a heartbeat's by list whose value keeps changing.
+      - {eval_time: 21m, alertname: AlertgateHeartbeatSourcesRefused}
+
+  - name: pings fail only if no replica gets one through
+    interval: 1m
+    input_series:
+      - {series: 'alertgate_heartbeat_pings_total{job="alertgate", instance="a", heartbeat="prometheus", result="failed"}', values: 0+1x20}
+      - {series: 'alertgate_heartbeat_pings_total{job="alertgate", instance="b", heartbeat="prometheus", result="sent"}', values: 0+1x5 5x14}
+    alert_rule_test:
+      - {eval_time: 13m, alertname: AlertgateHeartbeatPingsFailing}
+      - eval_time: 17m
+        alertname: AlertgateHeartbeatPingsFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, job: alertgate, heartbeat: prometheus}
+            exp_annotations:
+              summary: alertgate cannot reach the ping_url of the heartbeat prometheus.
+              description: The dead man's switch behind it will take alertgate for dead. The log has the error.
+
+  - name: storms are added up over replicas, and a few are no alert
+    interval: 1m
+    input_series:
+      - {series: 'alertgate_storms_total{job="alertgate", instance="a"}', values: 0x9 2x99 8x250}
+      - {series: 'alertgate_storms_total{job="alertgate", instance="b"}', values: 0x199 6x160}
+    alert_rule_test:
+      - {eval_time: 3h, alertname: AlertgateFrequentStorms}
+      - eval_time: 6h
+        alertname: AlertgateFrequentStorms
+        exp_alerts:
+          - exp_labels: {severity: warning, job: alertgate}
+            exp_annotations:
+              summary: alertgate keeps folding incidents into storms.
+              description: If they are unrelated, raise storm.after or add labels to storm.by. Try it first with alertgate replay.
+
   - name: the canary fires once for all replicas
     interval: 1m
     input_series:

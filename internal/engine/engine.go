@@ -89,6 +89,11 @@ func build(opts Options, rules inforce.Rules) *Engine {
 
 	metrics := newDecided(promauto.With(reg), logger)
 	e.Rules.Watch(metrics.addSeries)
+	e.Rules.Watch(func(r *inforce.Rules) {
+		for name := range r.Env.Destinations {
+			e.Storms.AddSeries(name)
+		}
+	})
 	e.Watch(metrics.report)
 	e.Watch(e.Noise.CountNotifications)
 	if reg != nil {

@@ -91,10 +91,12 @@ func (f *Follower) Configure(plan Plan) {
 	ctx, cancel := context.WithCancel(context.Background())
 	f.cancel = cancel
 	for _, a := range plan {
+		// The series start at zero, so that increase() sees the first event.
+		f.requests.WithLabelValues(a.destinations[0])
 		for _, name := range a.destinations {
 			f.polls.WithLabelValues(name)
 			for _, reason := range destination.Reasons {
-				f.failures.WithLabelValues(name, string(reason)) // at zero, so that increase() sees the first
+				f.failures.WithLabelValues(name, string(reason))
 			}
 		}
 		f.loops.Go(func() { f.run(ctx, a) })

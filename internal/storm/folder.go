@@ -44,6 +44,9 @@ func NewFolder(l *ledger.Ledger, reg prometheus.Registerer) *Folder {
 	return f
 }
 
+// AddSeries creates a destination's series at zero, so that increase() sees its first storm.
+func (f *Folder) AddSeries(destination string) { f.folded.WithLabelValues(destination) }
+
 func (f *Folder) notice(change *ledger.Change) {
 	inc := change.Incident
 	for i := range change.Steps {

@@ -3,8 +3,11 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"maps"
 	"net/http"
+	"net/http/httptest"
+	"os"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -33,8 +36,23 @@ type alertRule struct {
 func TestMonitoringNamesOnlyWhatIsExported(t *testing.T) {
 	t.Parallel()
 	alertmanager := rig.StartAlertmanager(t, "route: {receiver: nobody}\nreceivers: [{name: nobody}]")
-	r := rig.Start(t, storeIn(servers.Redis(t))+fmt.Sprintf("\nalertmanagers: [{urls: [%q]}]", alertmanager.URL))
+	provider := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(provider.Close)
+	// Nothing fires, so this also shows that the series exist before their first event.
+	r := rig.Start(t, storeIn(servers.Redis(t))+fmt.Sprintf(`
+alertmanagers: [{urls: [%q]}]
+route: {destinations: [pager, chat]}
+heartbeats: [{name: prometheus, matchers: ['alertname="Watchdog"'], ping_url: %[2]q}]
+destinations:
+  - {name: pager, pagerduty: {routing_key: key, url: %[2]q, api_token: token, api_url: %[2]q}}
+  - {name: chat, slack: {token: xoxb-1, app_token: xapp-1, channel: "#alerts", api_url: %[2]q}}
+`, alertmanager.URL, provider.URL))
 	r.WaitHandedOver()
+	r.Until("the heartbeats' sources are read", func() bool {
+		now := exposition{}
+		now.scrape(t, r.URL)
+		return len(now["alertgate_heartbeat_sources"]) > 0
+	})
 	exported := exposition{"up": {{}}}
 	exported.scrape(t, r.URL)
 	exported.scrape(t, alertmanager.URL)
@@ -53,6 +71,36 @@ func TestMonitoringNamesOnlyWhatIsExported(t *testing.T) {
 	want := []string{`state="opne"`, `kind!=""`, "alertgate_nothing", "reason", "job2"}
 	if got := exported.unknownIn(mistaken); !slices.Equal(got, want) {
 		t.Errorf("of the planted mistakes, %v were found, want %v", got, want)
+	}
+}
+
+func TestTheManualListsEveryMetric(t *testing.T) {
+	t.Parallel()
+	// The sources are read, since a metric with labels has no series until it is used.
+	defined := map[string]bool{"build_info": true} // named by a library
+	definition := regexp.MustCompile(`"alertgate_(\w+)"`)
+	err := fs.WalkDir(os.DirFS("../.."), "internal", func(path string, _ fs.DirEntry, err error) error {
+		if strings.HasSuffix(path, ".go") && !strings.HasSuffix(path, "_test.go") {
+			for _, m := range definition.FindAllStringSubmatch(rig.ReadFile(t, path), -1) {
+				defined[m[1]] = true
+			}
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+
+	_, tables, _ := strings.Cut(rig.ReadFile(t, "docs/operations.md"), "\n### Metrics\n")
+	firstCells := strings.Join(regexp.MustCompile(`(?m)^\|[^|]*`).FindAllString(tables, -1), "")
+	for _, m := range regexp.MustCompile("`(\\w+)(?:{[^}]*})?`").FindAllStringSubmatch(firstCells, -1) {
+		if !defined[m[1]] {
+			t.Errorf("docs/operations.md lists alertgate_%s, which does not exist, or lists it twice", m[1])
+		}
+		delete(defined, m[1])
+	}
+	for name := range defined {
+		t.Errorf("docs/operations.md does not list alertgate_%s", name)
 	}
 }
 
@@ -84,7 +132,7 @@ func TestMonitoringAlertsAreRoutedPastAlertgate(t *testing.T) {
 	wantReceiver("alertgate", "DiskFull", "critical")
 	for _, rule := range monitoringRules(t) {
 		if rule.Alert == "Watchdog" {
-			wantReceiver("dead-mans-switch", rule.Alert, "none")
+			wantReceiver("alertgate,dead-mans-switch", rule.Alert, "none")
 			continue
 		}
 		wantReceiver("direct-pager", rule.Alert, "critical")
