@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -8,19 +9,16 @@ import (
 	"io"
 	"log/slog"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/alertgate/alertgate/internal/engine"
 
 	"github.com/alecthomas/kingpin/v2"
-	"github.com/prometheus/alertmanager/matcher/parse"
-	"github.com/prometheus/alertmanager/pkg/labels"
 	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/explain"
+	"github.com/alertgate/alertgate/internal/labeltext"
 	"github.com/alertgate/alertgate/internal/store/memory"
 )
 
@@ -33,7 +31,7 @@ func explainCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 	annotations := cmd.Flag("annotation", "An annotation. Repeatable.").Short('a').PlaceHolder("NAME=VALUE").Strings()
 	receiver := cmd.Flag("receiver", "The Alertmanager receiver that the alert comes through, for routes with receivers.").PlaceHolder("NAME").String()
 	output := cmd.Flag("output", "Format: text or json.").Short('o').Default("text").Enum("text", "json")
-	words := cmd.Arg("labels", "Labels as NAME=VALUE. Put the word "+alertSeparator+" between those of two alerts.").Required().Strings()
+	words := cmd.Arg("labels", "Labels as NAME=VALUE, or an alert as JSON. Put the word "+alertSeparator+" between those of two alerts.").Required().Strings()
 
 	return cmd, func(ctx context.Context, stdout, stderr io.Writer) (err error) {
 		cfg := config.Default()
@@ -59,7 +57,7 @@ func explainCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 }
 
 func explainWords(ctx context.Context, explainer explain.Explainer, receiver string, words, annotationWords []string) (fmt.Stringer, error) {
-	annotations, err := parsePairs(annotationWords)
+	annotations, err := readAnnotations(annotationWords)
 	if err != nil {
 		return nil, fmt.Errorf("--annotation: %w", err)
 	}
@@ -69,14 +67,15 @@ func explainWords(ctx context.Context, explainer explain.Explainer, receiver str
 	}
 	explanations := make([]*explain.Explanation, len(alerts))
 	for i, alert := range alerts {
-		set, err := parsePairs(alert)
+		read, err := readWords(alert)
 		if err != nil {
 			return nil, fmt.Errorf("labels: %w", err)
 		}
-		if len(set) == 0 {
+		if len(read.Labels) == 0 {
 			return nil, errors.New("labels: each alert needs at least one that has a value")
 		}
-		if explanations[i], err = explainer.Explain(ctx, explain.Alert{Receiver: receiver, Labels: set, Annotations: annotations}); err != nil {
+		given := explain.Alert{Receiver: cmp.Or(receiver, read.Receiver), Labels: read.Labels, Annotations: read.Annotations.Merge(annotations)}
+		if explanations[i], err = explainer.Explain(ctx, given); err != nil {
 			return nil, err
 		}
 	}
@@ -86,42 +85,31 @@ func explainWords(ctx context.Context, explainer explain.Explainer, receiver str
 	return explanations[0], nil
 }
 
-// parsePairs leaves out empty values, as the webhook does.
-func parsePairs(words []string) (model.LabelSet, error) {
-	set := model.LabelSet{}
+// readWords reads each word on its own, since the shell has said where it ends.
+func readWords(words []string) (labeltext.Alert, error) {
+	all := labeltext.Alert{Labels: model.LabelSet{}, Annotations: model.LabelSet{}}
 	for _, word := range words {
-		pairs, err := pairsIn(strings.ToValidUTF8(word, "\uFFFD"))
-		if err != nil {
-			return nil, err
+		alert, err := labeltext.ReadAlert(word)
+		if err == nil {
+			err = cmp.Or(labeltext.Add(all.Labels, alert.Labels), labeltext.Add(all.Annotations, alert.Annotations))
 		}
-		for _, pair := range pairs {
-			name := model.LabelName(pair.Name)
-			if _, given := set[name]; given {
-				return nil, fmt.Errorf("%q is given twice; to compare two alerts, put %s between their labels", name, alertSeparator)
-			}
-			if pair.Value != "" {
-				set[name] = model.LabelValue(pair.Value)
-			}
+		if errors.Is(err, labeltext.ErrTwice) {
+			return all, fmt.Errorf("%w; to compare two alerts, put %s between their labels", err, alertSeparator)
+		} else if err != nil {
+			return all, err
 		}
+		all.Receiver = cmp.Or(alert.Receiver, all.Receiver)
 	}
-	return set, nil
+	return all, nil
 }
 
-// pairsIn reads name=value, name="value", or a set in braces as Prometheus shows it.
-func pairsIn(word string) (labels.Matchers, error) {
-	if strings.HasPrefix(word, "{") {
-		pairs, err := parse.Matchers(word)
-		if err != nil || slices.ContainsFunc(pairs, func(m *labels.Matcher) bool { return m.Type != labels.MatchEqual }) {
-			return nil, fmt.Errorf(`%q is not of the form {name="value", ...}`, word)
+func readAnnotations(words []string) (model.LabelSet, error) {
+	all := model.LabelSet{}
+	for _, word := range words {
+		set, err := labeltext.ReadProse(word)
+		if err = cmp.Or(err, labeltext.Add(all, set)); err != nil {
+			return nil, err
 		}
-		return pairs, nil
 	}
-	name, value, found := strings.Cut(word, "=")
-	if !found || name == "" {
-		return nil, fmt.Errorf("%q is not of the form name=value", word)
-	}
-	if unquoted, err := strconv.Unquote(value); err == nil && value[0] == '"' {
-		value = unquoted
-	}
-	return labels.Matchers{{Name: name, Value: value}}, nil
+	return all, nil
 }

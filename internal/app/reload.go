@@ -118,7 +118,10 @@ func (a *App) observe() {
 func statesOf(destinations delivery.Destinations) map[string]inforce.DestinationState {
 	states := make(map[string]inforce.DestinationState, len(destinations))
 	for _, status := range destinations.Statuses() {
-		states[status.Name] = inforce.DestinationState{Place: status.Place, FailingSince: status.FailingSince, Error: status.Error}
+		states[status.Name] = inforce.DestinationState{
+			Place: status.Place, FailingSince: status.FailingSince, Error: status.Error,
+			RefusingSince: status.RefusingSince, Refusal: status.Refusal,
+		}
 	}
 	return states
 }

@@ -55,6 +55,9 @@ type Status struct {
 	Place        string
 	FailingSince time.Time
 	Error        string // the latest, while it is failing
+	// RefusingSince is when it began to refuse content, if it has accepted nothing since.
+	RefusingSince time.Time
+	Refusal       string // the latest
 }
 
 // Statuses reads the destinations' secrets, which may have been rotated.
@@ -63,7 +66,7 @@ func (all Destinations) Statuses() []Status {
 	for i, d := range all {
 		address, _ := d.sender.Address() // the next attempt reports the error
 		d.health.mu.Lock()
-		statuses[i] = Status{Name: d.Name, Place: address.Place, FailingSince: d.health.failingSince}
+		statuses[i] = Status{Name: d.Name, Place: address.Place, FailingSince: d.health.failingSince, RefusingSince: d.health.refusingSince, Refusal: d.health.refusal}
 		if d.health.failure != nil {
 			statuses[i].Error = d.health.failure.Error()
 		}
@@ -73,10 +76,12 @@ func (all Destinations) Statuses() []Status {
 }
 
 type health struct {
-	mu           sync.Mutex
-	failingSince time.Time
-	failure      *destination.Failure
-	backlogged   map[*ledger.Ledger]bool // those with something in their outbox
+	mu            sync.Mutex
+	failingSince  time.Time
+	failure       *destination.Failure
+	refusingSince time.Time
+	refusal       string
+	backlogged    map[*ledger.Ledger]bool // those with something in their outbox
 }
 
 // noteOutbox ends a run of failures once no ledger has anything left to
@@ -101,12 +106,22 @@ func (h *health) record(started time.Time, failure *destination.Failure) (change
 	defer h.mu.Unlock()
 	changed = (failure == nil) != (h.failure == nil) || failure != nil && failure.Reason != h.failure.Reason
 	if failure == nil {
-		h.failingSince = time.Time{}
+		h.failingSince, h.refusingSince, h.refusal = time.Time{}, time.Time{}, ""
 	} else if h.failingSince.IsZero() {
 		h.failingSince = started
 	}
 	h.failure = failure
 	return changed
+}
+
+// refused notes refused content. An empty outbox does not end that, since giving up empties it too.
+func (h *health) refused(started time.Time, failure *destination.Failure) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.refusingSince.IsZero() {
+		h.refusingSince = started
+	}
+	h.refusal = failure.Error()
 }
 
 // Metrics may be shared by several dispatchers.

@@ -267,6 +267,9 @@ func (w *Worker) succeeded(n notification.Notification, started time.Time) {
 func (w *Worker) failed(ctx context.Context, n notification.Notification, started time.Time, failure *destination.Failure) {
 	w.Metrics.failed(n, w.Ledger.Now().Sub(started), failure.Reason)
 
+	if failure.Reason == destination.Content {
+		w.destination.health.refused(started, failure)
+	}
 	// Refused content is one message's trouble, not the destination's. Of the
 	// others, only the first of a kind is worth a warning.
 	level := slog.LevelDebug

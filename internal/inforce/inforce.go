@@ -38,6 +38,9 @@ type DestinationState struct {
 	Place        string
 	FailingSince time.Time
 	Error        string
+	// RefusingSince and Refusal are only shown; nothing is decided by them.
+	RefusingSince time.Time
+	Refusal       string
 }
 
 // SchemeOf returns the scheme that made a fingerprint.

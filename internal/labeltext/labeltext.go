@@ -126,7 +126,7 @@ func ReadSearch(text string) (Search, error) {
 		case t.name != "" && !t.annotation:
 			matcher, err := labels.NewMatcher(t.match, t.name, t.value)
 			if err != nil {
-				return Search{}, fmt.Errorf("%.80q: %w", t.name, err)
+				return Search{}, fmt.Errorf("invalid matcher for %.80q: %w", t.name, err)
 			}
 			search.Matchers = append(search.Matchers, matcher)
 		case t.quoted || !hasMatchers:

@@ -26,25 +26,26 @@ const (
 )
 
 var (
-	gap        = regexp.MustCompile(`^[\s\v\pZ\x{85},;]+`)
-	blanks     = regexp.MustCompile(`^[ \t]*`)
-	bullet     = regexp.MustCompile(`^` + bulletMark)
-	heading    = regexp.MustCompile(`^(?i:labels|annotations):[ \t]*(?:\n|$|` + bulletMark + `)`)
-	source     = regexp.MustCompile(`^Source: \S*`)
-	opening    = regexp.MustCompile(`^(?:` + bareName + `)?\{`)
-	sample     = regexp.MustCompile(`^\s+1\s*$`)
-	name       = regexp.MustCompile(`^` + bareName)
-	operator   = regexp.MustCompile(`^(?:[ \t]*(?:=[=~>]*|![=~]+)|[<>~]=?)`)
-	colon      = regexp.MustCompile(`^[ \t]*:`)
-	word       = regexp.MustCompile(`^[^\s\v\pZ\x{85}]+`)
-	pairAhead  = regexp.MustCompile(`^[ \t]+` + pairStart)
-	endOfWord  = regexp.MustCompile(`[,;]*(?:\s|$)|[,;]` + pairStart)
-	endInSet   = regexp.MustCompile(`[\s,]|\}(?:\s|$)`)
-	endOfItem  = regexp.MustCompile(`\n|$|[ \t]+(?:` + bulletMark + pairStart + `|Annotations:|Source: )`)
-	endOfEntry = regexp.MustCompile(`,?(?:\n|$)|,[ \t]*` + anyName + `:[ \t]`)
-	endOfLine  = regexp.MustCompile(`,?(?:\n|$)`)
-	laterPair  = regexp.MustCompile(`[ \t,;]` + pairStart)
-	afterQuote = regexp.MustCompile(`^(?:[\s,;}]|$)`)
+	gap            = regexp.MustCompile(`^[\s\v\pZ\x{85},;]+`)
+	blanks         = regexp.MustCompile(`^[ \t]*`)
+	bullet         = regexp.MustCompile(`^` + bulletMark)
+	heading        = regexp.MustCompile(`^(?i:labels|annotations):[ \t]*(?:\n|$|` + bulletMark + `)`)
+	source         = regexp.MustCompile(`^Source: \S*`)
+	opening        = regexp.MustCompile(`^(?:` + bareName + `)?\{`)
+	sample         = regexp.MustCompile(`^\s+1\s*$`)
+	name           = regexp.MustCompile(`^` + bareName)
+	operator       = regexp.MustCompile(`^(?:[ \t]*(?:=[=~>]*|![=~]+)|[<>~]=?)`)
+	colon          = regexp.MustCompile(`^[ \t]*:`)
+	word           = regexp.MustCompile(`^[^\s\v\pZ\x{85}]+`)
+	pairAhead      = regexp.MustCompile(`^[ \t]+` + pairStart)
+	endOfWord      = regexp.MustCompile(`[,;]*(?:\s|$)|[,;]` + pairStart)
+	endInSet       = regexp.MustCompile(`[\s,]|\}(?:\s|$)`)
+	endOfItem      = regexp.MustCompile(`\n|$|[ \t]+(?:` + bulletMark + pairStart + `|Annotations:|Source: )`)
+	endOfEntry     = regexp.MustCompile(`,?(?:\n|$)|,[ \t]*` + anyName + `:[ \t]`)
+	endOfLine      = regexp.MustCompile(`,?(?:\n|$)`)
+	endOfLineInSet = regexp.MustCompile(`,?(?:\n|$|\}(?:\s|$))`)
+	laterPair      = regexp.MustCompile(`[ \t,;]` + pairStart)
+	afterQuote     = regexp.MustCompile(`^(?:[\s,;}]|$)`)
 
 	matchTypes = map[string]labels.MatchType{
 		"=": labels.MatchEqual, "==": labels.MatchEqual, ":": labels.MatchEqual,
@@ -186,18 +187,23 @@ func (s *scanner) value(op string) (string, error) {
 // endOfValue lets a value without quotes have spaces only where its pair stands alone.
 func (s *scanner) endOfValue(op string) *regexp.Regexp {
 	switch {
+	case s.inSet && s.startsLine && s.aloneOnLine():
+		return endOfLineInSet
 	case s.inSet:
 		return endInSet
 	case s.inItem:
 		return endOfItem
 	case op == ":":
 		return endOfEntry
-	case s.startsLine && !s.search:
-		if line, _, _ := strings.Cut(s.rest, "\n"); !laterPair.MatchString(line) {
-			return endOfLine
-		}
+	case s.startsLine && !s.search && s.aloneOnLine():
+		return endOfLine
 	}
 	return endOfWord
+}
+
+func (s *scanner) aloneOnLine() bool {
+	line, _, _ := strings.Cut(s.rest, "\n")
+	return !laterPair.MatchString(line)
 }
 
 // quoted reads a string in any kind of quotes. An unknown escape stays, as a regular expression needs.

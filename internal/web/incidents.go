@@ -24,19 +24,26 @@ import (
 type incidentList struct {
 	Incidents []incidentSummary `json:"incidents"`
 	Next      string            `json:"next,omitempty"`
+	warned
 }
 
 type incidentFilter struct {
+	criteria
 	states     []incident.State
+	levels     []routing.Severity // empty for all
 	losses     bool
+	held       bool
 	hideFolded bool
-	matchers   *routing.Matchers
-	words      words
+}
+
+// listed returns the items of a parameter that is repeated, or has commas.
+func listed(query url.Values, name string) []string {
+	return strings.FieldsFunc(strings.Join(query[name], ","), func(r rune) bool { return r == ',' })
 }
 
 func parseIncidentFilter(query url.Values) (incidentFilter, error) {
-	f := incidentFilter{losses: query.Get("losses") == "true", words: parseWords(query)}
-	for name := range strings.FieldsFuncSeq(strings.Join(query["state"], ","), func(r rune) bool { return r == ',' }) {
+	f := incidentFilter{losses: query.Get("losses") == "true"}
+	for _, name := range listed(query, "state") {
 		state := incident.State(strings.ToLower(strings.TrimSpace(name)))
 		if !slices.Contains(incident.States, state) {
 			return f, fmt.Errorf("state: %q is not one of open, held, recovering and closed", name)
@@ -51,20 +58,46 @@ func parseIncidentFilter(query url.Values) (incidentFilter, error) {
 		return f, errors.New("folded: want true or false")
 	}
 	f.hideFolded = !folded
-	f.matchers, err = parseMatchers(query)
+	if f.held, err = strconv.ParseBool(cmp.Or(query.Get("held"), "false")); err != nil {
+		return f, errors.New("held: want true or false")
+	}
+	for _, name := range listed(query, "severity") {
+		level, err := routing.ParseSeverity(name)
+		if err != nil {
+			return f, fmt.Errorf("severity: %w", err)
+		}
+		f.levels = append(f.levels, level)
+	}
+	f.criteria, err = parseCriteria(query)
 	return f, err
 }
 
-// parseMatchers returns nil if there is no filter.
-func parseMatchers(query url.Values) (*routing.Matchers, error) {
-	if query.Get("filter") == "" {
+// parseOrder returns nil for the newest first.
+func parseOrder(query url.Values) (func(*incident.Incident) rank, error) {
+	switch query.Get("sort") {
+	case "", "newest":
 		return nil, nil
+	case "severity":
+		return rankBySeverity, nil
 	}
-	matchers, err := routing.ParseMatchers(query["filter"]...)
-	if err != nil {
-		return nil, fmt.Errorf("filter: %w", err)
+	return nil, errors.New("sort: want newest or severity")
+}
+
+// rankBySeverity puts what has closed after all that has not.
+func rankBySeverity(inc *incident.Incident) rank {
+	if inc.State() == incident.StateClosed {
+		return rank(inc.Severity())
 	}
-	return &matchers, nil
+	return rank(routing.Critical) + 1 + rank(inc.Severity())
+}
+
+func heldAnywhere(inc *incident.Incident) bool {
+	for i := range inc.Lanes {
+		if inc.Lanes[i].State() == incident.StateHeld {
+			return true
+		}
+	}
+	return false
 }
 
 func (f incidentFilter) indexes() []store.Index {
@@ -78,13 +111,16 @@ func (f incidentFilter) indexes() []store.Index {
 	return indexes
 }
 
-func (f incidentFilter) searches() bool { return f.matchers != nil || len(f.words) > 0 }
+func (f incidentFilter) searches() bool { return f.hasMatchers() || len(f.words) > 0 }
 
 // admits looks for one member that has all the words and fits the matchers. Each
 // counts as having the incident's fields, where no label has the same name. A storm is
 // found by its own labels, and by those and the names of each incident in it.
 func (f incidentFilter) admits(inc *incident.Incident, env *incident.Env) bool {
 	if inc.FirstSeen.IsZero() || !slices.Contains(f.states, inc.State()) || f.hideFolded && whollyFolded(inc) {
+		return false
+	}
+	if f.held && !heldAnywhere(inc) || len(f.levels) > 0 && !slices.Contains(f.levels, inc.Severity()) {
 		return false
 	}
 	if !f.searches() {
@@ -97,9 +133,14 @@ func (f incidentFilter) admits(inc *incident.Incident, env *incident.Env) bool {
 		labels, annotations := inc.FirstAlert()
 		members = append(members, notification.Alert{Labels: labels, Annotations: annotations})
 	}
+	known := traits{"state": {string(inc.State())}, "fingerprint": {string(inc.Fingerprint)}}
+	if heldAnywhere(inc) {
+		known["state"] = append(known["state"], string(incident.StateHeld))
+	}
 	return slices.ContainsFunc(members, func(m notification.Alert) bool {
+		known["severity"] = []string{cmp.Or(m.Severity, inc.Severity()).String()}
 		names := foldedJSON(m.Folded).names()
-		return wanted.allIn(m.Labels, m.Annotations, names) && (f.matchers == nil || f.matchers.Matches(fields.Merge(names).Merge(m.Labels)))
+		return wanted.allIn(m.Labels, m.Annotations, names) && (!f.hasMatchers() || f.matches(fields.Merge(names).Merge(m.Labels), known))
 	})
 }
 
@@ -112,14 +153,17 @@ func fieldsOf(inc *incident.Incident) model.LabelSet {
 }
 
 func (s *server) listIncidents(w http.ResponseWriter, r *http.Request) {
-	filter, err := parseIncidentFilter(r.URL.Query())
-	if err != nil {
+	query := r.URL.Query()
+	filter, badFilter := parseIncidentFilter(query)
+	order, badOrder := parseOrder(query)
+	if err := cmp.Or(badFilter, badOrder); err != nil {
 		replyError(w, http.StatusBadRequest, err.Error())
 		return
 	}
 	env := s.Engine.Rules.Env()
 	found, next, refused := s.search(r, listing{
 		indexes: filter.indexes(),
+		rank:    order,
 		needs:   incident.Needs{All: filter.searches()},
 		admits:  func(inc *incident.Incident) bool { return filter.admits(inc, env) },
 	})
@@ -128,6 +172,7 @@ func (s *server) listIncidents(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	list := incidentList{Incidents: make([]incidentSummary, len(found)), Next: next}
+	list.warned = warnOfUnknown(query, listParameters, "state", "severity", "held", "losses", "folded", "sort")
 	for i, inc := range found {
 		list.Incidents[i] = summarize(inc)
 	}
@@ -136,13 +181,25 @@ func (s *server) listIncidents(w http.ResponseWriter, r *http.Request) {
 
 func (s *server) getIncident(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
+	wanted, err := parseCriteria(query)
+	if err != nil {
+		replyError(w, http.StatusBadRequest, err.Error())
+		return
+	}
 	limit, err := strconv.ParseUint(cmp.Or(query.Get("max_members"), strconv.Itoa(math.MaxInt32)), 10, 31)
 	if err != nil {
 		replyError(w, http.StatusBadRequest, "max_members: want a number, 0 or more")
 	} else if inc := s.findIncident(w, r); inc != nil {
 		full := describe(inc, s.Engine.Rules.Env())
-		full.narrow(parseWords(query), int(limit))
-		replyJSON(w, http.StatusOK, full)
+		unwanted := func(m memberJSON) bool {
+			return wanted.hasMatchers() && !wanted.matches(full.Fields.Merge(m.Incident.names()).Merge(m.Labels), traits{"severity": {m.Severity.String()}})
+		}
+		full.Members, full.Cleared = slices.DeleteFunc(full.Members, unwanted), slices.DeleteFunc(full.Cleared, unwanted)
+		full.narrow(wanted.words, int(limit))
+		replyJSON(w, http.StatusOK, struct {
+			incidentJSON
+			warned
+		}{full, warnOfUnknown(query, searchParameters, "max_members")})
 	}
 }
 

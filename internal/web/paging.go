@@ -1,6 +1,7 @@
 package web
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -27,6 +28,8 @@ const (
 type page struct {
 	limit int
 	after *store.Entry
+	// shown is the last record that a ranked list gave of those that follow after.
+	shown *position
 }
 
 func parsePage(query url.Values) (page, error) {
@@ -37,15 +40,23 @@ func parsePage(query url.Values) (page, error) {
 			return p, fmt.Errorf("limit: want a number from 1 to %d", maxPageSize)
 		}
 	}
-	if cursor := query.Get("cursor"); cursor != "" {
-		digits, key, found := strings.Cut(cursor, "_")
-		score, err := strconv.ParseUint(digits, 10, 53)
-		if !found || err != nil {
-			return p, errors.New("cursor: want the value of next from the page before")
-		}
-		p.after = &store.Entry{Key: key, Score: store.Score(score)}
+	cursor, ok := query.Get("cursor"), true
+	if ranked, found := strings.CutPrefix(cursor, rankedPrefix); found {
+		p.shown, cursor, ok = parsePosition(ranked)
+	}
+	if ok && cursor != "" {
+		p.after, ok = parseEntry(cursor)
+	}
+	if !ok {
+		return p, errors.New("cursor: want the value of next from the page before")
 	}
 	return p, nil
+}
+
+func parseEntry(cursor string) (*store.Entry, bool) {
+	digits, key, found := strings.Cut(cursor, "_")
+	score, err := strconv.ParseUint(digits, 10, 53)
+	return &store.Entry{Key: key, Score: store.Score(score)}, found && err == nil
 }
 
 func cursorOf(last store.Entry) string { return fmt.Sprintf("%d_%s", last.Score, last.Key) }
@@ -55,6 +66,8 @@ type listing struct {
 	indexes []store.Index
 	needs   incident.Needs
 	admits  func(*incident.Incident) bool
+	// rank, if not nil, goes before age in the order.
+	rank func(*incident.Incident) rank
 }
 
 // search returns the page that a request asks for, and the cursor of the next.
@@ -63,15 +76,14 @@ func (s *server) search(r *http.Request, list listing) (found []*incident.Incide
 	if err != nil {
 		return nil, "", &refusal{http.StatusBadRequest, err.Error()}
 	}
+	if list.rank != nil {
+		return s.searchRanked(r.Context(), list, p)
+	}
 	// One more than a page tells whether there is a next one.
 	for scanned, chunk := 0, p.limit+1; scanned < maxScanned; scanned, chunk = scanned+chunk, scanChunk {
-		entries, err := s.Engine.View.Newest(r.Context(), list.indexes, p.after, chunk)
-		var records []*incident.Incident
-		if err == nil {
-			records, err = s.Engine.View.ReadEntries(r.Context(), entries, list.needs)
-		}
-		if err != nil {
-			return nil, "", &refusal{http.StatusServiceUnavailable, err.Error()}
+		entries, records, refused := s.readChunk(r.Context(), list, p.after, chunk)
+		if refused != nil {
+			return nil, "", refused
 		}
 		for i, record := range records {
 			if len(found) == p.limit {
@@ -86,4 +98,16 @@ func (s *server) search(r *http.Request, list listing) (found []*incident.Incide
 		}
 	}
 	return found, cursorOf(*p.after), nil
+}
+
+func (s *server) readChunk(ctx context.Context, list listing, after *store.Entry, size int) ([]store.Entry, []*incident.Incident, *refusal) {
+	entries, err := s.Engine.View.Newest(ctx, list.indexes, after, size)
+	var records []*incident.Incident
+	if err == nil {
+		records, err = s.Engine.View.ReadEntries(ctx, entries, list.needs)
+	}
+	if err != nil {
+		return nil, nil, &refusal{http.StatusServiceUnavailable, err.Error()}
+	}
+	return entries, records, nil
 }

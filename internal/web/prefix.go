@@ -27,3 +27,14 @@ func alsoUnder(prefix string, mux *http.ServeMux) http.Handler {
 		}
 	})
 }
+
+// dropSlash redirects to the path without its trailing slash. The address is
+// relative, because a proxy may have stripped a prefix.
+func dropSlash(w http.ResponseWriter, r *http.Request) {
+	target := "../" + path.Base(r.URL.EscapedPath())
+	if r.URL.RawQuery != "" {
+		target += "?" + r.URL.RawQuery
+	}
+	w.Header().Set("Location", target)
+	w.WriteHeader(http.StatusTemporaryRedirect)
+}

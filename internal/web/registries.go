@@ -18,6 +18,7 @@ import (
 type entryList[T any] struct {
 	Entries []T    `json:"entries"`
 	Next    string `json:"next,omitempty"`
+	warned
 }
 
 type dropJSON struct {
@@ -83,21 +84,20 @@ func (s *server) listSightings(w http.ResponseWriter, r *http.Request) {
 }
 
 func listRegistry[T any](s *server, w http.ResponseWriter, r *http.Request, registry incident.Registry, index store.Index, describe func(*incident.Incident) T) {
-	matchers, err := parseMatchers(r.URL.Query())
+	wanted, err := parseCriteria(r.URL.Query())
 	if err != nil {
 		replyError(w, http.StatusBadRequest, err.Error())
 		return
 	}
-	wanted := parseWords(r.URL.Query())
 	found, next, refused := s.search(r, listing{indexes: []store.Index{index}, admits: func(inc *incident.Incident) bool {
 		text := searchable(inc, registry)
-		return inc.ListedIn(registry) && wanted.allIn(text) && (matchers == nil || matchers.Matches(text))
+		return inc.ListedIn(registry) && wanted.words.allIn(text) && wanted.matches(text, nil)
 	}})
 	if refused != nil {
 		refused.reply(w)
 		return
 	}
-	list := entryList[T]{Entries: make([]T, len(found)), Next: next}
+	list := entryList[T]{Entries: make([]T, len(found)), Next: next, warned: warnOfUnknown(r.URL.Query(), listParameters)}
 	for i, inc := range found {
 		list.Entries[i] = describe(inc)
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/alertgate/alertgate/internal/noise"
 
-	"github.com/alertgate/alertgate/internal/follow"
 	"github.com/alertgate/alertgate/internal/hygiene"
 	"github.com/alertgate/alertgate/internal/incident"
 )
@@ -23,15 +22,7 @@ type statsJSON struct {
 	TooFine      []hygiene.TooFine      `json:"too_fine"`
 	TooCoarse    []hygiene.TooCoarse    `json:"too_coarse"`
 	Noise        noiseJSON              `json:"noise"`
-}
-
-type destinationJSON struct {
-	Name         string        `json:"name"`
-	Waiting      int           `json:"waiting"`
-	WaitingSince time.Time     `json:"waiting_since,omitzero"`
-	FailingSince time.Time     `json:"failing_since,omitzero"`
-	LastError    string        `json:"last_error,omitzero"`
-	Polling      follow.Health `json:"polling,omitzero"`
+	warned
 }
 
 type registriesJSON struct {
@@ -76,15 +67,14 @@ func (s *server) stats(w http.ResponseWriter, r *http.Request) {
 		Canary: heard.Flood, TooFine: heard.TooFine, TooCoarse: heard.TooCoarse, Noise: describeNoise(heard),
 	}
 	for _, d := range s.Engine.Rules.Config().Destinations {
-		backlog, state := totals.Outboxes[d.Name], s.Engine.Rules.Load().Destinations[d.Name]
-		var polling follow.Health
-		if s.PollHealth != nil {
-			if polling, err = s.PollHealth(r.Context(), d.Name); err != nil {
-				polling = follow.Health{Error: "unknown, because the store is unavailable"}
-			}
+		described, err := s.describeDestination(r.Context(), d.Name, totals)
+		if err != nil {
+			replyUnavailable(w, err)
+			return
 		}
-		stats.Destinations = append(stats.Destinations, destinationJSON{d.Name, backlog.Lanes, backlog.Oldest, state.FailingSince, state.Error, polling})
+		stats.Destinations = append(stats.Destinations, described)
 	}
+	stats.warned = warnOfUnknown(r.URL.Query(), nil)
 	replyJSON(w, http.StatusOK, stats)
 }
 

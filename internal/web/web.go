@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/pprof"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -107,6 +108,9 @@ func New(opts Options) http.Handler {
 	mux := http.NewServeMux()
 	for _, route := range s.routes() {
 		mux.HandleFunc(route.pattern, s.guarded(route))
+		if !strings.HasSuffix(route.pattern, "/") && !strings.HasSuffix(route.pattern, "{$}") && !strings.HasSuffix(route.pattern, "...}") {
+			mux.HandleFunc(route.pattern+"/{$}", dropSlash)
+		}
 	}
 	return alsoUnder(opts.RoutePrefix, mux)
 }

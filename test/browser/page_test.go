@@ -114,7 +114,7 @@ func TestSearchAndActByKeyboardBehindAProxyThatStrips(t *testing.T) {
 	b.sees("#health", "The fingerprint is too fine for DiskFull.")
 	b.counts("tbody tr", 50)
 	b.click("[rel=next]")
-	b.sees(".pager", "Newest")
+	b.sees(".pager", "First")
 	b.click("[rel=next]")
 	b.counts("tbody tr", 21)
 

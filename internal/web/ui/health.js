@@ -4,6 +4,9 @@ import { h, render } from './dom.js';
 import { ago, clock, count, number } from './format.js';
 
 const MAX_KEYS_NAMED = 3;
+// A queue that is younger than this is ordinary pacing, unless it is long.
+const BACKLOG_MS = 30000;
+const BACKLOG_SIZE = 20;
 const listeners = [];
 
 // onStats has listener called with every answer of /api/v1/stats.
@@ -11,10 +14,27 @@ export const onStats = (listener) => listeners.push(listener);
 
 const banner = (kind, headline, ...text) => h('p', { class: `banner ${kind}` }, h('strong', {}, headline), ' ', text);
 
+// The server's errors begin with a class, such as "content:", that is meant for metrics.
+const cause = (error) => h('code', {}, error?.replace(/^[a-z_]+: /, ''));
+
+function delivery(d) {
+  const waiting = `${count(d.waiting, 'incident')} waiting`;
+  if (d.failing_since) return banner('bad', `${d.name} is failing.`, `Since ${clock(d.failing_since)}, with ${waiting}. `, cause(d.last_error));
+  if (d.refusing_since) {
+    return banner('bad', `${d.name} is refusing notifications.`,
+      `Since ${clock(d.refusing_since)}. What it keeps refusing is given up, so check its key and settings. This ends when it accepts one. `, cause(d.last_refusal));
+  }
+  return (d.waiting >= BACKLOG_SIZE || Date.now() - new Date(d.waiting_since) > BACKLOG_MS)
+    && banner('warn', `${d.name} has a backlog.`, `There ${d.waiting === 1 ? 'is' : 'are'} ${waiting} for delivery, the oldest since ${clock(d.waiting_since)}.`);
+}
+
+const polling = ({ name, polling: polls }) => polls?.error && banner('warn', `${name} cannot be polled.`,
+  polls.failing_since && `Since ${clock(polls.failing_since)}. `, 'What people acknowledge or resolve in PagerDuty is not seen here. ', cause(polls.error));
+
 function warnings({ destinations, canary, too_fine: tooFine, too_coarse: tooCoarse, incidents_with_losses: losses }) {
   return [
-    destinations.filter((d) => d.failing_since).map((d) =>
-      banner('bad', `${d.name} is failing.`, `Since ${clock(d.failing_since)}, with ${count(d.waiting, 'incident')} waiting. `, h('code', {}, d.last_error))),
+    destinations.map(delivery),
+    destinations.map(polling),
     canary?.tripped && banner('bad', 'The canary has tripped.',
       `${number(canary.suppressed)} suppressed against ${number(canary.passed)} passed, most from ${canary.noisiest.map((r) => r.rule).join(', ')}. `,
       h('a', { href: address('noise') }, 'See the noise')),
@@ -42,6 +62,9 @@ function silentSources({ sources }) {
 
 function outage(error, lastRead) {
   const age = lastRead && [' What is shown was read ', ago(lastRead), '.'];
+  if (error.status === 503 && error.message.startsWith('a token file')) {
+    return banner('bad', 'A token file cannot be read.', 'Nobody who uses that token is let in, which may include Alertmanager. The log names the file.', age);
+  }
   if (error.status === 503) {
     return banner('bad', 'The store is not answering.', 'Incidents cannot be read or changed here until it is back. If it is Redis, new pages still go out.', age, ' ', h('code', {}, error.message));
   }

@@ -76,7 +76,7 @@ export function show(main) {
   };
   search.onsubmit = (event) => {
     event.preventDefault();
-    change({ q: search.elements.q.value });
+    change({ search: search.elements.q.value });
   };
   const post = (verb, body) => call('POST', `${path}/${verb}`, { query, body: { ...body, via: 'web' } }).then(reload);
   const answer = (verb, body) => post(verb, body).then(() => render(failure), (error) => render(failure, problem(error)));

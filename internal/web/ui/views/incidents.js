@@ -1,4 +1,4 @@
-import { address } from '../api.js';
+import { address, call } from '../api.js';
 import { h, render } from '../dom.js';
 import { ago, number } from '../format.js';
 import { onStats } from '../health.js';
@@ -9,12 +9,24 @@ import { conditions, stormLink } from './lanes.js';
 const TABS = new Map([
   ['active', { text: 'Active', states: ['open', 'held', 'recovering'], nothing: 'Nothing is firing.' }],
   ['open', { text: 'Open', states: ['open'], nothing: 'No incident is open.' }],
-  ['held', { text: 'Held', states: ['held'], nothing: 'Nothing is being held back.' }],
+  ['held', { text: 'Held', states: ['open', 'held'], held: true, nothing: 'Nothing is being held back.' }],
   ['recovering', { text: 'Recovering', states: ['recovering'], nothing: 'No incident is recovering.' }],
   ['closed', { text: 'Closed', states: ['closed'], nothing: 'No incident has closed.' }],
   ['all', { text: 'All', states: ['open', 'held', 'recovering', 'closed'], nothing: 'No alert has arrived yet. Point a webhook receiver of Alertmanager at /webhook.' }],
   ['losses', { text: 'With losses', nothing: 'Nothing has been given up or orphaned.' }],
 ]);
+
+const LEVELS = ['critical', 'error', 'warning', 'info'];
+const MAX_OPEN_COUNTED = 1000;
+
+// countHeld includes those that are open at another destination, which the stats count as open.
+// It gives no number where that would be costly.
+async function countHeld({ incidents }) {
+  if (incidents.open === 0) return incidents.held;
+  if (incidents.open > MAX_OPEN_COUNTED) return undefined;
+  const page = await call('GET', 'incidents', { query: { state: 'open', held: true, limit: MAX_OPEN_COUNTED } }).catch(() => null);
+  return page ? incidents.held + page.incidents.length : undefined;
+}
 
 function what(incident) {
   const fields = Object.entries(incident.fields).filter(([, value]) => value !== incident.rule);
@@ -29,7 +41,7 @@ function what(incident) {
 const byName = (a, b) => a.destination.localeCompare(b.destination);
 
 const lanes = (incident) => h('span', { class: 'line' }, incident.lanes.toSorted(byName).map((lane) => {
-  const state = lane.failing_since ? 'failing' : lane.state;
+  const state = (lane.pending.length > 0 && (lane.failing_since ? 'failing' : 'queued')) || lane.state;
   return h('span', { class: 'lane', 'data-word': state }, lane.destination, state !== incident.state && ` (${state})`,
     lane.folded_into && [' ', stormLink(lane, 'in a storm')]);
 }));
@@ -48,24 +60,38 @@ export function show(main, parameters) {
   const chosen = TABS.has(parameters.get('show')) ? parameters.get('show') : null;
   // Someone who searches may be asking about a page that has long closed.
   const current = chosen ?? (q ? 'all' : 'active');
+  const level = LEVELS.find((name) => name === parameters.get('level'));
+  const chosenSort = ['severity', 'newest'].find((name) => name === parameters.get('sort'));
+  const sort = chosenSort ?? (current === 'closed' ? 'newest' : 'severity');
+  const kept = { show: chosen, level, sort: chosenSort };
+  const link = (change) => address('', { ...kept, q, ...change });
+  const choices = (label, name, now, options) => h('nav', { class: 'tabs', 'aria-label': label },
+    options.map(([value, text]) => tab(text, undefined, link({ [name]: value }), value === now)));
   const tabs = h('nav', { class: 'tabs', 'aria-label': 'States' });
   const list = h('div', { id: 'list' });
   document.title = 'Incidents · alertgate';
   main.append(h('h1', { class: 'unseen' }, 'Incidents'),
-    h('div', { class: 'toolbar' }, tabs, searchBox('Search incidents', 'Search: disk team="payments"', q, { show: chosen })), list);
+    h('div', { class: 'toolbar' }, tabs, searchBox('Search incidents', 'Search: disk team="payments"', q, kept)),
+    h('div', { class: 'toolbar minor' },
+      choices('Levels', 'level', level, [[undefined, 'Any level'], ...LEVELS.map((name) => [name, name])]),
+      choices('Order', 'sort', sort, [['severity', 'Worst first'], ['newest', 'Newest first']])),
+    list);
 
-  const drawTabs = (stats) => render(tabs, [...TABS].map(([name, { text, states }]) => {
-    const size = q ? undefined : stats && (states?.reduce((sum, state) => sum + stats.incidents[state], 0) ?? stats.incidents_with_losses);
-    return (states || size > 0 || name === current) && tab(text, size, address('', { show: name, q }), name === current);
+  const narrowed = Boolean(q || level);
+  const drawTabs = (stats, heldCount) => render(tabs, [...TABS].map(([name, { text, states, held }]) => {
+    const total = stats && (states?.reduce((sum, state) => sum + stats.incidents[state], 0) ?? stats.incidents_with_losses);
+    const size = held ? heldCount : total;
+    return (states || size > 0 || name === current) && tab(text, narrowed ? undefined : size, link({ show: name }), name === current);
   }));
   drawTabs();
-  onStats(drawTabs);
+  onStats(async (stats) => drawTabs(stats, narrowed ? undefined : await countHeld(stats)));
 
-  const { states, nothing } = TABS.get(current);
+  const { states, held, nothing } = TABS.get(current);
   // A storm stands in for its incidents, unless its own state may keep it off this tab.
-  const foldsAway = !q && ['active', 'open', 'all'].includes(current);
+  const foldsAway = !narrowed && ['active', 'open', 'all'].includes(current);
   showList(list, parameters, {
-    view: '', path: 'incidents', query: { state: states, losses: !states, folded: String(!foldsAway) }, key: 'incidents', nothing,
+    view: '', path: 'incidents', query: { state: states, held, severity: level, sort, losses: !states, folded: String(!foldsAway) }, key: 'incidents',
+    nothing: level ? `No incident here has the level ${level}.` : nothing,
     draw: (incidents) => [
       table(COLUMNS, incidents),
       foldsAway && incidents.some((incident) => incident.storm && incident.firing > 0)
