@@ -48,11 +48,13 @@ type Dispatcher struct {
 
 	queues atomic.Pointer[map[string]*queue]
 	retire context.CancelFunc // ends the loops of the current queues
+	watch  watch
 }
 
 // New returns a Dispatcher, which delivers nothing until Configure.
 func New(opts Options) *Dispatcher {
 	d := &Dispatcher{Options: opts, draining: make(chan struct{}), retire: func() {}}
+	d.watch.again = make(chan struct{}, 1)
 	d.ctx, d.abort = context.WithCancel(context.Background())
 	d.queues.Store(&map[string]*queue{})
 	opts.Ledger.Watch(d.notice)
@@ -72,6 +74,8 @@ func (d *Dispatcher) Configure(destinations Destinations) {
 		queues[destination.Name] = newQueue(d, destination)
 	}
 	d.queues.Store(&queues)
+	d.watch.started.Do(func() { d.running.Go(d.watchOutboxes) })
+	d.Wake()
 	for _, q := range queues {
 		d.running.Go(func() {
 			q.run(ctx)
@@ -84,8 +88,9 @@ func (d *Dispatcher) Configure(destinations Destinations) {
 // Stop delivers what can go out at once, and abandons requests when ctx ends.
 // The rest stays in the store.
 func (d *Dispatcher) Stop(ctx context.Context) {
-	close(d.draining)
 	defer context.AfterFunc(ctx, d.abort)()
+	d.wakeWaiting()
+	close(d.draining)
 	d.running.Wait()
 	d.abort()
 }
@@ -99,88 +104,86 @@ func (d *Dispatcher) notice(change *ledger.Change) {
 	}
 }
 
-// Wake has every queue look again, as when a lane is no longer Elsewhere.
-func (d *Dispatcher) Wake() {
-	for destination := range *d.queues.Load() {
-		d.wake(destination)
+// Wake has every queue with entries look again, as when a lane is no longer Elsewhere.
+func (d *Dispatcher) Wake() { ring(d.watch.again) }
+
+func ring(bell chan struct{}) {
+	select {
+	case bell <- struct{}{}:
+	default:
 	}
 }
 
 func (d *Dispatcher) wake(destination string) {
 	if q := (*d.queues.Load())[destination]; q != nil {
-		select {
-		case q.woken <- struct{}{}:
-		default:
-		}
+		ring(q.woken)
 	}
 }
-
-const attemptsPerDestination = 32
 
 // queue takes a Worker's steps in real time, with a goroutine for each attempt.
 type queue struct {
 	*Dispatcher
-	worker  *Worker
-	slots   chan struct{} // holds a token for each attempt
-	working sync.WaitGroup
-	woken   chan struct{}
+	worker   *Worker
+	underWay atomic.Int64 // attempts
+	working  sync.WaitGroup
+	woken    chan struct{}
 }
 
 func newQueue(d *Dispatcher, to *Destination) *queue {
 	worker := NewWorker(d.Options, to)
 	worker.busy = &d.busy
-	return &queue{Dispatcher: d, worker: worker, slots: make(chan struct{}, attemptsPerDestination), woken: make(chan struct{}, 1)}
+	return &queue{Dispatcher: d, worker: worker, woken: make(chan struct{}, 1)}
 }
 
+// run asks the store only once it has been woken, and for as long as there is work in sight.
 func (q *queue) run(ctx context.Context) {
-	for ctx.Err() == nil {
-		select {
-		case q.slots <- struct{}{}:
-		case <-ctx.Done():
-			return
-		}
-		// Read first: an attempt that ends during the fetch may leave more to do,
-		// and so may a commit just before Stop.
-		idle, stopping := len(q.slots) == 1, q.stopping()
-		attempt, pause, wakeable := q.worker.Next(ctx)
-		if attempt != nil {
-			q.working.Go(func() { q.deliver(q.ctx, attempt) })
-			continue
-		}
-		<-q.slots
-		if wakeable && (pause == 0 || pause > ledger.PollInterval) {
-			pause = ledger.PollInterval // another replica's work wakes nobody here
-		}
-
-		draining, woken := q.draining, q.woken
-		if stopping {
-			if idle {
-				return
+	var pause time.Duration
+	for wakeable := true; q.await(ctx, pause, wakeable); {
+		for pause, wakeable = 0, true; ctx.Err() == nil && q.underWay.Load() < int64(q.worker.attempts()); {
+			var attempt *Attempt
+			if attempt, pause, wakeable = q.worker.Next(ctx); attempt == nil {
+				break
 			}
-			draining, wakeable = nil, true
-		}
-		if !wakeable {
-			woken = nil
-		}
-		select {
-		case <-ctx.Done():
-		case <-draining:
-		case <-woken:
-		case <-time.After(pause):
+			wakeable = true
+			q.underWay.Add(1)
+			q.working.Go(func() { q.deliver(q.ctx, attempt) })
 		}
 	}
 }
 
-func (q *queue) stopping() bool {
-	select {
-	case <-q.draining:
-		return true
-	default:
-		return false
+// await reports whether to look for work. A pause of zero lasts until the queue is woken.
+func (q *queue) await(ctx context.Context, pause time.Duration, wakeable bool) bool {
+	var over <-chan time.Time
+	if pause > 0 {
+		over = time.After(pause)
 	}
+	woken := q.woken
+	if !wakeable {
+		woken = nil
+	}
+	select {
+	case <-ctx.Done():
+	case <-woken:
+	case <-over:
+	case <-q.draining:
+		// An attempt that ends wakes the queue before it is counted out, and may leave more to do.
+		if q.underWay.Load() == 0 && len(q.woken) == 0 {
+			return false
+		}
+		select {
+		case <-ctx.Done():
+		case <-q.woken:
+		case <-over:
+		case <-time.After(ledger.PollInterval):
+		}
+	}
+	return ctx.Err() == nil
 }
 
 func (q *queue) deliver(ctx context.Context, a *Attempt) {
+	if end := q.watch.graceEnd(q.Ledger.Now()); end.After(a.graceEnd) {
+		a.graceEnd = end
+	}
 	if grace := a.Grace(ctx); grace > 0 {
 		sleep(ctx, grace)
 	}
@@ -198,8 +201,9 @@ func (q *queue) deliver(ctx context.Context, a *Attempt) {
 		sleep(ctx, ledger.PollInterval)
 	}
 	a.End()
-	<-q.slots
-	q.wake(q.worker.destination.Name)
+	ring(q.woken)
+	q.underWay.Add(-1)
+	q.wake(q.worker.destination.Name) // after a reload, that is another queue
 }
 
 // sendLeased renews the lease for as long as the request takes.

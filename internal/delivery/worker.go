@@ -16,7 +16,10 @@ import (
 )
 
 const (
-	fetchSize = 2 * attemptsPerDestination
+	// On a slow link an attempt spends most of its time waiting for the store, so
+	// minAttempts more may overlap for each slowLink that a fetch takes.
+	minAttempts, maxAttempts = 32, 256
+	slowLink                 = 50 * time.Millisecond
 	// A fetched order is trusted this long, so that under a rate limit each
 	// request goes to what is most urgent by then.
 	fetchLifetime = 100 * time.Millisecond
@@ -43,6 +46,7 @@ type Worker struct {
 
 	fetched   []ledger.DueLane
 	fetchedAt time.Time
+	latency   time.Duration // of the store, as the latest fetches suggest
 	storeAway bool
 	graceEnd  time.Time
 }
@@ -64,9 +68,9 @@ func NewWorker(opts Options, d *Destination) *Worker {
 // would end the wait.
 func (w *Worker) Next(ctx context.Context) (a *Attempt, pause time.Duration, wakeable bool) {
 	now := w.Ledger.Now()
-	if len(w.fetched) == 0 || now.Sub(w.fetchedAt) > fetchLifetime {
+	if len(w.fetched) == 0 || now.Sub(w.fetchedAt) > fetchLifetime+8*w.latency {
 		skipped := false
-		due, next, err := w.Ledger.DueLanes(ctx, w.destination.Name, fetchSize, func(fp fingerprint.Fingerprint) bool {
+		due, next, err := w.Ledger.DueLanes(ctx, w.destination.Name, 2*w.attempts(), func(fp fingerprint.Fingerprint) bool {
 			skip := w.elsewhere(fp)
 			skipped = skipped || skip
 			return skip
@@ -79,7 +83,9 @@ func (w *Worker) Next(ctx context.Context) (a *Attempt, pause time.Duration, wak
 			w.storeAway, w.graceEnd = false, w.Ledger.Now().Add(outageGrace)
 		}
 		w.destination.health.noteOutbox(w.Ledger, len(due) == 0 && next.IsZero() && !skipped)
-		w.fetched, w.fetchedAt = due[:0], now
+		// It falls at once and rises slowly, since a busy processor is no slow link.
+		took := w.Ledger.Now().Sub(now)
+		w.fetched, w.fetchedAt, w.latency = due[:0], now, min(took, w.latency+slowLink)
 		for _, lane := range due {
 			if _, taken := w.busy.Load(laneID{w.destination.Name, lane.Fingerprint}); !taken {
 				w.fetched = append(w.fetched, lane)
@@ -98,6 +104,9 @@ func (w *Worker) Next(ctx context.Context) (a *Attempt, pause time.Duration, wak
 	w.busy.Store(laneID{w.destination.Name, a.fingerprint}, nil)
 	return a, 0, false
 }
+
+// attempts is how many may overlap.
+func (w *Worker) attempts() int { return min(minAttempts*(1+int(w.latency/slowLink)), maxAttempts) }
 
 func (w *Worker) elsewhere(fp fingerprint.Fingerprint) bool {
 	return w.Elsewhere != nil && w.Elsewhere(fp, w.destination.Name)

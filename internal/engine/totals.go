@@ -38,10 +38,14 @@ func (e *Engine) Totals(ctx context.Context) (Totals, error) {
 	for _, kind := range cfg.Hygiene.Kinds {
 		indexes = append(indexes, ledger.Seen(kind.Name))
 	}
+	waiting, err := e.View.Waiting(ctx)
+	if err != nil {
+		return Totals{}, err
+	}
 	var queries []store.Query
-	for _, d := range cfg.Destinations {
-		indexes = append(indexes, ledger.Backlog(d.Name))
-		queries = append(queries, store.Query{Index: ledger.Backlog(d.Name), Max: store.MaxScore, Limit: 1})
+	for _, name := range waiting {
+		indexes = append(indexes, ledger.Backlog(name))
+		queries = append(queries, store.Query{Index: ledger.Backlog(name), Max: store.MaxScore, Limit: 1})
 	}
 	counts, err := e.View.Store.Count(ctx, indexes)
 	if err != nil {
@@ -63,10 +67,10 @@ func (e *Engine) Totals(ctx context.Context) (Totals, error) {
 	for _, kind := range cfg.Hygiene.Kinds {
 		totals.Sightings[kind.Name] = size(ledger.Seen(kind.Name))
 	}
-	for i, d := range cfg.Destinations {
-		backlog := Backlog{Lanes: size(ledger.Backlog(d.Name))}
-		if len(oldest[i]) > 0 {
-			backlog.Oldest = ledger.TimeOf(oldest[i][0].Score)
+	for _, d := range cfg.Destinations {
+		var backlog Backlog
+		if i, listed := slices.BinarySearch(waiting, d.Name); listed && len(oldest[i]) > 0 {
+			backlog = Backlog{size(ledger.Backlog(d.Name)), ledger.TimeOf(oldest[i][0].Score)}
 		}
 		totals.Outboxes[d.Name] = backlog
 	}

@@ -282,6 +282,11 @@ func (w watched) Count(ctx context.Context, indexes []store.Index) ([]int, error
 	return counts, w.f.noticeFailure(ctx, err)
 }
 
+func (w watched) Queues(ctx context.Context) ([]store.Index, error) {
+	queues, err := w.Store.Queues(ctx)
+	return queues, w.f.noticeFailure(ctx, err)
+}
+
 func (f *Failover) noticeFailure(ctx context.Context, err error) error {
 	if err == nil || ctx.Err() != nil || errors.Is(err, store.ErrInvalidWrite) {
 		return err

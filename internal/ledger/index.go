@@ -41,7 +41,7 @@ func InState(state incident.State) store.Index { return store.Index("state/" + s
 func Active(version int) store.Index { return store.Index("active/" + strconv.Itoa(version)) }
 
 // Outbox lists the incidents with something to deliver to a destination.
-func Outbox(destination string) store.Index { return store.Index("outbox/" + destination) }
+func Outbox(destination string) store.Index { return store.Index(store.QueuePrefix + destination) }
 
 // Backlog lists the same incidents by the age of their oldest item.
 func Backlog(destination string) store.Index { return store.Index("backlog/" + destination) }

@@ -149,3 +149,13 @@ func (l *Ledger) ReadWhole(ctx context.Context, fp fingerprint.Fingerprint) (*in
 	}
 	return read.incidents[i], nil
 }
+
+// Waiting returns the destinations whose outboxes hold anything. See store.Store.Queues.
+func (l *Ledger) Waiting(ctx context.Context) ([]string, error) {
+	queues, err := l.Store.Queues(ctx)
+	names := make([]string, len(queues))
+	for i, queue := range queues {
+		names[i] = strings.TrimPrefix(string(queue), store.QueuePrefix)
+	}
+	return names, err
+}

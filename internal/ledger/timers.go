@@ -13,8 +13,10 @@ import (
 )
 
 const (
-	// PollInterval is how soon a replica sees work that another one left. Its
-	// own work wakes it at once.
+	// idlePoll is how soon a replica sees a timer that another one set, which matters
+	// only if that one dies. Its own timers wake it at once.
+	idlePoll = 2 * time.Second
+	// PollInterval is how soon work that failed is tried again.
 	PollInterval = 500 * time.Millisecond
 
 	minTimerPause = 10 * time.Millisecond
@@ -27,7 +29,7 @@ func (l *Ledger) RunTimers(ctx context.Context) {
 	for ctx.Err() == nil {
 		// A timer that is set from here on may be missed by this turn, and rings.
 		started := l.Now()
-		l.alarm.set(started.Add(PollInterval))
+		l.alarm.set(started.Add(idlePoll))
 		next, err := l.FireTimers(ctx)
 		if err != nil && !failing && ctx.Err() == nil {
 			l.Logger.Warn("Timers are waiting for the store", "err", err)
@@ -37,7 +39,9 @@ func (l *Ledger) RunTimers(ctx context.Context) {
 		// A timer that was due and is still there could not be fired: do not spin on it.
 		pause := PollInterval
 		if next.After(started) {
-			pause = min(pause, max(next.Sub(l.Now()), minTimerPause))
+			pause = min(idlePoll, max(next.Sub(l.Now()), minTimerPause))
+		} else if next.IsZero() && !failing {
+			pause = idlePoll
 		}
 		l.alarm.set(l.Now().Add(pause))
 		select {

@@ -52,7 +52,7 @@ func (m *Monitor) tendCanary(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if flood != nil && flood.Tripped {
+	if m.flooded.Store(flood != nil && flood.Tripped); m.flooded.Load() {
 		m.tripped.Set(1)
 	} else {
 		m.tripped.Set(0)

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -36,9 +37,12 @@ type Monitor struct {
 	day, flood                            series
 	tripped, tooFineRules, tooCoarseRules prometheus.Gauge
 
-	mu      sync.Mutex
-	pending hygiene.Tally     // not yet added to the store, so that a webhook pays for no write
-	tooFine []hygiene.TooFine // as last logged
+	flooded atomic.Bool
+
+	mu         sync.Mutex
+	pending    hygiene.Tally     // not yet added to the store, so that a webhook pays for no write
+	tooFine    []hygiene.TooFine // as last logged
+	reviewedAt time.Time
 
 	comparisons     comparisons
 	loggedTooCoarse map[hygiene.TooCoarse]bool
@@ -130,6 +134,9 @@ func (m *Monitor) flush(ctx context.Context) error {
 
 // RunOnce adds this replica's counts to those of all, and acts on what they show.
 func (m *Monitor) RunOnce(ctx context.Context) error {
+	if m.mayRest() {
+		return nil
+	}
 	for _, chore := range [...]func(context.Context) error{m.flush, m.tendCanary, m.checkKeys, m.CheckDropRoom} {
 		if err := chore(ctx); err != nil {
 			return err
@@ -211,4 +218,18 @@ func (m *Monitor) CheckDropRoom(ctx context.Context) error {
 		}
 	}
 	return err
+}
+
+// idleInterval is how often a replica that hears nothing looks at what the others have heard.
+const idleInterval = 10 * time.Second
+
+func (m *Monitor) mayRest() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	idle := m.pending.Heard+m.pending.Notifications == 0 && !m.flooded.Load()
+	if idle && m.now().Sub(m.reviewedAt) < idleInterval {
+		return true
+	}
+	m.reviewedAt = m.now()
+	return false
 }

@@ -9,6 +9,7 @@ package store
 import (
 	"context"
 	"math/rand/v2"
+	"strings"
 )
 
 // Store is safe for concurrent use. Each call takes a batch and answers in the
@@ -29,8 +30,19 @@ type Store interface {
 	// Count returns the number of entries in each index.
 	Count(ctx context.Context, indexes []Index) ([]int, error)
 
+	// Queues lists, in order, the queues that have entries, at a cost that does not
+	// grow with those that have none. Where an earlier release shares the store, it
+	// can miss a queue that only that one has filled, and list one that it has emptied.
+	Queues(ctx context.Context) ([]Index, error)
+
 	Close() error
 }
+
+// QueuePrefix begins the names of the indexes that are queues. commit.lua has it too.
+const QueuePrefix = "outbox/"
+
+// IsQueue reports whether Store.Queues keeps track of the index.
+func (i Index) IsQueue() bool { return strings.HasPrefix(string(i), QueuePrefix) }
 
 // Version names one state of a record. Writers draw it at random instead of
 // counting, so that a store which lost writes cannot reach an old version again

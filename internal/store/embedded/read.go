@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -110,4 +111,18 @@ func (s *Store) Count(ctx context.Context, names []store.Index) ([]int, error) {
 		}
 		return 0
 	})
+}
+
+// Queues implements [store.Store].
+func (s *Store) Queues(ctx context.Context) ([]store.Index, error) {
+	lists, err := view(ctx, s, indexesBucket, [][]byte{[]byte(store.QueuePrefix)}, func(indexes *bolt.Bucket, prefix []byte) (queues []store.Index) {
+		c := indexes.Cursor()
+		for name, _ := c.Seek(prefix); bytes.HasPrefix(name, prefix); name, _ = c.Next() {
+			if indexes.Bucket(name).Sequence() > 0 {
+				queues = append(queues, store.Index(name))
+			}
+		}
+		return queues
+	})
+	return slices.Concat(lists...), err
 }

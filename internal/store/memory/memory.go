@@ -5,6 +5,7 @@ package memory
 import (
 	"bytes"
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/tidwall/btree"
@@ -208,4 +209,17 @@ func (s *Store) Count(ctx context.Context, indexes []store.Index) ([]int, error)
 		}
 	}
 	return counts, nil
+}
+
+// Queues implements [store.Store].
+func (s *Store) Queues(ctx context.Context) (queues []store.Index, err error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for name, x := range s.indexes {
+		if name.IsQueue() && len(x.scores) > 0 {
+			queues = append(queues, name)
+		}
+	}
+	slices.Sort(queues)
+	return queues, ctx.Err()
 }

@@ -62,6 +62,11 @@ func (s *Store) Count(ctx context.Context, indexes []store.Index) ([]int, error)
 	return call(ctx, &s.count, s.Store.Count, indexes)
 }
 
+// Queues implements store.Store.
+func (s *Store) Queues(ctx context.Context) ([]store.Index, error) {
+	return call(ctx, &s.list, func(ctx context.Context, _ []store.Query) ([]store.Index, error) { return s.Store.Queues(ctx) }, nil)
+}
+
 func call[In, Out any](ctx context.Context, op *operation, do func(context.Context, []In) ([]Out, error), batch []In) ([]Out, error) {
 	limited, cancel := context.WithTimeout(ctx, op.timeout)
 	defer cancel()

@@ -1,6 +1,6 @@
 -- Writes or deletes one record, if it is at the expected version.
 --
--- KEYS: the record, the indexes to enter, the indexes to leave
+-- KEYS: the record, the indexes to enter, the indexes to leave, the list of queues
 -- ARGV: the record's key, expected version, next version (0 deletes), head,
 --       number of indexes to enter, number of parts to remove,
 --       a score per index to enter, the names to remove, name-value pairs to put
@@ -33,13 +33,16 @@ end
 
 local function callOnIndex(command, index, ...)
   local reply = redis.pcall(command, index, ...)
-  if type(reply) == 'number' then return end
+  if type(reply) == 'number' then return reply end
   if isWrongType(reply) then
     redis.call('UNLINK', index)
     table.insert(replaced, index)
   end
-  redis.call(command, index, ...) -- raises any other error
+  return redis.call(command, index, ...) -- raises any other error
 end
+
+local queues = KEYS[#KEYS]
+local function isQueue(index) return index:find('}:i:outbox/', 1, true) end -- store.QueuePrefix
 
 -- Lua unpacks at most 8000 values. The step is even, to keep pairs together.
 local function callInChunks(command, first, last)
@@ -63,10 +66,15 @@ else
   callInChunks('HDEL', names, names + removing - 1)
   callInChunks('HSET', names + removing, #ARGV)
   for i = 1, entering do
-    callOnIndex('ZADD', KEYS[1 + i], ARGV[6 + i], key)
+    local index = KEYS[1 + i]
+    callOnIndex('ZADD', index, ARGV[6 + i], key)
+    if isQueue(index) then callOnIndex('ZADD', queues, 0, index) end
   end
 end
-for i = 2 + entering, #KEYS do
-  callOnIndex('ZREM', KEYS[i], key)
+for i = 2 + entering, #KEYS - 1 do
+  local index = KEYS[i]
+  if callOnIndex('ZREM', index, key) == 1 and isQueue(index) and redis.call('ZCARD', index) == 0 then
+    callOnIndex('ZREM', queues, index)
+  end
 end
 return replaced

@@ -15,7 +15,7 @@ import (
 	"github.com/alertgate/alertgate/internal/store"
 )
 
-const markerInterval = 2 * time.Second
+const markerInterval = time.Second
 
 // markers notice that Redis has lost its data, as by FLUSHALL or a restart without
 // persistence. Each shard has a record that is written only when it is missing, so
@@ -37,14 +37,22 @@ func newMarkers(s *Store) *markers {
 }
 
 func (m *markers) watch(ctx context.Context) {
-	for {
+	for turn := 0; ; turn++ {
 		attempt, cancel := context.WithTimeout(ctx, exchangeTimeout)
-		_ = m.check(attempt) // The store's callers report an outage.
+		if !m.unchanged(attempt, turn%shardCount) {
+			_ = m.check(attempt) // The store's callers report an outage.
+		}
 		cancel()
 		if !pause(ctx, markerInterval) {
 			return
 		}
 	}
+}
+
+// unchanged looks at one shard, which is enough to notice that all were emptied.
+func (m *markers) unchanged(ctx context.Context, i int) bool {
+	records, err := m.store.Load(ctx, m.reads[i:i+1])
+	return err == nil && m.seen[i] != store.Absent && records[0].Version == m.seen[i]
 }
 
 func (m *markers) check(ctx context.Context) error {

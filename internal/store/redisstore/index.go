@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/redis/go-redis/v9"
 
@@ -150,6 +151,25 @@ func (s *Store) Count(ctx context.Context, indexes []store.Index) ([]int, error)
 		counts[i/shardCount] += int(size.Val())
 	}
 	return counts, nil
+}
+
+// Queues implements [store.Store].
+func (s *Store) Queues(ctx context.Context) (queues []store.Index, err error) {
+	pipe := s.client.Pipeline()
+	var lists [shardCount]*redis.StringSliceCmd
+	for i, sh := range s.keys {
+		lists[i] = pipe.ZRange(ctx, sh.queues(), 0, -1)
+	}
+	if err := s.exec(ctx, pipe, nil); err != nil {
+		return nil, fmt.Errorf("list the queues in Redis: %w", err)
+	}
+	for i, list := range lists {
+		for _, key := range list.Val() {
+			queues = append(queues, store.Index(strings.TrimPrefix(key, s.keys[i].index(""))))
+		}
+	}
+	slices.Sort(queues)
+	return slices.Compact(queues), nil
 }
 
 // reportWrongIndex logs each key once.

@@ -12,6 +12,7 @@ import (
 //
 //	PREFIX:{TAG}:r:KEY    hash: a record's version, head and parts
 //	PREFIX:{TAG}:i:INDEX  sorted set: the shard's share of an index
+//	PREFIX:{TAG}:queues   sorted set: the keys of the shard's queues that have entries
 //
 // A record and its index entries have one tag, so one script can change them all,
 // on Redis Cluster too.
@@ -35,6 +36,7 @@ type shard string
 
 func (s shard) record(key string) string      { return string(s) + "r:" + key }
 func (s shard) index(name store.Index) string { return string(s) + "i:" + string(name) }
+func (s shard) queues() string                { return string(s) + "queues" }
 
 type keyspace [shardCount]shard
 

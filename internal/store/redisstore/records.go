@@ -146,7 +146,7 @@ func commitCall(sh shard, w store.Write) *scriptCall {
 	if w.Delete {
 		w = store.Write{Key: w.Key, Expect: w.Expect, Next: store.Absent, Leave: w.Leave}
 	}
-	keys := make([]string, 0, 1+len(w.Enter)+len(w.Leave))
+	keys := make([]string, 0, 2+len(w.Enter)+len(w.Leave))
 	keys = append(keys, sh.record(w.Key))
 	args := make([]any, 0, 6+len(w.Enter)+len(w.Remove)+2*len(w.Put))
 	args = append(args, w.Key, uint64(w.Expect), uint64(w.Next), w.Head, len(w.Enter), len(w.Remove))
@@ -157,6 +157,7 @@ func commitCall(sh shard, w store.Write) *scriptCall {
 	for _, name := range w.Leave {
 		keys = append(keys, sh.index(name))
 	}
+	keys = append(keys, sh.queues())
 	for _, name := range w.Remove {
 		args = append(args, name)
 	}

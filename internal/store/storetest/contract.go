@@ -199,3 +199,22 @@ func testCancelled(t *testing.T, s Subject) {
 		}
 	}
 }
+
+func testQueues(t *testing.T, s Subject) {
+	const one, other = store.QueuePrefix + "one", store.QueuePrefix + "other"
+	want := func(names ...store.Index) {
+		t.Helper()
+		if got, err := s.Queues(t.Context()); err != nil || !slices.Equal(got, names) {
+			t.Errorf("got queues %q and error %v, want %q", got, err, names)
+		}
+	}
+	want()
+	MustCommit(t, s,
+		store.Write{Key: "a", Next: 1, Enter: []store.Placement{{Index: one}, {Index: other}, {Index: "timers"}}},
+		store.Write{Key: "b", Next: 1, Enter: []store.Placement{{Index: one}}})
+	want(one, other)
+	MustCommit(t, s, store.Write{Key: "a", Expect: 1, Next: 2, Leave: []store.Index{one, other}})
+	want(one)
+	MustCommit(t, s, store.Write{Key: "b", Expect: 1, Delete: true, Leave: []store.Index{one}})
+	want()
+}

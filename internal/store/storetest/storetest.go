@@ -28,16 +28,17 @@ type Subject struct {
 // Run checks the contract. open is called once for each test, and arranges its cleanup.
 func Run(t *testing.T, open func(testing.TB) Subject) {
 	for name, test := range map[string]func(*testing.T, Subject){
-		"a write needs the expected version":  testVersions,
-		"a retry has one effect":              testRetry,
-		"concurrent writes are atomic":        testAtomicity,
-		"a record holds 20,000 parts":         testBigRecord,
-		"paging crosses equal scores":         testPaging,
-		"deletion frees everything":           testDeletion,
-		"an invalid write stops its batch":    testInvalidWrites,
-		"a damaged record harms no other":     testDamage,
-		"a cancelled call fails":              testCancelled,
-		"random calls agree with naive lists": testAgainstModel,
+		"a write needs the expected version":    testVersions,
+		"queues are listed while they hold any": testQueues,
+		"a retry has one effect":                testRetry,
+		"concurrent writes are atomic":          testAtomicity,
+		"a record holds 20,000 parts":           testBigRecord,
+		"paging crosses equal scores":           testPaging,
+		"deletion frees everything":             testDeletion,
+		"an invalid write stops its batch":      testInvalidWrites,
+		"a damaged record harms no other":       testDamage,
+		"a cancelled call fails":                testCancelled,
+		"random calls agree with naive lists":   testAgainstModel,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -143,6 +143,14 @@ func (s *Store) Count(ctx context.Context, indexes []store.Index) ([]int, error)
 	return s.Store.Count(ctx, indexes)
 }
 
+// Queues implements store.Store.
+func (s *Store) Queues(ctx context.Context) ([]store.Index, error) {
+	if err := s.travel(ctx); err != nil {
+		return nil, err
+	}
+	return s.Store.Queues(ctx)
+}
+
 // travel is a call's way to the store.
 func (s *Store) travel(ctx context.Context) error {
 	s.mu.Lock()
