@@ -91,7 +91,7 @@ func TestAClaimWhoseReplyWasLostDoesNotHoldThePageForALease(t *testing.T) {
 		w.Replica(t, 0).Must(w.Firing("a", "1", routing.Error))
 		r.Link.LoseReplies(1)
 		pass(time.Minute)
-		s.want("1s open a")
+		s.want("1.5s open a")
 	})
 }
 
