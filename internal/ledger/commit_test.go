@@ -84,6 +84,29 @@ func TestConcurrentEventsShareACommit(t *testing.T) {
 	})
 }
 
+func TestALongListOfEventsHoldsUpNoOtherCaller(t *testing.T) {
+	run(t, func(t *testing.T, c *ledgertest.Cluster, r *ledgertest.Replica) {
+		r.Link.Set(faulty.Faults{Latency: time.Second})
+		ops := make([]ledger.Op, 5000)
+		for i := range ops {
+			ops[i] = c.Firing(strconv.Itoa(i), "1", routing.Error)
+		}
+		var long sync.WaitGroup
+		long.Go(func() {
+			outcomes, err := r.Apply(t.Context(), ops...)
+			equal(t, "error", err, nil)
+			equal(t, "the last decision", outcomes[len(ops)-1].Decision, incident.DecisionOpened)
+		})
+		synctest.Wait()
+		start := time.Now()
+		r.Must(c.Firing("other", "1", routing.Error))
+		if waited := time.Since(start); waited > 8*time.Second {
+			t.Errorf("the other caller waited for %v round trips", waited.Seconds())
+		}
+		long.Wait()
+	})
+}
+
 func TestOneOfTwoRacingReplicasOpens(t *testing.T) {
 	run(t, func(t *testing.T, c *ledgertest.Cluster, r *ledgertest.Replica) {
 		other := c.Replica(t, time.Second)

@@ -84,21 +84,21 @@ func (l *Ledger) Watch(watcher func(*Change)) { l.watchers = append(l.watchers, 
 // Apply steps and commits each incident on its own. After an error any of the
 // events may have taken effect, and all may be applied again.
 func (l *Ledger) Apply(ctx context.Context, ops ...Op) ([]incident.Outcome, error) {
-	if len(ops) == 0 {
-		return nil, nil
+	outcomes := make([]incident.Outcome, len(ops))
+	var first error
+	// Other callers get their turn between the parts of a long list.
+	for start := 0; start < len(ops); start += maxTurn {
+		end := min(start+maxTurn, len(ops))
+		req := l.batches.submit(ops[start:end], outcomes[start:end])
+		if !req.wait(ctx) {
+			return nil, ctx.Err()
+		}
+		if req.storeErr != nil {
+			return outcomes, req.storeErr
+		}
+		first = cmp.Or(first, req.err)
 	}
-	req := l.batches.submit(ops)
-	select {
-	case <-req.done:
-	case <-ctx.Done():
-	}
-	// What was committed is reported even if ctx has ended too.
-	select {
-	case <-req.done:
-		return req.outcomes, req.err
-	default:
-		return nil, ctx.Err()
-	}
+	return outcomes, first
 }
 
 // ApplyOne is Apply for a single event.
@@ -115,6 +115,8 @@ const (
 	// busy while the first waits for the store.
 	maxRunners = 2
 	maxBatch   = 256
+	// maxTurn is how many events one caller may have waiting.
+	maxTurn = 4 * maxBatch
 )
 
 // batcher gathers the events that arrive while the store is busy. It never
@@ -131,9 +133,24 @@ type batcher struct {
 type request struct {
 	ops      []Op
 	outcomes []incident.Outcome
-	err      error
-	open     int
-	done     chan struct{}
+	// err is the first trouble with one incident alone.
+	err, storeErr error
+	open          int
+	done          chan struct{}
+}
+
+// wait reports whether the request is done, which counts even if ctx has ended too.
+func (r *request) wait(ctx context.Context) bool {
+	select {
+	case <-r.done:
+	case <-ctx.Done():
+	}
+	select {
+	case <-r.done:
+		return true
+	default:
+		return false
+	}
 }
 
 type task struct {
@@ -163,8 +180,8 @@ type work struct {
 	err error
 }
 
-func (b *batcher) submit(ops []Op) *request {
-	req := &request{ops: ops, outcomes: make([]incident.Outcome, len(ops)), open: len(ops), done: make(chan struct{})}
+func (b *batcher) submit(ops []Op, outcomes []incident.Outcome) *request {
+	req := &request{ops: ops, outcomes: outcomes, open: len(ops), done: make(chan struct{})}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for i := range ops {
@@ -210,11 +227,14 @@ func (b *batcher) runBatch() {
 
 	for i := range works {
 		w := &works[i]
-		finish(w.contended, ErrContended)
-		if w.committed {
-			finish(w.tasks, nil)
-		} else {
-			finish(w.tasks, cmp.Or(w.err, err))
+		finish(w.contended, ErrContended, nil)
+		switch {
+		case w.committed:
+			finish(w.tasks, nil, nil)
+		case w.err != nil:
+			finish(w.tasks, w.err, nil)
+		default:
+			finish(w.tasks, nil, err)
 		}
 		if len(w.group.waiting) > 0 {
 			b.ready = append(b.ready, w.group)
@@ -225,7 +245,7 @@ func (b *batcher) runBatch() {
 	if err != nil {
 		// Those who queued behind a frozen store must not each wait for it in turn.
 		for _, g := range b.ready {
-			finish(g.waiting, err)
+			finish(g.waiting, nil, err)
 			delete(b.groups, g.fingerprint)
 		}
 		b.ready = nil
@@ -238,11 +258,9 @@ func (b *batcher) unlocked(batch []*work) error {
 	return b.run(batch)
 }
 
-func finish(tasks []task, err error) {
+func finish(tasks []task, err, storeErr error) {
 	for _, t := range tasks {
-		if t.err == nil {
-			t.err = err
-		}
+		t.err, t.storeErr = cmp.Or(t.err, err), cmp.Or(t.storeErr, storeErr)
 		if t.open--; t.open == 0 {
 			close(t.done)
 		}

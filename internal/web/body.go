@@ -10,7 +10,11 @@ import (
 	"sync/atomic"
 )
 
-const maxPooledBodyBytes = 1 << 20
+const (
+	maxPooledBodyBytes = 1 << 20
+	// decodedSize is how many times its size a body may take while it is handled. See BenchmarkHugeBody.
+	decodedSize = 20
+)
 
 var (
 	buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
@@ -44,6 +48,7 @@ func (s *server) withBody(w http.ResponseWriter, r *http.Request, use func(body 
 
 	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
 	case err == nil:
+		defer s.decoded.reserve(int64(body.Len())*decodedSize, limits.MaxInflightBytes)()
 		return use(body.Bytes())
 	case tooLarge:
 		return &refusal{http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over limits.max_body_bytes (%d)", limits.MaxBodyBytes)}
@@ -71,4 +76,30 @@ func (c *chargedReader) Read(p []byte) (int, error) {
 		return n, errOverBudget
 	}
 	return n, err
+}
+
+// memoryBudget makes bodies take turns where, decoded, they would not fit together.
+type memoryBudget struct {
+	freed *sync.Cond
+	used  int64
+}
+
+func newMemoryBudget() *memoryBudget { return &memoryBudget{freed: sync.NewCond(new(sync.Mutex))} }
+
+// reserve waits for room. No body counts for more than three quarters of the limit,
+// so that any legal one gets its turn and small ones pass it.
+func (m *memoryBudget) reserve(bytes, limit int64) (release func()) {
+	bytes = min(bytes, limit-limit/4)
+	m.freed.L.Lock()
+	defer m.freed.L.Unlock()
+	for m.used+bytes > limit {
+		m.freed.Wait()
+	}
+	m.used += bytes
+	return func() {
+		m.freed.L.Lock()
+		defer m.freed.L.Unlock()
+		m.used -= bytes
+		m.freed.Broadcast()
+	}
 }

@@ -110,3 +110,19 @@ func TestAHostileBodyCostsABoundedMultipleOfItsSize(t *testing.T) {
 		}
 	}
 }
+
+func TestLargeBodiesTakeTurnsAndSmallOnesPass(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const limit = 1000
+		budget, admitted := newMemoryBudget(), make(chan func(), 1)
+		release := budget.reserve(5*limit, limit)
+		go func() { admitted <- budget.reserve(5*limit, limit) }()
+		synctest.Wait()
+		budget.reserve(limit/4, limit)()
+		if synctest.Wait(); len(admitted) > 0 {
+			t.Fatal("two large bodies were handled at once")
+		}
+		release()
+		(<-admitted)()
+	})
+}

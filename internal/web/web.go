@@ -50,6 +50,7 @@ type server struct {
 	webhooks webhookMetrics
 	origins  http.CrossOriginProtection
 	inflight atomic.Int64 // bytes of the bodies being handled
+	decoded  *memoryBudget
 
 	warnedOfMisdirection sync.Once
 }
@@ -104,7 +105,7 @@ func (s *server) routes() []route {
 
 // New returns the handler of every route.
 func New(opts Options) http.Handler {
-	s := &server{Options: opts, webhooks: newWebhookMetrics(opts.Registry)}
+	s := &server{Options: opts, decoded: newMemoryBudget(), webhooks: newWebhookMetrics(opts.Registry)}
 	mux := http.NewServeMux()
 	for _, route := range s.routes() {
 		mux.HandleFunc(route.pattern, s.guarded(route))

@@ -74,9 +74,7 @@ func (t target) request(alerts int) *request {
 	}
 	alert = "{" + alert + "},"
 	body := before + strings.TrimSuffix(strings.Repeat(alert, alerts), ",") + after
-	head := fmt.Sprintf("POST %s HTTP/1.1\r\nHost: bench\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n", t.path, len(body))
-
-	r := &request{bytes: []byte(head + body)}
+	r := t.post(body)
 	offsets := func(start int, mark string) (found []int) {
 		for text := r.bytes[:start+len(alert)]; ; start += numberWidth {
 			i := bytes.Index(text[start:], []byte(mark))
@@ -88,10 +86,15 @@ func (t target) request(alerts int) *request {
 		}
 	}
 	for i := range alerts {
-		start := len(head) + len(before) + i*len(alert)
+		start := len(r.bytes) - len(body) + len(before) + i*len(alert)
 		r.incident, r.member = append(r.incident, offsets(start, incident)), append(r.member, offsets(start, member))
 	}
 	return r
+}
+
+func (t target) post(body string) *request {
+	const head = "POST %s HTTP/1.1\r\nHost: bench\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n"
+	return &request{bytes: fmt.Appendf(nil, head+"%s", t.path, len(body), body)}
 }
 
 func (r *request) fill(load workload, n int) {

@@ -21,7 +21,7 @@ func BenchmarkTimeToPage(b *testing.B) {
 	for _, name := range []string{"redis", "embedded"} {
 		b.Run(name, func(b *testing.B) {
 			var arrivals sync.Map
-			g := gate{onEvent: func(body []byte) {
+			g := gate{noStorms: true, onEvent: func(body []byte) {
 				n, _ := strconv.Atoi(string(serviceNumber.FindSubmatch(body)[1]))
 				arrivals.LoadOrStore(n, time.Now())
 			}}
@@ -54,8 +54,8 @@ func BenchmarkTimeToPage(b *testing.B) {
 // Both take repeats for the same 10,000, so that as many need a write.
 func BenchmarkTenTimesTheIncidents(b *testing.B) {
 	const few, many, idleFor = 10_000, 100_000, 30 * time.Second
-	small, smallReplica := gate{redis: startRedis(b)}.open(b, 1, groups(few), few)
-	large, largeReplica := gate{redis: startRedis(b)}.open(b, 1, groups(many), many)
+	small, smallReplica := gate{redis: startRedis(b), noStorms: true}.open(b, 1, groups(few), few)
+	large, largeReplica := gate{redis: startRedis(b), noStorms: true}.open(b, 1, groups(many), many)
 	large.load = small.load
 	race(b, small, large)
 	resident := largeReplica.Metric("process_resident_memory_bytes")
@@ -81,7 +81,7 @@ func BenchmarkRedisMemory(b *testing.B) {
 				load, webhooks = scattered(incidents), incidents/alertsPerWebhook
 			}
 			before := usedMemory(b, redis)
-			c, _ := gate{redis: redis}.open(b, 1, load, webhooks)
+			c, _ := gate{redis: redis, noStorms: true}.open(b, 1, load, webhooks)
 			c.preload(b, 2*webhooks)
 			report(b, map[string]float64{"bytes/incident": (usedMemory(b, redis) - before) / incidents})
 		})
@@ -89,16 +89,20 @@ func BenchmarkRedisMemory(b *testing.B) {
 }
 
 func usedMemory(b *testing.B, redis *servers.RedisServer) float64 {
-	used, err := strconv.ParseFloat(redis.Client.InfoMap(b.Context(), "memory").Item("Memory", "used_memory"), 64)
+	return redisInfo(b, redis, "Memory", "used_memory")
+}
+
+func redisInfo(b *testing.B, redis *servers.RedisServer, section, item string) float64 {
+	value, err := strconv.ParseFloat(redis.Client.InfoMap(b.Context(), section).Item(section, item), 64)
 	if err != nil {
 		b.Fatal(err)
 	}
-	return used
+	return value
 }
 
 // BenchmarkTenTimesTheBody compares bodies of 10,000 and 1,000 new members of one incident.
 func BenchmarkTenTimesTheBody(b *testing.B) {
-	t, replicas := gate{redis: startRedis(b)}.start(b, 1)
+	t, replicas := gate{redis: startRedis(b), noStorms: true}.start(b, 1)
 	conn, r := mustDial(b, t), replicas[0]
 	millis, bytes := map[int][]float64{}, map[int][]float64{}
 	for n := range 2 * 3 * *rounds {

@@ -37,9 +37,14 @@ func startRedis(b *testing.B) *servers.RedisServer {
 
 // gate describes an alertgate that pages one PagerDuty.
 type gate struct {
-	redis      *servers.RedisServer // nil for the embedded store
-	paced      bool                 // by PagerDuty's default rate limit
+	redis *servers.RedisServer // nil for the embedded store
+	paced bool                 // by PagerDuty's default rate limit
+	// noStorms lets every incident page. The load is all of one cluster, so with the
+	// starter's settings only two would.
+	noStorms   bool
 	staleAfter string
+	delay      time.Duration // of a round trip to Redis
+	teams      int           // further destinations, each with a route and a template, which get nothing
 	onEvent    func(body []byte)
 }
 
@@ -53,13 +58,22 @@ func (g gate) config(b *testing.B) string {
 	}))
 	b.Cleanup(pager.Close)
 
-	config := fmt.Sprintf("route: {destinations: [pager], stale_after: %s}\ndestinations:\n- name: pager\n  pagerduty: {routing_key: %s, url: %q}\n",
-		g.staleAfter, fake.RoutingKey, pager.URL)
+	var routes, teams strings.Builder
+	for n := range g.teams {
+		fmt.Fprintf(&routes, "{matchers: [team=t%d], destinations: [t%[1]d]}, ", n)
+		fmt.Fprintf(&teams, "- {name: t%d, webhook: {url: %q}, title: '%[1]d {{ .CommonLabels.team }}'}\n", n, pager.URL)
+	}
+	quiet := "max_resolve_after: 1h, news_after: 5m, spread: {factor: 5, min_members: 10, settle: 5m}"
+	if !g.noStorms {
+		quiet += ", storm: {after: 2, window: 5m, gather: 30s, by: [cluster]}"
+	}
+	config := fmt.Sprintf("route: {destinations: [pager], routes: [%s], %s, stale_after: %s}\ndestinations:\n%s", &routes, quiet, g.staleAfter, &teams)
+	config += fmt.Sprintf("- name: pager\n  pagerduty: {routing_key: %s, url: %q}\n", fake.RoutingKey, pager.URL)
 	if !g.paced {
 		config += "  rate_limit: {per_minute: 6000000, burst: 100000}\n"
 	}
 	if g.redis != nil {
-		config += fmt.Sprintf("store: {redis: {url: %q}}\n", g.redis.URL)
+		config += fmt.Sprintf("store: {redis: {url: %q}}\n", "redis://"+delayed(b, g.redis.Addr, g.delay))
 	}
 	return config
 }

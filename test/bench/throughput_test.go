@@ -45,18 +45,21 @@ func BenchmarkRepeatsMinutesApart(b *testing.B) {
 
 func BenchmarkNewIncidents(b *testing.B) {
 	for _, c := range []struct {
-		name  string
-		paced bool
-		load  workload
+		name string
+		gate gate
+		load workload
 	}{
-		{"at PagerDuty's pace", true, groups(endless)},
-		{"pacing lifted", false, groups(endless)},
-		{"ten a webhook, at PagerDuty's pace", true, scattered(endless)},
+		{"in a storm", gate{}, groups(endless)},
+		{"at PagerDuty's pace", gate{noStorms: true, paced: true}, groups(endless)},
+		{"pacing lifted", gate{noStorms: true}, groups(endless)},
+		{"ten a webhook, in a storm", gate{}, scattered(endless)},
+		{"ten a webhook, at PagerDuty's pace", gate{noStorms: true, paced: true}, scattered(endless)},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			t, replicas := gate{redis: startRedis(b), paced: c.paced}.start(b, 1)
+			c.gate.redis = startRedis(b)
+			t, replicas := c.gate.start(b, 1)
 			ours, least := &contender{target: t, load: c.load}, bare(b, c.load, 0)
-			if !c.paced {
+			if !c.gate.paced {
 				// Its backlog must not be worked off during the other's turn.
 				ours.settle = func() { waitDelivered(replicas[0]) }
 			}
