@@ -136,9 +136,10 @@ func (e Delivered) apply(s *step) {
 			l.sent.postedBy = e.Job.Owner
 		}
 	}
-	if item.Kind == notification.Close {
-		s.forgetMendedLosses(l, item)
+	if l.tellsOfState(item) {
+		l.GivenUpAt = time.Time{}
 	}
+	s.forgetMendedLosses(l, item)
 	s.watchOrder(l, item)
 	s.watchClosing(l, item)
 	if item.Kind != notification.Refresh && !s.omits(l, item) {
@@ -210,6 +211,9 @@ func (s *step) giveUp(l *Lane) {
 	name, problem := l.Destination, l.Outbox.Trouble.Error
 	item := l.Outbox.pop()
 	s.lose(Loss{Kind: GivenUp, Destination: name, Key: item.key.of(s.Fingerprint), Detail: givenUpPrefix(item.Kind) + problem})
+	if l.tellsOfState(item) {
+		l.GivenUpAt = s.now
+	}
 	if !item.announces() {
 		return
 	}
@@ -219,6 +223,11 @@ func (s *step) giveUp(l *Lane) {
 	if l.Fallback == "" && s.mayFallBack(l) {
 		s.fallBack(name, item.Severity)
 	}
+}
+
+// tellsOfState reports whether an item says that the lane, under its present key, is open or closed.
+func (l *Lane) tellsOfState(item Item) bool {
+	return item.key == l.key && (item.announces() || item.Kind == notification.Close && !item.leftover)
 }
 
 // leasedLane returns nil if another worker has taken the job over. It goes by

@@ -40,6 +40,7 @@ type Incident struct {
 	clearedFrom []BeatSource // where this episode's cleared members came from
 
 	memberSet
+	lead     lead
 	timeline timeline
 
 	peak        routing.Severity // of the latest episode

@@ -21,6 +21,8 @@ type Lane struct {
 	ClosedAt time.Time
 	// Fallback is the destination that was told because this one failed.
 	Fallback string
+	// GivenUpAt is set while the lane's latest announcement or closing is one that was given up.
+	GivenUpAt time.Time
 
 	Cooldown Cooldown
 	Hold     Hold
@@ -147,6 +149,14 @@ func (k keyForm) of(fp fingerprint.Fingerprint) string {
 
 // Key is the name that the lane was last opened under.
 func (l *Lane) Key(fp fingerprint.Fingerprint) string { return l.key.of(fp) }
+
+// DeliveredAt is when an announcement last arrived. It is zero if none has since the lane opened.
+func (l *Lane) DeliveredAt() time.Time {
+	if l.sent.announcedAt.Before(l.OpenedAt) {
+		return time.Time{}
+	}
+	return l.sent.announcedAt
+}
 
 // Open reports whether the destination has been, or will be, told of the incident.
 func (l *Lane) Open() bool { return l.Severity != 0 }

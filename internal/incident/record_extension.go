@@ -24,6 +24,9 @@ func (inc *Incident) extend(x *wire.Extension) {
 	wire.Nested(x, 11, &inc.Acknowledged, (*Acknowledged).extend)
 	wire.List(x, 12, &inc.actions.ids, func(id *uint64, x *wire.Extension) { wire.Number(x, 1, id) })
 	x.Time(13, &inc.actions.lastAt)
+	wire.Number(x, 40, &inc.lead.id)
+	wire.Number(x, 41, &inc.lead.rank)
+	x.Time(42, &inc.lead.startsAt)
 	x.Rest(&inc.unknown)
 }
 
@@ -46,6 +49,7 @@ func (l *Lane) extend(x *wire.Extension) {
 	x.Time(16, &l.sent.escalatedAt)
 	wire.Nested(x, 20, &l.Remote, (*Remote).extend)
 	wire.Nested(x, 21, &l.history, (*remoteHistory).extend)
+	x.Time(40, &l.GivenUpAt)
 	x.Rest(&l.unknown)
 }
 

@@ -87,6 +87,7 @@ func Step(inc *Incident, event Event, env *Env, now time.Time) Outcome {
 	if env.Replay {
 		s.deliverAtOnce()
 	}
+	s.followLead()
 	s.schedule()
 	s.out.FirstSeen = inc.FirstSeen
 	return s.out

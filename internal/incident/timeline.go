@@ -100,6 +100,7 @@ const (
 	causeUnconfirmed
 	causeConfirmed
 	causeResolveDropped
+	causeDismissed
 )
 
 var sentences = map[cause]struct{ event, reason string }{
@@ -162,6 +163,7 @@ var sentences = map[cause]struct{ event, reason string }{
 	causeToldAgain:               {"reminded", "Told {destination} again: it still fires, and is no longer acknowledged."},
 	causeWaiting:                 {"held", "Not sent to {destination} yet, because of its route's wait, an acknowledgement or a snooze. It goes out at {until} if it still fires."},
 	causeClosedByHand:            {"closed_by_hand", "Closed by {detail}."},
+	causeDismissed:               {"dismissed", "Someone dismissed its losses."},
 	causeRenamed:                 {"renamed", "{detail} is now called {destination}."},
 }
 

@@ -113,11 +113,10 @@ func (inc *Incident) views(env *Env, newsSince time.Time, include func(*member) 
 		}
 	}
 	slices.SortFunc(chosen, func(a, b *described) int {
-		x, y := a.top(), b.top()
-		if order := cmp.Or(y.rank()-x.rank(), x.startsAt.Compare(y.startsAt)); order != 0 {
+		if order := a.asLead().compare(b.asLead()); order != 0 {
 			return order
 		}
-		return slices.CompareFunc(a.text.labels, b.text.labels, func(p, q pair) int { return cmp.Compare(p.value, q.value) })
+		return compareLabels(a.text, b.text)
 	})
 
 	views := make([]notification.Alert, len(chosen))

@@ -23,12 +23,18 @@ func (s summary) title() string {
 	if where != "" {
 		what += " (" + Cut(where, maxLabelsBytes) + ")"
 	}
-	says := CutText(oneLine(Clean(headline(s.lead))), maxLineBytes)
-	if others := s.otherHeadlines(); others > 0 {
-		says = joinNonEmpty(" ", says, fmt.Sprintf("(+%d more)", others))
-	}
+	says := s.says()
 	what = joinNonEmpty(" on ", what, s.placeMissingFrom(what+" "+says))
 	return s.tag() + joinNonEmpty(": ", s.occasion(), what, says)
+}
+
+// says reads "Disk is nearly full (+2 more)".
+func (s summary) says() string {
+	says := CutText(oneLine(Clean(headline(s.lead))), maxLineBytes)
+	if others := s.otherHeadlines(); others > 0 {
+		return joinNonEmpty(" ", says, fmt.Sprintf("(+%d more)", others))
+	}
+	return says
 }
 
 // occasion is what sets this message apart from an ordinary one of its kind.

@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"time"
 
@@ -10,10 +11,13 @@ import (
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/hygiene"
 	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/ledger"
 	"github.com/alertgate/alertgate/internal/message"
 	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/routing"
 )
+
+const maxPlaces = 5
 
 // The JSON names in this file are promised to API clients.
 
@@ -41,6 +45,10 @@ type incidentSummary struct {
 
 type incidentJSON struct {
 	incidentSummary
+	// Places are the first few hosts or objects that it is about.
+	Places     []string `json:"places,omitzero"`
+	MorePlaces int      `json:"more_places,omitzero"`
+	RunbookURL string   `json:"runbook_url,omitzero"`
 	// Members fire; Cleared did so lately.
 	Members  []memberJSON `json:"members"`
 	Cleared  []memberJSON `json:"cleared"`
@@ -68,6 +76,8 @@ type laneJSON struct {
 	Key           string                  `json:"key"`
 	OpenedAt      time.Time               `json:"opened_at,omitzero"`
 	NotifiedAt    time.Time               `json:"notified_at,omitzero"`
+	DeliveredAt   time.Time               `json:"delivered_at,omitzero"`
+	GivenUpAt     time.Time               `json:"given_up_at,omitzero"`
 	CooldownUntil time.Time               `json:"cooldown_until,omitzero"`
 	HeldUntil     time.Time               `json:"held_until,omitzero"`
 	ClosesAt      time.Time               `json:"closes_at,omitzero"`
@@ -82,6 +92,7 @@ type laneJSON struct {
 	FailingSince  time.Time               `json:"failing_since,omitzero"`
 	RetryAt       time.Time               `json:"retry_at,omitzero"`
 	LastError     string                  `json:"last_error,omitzero"`
+	Problem       string                  `json:"problem,omitzero"`
 }
 
 type resolutionJSON struct {
@@ -96,6 +107,8 @@ type lossJSON struct {
 	Destination string            `json:"destination"`
 	Key         string            `json:"key"`
 	Detail      string            `json:"detail"`
+	Reason      string            `json:"reason"`
+	Advice      string            `json:"advice"`
 }
 
 type memberJSON struct {
@@ -120,11 +133,15 @@ type entryJSON struct {
 	Last        time.Time `json:"last"`
 }
 
-func summarize(inc *incident.Incident) incidentSummary {
-	labels, annotations := inc.FirstAlert()
+// summarize takes current from a copy of inc that has the members which ListNeeds names, or more.
+func summarize(inc *incident.Incident, current notification.Notification) incidentSummary {
+	says, labels := message.Headline(current)
+	if labels == nil || inc.Storm != nil {
+		labels, _ = inc.FirstAlert()
+	}
 	summary := incidentSummary{
 		Fingerprint: inc.Fingerprint, Rule: hygiene.RuleOf(labels), Fields: fieldsOf(inc), State: inc.State(), Severity: inc.Severity(),
-		Summary: cmp.Or(annotations["summary"], labels["summary"]), Firing: inc.Firing(), Overflow: inc.Overflow(),
+		Summary: cmp.Or(model.LabelValue(says), labels["summary"]), Firing: inc.Firing(), Overflow: inc.Overflow(),
 		FirstSeen: inc.FirstSeen, Since: inc.Since, LastHeard: inc.HeardAt, NextTimer: inc.WakeAt,
 		Lanes: []laneJSON{}, Losses: []lossJSON{},
 		Acknowledged: message.AcknowledgedOf(inc.Acknowledged.Acknowledgement), Muted: inc.Muted(),
@@ -142,9 +159,26 @@ func summarize(inc *incident.Incident) incidentSummary {
 		summary.Lanes = append(summary.Lanes, describeLane(inc, &inc.Lanes[i]))
 	}
 	for _, loss := range inc.Losses {
-		summary.Losses = append(summary.Losses, lossJSON{loss.At, loss.Kind, loss.Destination, loss.Key, loss.Detail})
+		summary.Losses = append(summary.Losses, lossJSON{loss.At, loss.Kind, loss.Destination, loss.Key, loss.Detail, lossInWords(loss), adviceFor(loss)})
 	}
 	return summary
+}
+
+// summarizeAll reads, for each incident of a list, only the members that its headline needs.
+func (s *server) summarizeAll(ctx context.Context, found []*incident.Incident) ([]incidentSummary, error) {
+	lookups := make([]ledger.Lookup, len(found))
+	for i, inc := range found {
+		lookups[i] = ledger.Lookup{Fingerprint: inc.Fingerprint, Needs: inc.ListNeeds()}
+	}
+	withMembers, err := s.Engine.View.Read(ctx, lookups...)
+	if err != nil {
+		return nil, err
+	}
+	env, summaries := s.Engine.Rules.Env(), make([]incidentSummary, len(found))
+	for i, inc := range found {
+		summaries[i] = summarize(inc, withMembers[i].Current(env))
+	}
+	return summaries, nil
 }
 
 func describeLane(inc *incident.Incident, lane *incident.Lane) laneJSON {
@@ -152,7 +186,11 @@ func describeLane(inc *incident.Incident, lane *incident.Lane) laneJSON {
 		Destination: lane.Destination, State: lane.State(), Severity: lane.Severity, Key: lane.Key(inc.Fingerprint),
 		FoldedInto: lane.Fold.Storm, WaitsFor: lane.Recovery.WaitsFor,
 		OpenedAt: lane.OpenedAt, NotifiedAt: lane.Cooldown.Since, CooldownUntil: lane.Cooldown.Until, Fallback: lane.Fallback,
-		Pending: []string{}, FailingSince: lane.Outbox.Trouble.Since, RetryAt: lane.Outbox.Trouble.RetryAt, LastError: lane.Outbox.Trouble.Error,
+		Pending: []string{}, DeliveredAt: lane.DeliveredAt(), GivenUpAt: lane.GivenUpAt,
+		LastError: lane.Outbox.Trouble.Error, Problem: failureInWords(lane.Outbox.Trouble.Error),
+	}
+	if len(lane.Outbox.Items) > 0 { // the trouble outlasts a notification that was given up
+		l.FailingSince, l.RetryAt = lane.Outbox.Trouble.Since, lane.Outbox.Trouble.RetryAt
 	}
 	l.Unconfirmed, l.Resolved = lane.Remote.Unconfirmed, resolutionJSON(lane.Remote.Resolved)
 	if lane.Hold.Running() {
@@ -174,7 +212,11 @@ func describeLane(inc *incident.Incident, lane *incident.Lane) laneJSON {
 }
 
 func describe(inc *incident.Incident, env *incident.Env) incidentJSON {
-	full := incidentJSON{incidentSummary: summarize(inc), Members: []memberJSON{}, Cleared: []memberJSON{}, Timeline: []entryJSON{}}
+	current := inc.Current(env)
+	full := incidentJSON{incidentSummary: summarize(inc, current), Members: []memberJSON{}, Cleared: []memberJSON{}, Timeline: []entryJSON{}}
+	places := message.Places(current)
+	full.Places, full.MorePlaces = places[:min(len(places), maxPlaces)], max(len(places)-maxPlaces, 0)
+	full.RunbookURL = message.Runbook(current)
 	members := inc.Members(env)
 	full.Silence = message.SilenceOf(members...)
 	for _, a := range members {
@@ -186,7 +228,7 @@ func describe(inc *incident.Incident, env *incident.Env) incidentJSON {
 		}
 	}
 	for _, e := range inc.Timeline() {
-		full.Timeline = append(full.Timeline, entryJSON{e.At, e.Event(), e.Reason(), e.Destination, e.Count, e.Last})
+		full.Timeline = append(full.Timeline, entryJSON{e.At, e.Event(), entryInWords(e), e.Destination, e.Count, e.Last})
 	}
 	return full
 }

@@ -171,10 +171,11 @@ func (s *server) listIncidents(w http.ResponseWriter, r *http.Request) {
 		refused.reply(w)
 		return
 	}
-	list := incidentList{Incidents: make([]incidentSummary, len(found)), Next: next}
+	list := incidentList{Next: next}
 	list.warned = warnOfUnknown(query, listParameters, "state", "severity", "held", "losses", "folded", "sort")
-	for i, inc := range found {
-		list.Incidents[i] = summarize(inc)
+	if list.Incidents, err = s.summarizeAll(r.Context(), found); err != nil {
+		replyUnavailable(w, err)
+		return
 	}
 	replyJSON(w, http.StatusOK, list)
 }

@@ -83,6 +83,28 @@ func (s *server) act(verb incident.Verb) http.HandlerFunc {
 	}
 }
 
+// dismissLosses answers with the incident, whether or not it had any.
+func (s *server) dismissLosses(w http.ResponseWriter, r *http.Request) {
+	var event incident.DismissLosses
+	if query := r.URL.Query(); query.Has("until") && event.Until.UnmarshalText([]byte(query.Get("until"))) != nil {
+		replyError(w, http.StatusBadRequest, "until: want a time such as 2026-01-02T15:04:05Z")
+		return
+	}
+	inc := s.findIncident(w, r)
+	if inc == nil {
+		return
+	}
+	outcome, err := s.Engine.Gate.Act(r.Context(), inc.Fingerprint, event)
+	if err != nil {
+		replyUnavailable(w, err)
+		return
+	}
+	if outcome.Result == incident.Applied {
+		s.Logger.Info("Dismissed an incident's losses", "fingerprint", inc.Fingerprint, "from", r.RemoteAddr)
+	}
+	s.getIncident(w, r)
+}
+
 var logLines = map[incident.Verb]string{
 	incident.Acknowledge:   "Acknowledged an incident",
 	incident.Snooze:        "Snoozed an incident",

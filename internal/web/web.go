@@ -73,6 +73,7 @@ func (s *server) routes() []route {
 		{"POST /api/v1/incidents/{fingerprint}/acknowledge", admins, s.act(incident.Acknowledge)},
 		{"POST /api/v1/incidents/{fingerprint}/snooze", admins, s.act(incident.Snooze)},
 		{"POST /api/v1/incidents/{fingerprint}/unacknowledge", admins, s.act(incident.Unacknowledge)},
+		{"DELETE /api/v1/incidents/{fingerprint}/losses", admins, s.dismissLosses},
 		{"POST /api/v1/explain", admins, s.explain},
 		{"GET /api/v1/heartbeats", admins, s.listHeartbeats},
 		{"GET /api/v1/stats", admins, s.stats},

@@ -23,9 +23,20 @@ export function render(parent, ...children) {
   patchChildren(parent, h('div', {}, children));
 }
 
+// A node with a data-key keeps its state when it moves. Any other is matched by position.
+const keyOf = (node) => node?.dataset?.key;
+
 function patchChildren(old, fresh) {
   const wanted = [...fresh.childNodes];
-  wanted.forEach((node, i) => (old.childNodes[i] ? patch(old.childNodes[i], node) : old.append(node)));
+  const byKey = new Map([...old.childNodes].map((node) => [keyOf(node), node]));
+  wanted.forEach((node, i) => {
+    const here = old.childNodes[i] ?? null;
+    const key = keyOf(node);
+    const same = key === keyOf(here) ? here : key && byKey.get(key);
+    byKey.delete(key);
+    if (!same || same !== here) old.insertBefore(same || node, here);
+    if (same) patch(same, node);
+  });
   while (old.childNodes.length > wanted.length) old.lastChild.remove();
 }
 

@@ -4,7 +4,7 @@ import { h, render } from './dom.js';
 import { number } from './format.js';
 
 export const severity = (level, muted) => level && h('span', { class: 'severity', 'data-level': muted ? undefined : level }, level);
-export const badge = (word) => h('span', { class: 'badge', 'data-word': word }, word);
+export const badge = (word) => h('span', { class: 'badge', 'data-word': word }, word.replaceAll('_', ' '));
 export const empty = (...text) => h('p', { class: 'empty' }, text);
 export const problem = (error) => h('p', { class: 'banner bad', role: 'alert' }, error.message);
 export const section = (title, ...body) => h('section', {}, h('h2', {}, title), body);
@@ -21,11 +21,11 @@ export function outsideLink(url, text) {
 }
 
 // table takes each column as [heading, cell of a row, class].
-export function table(columns, rows) {
+export function table(columns, rows, keyOf) {
   return h('table', {},
     h('thead', {}, h('tr', {}, columns.map(([heading, , kind]) => h('th', { scope: 'col', class: kind }, heading)))),
     h('tbody', {}, rows.map((row) =>
-      h('tr', {}, columns.map(([heading, cell, kind]) => h('td', { class: kind, 'data-heading': heading }, cell(row)))))));
+      h('tr', { 'data-key': keyOf?.(row) }, columns.map(([heading, cell, kind]) => h('td', { class: kind, 'data-heading': heading }, cell(row)))))));
 }
 
 export const facts = (pairs) =>

@@ -3,7 +3,7 @@ import { h, render } from '../dom.js';
 import { ago, localTimes, moment, number } from '../format.js';
 import { badge, confirmed, facts, labels, load, outsideLink, problem, section, severity } from '../parts.js';
 import { searchBox } from '../search.js';
-import { conditions, lanes, nextTimer } from './lanes.js';
+import { conditions, keys, lanes, nextTimer, warnings } from './lanes.js';
 import { members, silence } from './members.js';
 
 const MEMBERS_AT_FIRST = 20;
@@ -35,26 +35,57 @@ function answers({ state, acknowledged }, answer) {
 }
 
 const answered = ({ by, via, at, until, snoozed }) =>
-  h('p', { class: 'banner next', id: 'answered' }, snoozed ? 'Snoozed' : 'Acknowledged', by && [' by ', h('bdi', {}, by)],
+  h('span', { id: 'answered' }, snoozed ? 'Snoozed' : 'Acknowledged', by && [' by ', h('bdi', {}, by)],
     ` ${CHANNELS[via] ?? via} `, ago(at), snoozed ? ', until ' : ', until it closes or ', moment(until), '.');
 
 const silenced = (incident) =>
   h('p', { class: 'banner next', id: 'silenced' }, incident.muted ? 'Silenced ' : 'Partly silenced ', silence(incident.silence));
 
-function heading(incident, button, answer) {
-  const lead = incident.storm ? undefined : incident.members[0] ?? incident.cleared[0];
-  return h('div', { class: 'heading' },
-    h('div', {},
-      h('div', { class: 'line' }, h('h1', {}, incident.rule || incident.fingerprint), severity(incident.severity, incident.muted), badge(incident.state), conditions(incident), incident.tags?.map(badge)),
-      incident.summary && h('p', {}, incident.summary),
-      h('div', { class: 'line' }, labels(incident.fields), outsideLink(lead?.annotations?.runbook_url, 'Runbook'), outsideLink(lead?.generator_url, 'Source'))),
-    h('div', { class: 'actions' }, answers(incident, answer), incident.state !== 'closed' && Object.keys(ACTIONS).map(button)));
+function where({ fields, rule, places, more_places: more }) {
+  const scope = Object.entries(fields).filter(([, value]) => value !== '' && value !== rule);
+  return (scope.length > 0 || places) && h('span', { class: 'line' },
+    scope.length > 0 && labels(Object.fromEntries(scope)),
+    places && h('span', {}, places.map((place, i) => [i > 0 && ', ', h('bdi', {}, place)]), more && ` and ${number(more)} more`));
 }
 
-const loss = ({ kind, destination, key, detail, at }) =>
-  h('p', { class: 'banner warn' },
-    h('strong', {}, kind === 'orphaned' ? `Close by hand at ${destination}.` : `A notification to ${destination} was given up.`),
-    ' ', detail, ' ', h('code', {}, key), ' ', ago(at));
+// heading is a phone's first screen: what, where, since when, who is on it, and the runbook.
+function heading(incident, button, answer) {
+  const { state, acknowledged, since } = incident;
+  const lead = incident.storm ? undefined : incident.members[0] ?? incident.cleared[0];
+  const links = [outsideLink(incident.runbook_url, 'Runbook'), outsideLink(lead?.generator_url, 'Source')].filter(Boolean);
+  return h('div', { class: 'heading' },
+    h('div', {},
+      h('div', { class: 'line' }, h('h1', {}, incident.rule || incident.fingerprint), severity(incident.severity, incident.muted), badge(state), conditions(incident), incident.tags?.map(badge)),
+      incident.summary && h('p', {}, incident.summary),
+      facts([
+        ['Where', where(incident)],
+        [state === 'closed' ? 'Began' : 'Since', [moment(since), ', ', ago(since)]],
+        ['On it', acknowledged ? answered(acknowledged) : state !== 'closed' && 'Nobody has acknowledged it here.'],
+        ['Links', links.length > 0 && h('span', { class: 'line' }, links)],
+      ])),
+    h('div', { class: 'actions' }, answers(incident, answer), state !== 'closed' && Object.keys(ACTIONS).map(button)));
+}
+
+// losses shows the latest of each sort, since a refused page is tried again and again.
+function losses({ losses: all, state }, button, dismiss) {
+  const latest = new Map(all.map((loss) => [`${loss.destination} ${loss.advice}`, loss]));
+  return h('div', { class: 'banner warn', id: 'losses' },
+    [...latest.values()].map(({ reason, advice, at }) => h('p', {}, h('strong', {}, reason), ' ', h('small', {}, ago(at)), h('br'), advice)),
+    h('div', { class: 'actions' },
+      state === 'closed' && all.some(({ detail }) => detail.startsWith('close: ')) && button('resend'),
+      h('button', { id: 'dismiss', onclick: () => dismiss(all.at(-1).at) }, 'Dismiss')));
+}
+
+const record = (incident) => h('div', { class: 'split' },
+  h('div', {}, section('Lanes', lanes(incident))),
+  section('Timeline', h('ol', { class: 'timeline', reversed: true, tabindex: 0, 'aria-label': 'Timeline, the latest first' }, incident.timeline.toReversed().map(entry))),
+  h('div', {}, section('Details', facts([
+    [incident.storm ? 'Incidents' : 'Firing', number(incident.firing) + (incident.overflow ? ', and more that are not tracked' : '')],
+    ['Last heard', ago(incident.last_heard)],
+    ['First seen', ago(incident.first_seen)],
+    ['Fingerprint', h('code', {}, incident.fingerprint)],
+    ...keys(incident),
+  ]))));
 
 const entry = ({ at, event, reason, count, last }) =>
   h('li', { 'data-word': event }, moment(at), badge(event),
@@ -68,7 +99,8 @@ export function show(main) {
   const search = searchBox('Search the members', 'Search the members');
   const memberSection = h('section', { hidden: true }, h('div', { class: 'toolbar' }, h('h2', {}, 'Members'), search), memberList);
   const failure = h('div');
-  main.append(failure, top, memberSection);
+  const bottom = h('section');
+  main.append(failure, top, memberSection, bottom);
 
   const change = (more) => {
     Object.assign(query, more);
@@ -79,7 +111,9 @@ export function show(main) {
     change({ search: search.elements.q.value });
   };
   const post = (verb, body) => call('POST', `${path}/${verb}`, { query, body: { ...body, via: 'web' } }).then(reload);
-  const answer = (verb, body) => post(verb, body).then(() => render(failure), (error) => render(failure, problem(error)));
+  const report = (request) => request.then(() => render(failure), (error) => render(failure, problem(error)));
+  const answer = (verb, body) => report(post(verb, body));
+  const dismiss = (until) => report(call('DELETE', `${path}/losses`, { query: { ...query, until } }).then(reload));
   const button = (name) => h('button', {
     id: name,
     onclick: () => confirmed({ ...ACTIONS[name], act: () => post(name) }),
@@ -91,22 +125,13 @@ export function show(main) {
     document.title = `${incident.rule} · ${incident.state} · alertgate`;
     memberSection.hidden = false;
     await load(memberList, () => members(incident, showMore));
+    render(bottom, record(incident));
+    const next = nextTimer(incident);
     return [
       heading(incident, button, answer),
-      h('p', { class: 'next' }, nextTimer(incident)),
-      h('div', {}, incident.acknowledged && answered(incident.acknowledged), incident.silence && silenced(incident)),
-      h('div', {}, incident.losses.map(loss)),
-      h('div', { class: 'split' },
-        section('Timeline', h('ol', { class: 'timeline', reversed: true, tabindex: 0, 'aria-label': 'Timeline, the latest first' }, incident.timeline.toReversed().map(entry))),
-        h('div', {},
-          section('Lanes', lanes(incident)),
-          section('Incident', facts([
-            [incident.storm ? 'Incidents' : 'Firing', number(incident.firing) + (incident.overflow ? ', and more that are not tracked' : '')],
-            ['Began', ago(incident.since)],
-            ['Last heard', ago(incident.last_heard)],
-            ['First seen', ago(incident.first_seen)],
-            ['Fingerprint', h('code', {}, incident.fingerprint)],
-          ])))),
+      h('div', {}, warnings(incident)),
+      h('div', {}, incident.losses.length > 0 && losses(incident, button, dismiss)),
+      h('div', {}, next && h('p', { class: 'next' }, next), incident.silence && silenced(incident)),
     ];
   });
   repeat(reload);

@@ -12,6 +12,7 @@ export const conditions = ({ storm, acknowledged, muted, lanes: all }) => [
   acknowledged && [badge(acknowledged.snoozed ? 'snoozed' : 'acknowledged'), acknowledged.by && h('small', {}, 'by ', h('bdi', {}, acknowledged.by))],
   muted && badge('muted'),
   storm && badge('storm'),
+  all.some((lane) => lane.unconfirmed) && badge('unconfirmed'),
   all.some((lane) => lane.flapping && lane.state !== 'closed') && badge('flapping'),
   all.some((lane) => lane.waits_for_heartbeat) && badge('no heartbeat'),
 ];
@@ -27,6 +28,7 @@ function timers(lane, storm) {
   ].filter(Boolean);
 }
 
+// nextTimer returns null for an incident that is simply open.
 export function nextTimer({ lanes: all, state, storm, firing, next_timer: next }) {
   const [first] = all.flatMap((lane) => timers(lane, storm)).sort(([a], [b]) => new Date(a) - new Date(b));
   if (first) return first[1];
@@ -38,23 +40,57 @@ export function nextTimer({ lanes: all, state, storm, firing, next_timer: next }
   if (state === 'closed') return firing > 0 ? 'It fires, but is open at no destination. The timeline says why.' : 'Closed. Nothing more is due.';
   const reminded = next && all.find((lane) => lane.state === 'open' && lane.cooldown_until === next);
   if (reminded) return ['The cooldown ends ', ahead(next), `. Then ${reminded.destination} is reminded of what has joined or restarted.`];
-  return ['Open until its alerts clear, and nothing is held back.', next && [' Its timers are next checked ', ahead(next), '.']];
+  return null;
 }
 
+const KINDS = {
+  open: 'the opening', escalate: 'the escalation', remind: 'a reminder', refresh: 'an edit', close: 'the closing', notice: 'a notice', acknowledge: 'the acknowledgement',
+};
+const announces = (kind) => ['open', 'escalate', 'remind'].includes(kind);
+const waiting = (l) => l.pending.map((kind) => KINDS[kind] ?? kind).join(', ');
+
+// trouble is the word for a lane whose destination does not know all that was decided.
+const trouble = (l) => (l.failing_since && 'failing') || (l.given_up_at && 'given_up') || (l.pending.length > 0 && 'queued');
+
+function delivered(l) {
+  const queued = l.pending.some(announces);
+  if (!queued && new Date(l.delivered_at) >= new Date(l.notified_at)) return ago(l.delivered_at);
+  return [queued ? 'Not yet' : 'No', l.delivered_at && ['. An earlier notification arrived ', ago(l.delivered_at)]];
+}
+
+const resolvedAtPager = ({ destination, resolved_at_pager: { by, at } }) => [`Resolved at ${destination} `, by && ['by ', h('bdi', {}, by), ' '], ago(at)];
+
+// warnings say where people may not know of an incident that reads as open.
+export function warnings({ lanes: all }) {
+  const banner = (tone, ...text) => h('p', { class: `banner ${tone}` }, text);
+  return all.map((l) => [
+    l.pending.some(announces) && banner(l.failing_since ? 'bad' : 'warn', `Not delivered to ${l.destination} yet: ${l.failing_since ? l.problem : 'it is queued'}.`),
+    l.unconfirmed && banner('bad', `${l.destination} accepted the page, but shows no incident for it. Probably nobody was paged: check its routing key and event rules.`),
+    l.resolved_at_pager && l.state === 'open' && banner('warn', resolvedAtPager(l), ', but it still fires.'),
+  ]);
+}
+
+// keys are what each destination knows the incident by.
+export const keys = ({ lanes: all }) =>
+  all.map((l) => [`Key at ${l.destination}`, l.state !== 'closed' && !l.folded_into && l.key && h('code', {}, l.key)]);
+
 const lane = (l) => h('div', { class: 'card' },
-  h('div', { class: 'line' }, h('b', {}, l.destination), badge(l.state), severity(l.severity), l.failing_since && badge('failing')),
+  h('div', { class: 'line' }, h('b', {}, l.destination), badge(l.state), severity(l.severity), trouble(l) && badge(trouble(l))),
   facts([
     ['Folded into', l.folded_into && stormLink(l, h('code', {}, l.folded_into))],
-    ['Notified', !l.folded_into && l.notified_at && ago(l.notified_at)],
+    ['Decided', !l.folded_into && l.notified_at && ago(l.notified_at)],
+    ['Delivered', !l.folded_into && l.notified_at && delivered(l)],
+    ['Queued', waiting(l)],
+    ['Failing since', l.failing_since && ago(l.failing_since)],
+    ['Given up', l.given_up_at && ago(l.given_up_at)],
+    ['Because', (l.failing_since || l.given_up_at) && l.problem],
+    ['At the pager', (l.unconfirmed && 'Accepted, but no incident is shown') || (l.resolved_at_pager && resolvedAtPager(l))],
     ['Cooldown ends', isFuture(l.cooldown_until) && ahead(l.cooldown_until)],
     ['Hold ends', l.held_until && ahead(l.held_until)],
     ['Closes', l.state === 'recovering' && l.closes_at && ahead(l.closes_at)],
     ['Flapping', l.flapping && `Must stay clear for ${span(l.close_after_seconds * 1000)} to close`],
     ['Waits for', l.waits_for_heartbeat && ['The heartbeat of ', h('code', {}, l.waits_for_heartbeat)]],
-    ['To deliver', l.pending.join(', ')],
-    ['Error', l.last_error && h('code', {}, l.last_error)],
     ['Fell back to', l.fallback],
-    ['Key', l.state !== 'closed' && !l.folded_into && l.key && h('code', {}, l.key)],
   ]));
 
 export const lanes = (incident) => (incident.lanes.length > 0 ? incident.lanes.map(lane) : empty('No destination has this incident.'));

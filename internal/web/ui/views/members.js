@@ -15,7 +15,7 @@ function describe(member, shared) {
   const notes = Object.entries(member.annotations ?? {}).map(([name, text]) => [name, outsideLink(text, text) || text]);
   return h('details', {},
     h('summary', {}, labels(own.length > 0 ? Object.fromEntries(own) : member.labels)),
-    facts([...notes, ['Silenced', member.silence && silence(member.silence)], ['Source', outsideLink(member.generator_url, member.generator_url)], ['Last heard', ago(member.last_heard)]]));
+    facts([...notes, ['Silenced', member.silence && silence(member.silence)], ['Source', outsideLink(member.generator_url, member.generator_url)], ['Ended', member.ends_at && ago(member.ends_at)], ['Last heard', ago(member.last_heard)]]));
 }
 
 function status({ incident, ends_at: ended, muted }) {
@@ -37,8 +37,8 @@ export function members(incident, showMore) {
       ['State', (m) => badge(status(m)), 'tight'],
       ...(incident.storm ? [['Incident', (m) => m.incident && folded(m), 'rule']] : []),
       ['Labels', (m) => describe(m, shared), 'main'],
-      ['Since', (m) => ago(m.ends_at ?? m.starts_at), 'number'],
-    ], all),
+      ['Since', (m) => ago(m.starts_at), 'number'],
+    ], all, (m) => m.incident?.fingerprint ?? JSON.stringify(m.labels)),
     incident.omitted > 0 && h('p', { class: 'pager' },
       h('small', {}, `${number(all.length)} of ${number(all.length + incident.omitted)} shown. Search to find any other.`),
       showMore && h('button', { onclick: showMore }, 'Show more')),
