@@ -119,8 +119,17 @@ export function show(main) {
     onclick: () => confirmed({ ...ACTIONS[name], act: () => post(name) }),
   }, ACTIONS[name].verb);
 
+  // A slow refresh must not undo a search or an action that came after it.
+  let latest;
+  async function read() {
+    const request = call('GET', path, { query });
+    latest = request;
+    const incident = await request;
+    return request === latest ? incident : latest;
+  }
+
   const reload = () => load(top, async () => {
-    const incident = await call('GET', path, { query });
+    const incident = await read();
     const showMore = query.max_members < MEMBERS_AT_MOST && (() => change({ max_members: MEMBERS_AT_MOST }));
     document.title = `${incident.rule} · ${incident.state} · alertgate`;
     memberSection.hidden = false;
