@@ -171,12 +171,13 @@ func (s *server) listIncidents(w http.ResponseWriter, r *http.Request) {
 		refused.reply(w)
 		return
 	}
-	list := incidentList{Next: next}
-	list.warned = warnOfUnknown(query, listParameters, "state", "severity", "held", "losses", "folded", "sort")
-	if list.Incidents, err = s.summarizeAll(r.Context(), found); err != nil {
+	summaries, err := s.summarizeAll(r.Context(), found)
+	if err != nil {
 		replyUnavailable(w, err)
 		return
 	}
+	list := incidentList{Incidents: summaries, Next: next}
+	list.warned = warnOfUnknown(query, listParameters, "state", "severity", "held", "losses", "folded", "sort")
 	replyJSON(w, http.StatusOK, list)
 }
 
