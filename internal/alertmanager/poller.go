@@ -148,6 +148,7 @@ func (p *Poller) report(peer peer, previous result, settled bool, err error) res
 }
 
 func (p *Poller) reviewChanges(ctx context.Context, plan *Plan, b *board) {
+	reviewer := &ledger.Reviewer{Ledger: p.engine.Failover.Ledger}
 	for {
 		select {
 		case <-ctx.Done():
@@ -155,7 +156,7 @@ func (p *Poller) reviewChanges(ctx context.Context, plan *Plan, b *board) {
 		case <-b.changed:
 		}
 		// An outage has been logged already.
-		if err := p.review(ctx, plan, b.read()); err != nil && ctx.Err() == nil && p.engine.Failover.StoreUp() {
+		if err := p.review(ctx, plan, reviewer, b.read()); err != nil && ctx.Err() == nil && p.engine.Failover.StoreUp() {
 			p.logger.Warn("Could not check every incident against the Alertmanagers; the next poll tries again", "err", err)
 		}
 	}
@@ -163,24 +164,17 @@ func (p *Poller) reviewChanges(ctx context.Context, plan *Plan, b *board) {
 
 var errSuspended = errors.New("the store is away, or the severity label has changed")
 
-// review reads every active incident, and writes those that the listings change.
-// During an outage it does nothing.
-func (p *Poller) review(ctx context.Context, plan *Plan, listings []incident.Listing) error {
+// review writes the active incidents that the listings change. It works on the
+// store alone, and during an outage it does nothing.
+func (p *Poller) review(ctx context.Context, plan *Plan, reviewer *ledger.Reviewer, listings []incident.Listing) error {
 	if !p.engine.Failover.StoreUp() {
 		return nil
 	}
-	return p.engine.UpdateActive(ctx, func(incidents []*incident.Incident) ([]ledger.Op, error) {
-		env := p.engine.Rules.Env()
-		if !p.engine.Failover.StoreUp() || env.Router.SeverityLabel() != plan.severityLabel {
-			return nil, errSuspended
+	return reviewer.Review(ctx, p.engine.Rules.Load().ActiveIndexes(), listings, func() error {
+		if !p.engine.Failover.StoreUp() || p.engine.Rules.Env().Router.SeverityLabel() != plan.severityLabel {
+			return errSuspended
 		}
-		var ops []ledger.Op
-		for _, inc := range incidents {
-			if event := inc.PollChanges(listings, env, time.Now()); len(event.Members) > 0 {
-				ops = append(ops, ledger.Op{Fingerprint: inc.Fingerprint, Event: event})
-			}
-		}
-		return ops, nil
+		return nil
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/alertgate/alertgate/internal/engine"
+	"github.com/alertgate/alertgate/internal/ledger"
 
 	"github.com/prometheus/common/model"
 
@@ -41,7 +42,7 @@ func BenchmarkReviewOf100000SteadyIncidents(b *testing.B) {
 	p := New(g, nil, logger)
 	review := func() {
 		latest := snapshot{began: time.Now(), alerts: listed}
-		must(p.review(b.Context(), plan, []incident.Listing{plan.clusters[0].listing(latest, latest)}))
+		must(p.review(b.Context(), plan, &ledger.Reviewer{Ledger: p.engine.Failover.Ledger}, []incident.Listing{plan.clusters[0].listing(latest, latest)}))
 	}
 	review() // records who listed each
 	w.writes.Store(0)

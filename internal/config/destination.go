@@ -49,6 +49,9 @@ func (d Destination) Traits() notification.Traits {
 	if d.OmitsClosings {
 		traits.OmitsClosings, traits.Edits = true, false
 	}
+	if d.Title != "" || d.Text != "" || len(d.Links)+len(d.Values) > 0 {
+		traits.Shows = 0 // a template is given every alert
+	}
 	return traits
 }
 

@@ -204,7 +204,7 @@ func (w *Worker) claim(ctx context.Context, fp fingerprint.Fingerprint) (job *in
 		return nil, n, nil
 	}
 
-	inc, err := w.Ledger.ReadWhole(ctx, fp)
+	inc, err := w.Ledger.ReadFor(ctx, fp, job)
 	if err != nil {
 		return job, n, err
 	}

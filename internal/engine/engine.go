@@ -3,7 +3,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"time"
@@ -16,7 +15,6 @@ import (
 	"github.com/alertgate/alertgate/internal/firstseen"
 	"github.com/alertgate/alertgate/internal/gate"
 	"github.com/alertgate/alertgate/internal/heartbeat"
-	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/inforce"
 	"github.com/alertgate/alertgate/internal/ledger"
 	"github.com/alertgate/alertgate/internal/noise"
@@ -118,29 +116,4 @@ func (e *Engine) Watch(watcher func(*ledger.Change)) {
 	for _, l := range e.Failover.Ledgers() {
 		l.Watch(watcher)
 	}
-}
-
-// UpdateActive shows decide every active incident, whole and a batch at a time, and
-// applies the events that it returns. It works on the store alone, never the journal.
-func (e *Engine) UpdateActive(ctx context.Context, decide func([]*incident.Incident) ([]ledger.Op, error)) error {
-	l := e.Failover.Ledger
-	var skipped error // one incident's trouble does not stop the others
-	visit := func(entries []store.Entry) error {
-		incidents, err := l.ReadEntries(ctx, entries, incident.Needs{All: true})
-		if err != nil {
-			return err
-		}
-		ops, err := decide(incidents)
-		if err == nil {
-			_, failed := l.Apply(ctx, ops...)
-			skipped = cmp.Or(failed, skipped)
-		}
-		return err
-	}
-	for _, index := range e.Rules.Load().ActiveIndexes() {
-		if err := l.Each(ctx, index, visit); err != nil {
-			return err
-		}
-	}
-	return skipped
 }

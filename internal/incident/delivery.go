@@ -42,6 +42,8 @@ type Job struct {
 	Item
 	// Attempts counts the earlier, failed ones.
 	Attempts int
+	// Needs names the members to load for its message.
+	Needs Needs
 
 	plain       bool
 	postedBy    Owner  // tells which message the receipt is of

@@ -29,6 +29,7 @@
 //  3. lets each lane decide (lifecycle.go, reminder.go), which queues notifications (outbox.go).
 //  4. sets WakeAt, when the caller must apply a [Tick].
 //
+// sample.go, excerpt.go and roster.go spare messages and polls from reading a large incident whole.
 // remote.go has what a pager reports.
 // quiet.go has flapping, news and spread, and fold.go begins the files on storms.
 //

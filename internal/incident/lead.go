@@ -79,7 +79,7 @@ func (inc *Incident) Current(env *Env) notification.Notification {
 		n.StormSize = max(inc.Storm.Size, 1)
 	}
 	fires := inc.Firing() > 0
-	n.Alerts = inc.views(env, time.Time{}, func(m *member) bool {
+	n.Alerts, _ = inc.views(env, time.Time{}, func(m *member) bool {
 		return m.counted.firing || !fires && !m.top().clearedAt.Before(inc.Since)
 	})
 	if len(n.Alerts) == 0 && (!fires || len(inc.members) == 0) {

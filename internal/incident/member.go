@@ -49,6 +49,7 @@ type memberSet struct {
 	stored   int       // members in the store, cleared ones included
 	expected int       // members that the store had before a failover lost some
 	sweepAt  time.Time // no member expires before it
+	sample   *sample   // nil unless it is Large
 
 	members []*member // the loaded ones
 	byID    map[MemberID]*member
@@ -75,6 +76,7 @@ type member struct {
 	reworded  bool
 	dirty     bool
 	removed   bool
+	standing  standing // in the sample
 }
 
 // memberAlert is a member under one value of the severity label: one alert, to
@@ -208,16 +210,19 @@ const sweepPausePerMember = 10 * time.Millisecond
 type Sweep struct {
 	// Reconcile is as in Tick.
 	Reconcile bool
+	// Large is as in Needs.
+	Large bool
 }
 
 // Needs implements Event.
-func (Sweep) Needs() Needs { return Needs{All: true} }
+func (e Sweep) Needs() Needs { return Needs{All: true, Large: e.Large} }
 
 func (e Sweep) apply(s *step) {
 	if e.Reconcile || slices.ContainsFunc(s.Lanes, func(l Lane) bool { return s.due(s.abandonAt(&l)) }) {
 		s.leaveRemovedDestinations()
 	}
 	s.expected, s.parked = 0, nil // no more copies are coming
+	s.swept = true
 	s.recountAll()
 	s.expire()
 	s.forgetCleared()

@@ -59,7 +59,7 @@ type CountOpening struct {
 	Report Report
 }
 
-// Openings returns those that wait to be counted. It needs every member.
+// Openings returns those that wait to be counted. It needs the members that OpeningsNeed names.
 func (inc *Incident) Openings(env *Env) (waiting []CountOpening) {
 	for i := range inc.Lanes {
 		l := &inc.Lanes[i]
@@ -87,6 +87,27 @@ func (inc *Incident) Openings(env *Env) (waiting []CountOpening) {
 		})
 	}
 	return waiting
+}
+
+// OpeningsNeed names the members to load for Openings or, in a storm, to release
+// its incidents. It reports whether those at hand are enough already.
+func (inc *Incident) OpeningsNeed() (needs Needs, enough bool) {
+	if inc.Storm != nil {
+		return inc.Whole(), false
+	}
+	enough = true
+	for i := range inc.Lanes {
+		l := &inc.Lanes[i]
+		if item := l.Outbox.awaitingFold(); item != nil {
+			job := &Job{Destination: l.Destination, Item: *item}
+			own := inc.needsToShow(job, sampledAtLeast)
+			if own.All {
+				return own, false
+			}
+			needs.Members, enough = append(needs.Members, own.Members...), enough && inc.CanShow(job)
+		}
+	}
+	return needs, enough
 }
 
 func ruleAndScope(fields []fingerprint.Value, labels model.LabelSet) (rule, scope string) {

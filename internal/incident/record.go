@@ -76,6 +76,9 @@ func (inc *Incident) AddPart(name string, value []byte) error {
 		}
 		if len(m.alerts) > 0 && inc.byID[m.id] == nil {
 			inc.track(m)
+			if inc.sample != nil {
+				m.standing = m.currentStanding()
+			}
 		}
 	}
 	return nil

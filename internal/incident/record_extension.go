@@ -27,6 +27,7 @@ func (inc *Incident) extend(x *wire.Extension) {
 	wire.Number(x, 40, &inc.lead.id)
 	wire.Number(x, 41, &inc.lead.rank)
 	x.Time(42, &inc.lead.startsAt)
+	wire.Optional(x, 50, &inc.sample, (*sample).extend)
 	x.Rest(&inc.unknown)
 }
 

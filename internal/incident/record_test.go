@@ -179,6 +179,10 @@ func TestThePositionalFieldsAreThoseOfTheFirstRelease(t *testing.T) {
 // extendedSample has every tagged field set too, and everywhere a field of a later release.
 func extendedSample() *Incident {
 	inc := positionalSample()
+	inc.sample = &sample{givenUp: true, builtAt: at(150), digest: 1<<63 + 151, cohorts: []cohort{{
+		cohortKey: cohortKey{countKey{route: 152, level: routing.Warning, firing: true, inactive: true}, true, 153},
+		first:     at(154), last: at(155), count: 156, named: []namedMember{{1<<63 + 157, at(158)}}, shared: []labelHash{159},
+	}}}
 	inc.detached, inc.clearedFrom = true, []BeatSource{"one", "other"}
 	quiet := func(p *routing.Policy) {
 		p.MaxResolveAfter, p.NewsAfter = 6*time.Hour, 7*time.Hour
@@ -247,7 +251,7 @@ func TestTheFirstReleaseFindsItsFieldsBeforeTheExtension(t *testing.T) {
 func TestTheSampleSetsEveryStoredField(t *testing.T) {
 	notStored := []string{
 		"Incident.Fingerprint", "memberSet.byID", "Incident.gone", "Incident.decoded", "Lane.marks", "Lane.wanted",
-		"member.changed", "member.restarted", "member.removed", "Item.saidOver",
+		"member.changed", "member.restarted", "member.removed", "member.standing", "Item.saidOver",
 	}
 	isSet := map[string]bool{}
 	var visit func(reflect.Value)

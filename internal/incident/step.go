@@ -20,6 +20,8 @@ type Event interface {
 type Needs struct {
 	Members []MemberID
 	All     bool
+	// Large says that All are known to be many, so that reading them may take long.
+	Large bool
 }
 
 // Outcome is what one step did.
@@ -63,6 +65,8 @@ type Outcome struct {
 	Frozen bool
 	// SweepDue asks for a Sweep, which needs every member.
 	SweepDue bool
+	// Large is Incident.Large after the step.
+	Large bool
 	// Newer says that the event was not applied, because a newer release wrote the record.
 	Newer bool
 }
@@ -88,7 +92,12 @@ func Step(inc *Incident, event Event, env *Env, now time.Time) Outcome {
 		s.deliverAtOnce()
 	}
 	s.followLead()
+	s.keepSample()
 	s.schedule()
+	if job := s.out.Job; job != nil {
+		job.Needs = inc.NeedsFor(job, env)
+	}
+	s.out.Large = inc.Large()
 	s.out.FirstSeen = inc.FirstSeen
 	return s.out
 }
@@ -106,6 +115,7 @@ type step struct {
 	hadAcknowledgement bool                // before this step
 	ending             notification.Ending // why members are leaving in this step
 	payload            payloadFacts
+	swept              bool // every member is loaded and has been recounted
 }
 
 // due reports whether a timer is set and has run out.

@@ -33,11 +33,12 @@ func (inc *Incident) Muted() bool {
 
 // Members returns the loaded members, in the order of Notification.Alerts.
 func (inc *Incident) Members(env *Env) []notification.Alert {
-	return inc.views(env, time.Time{}, func(*member) bool { return true })
+	alerts, _ := inc.views(env, time.Time{}, func(*member) bool { return true })
+	return alerts
 }
 
 // Notification builds the message for a job, and sets job.saidOver. It
-// needs every member.
+// needs every member, or enough for CanShow.
 func (inc *Incident) Notification(job *Job, env *Env) notification.Notification {
 	inc.borrowDescription(job.description)
 	n := notification.Notification{
@@ -72,23 +73,15 @@ func (inc *Incident) Notification(job *Job, env *Env) notification.Notification 
 	if job.Kind == notification.Notice {
 		n.Key = fmt.Sprintf("%s:notice:%d", inc.Fingerprint, job.At.UnixMilli())
 	}
-	var newsSince time.Time
-	if job.Kind == notification.Remind {
-		newsSince = job.newsSince
-	}
-
-	// A member that has cleared is listed in one announcement, as Alertmanager does.
-	clearedSince := job.since
-	if job.announces() && job.Kind != notification.Open && inc.Storm == nil {
-		clearedSince = latest(clearedSince, job.newsSince)
-	}
-	inEpisode := func(m *member) bool { return m.counted.firing || !m.top().clearedAt.Before(clearedSince) }
-	n.Alerts = inc.views(env, newsSince, func(m *member) bool {
-		return inEpisode(m) && inc.route(m.counted.route).target(job.Destination) != nil
+	clearedSince, newsSince := inc.windows(job)
+	var listed []*member
+	n.Alerts, listed = inc.views(env, newsSince, func(m *member) bool {
+		return m.listedSince(clearedSince) && inc.route(m.counted.route).target(job.Destination) != nil
 	})
 	if len(n.Alerts) == 0 { // a fallback, or a lane that its members have left
-		n.Alerts = inc.views(env, newsSince, inEpisode)
+		n.Alerts, listed = inc.views(env, newsSince, func(m *member) bool { return m.listedSince(clearedSince) })
 	}
+	inc.accountForRest(&n, job, listed)
 	if len(n.Alerts) == 0 {
 		labels, annotations := inc.FirstAlert()
 		n.Alerts = []notification.Alert{{Labels: labels, Annotations: annotations, Severity: job.Severity, StartsAt: job.since}}
@@ -101,7 +94,7 @@ func (inc *Incident) Notification(job *Job, env *Env) notification.Notification 
 	return n
 }
 
-func (inc *Incident) views(env *Env, newsSince time.Time, include func(*member) bool) []notification.Alert {
+func (inc *Incident) views(env *Env, newsSince time.Time, include func(*member) bool) ([]notification.Alert, []*member) {
 	type described struct {
 		*member
 		text detail
@@ -119,8 +112,9 @@ func (inc *Incident) views(env *Env, newsSince time.Time, include func(*member) 
 		return compareLabels(a.text, b.text)
 	})
 
-	views := make([]notification.Alert, len(chosen))
+	views, members := make([]notification.Alert, len(chosen)), make([]*member, len(chosen))
 	for i, m := range chosen {
+		members[i] = m.member
 		d, top := m.text, m.top()
 		views[i] = notification.Alert{
 			Labels:       d.labelsAs(top, env.Router.SeverityLabel()),
@@ -146,7 +140,7 @@ func (inc *Incident) views(env *Env, newsSince time.Time, include func(*member) 
 			views[i].EndsAt = cmp.Or(top.endsAt, top.clearedAt)
 		}
 	}
-	return views
+	return views, members
 }
 
 // over returns how the problem that a job announces has ended, or zero if it

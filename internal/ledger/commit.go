@@ -92,10 +92,12 @@ func (w *work) read() store.Read {
 	for _, t := range w.tasks {
 		needs := t.op().Event.Needs()
 		if needs.All {
-			read.AllParts = true
-			return read
+			read.AllParts, read.Large = true, read.Large || needs.Large
 		}
 		ids = append(ids, needs.Members...)
+	}
+	if read.AllParts {
+		return read
 	}
 	slices.Sort(ids)
 	read.Parts = incident.PartNames(slices.Compact(ids))

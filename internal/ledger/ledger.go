@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -41,17 +42,17 @@ type Options struct {
 // Ledger is safe for concurrent use.
 type Ledger struct {
 	Options
-	watchers   []func(*Change)
-	wholeReads wholeReads
-	batches    batcher
-	alarm      alarm
-	newer      newerRecords
+	watchers    []func(*Change)
+	sharedReads sharedReads
+	batches     batcher
+	alarm       alarm
+	newer       newerRecords
 }
 
 // New returns a Ledger. It starts nothing: see RunTimers.
 func New(opts Options) *Ledger {
 	l := &Ledger{Options: opts, alarm: newAlarm()}
-	l.wholeReads.turn = make(chan struct{}, 1)
+	l.sharedReads.turn = make(chan struct{}, 1)
 	l.batches = batcher{run: l.commitBatch, groups: map[fingerprint.Fingerprint]*group{}}
 	return l
 }
@@ -167,6 +168,14 @@ type group struct {
 	waiting     []task
 }
 
+// slow reports whether a large incident is to be swept.
+func (g *group) slow() bool {
+	return slices.ContainsFunc(g.waiting, func(t task) bool {
+		sweep, ok := t.op().Event.(incident.Sweep)
+		return ok && sweep.Large
+	})
+}
+
 // work is one incident's share of a batch.
 type work struct {
 	group *group
@@ -216,6 +225,9 @@ func (b *batcher) drain() {
 // runBatch is called with the lock held, and releases it meanwhile.
 func (b *batcher) runBatch() {
 	size := min(len(b.ready), maxBatch)
+	if i := slices.IndexFunc(b.ready[:size], (*group).slow); i >= 0 {
+		size = max(i, 1) // it gets a batch to itself
+	}
 	works, batch := make([]work, size), make([]*work, size)
 	for i, g := range b.ready[:size] {
 		works[i], g.waiting = work{group: g, tasks: g.waiting}, nil

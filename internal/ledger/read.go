@@ -26,7 +26,7 @@ func (l *Ledger) Read(ctx context.Context, lookups ...Lookup) ([]*incident.Incid
 	for chunk := range slices.Chunk(lookups, maxBatch) {
 		reads := make([]store.Read, len(chunk))
 		for i, lookup := range chunk {
-			reads[i] = store.Read{Key: string(lookup.Fingerprint), Parts: incident.PartNames(lookup.Members), AllParts: lookup.All}
+			reads[i] = store.Read{Key: string(lookup.Fingerprint), Parts: incident.PartNames(lookup.Members), AllParts: lookup.All, Large: lookup.Large}
 		}
 		records, err := l.Store.Load(ctx, reads)
 		if err != nil {
@@ -110,8 +110,8 @@ func (l *Ledger) DueLanes(ctx context.Context, destination string, limit int, sk
 	return due, next, nil
 }
 
-// wholeReads has the workers that ask while one read is under way share the next.
-type wholeReads struct {
+// sharedReads has the workers that ask while one read is under way share the next.
+type sharedReads struct {
 	turn chan struct{} // holds a token during a read
 	mu   sync.Mutex
 	next *sharedRead
@@ -126,13 +126,55 @@ type sharedRead struct {
 
 // ReadWhole loads one incident with all its members and its timeline.
 func (l *Ledger) ReadWhole(ctx context.Context, fp fingerprint.Fingerprint) (*incident.Incident, error) {
-	w := &l.wholeReads
+	header, err := l.readOne(ctx, Lookup{Fingerprint: fp})
+	if err != nil {
+		return nil, err
+	}
+	return l.readOne(ctx, Lookup{fp, header.Whole()})
+}
+
+// ReadFor loads an incident with enough members for a job's message.
+func (l *Ledger) ReadFor(ctx context.Context, fp fingerprint.Fingerprint, job *incident.Job) (*incident.Incident, error) {
+	return l.ReadEnough(ctx, Lookup{fp, job.Needs}, func(inc *incident.Incident) (incident.Needs, bool) {
+		return inc.NeedsFor(job, l.Env()), inc.CanShow(job)
+	})
+}
+
+// ReadEnough reads an incident until judge finds its members enough, each time with
+// those that judge names. One that keeps changing meanwhile is read whole.
+func (l *Ledger) ReadEnough(ctx context.Context, lookup Lookup, judge func(*incident.Incident) (needs incident.Needs, enough bool)) (*incident.Incident, error) {
+	const tries = 3
+	for try := 1; ; try++ {
+		inc, err := l.readOne(ctx, lookup)
+		if err != nil || lookup.All {
+			return inc, err
+		}
+		needs, enough := judge(inc)
+		if enough {
+			return inc, nil
+		}
+		if lookup.Needs = needs; try == tries {
+			lookup.Needs = inc.Whole()
+		}
+	}
+}
+
+// readOne shares a call to the store with other callers, unless it would hold them up.
+func (l *Ledger) readOne(ctx context.Context, lookup Lookup) (*incident.Incident, error) {
+	if lookup.Large {
+		incidents, err := l.Read(ctx, lookup)
+		if err != nil {
+			return nil, err
+		}
+		return incidents[0], nil
+	}
+	w := &l.sharedReads
 	w.mu.Lock()
 	if w.next == nil {
 		w.next = &sharedRead{done: make(chan struct{})}
 	}
 	read, i := w.next, len(w.next.lookups)
-	read.lookups = append(read.lookups, Lookup{fp, incident.Needs{All: true}})
+	read.lookups = append(read.lookups, lookup)
 	w.mu.Unlock()
 
 	if i == 0 {

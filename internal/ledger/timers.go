@@ -110,13 +110,23 @@ func (l *Ledger) tick(ctx context.Context, index store.Index, entries []store.En
 	if err != nil && !concernsOneIncident(err) {
 		return err
 	}
-	var sweeps []Op
+	var sweeps, large []Op
 	for i := range outcomes {
-		if outcomes[i].SweepDue {
-			sweeps = append(sweeps, Op{Fingerprint: ticks[i].Fingerprint, Event: incident.Sweep{Reconcile: reconcile}})
+		op := Op{Fingerprint: ticks[i].Fingerprint, Event: incident.Sweep{Reconcile: reconcile, Large: outcomes[i].Large}}
+		if outcomes[i].SweepDue && outcomes[i].Large {
+			large = append(large, op)
+		} else if outcomes[i].SweepDue {
+			sweeps = append(sweeps, op)
 		}
 	}
 	_, sweepErr := l.Apply(ctx, sweeps...)
+	// One at a time, which leaves a runner for everything else.
+	for _, op := range large {
+		if sweepErr == nil || concernsOneIncident(sweepErr) {
+			_, failed := l.Apply(ctx, op)
+			sweepErr = cmp.Or(failed, sweepErr)
+		}
+	}
 	return cmp.Or(sweepErr, err)
 }
 

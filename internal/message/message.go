@@ -57,7 +57,7 @@ func NewRenderer(markup *Markup, title, text, externalURL string, logger *slog.L
 func (r *Renderer) Render(n notification.Notification) Message {
 	s, m := summarize(n), r.markup
 	title, remarks := m.Escape(s.title()), m.Escape(s.remarks())
-	firing := n.CountFiring()
+	firing := notification.Count(n.Alerts[:n.CountFiring()])
 	if n.StormSize > 0 {
 		firing = CountStorm(n).Firing
 	}

@@ -77,11 +77,11 @@ func (s summary) silenced() string {
 	covered, verb := 0, "Silenced"
 	for _, a := range s.members {
 		if SilenceOf(a) == longest {
-			covered++
+			covered += 1 + a.StandsFor
 		}
 	}
-	if covered < len(s.members) {
-		verb = fmt.Sprintf("%d of %d alerts silenced", covered, len(s.members))
+	if covered < s.size() {
+		verb = fmt.Sprintf("%d of %d alerts silenced", covered, s.size())
 	}
 	sentence := joinNonEmpty(" by ", verb, longest.By) + " until " + longest.Until.Format(timeLayout)
 	return joinNonEmpty(": ", sentence, longest.Comment)

@@ -32,6 +32,9 @@ func summarize(n notification.Notification) summary {
 	return s
 }
 
+// size counts the members, with those that they stand for.
+func (s summary) size() int { return notification.Count(s.members) }
+
 func (s summary) isNews(a notification.Alert) bool {
 	return a.New && s.Kind == notification.Remind && firesHere(a)
 }

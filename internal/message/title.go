@@ -31,7 +31,9 @@ func (s summary) title() string {
 // says reads "Disk is nearly full (+2 more)".
 func (s summary) says() string {
 	says := CutText(oneLine(Clean(headline(s.lead))), maxLineBytes)
-	if others := s.otherHeadlines(); others > 0 {
+	if others := s.otherHeadlines(); others > 0 && s.size() > len(s.members) {
+		says = joinNonEmpty(" ", says, "(and others)") // those that were not read cannot be counted
+	} else if others > 0 {
 		return joinNonEmpty(" ", says, fmt.Sprintf("(+%d more)", others))
 	}
 	return says
@@ -43,7 +45,7 @@ func (s summary) occasion() string {
 	if s.FlapWait > 0 {
 		flapping = "Flapping"
 	}
-	return joinNonEmpty(", ", s.spreadHeading(), flapping, counted(len(s.news()), "new"))
+	return joinNonEmpty(", ", s.spreadHeading(), flapping, counted(notification.Count(s.news()), "new"))
 }
 
 func (s summary) spreadHeading() string {
@@ -58,9 +60,9 @@ func (s summary) growth() string {
 	if s.SpreadFrom == 0 || s.Kind == notification.Close {
 		return ""
 	}
-	size := len(s.members)
+	size := s.size()
 	if size <= s.SpreadFrom { // most have cleared while it waited
-		size = len(s.Alerts)
+		size = notification.Count(s.Alerts)
 	}
 	if s.Overflow {
 		return fmt.Sprintf("%d to more than %d", s.SpreadFrom, size)
@@ -181,14 +183,14 @@ func (s summary) otherHeadlines() int {
 // placeMissingFrom returns what title needs in order to name a member: the host that
 // they share, or else the lead. News always names the lead.
 func (s summary) placeMissingFrom(title string) string {
-	fresh := len(s.news())
+	fresh := notification.Count(s.news())
 	var host string
 	if !s.Overflow { // the untracked members may be anywhere
 		samePlace := s.shared[placeLabel(s.lead.Labels)] != ""
 		if samePlace {
 			host = hostMissingFrom(title, s.lead.Labels)
 		}
-		if len(s.members) < 2 || fresh == 0 && samePlace {
+		if s.size() < 2 || fresh == 0 && samePlace {
 			return host
 		}
 	}
@@ -202,16 +204,17 @@ func (s summary) placeMissingFrom(title string) string {
 	case fresh == 0 && s.Overflow:
 		return name + " and more"
 	}
-	return joinNonEmpty(", ", host, andMore(name, cmp.Or(fresh, len(s.members))-1))
+	return joinNonEmpty(", ", host, andMore(name, cmp.Or(fresh, s.size())-1))
 }
 
 // leadMissingFrom returns what tells the lead from the other members, unless title has it.
 func (s summary) leadMissingFrom(title string) string {
 	own := maps.Clone(s.lead.Labels)
+	several := s.size() > 1
 	maps.DeleteFunc(own, func(name model.LabelName, _ model.LabelValue) bool {
-		return name == "severity" || len(s.members) > 1 && s.shared[name] != ""
+		return name == "severity" || several && s.shared[name] != ""
 	})
-	if len(s.members) < 2 || own[placeLabel(s.lead.Labels)] != "" {
+	if s.size() < 2 || own[placeLabel(s.lead.Labels)] != "" {
 		return hostMissingFrom(title, s.lead.Labels)
 	}
 	maps.DeleteFunc(own, func(_ model.LabelName, value model.LabelValue) bool { return mentions(title, string(value)) })

@@ -15,7 +15,7 @@ import (
 // Each part has its own limit, so that a long one does not push out the rest.
 const (
 	maxListedMembers     = 5
-	maxListedNews        = 20
+	maxListedNews        = notification.Listed
 	maxNewsBytes         = 100 // so that all of them fit in Slack
 	maxListedAnnotations = 5
 	maxWordBytes         = 80
@@ -124,23 +124,23 @@ func (s summary) tally() string {
 		if since == "" {
 			return ""
 		}
-		return joinNonEmpty(", ", s.began(), s.Severity.String(), alertCount(len(s.Alerts)))
+		return joinNonEmpty(", ", s.began(), s.Severity.String(), alertCount(notification.Count(s.Alerts)))
 	}
 
 	var fresh, muted int
 	for _, a := range s.members {
 		if s.isNews(a) {
-			fresh++
+			fresh += 1 + a.StandsFor
 		}
 		if a.Muted {
-			muted++
+			muted += 1 + a.StandsFor
 		}
 	}
-	line := alertCount(len(s.members)) + " firing"
+	line := alertCount(s.size()) + " firing"
 	if s.Overflow {
 		line = "More than " + line
 	}
-	cleared := len(s.Alerts) - len(s.members)
+	cleared := notification.Count(s.Alerts) - s.size()
 	if notes := joinNonEmpty(", ", counted(fresh, "new"), counted(muted, "muted"), counted(cleared, "cleared")); notes != "" {
 		line += " (" + notes + ")"
 	}
@@ -156,7 +156,7 @@ func (s summary) began() string {
 
 // memberLines lists the first members, news before the rest, by the labels that tell them apart.
 func (s summary) memberLines() []string {
-	if len(s.members) < 2 {
+	if s.size() < 2 {
 		return nil
 	}
 	news := s.news()
@@ -173,7 +173,7 @@ func bullets(alerts []notification.Alert, limit int, describe func(notification.
 	for _, a := range alerts[:min(len(alerts), limit)] {
 		lines = append(lines, "• "+describe(a))
 	}
-	if rest := len(alerts) - len(lines); rest > 0 {
+	if rest := notification.Count(alerts) - len(lines); rest > 0 {
 		lines = append(lines, fmt.Sprintf("… and %d more", rest))
 	}
 	return lines

@@ -123,7 +123,10 @@ type Notification struct {
 
 	// Alerts are the members at this destination: those that fire, most severe
 	// and then oldest first, followed by those that have cleared. It may be empty.
+	// Of a large incident it may have only some: see Alert.StandsFor and Count.
 	Alerts []Alert
+	// Differing names the labels that the Subjects share, but not all those that they stand for.
+	Differing []model.LabelName
 	// Overflow says that more alerts fire than are tracked one by one.
 	Overflow bool
 
@@ -148,7 +151,22 @@ type Alert struct {
 	Silence Silence
 	// Folded is set in a storm.
 	Folded Folded
+	// StandsFor counts the members that were left out and are like this one in
+	// whether they fire, in Severity, Muted and Silence and, if they fire, in New.
+	StandsFor int
 }
+
+// Count returns how many members the alerts are, with those that they stand for.
+func Count(alerts []Alert) int {
+	count := len(alerts)
+	for i := range alerts {
+		count += alerts[i].StandsFor
+	}
+	return count
+}
+
+// Listed is the most alerts that a message in alertgate's own words lists.
+const Listed = 20
 
 // Silence is one in Alertmanager. Its text is as it came from there.
 type Silence struct {
@@ -223,6 +241,8 @@ type Traits struct {
 	Feed bool
 	// OmitsClosings: a Close passes through its outbox, but is never sent.
 	OmitsClosings bool
+	// Shows is the most alerts that one message needs, or zero if it needs them all.
+	Shows int
 	// PollInterval is how often it is asked what became of its incidents, or zero.
 	PollInterval time.Duration
 	// RepageAfter is how long after a resolve there it is paged again, if the problem goes on.
@@ -247,7 +267,11 @@ func (n *Notification) Subjects() []Alert {
 
 // SharedLabels returns the labels that all the Subjects have.
 func (n *Notification) SharedLabels() model.LabelSet {
-	return Common(n.Subjects(), func(a Alert) model.LabelSet { return a.Labels })
+	shared := Common(n.Subjects(), func(a Alert) model.LabelSet { return a.Labels })
+	for _, name := range n.Differing {
+		delete(shared, name)
+	}
+	return shared
 }
 
 // Common returns the labels or annotations that all the alerts have.

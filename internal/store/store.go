@@ -10,6 +10,7 @@ import (
 	"context"
 	"math/rand/v2"
 	"strings"
+	"time"
 )
 
 // Store is safe for concurrent use. Each call takes a batch and answers in the
@@ -60,7 +61,12 @@ type Read struct {
 	Key      string
 	Parts    []string
 	AllParts bool
+	// Large says that the parts are many, so the call may take up to LargeReadTimeout.
+	Large bool
 }
+
+// LargeReadTimeout bounds a Load with a Large read.
+const LargeReadTimeout = 30 * time.Second
 
 // Record holds those of the requested parts that exist, in no particular order.
 type Record struct {

@@ -5,6 +5,7 @@ package storm
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -60,7 +61,7 @@ func (f *Folder) notice(change *ledger.Change) {
 		}
 	}
 	if work := inc.FoldWork(); work != incident.NoFoldWork && !inc.Gone() {
-		f.waiting.add(inc.FoldGroup(), ledger.Lookup{Fingerprint: inc.Fingerprint, Needs: incident.Needs{All: work == incident.ReadMembers}})
+		f.waiting.add(inc.FoldGroup(), ledger.Lookup{Fingerprint: inc.Fingerprint, Needs: incident.Needs{All: work == incident.ReadMembers, Large: inc.Large()}})
 	}
 }
 
@@ -92,8 +93,26 @@ func (f *Folder) RunOnce(ctx context.Context) error {
 	return failed
 }
 
+// read takes of a large incident only the members that its openings need.
+func (f *Folder) read(ctx context.Context, batch []ledger.Lookup) ([]*incident.Incident, error) {
+	lookups := slices.Clone(batch)
+	for i := range lookups {
+		if lookups[i].Large {
+			lookups[i].Needs = incident.Needs{}
+		}
+	}
+	incidents, err := f.ledger.Read(ctx, lookups...)
+	for i := 0; err == nil && i < len(batch); i++ {
+		if batch[i].All && batch[i].Large {
+			lookups[i].Needs, _ = incidents[i].OpeningsNeed()
+			incidents[i], err = f.ledger.ReadEnough(ctx, lookups[i], (*incident.Incident).OpeningsNeed)
+		}
+	}
+	return incidents, err
+}
+
 func (f *Folder) fold(ctx context.Context, batch []ledger.Lookup) error {
-	incidents, err := f.ledger.Read(ctx, batch...)
+	incidents, err := f.read(ctx, batch)
 	if err != nil {
 		return err
 	}

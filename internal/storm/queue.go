@@ -26,7 +26,7 @@ func (q *queue) add(group string, lookup ledger.Lookup) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	needs, queued := q.needs[lookup.Fingerprint]
-	q.needs[lookup.Fingerprint] = incident.Needs{All: needs.All || lookup.All}
+	q.needs[lookup.Fingerprint] = incident.Needs{All: needs.All || lookup.All, Large: needs.Large || lookup.Large}
 	if queued {
 		return
 	}

@@ -20,7 +20,7 @@ type settings struct{}
 func Read(*strictyaml.Block) destination.Provider { return settings{} }
 
 func (settings) Traits() notification.Traits {
-	return notification.Traits{Feed: true}
+	return notification.Traits{Feed: true, Shows: notification.Listed}
 }
 
 func (settings) DefaultRateLimit() destination.RateLimit { return destination.RateLimit{} }

@@ -79,6 +79,7 @@ func (s settings) Warnings(use destination.Use) (warnings []string) {
 
 func (s settings) Traits() notification.Traits {
 	return notification.Traits{
+		Shows:  notification.Listed,
 		Medium: notification.Pager, Keyed: true, Unordered: true, LimitsTriggers: true,
 		PollInterval: s.polling.interval, RepageAfter: s.polling.repageAfter,
 	}

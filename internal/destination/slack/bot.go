@@ -23,7 +23,7 @@ type bot struct {
 }
 
 func (bot) Traits() notification.Traits {
-	return notification.Traits{Medium: notification.Chat, Edits: true}
+	return notification.Traits{Medium: notification.Chat, Edits: true, Shows: notification.Listed}
 }
 
 func (bot) DefaultRateLimit() destination.RateLimit {

@@ -20,7 +20,7 @@ type webhook struct {
 }
 
 func (webhook) Traits() notification.Traits {
-	return notification.Traits{Medium: notification.Chat, Feed: true}
+	return notification.Traits{Medium: notification.Chat, Feed: true, Shows: notification.Listed}
 }
 
 func (webhook) DefaultRateLimit() destination.RateLimit {

@@ -35,8 +35,11 @@ func Read(b *strictyaml.Block) destination.Provider {
 	}
 }
 
-func (settings) Traits() notification.Traits {
-	return notification.Traits{}
+func (s settings) Traits() notification.Traits {
+	if s.Format == alertmanagerFormat {
+		return notification.Traits{}
+	}
+	return notification.Traits{Shows: maxAlerts}
 }
 
 func (settings) DefaultRateLimit() destination.RateLimit { return destination.RateLimit{} }
@@ -185,7 +188,7 @@ func newBody(n notification.Notification, m message.Message) body {
 	if !n.Plain {
 		b.Alerts = firstAlerts(n.Alerts)
 	}
-	b.OmittedAlerts = len(n.Alerts) - len(b.Alerts)
+	b.OmittedAlerts = notification.Count(n.Alerts) - len(b.Alerts)
 	return b
 }
 

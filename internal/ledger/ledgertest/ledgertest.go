@@ -124,8 +124,5 @@ func (c *Cluster) webhook(name, member string, level routing.Severity, resolved 
 	alert := &receiver.Alert{Resolved: resolved, Labels: model.LabelSet{
 		"alertname": model.LabelValue(name), "instance": model.LabelValue(member), "severity": model.LabelValue(level.String()),
 	}}
-	return ledger.Op{Fingerprint: Fingerprint(name), Event: incident.Alerts{
-		Alerts: []incident.Alert{incident.NewAlert(alert, "", c.Env.Router)},
-		Fields: func() []fingerprint.Value { return []fingerprint.Value{{Name: "rule", Value: name}} },
-	}}
+	return c.Webhook(name, alert)
 }

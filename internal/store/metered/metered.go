@@ -4,6 +4,7 @@ package metered
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -25,7 +26,7 @@ type operation struct {
 	failures prometheus.Counter
 }
 
-// New gives each call to inner at most timeout.
+// New gives each call to inner at most timeout, but for a Large read.
 func New(inner store.Store, timeout time.Duration, reg prometheus.Registerer) *Store {
 	durations := promauto.With(reg).NewHistogramVec(prometheus.HistogramOpts{
 		Name:    "alertgate_store_operation_duration_seconds",
@@ -44,7 +45,11 @@ func New(inner store.Store, timeout time.Duration, reg prometheus.Registerer) *S
 
 // Load implements store.Store.
 func (s *Store) Load(ctx context.Context, reads []store.Read) ([]store.Record, error) {
-	return call(ctx, &s.load, s.Store.Load, reads)
+	op := s.load
+	if slices.ContainsFunc(reads, func(r store.Read) bool { return r.Large }) {
+		op.timeout = max(op.timeout, store.LargeReadTimeout)
+	}
+	return call(ctx, &op, s.Store.Load, reads)
 }
 
 // Commit implements store.Store.

@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/testutil"
 
+	"github.com/alertgate/alertgate/internal/store"
 	"github.com/alertgate/alertgate/internal/store/memory"
 	"github.com/alertgate/alertgate/internal/store/metered"
 	"github.com/alertgate/alertgate/internal/testing/faulty"
@@ -45,6 +46,29 @@ alertgate_store_operation_failures_total{operation="range"} 0
 `
 		if err := testutil.GatherAndCompare(registry, strings.NewReader(want), "alertgate_store_operation_failures_total"); err != nil {
 			t.Error(err)
+		}
+	})
+}
+
+// slow takes ten seconds over a Load.
+type slow struct{ store.Store }
+
+func (slow) Load(ctx context.Context, _ []store.Read) ([]store.Record, error) {
+	select {
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case <-time.After(10 * time.Second):
+		return nil, nil
+	}
+}
+
+func TestOnlyALargeReadMayTakeLonger(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := metered.New(slow{}, 2*time.Second, nil)
+		for _, large := range []bool{false, true} {
+			if _, err := s.Load(t.Context(), []store.Read{{Key: "a", AllParts: true, Large: large}}); (err == nil) != large {
+				t.Errorf("with Large %t: %v", large, err)
+			}
 		}
 	})
 }

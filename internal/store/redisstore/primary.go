@@ -55,6 +55,10 @@ func (p *primary) replace(old *redis.Client, grace time.Duration) {
 
 func (p *primary) Pipeline() redis.Pipeliner { return p.current().Pipeline() }
 
+func (p *primary) MasterForKey(context.Context, string) (*redis.Client, error) {
+	return p.current(), nil
+}
+
 func (p *primary) ForEachMaster(ctx context.Context, f func(context.Context, *redis.Client) error) error {
 	return f(ctx, p.current())
 }

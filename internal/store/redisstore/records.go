@@ -19,7 +19,13 @@ func (s *Store) Load(ctx context.Context, reads []store.Read) ([]store.Record, e
 	replies := make([]redis.Cmder, len(reads))
 	for i, read := range reads {
 		key := s.keys.shardOf(read.Key).record(read.Key)
-		if read.AllParts {
+		if read.AllParts && read.Large {
+			reply, err := s.loadLarge(ctx, key)
+			if err != nil {
+				return nil, fmt.Errorf("load from Redis: %w", err)
+			}
+			replies[i] = reply
+		} else if read.AllParts {
 			replies[i] = pipe.HGetAll(ctx, key)
 		} else {
 			replies[i] = pipe.HMGet(ctx, key, append([]string{versionField, headField}, read.Parts...)...)
@@ -47,6 +53,23 @@ func (s *Store) Load(ctx context.Context, reads []store.Read) ([]store.Record, e
 		records[i] = record
 	}
 	return records, nil
+}
+
+// loadLarge reads a whole hash with a longer timeout than the client's own.
+func (s *Store) loadLarge(ctx context.Context, key string) (*redis.MapStringStringCmd, error) {
+	server, err := s.client.MasterForKey(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	pipe := server.WithTimeout(store.LargeReadTimeout).Pipeline()
+	reply := pipe.HGetAll(ctx, key)
+	err = s.exec(ctx, pipe, nil)
+	if redis.HasErrorPrefix(reply.Err(), "MOVED") || redis.HasErrorPrefix(reply.Err(), "ASK") {
+		pipe = s.client.Pipeline() // only the cluster's client follows a slot that has moved
+		reply = pipe.HGetAll(ctx, key)
+		err = s.exec(ctx, pipe, nil)
+	}
+	return reply, err
 }
 
 // hash is the fields that were read of a record's key.

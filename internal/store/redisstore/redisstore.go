@@ -61,6 +61,7 @@ type Store struct {
 type client interface {
 	Pipeline() redis.Pipeliner
 	ForEachMaster(context.Context, func(context.Context, *redis.Client) error) error
+	MasterForKey(ctx context.Context, key string) (*redis.Client, error)
 	Close() error
 }
 
