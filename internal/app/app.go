@@ -197,6 +197,7 @@ func (a *App) Run(ctx context.Context) error {
 		}
 		loops.Wait()
 		a.engine.Failover.RunOnce(ctx) // the journal may not be started again
+		a.engine.Stop(ctx)
 	})
 	return errors.Join(err, a.closeStores())
 }

@@ -114,7 +114,7 @@ func TestADivertedIncident(t *testing.T) {
 	t.Run("pages when the window ends", func(t *testing.T) {
 		r := diverted(t)
 		r.skip(time.Hour)
-		r.expect(time.Minute, "pager open warning", "chat close resolved")
+		r.expect(time.Minute, "pager open warning", "chat close moved")
 	})
 	t.Run("pages when the audit is removed", func(t *testing.T) {
 		r := diverted(t)
@@ -124,7 +124,7 @@ func TestADivertedIncident(t *testing.T) {
 	t.Run("pages when its entry is deleted", func(t *testing.T) {
 		r := diverted(t)
 		r.unlist(r.sent[0].Fingerprint, incident.Audits)
-		r.expect(time.Minute, "pager open warning", "chat close resolved")
+		r.expect(time.Minute, "pager open warning", "chat close moved")
 	})
 }
 

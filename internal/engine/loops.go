@@ -41,6 +41,11 @@ func (e *Engine) Run(ctx context.Context) {
 	wg.Wait()
 }
 
+// Stop saves what has been counted since the last turn of the loops. Call it after Run has returned.
+func (e *Engine) Stop(ctx context.Context) {
+	e.whileUp("save the noise counts", e.Noise.Flush)(ctx)
+}
+
 // RunOnce is one turn of every loop and then FireTimers, for those who keep the time themselves.
 func (e *Engine) RunOnce(ctx context.Context) (next time.Time, err error) {
 	for _, l := range e.loops {

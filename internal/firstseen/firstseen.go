@@ -53,6 +53,8 @@ type Sighting struct {
 	FirstSeen   *time.Time `json:"first_seen"`
 	CanonicalID string     `json:"canonical_id"`
 	Unrecorded  Unrecorded `json:"unrecorded,omitzero"`
+	// HeardRecently says that the signature had already been seen in the last minute.
+	HeardRecently bool `json:"-"`
 }
 
 // Registry is safe for concurrent use. It has no loop: a new entry evicts the oldest.
@@ -140,6 +142,7 @@ func (s *Registry) record(ctx context.Context, events []incident.Sighted, full b
 		if err == nil {
 			for j, i := range unanswered {
 				answers[i] = answerTo(&events[i], outcomes[j].Sighting)
+				answers[i].HeardRecently = outcomes[j].HeardRecently
 			}
 			break
 		}

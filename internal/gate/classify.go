@@ -11,15 +11,9 @@ import (
 	"github.com/alertgate/alertgate/internal/ledger"
 )
 
-// event is a signature in a payload, with the number of alerts that have it.
-type event struct {
-	incident.Sighted
-	alerts int
-}
-
 // classify applies the drop and first-seen rules. It returns the alerts that go on
 // to their incidents, dropped ones included, since that is where they are listed.
-func (g *Gate) classify(ctx context.Context, r *inforce.Rules, alerts []incident.Alert) (routed []incident.Alert, events []event) {
+func (g *Gate) classify(ctx context.Context, r *inforce.Rules, alerts []incident.Alert) (routed []incident.Alert, events []incident.Sighted) {
 	rules := &r.Config.Hygiene
 	if len(rules.Drops)+len(rules.Kinds) == 0 {
 		return alerts, nil
@@ -47,11 +41,12 @@ func (g *Gate) classify(ctx context.Context, r *inforce.Rules, alerts []incident
 		}
 		for _, s := range signed[i] {
 			key := incident.SightingKey(s.Kind.Name, s.Signature)
-			if _, seen := positions[key]; !seen {
-				positions[key] = len(events)
-				events = append(events, event{Sighted: incident.Sighted{Signed: s, Alert: a, ID: a.Labels.Fingerprint().String()}})
+			if at, seen := positions[key]; seen {
+				events[at].Others++
+				continue
 			}
-			events[positions[key]].alerts++
+			positions[key] = len(events)
+			events = append(events, incident.Sighted{Signed: s, Alert: a, ID: a.Labels.Fingerprint().String()})
 		}
 	}
 	return routed, events
@@ -84,15 +79,14 @@ func (g *Gate) droppedForGood(ctx context.Context, r *inforce.Rules, alerts []in
 }
 
 // sightAll records a payload's events, and answers for each as for an incident.
-func (g *Gate) sightAll(ctx context.Context, r *inforce.Rules, events []event) []Verdict {
+func (g *Gate) sightAll(ctx context.Context, r *inforce.Rules, events []incident.Sighted) []Verdict {
 	var verdicts []Verdict
 	for i := range r.Config.Hygiene.Kinds {
 		kind := &r.Config.Hygiene.Kinds[i]
 		var sighted []incident.Sighted
-		var sizes []int
 		for _, e := range events {
 			if e.Kind == kind {
-				sighted, sizes = append(sighted, e.Sighted), append(sizes, e.alerts)
+				sighted = append(sighted, e)
 			}
 		}
 		if len(sighted) == 0 {
@@ -101,12 +95,15 @@ func (g *Gate) sightAll(ctx context.Context, r *inforce.Rules, events []event) [
 		for j, answer := range g.opts.FirstSeen.SightAll(ctx, kind, sighted) {
 			verdict := Verdict{
 				Fingerprint: incident.SightingKey(kind.Name, answer.Signature), Decision: incident.DecisionSuppressed,
-				Alerts: sizes[j], FirstSeen: answer.FirstSeen, CanonicalID: answer.CanonicalID,
+				Alerts: 1 + sighted[j].Others, FirstSeen: answer.FirstSeen, CanonicalID: answer.CanonicalID,
 			}
 			if answer.First {
 				verdict.Decision = incident.DecisionOpened
 			} else if answer.Unrecorded != "" {
 				verdict.Decision = incident.DecisionIgnored
+			}
+			if sighted[j].Alert.Untracked { // or it has been counted with its incident
+				g.opts.Noise.CountSighting(&sighted[j], verdict.Decision, answer.HeardRecently)
 			}
 			verdicts = append(verdicts, verdict)
 		}

@@ -44,7 +44,7 @@ func (t *Tally) ForCanary() *Tally {
 	part := &Tally{Counts: Counts{Heard: t.Passed + t.Suppressed, Passed: t.Passed, Suppressed: t.Suppressed}}
 	for name, r := range t.Rules {
 		if r.Suppressed > 0 {
-			part.rule(name).Suppressed = r.Suppressed
+			part.rule(name).Counts = Counts{Heard: r.Suppressed, Suppressed: r.Suppressed}
 		}
 	}
 	return part

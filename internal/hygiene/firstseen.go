@@ -100,13 +100,13 @@ func (s Sighting) Covers(kind *Kind, now time.Time) bool {
 	return s.Listed() && (kind.Window == Forever || now.Before(s.First.Add(kind.Window)))
 }
 
-// See returns the entry after one more sighting, and whether that began it.
-func (s Sighting) See(kind *Kind, id string, call CallID, now time.Time) (after Sighting, began bool) {
+// See returns the entry after a call with n more sightings, and whether that began it.
+func (s Sighting) See(kind *Kind, id string, call CallID, n int, now time.Time) (after Sighting, began bool) {
 	if !s.Covers(kind, now) {
-		return Sighting{kind.Name, id, now, now, 1, kind.Window, call, call}, true
+		return Sighting{kind.Name, id, now, now, n, kind.Window, call, call}, true
 	}
 	if call != s.first && call != s.last {
-		s.Last, s.Count, s.Window, s.last = now, s.Count+1, kind.Window, call
+		s.Last, s.Count, s.Window, s.last = now, s.Count+n, kind.Window, call
 	}
 	return s, false
 }

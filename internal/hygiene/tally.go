@@ -14,8 +14,8 @@ import (
 
 // A tally is bounded whatever the alerts say. Its totals stay exact.
 const (
-	maxRulesCounted = 1000
-	maxRulesKept    = 20 // by each measure
+	maxRulesCounted = 500 // up to this many, each rule's counts are exact too
+	maxRulesKept    = 20  // besides those, by each measure
 	maxFieldsKept   = 40
 	sketchSize      = 32
 )
@@ -30,10 +30,10 @@ type Tally struct {
 	TooCoarse     []TooCoarse           `json:"too_coarse,omitzero"`
 }
 
-// Counts counts a payload once for each incident in it.
+// Counts counts a payload once for each incident or first-seen signature in it.
 type Counts struct {
 	Heard int `json:"heard,omitzero"`
-	// Passed opened or escalated.
+	// Passed opened, escalated, or was the first of its signature.
 	Passed int `json:"passed,omitzero"`
 	// Suppressed notified nobody, and came within a minute of the one before,
 	// which Alertmanager's ordinary repeats do not.
@@ -56,21 +56,26 @@ type RuleTally struct {
 	Values map[string]sketch `json:"values,omitzero"`
 	// LastActive orders the rules by when they last had a new fingerprint or were suppressed.
 	LastActive int `json:"stirred,omitzero"`
+	// Discount is how much of Heard no longer earns the rule its place: see Trim.
+	Discount int `json:"discount,omitzero"`
+	// Kind is the first-seen kind that has taken its alerts, if one has.
+	Kind string `json:"kind,omitzero"`
 }
 
-// Count adds what one payload did to one incident. fields is given only for a
-// fingerprint that is new.
-func (t *Tally) Count(rule, decision string, counts Counts, fields []fingerprint.Value) {
+// Count adds what one payload did to one incident or signature, and returns the
+// rule's share. fields is given only for a fingerprint that is new.
+func (t *Tally) Count(rule, decision string, counts Counts, fields []fingerprint.Value) *RuleTally {
+	if len(t.Rules) >= 2*maxRulesCounted {
+		t.Trim()
+	}
 	t.add(counts)
 	t.countDecision(decision, 1)
 	r := t.rule(rule)
-	if r == nil {
-		return
-	}
 	r.add(counts)
 	for _, field := range fields {
 		r.see(field.Name, sketch{uint32(xxhash.Sum64String(field.Value))})
 	}
+	return r
 }
 
 // Add adds another tally to t.
@@ -83,23 +88,46 @@ func (t *Tally) Add(other *Tally) {
 	for decision, n := range other.Decisions {
 		t.countDecision(decision, n)
 	}
-	for _, name := range other.ranked(RuleTally.weight) {
-		if r := t.rule(name); r != nil {
-			more := other.Rules[name]
-			if r.add(more.Counts); more.NewFingerprints+more.Suppressed > 0 {
-				r.LastActive = t.Heard
-			}
-			for _, field := range slices.Sorted(maps.Keys(more.Values)) {
-				r.see(field, more.Values[field])
-			}
+	for name, more := range other.Rules {
+		r := t.rule(name)
+		if r.add(more.Counts); more.NewFingerprints+more.Suppressed > 0 {
+			r.LastActive = t.Heard
+		}
+		r.Discount, r.Kind = r.Discount+more.Discount, cmp.Or(more.Kind, r.Kind)
+		for _, field := range slices.Sorted(maps.Keys(more.Values)) {
+			r.see(field, more.Values[field])
 		}
 	}
 }
 
-// Trim keeps the noisiest rules only, for storing. The latest to be active stay too,
-// or one that adds a little each time could never catch up with the others.
+// Trim bounds a tally, for storing. Only the leading rules keep their sketches.
+//
+// Past maxRulesCounted it is a Misra-Gries summary: the rules that stay are discounted
+// by the score of the best that goes, so one that adds a little each time catches up.
+// A rule with more than one in maxRulesCounted of all that was heard always stays.
 func (t *Tally) Trim() {
-	kept := map[string]*RuleTally{}
+	leading := t.leading()
+	for name, r := range t.Rules {
+		if !leading[name] {
+			r.Values, r.LastActive = nil, 0
+		}
+	}
+	if len(t.Rules) <= maxRulesCounted {
+		return
+	}
+	names := t.ranked(func(r RuleTally) int { return 1 + r.undiscounted() })
+	cut := t.Rules[names[maxRulesCounted]].undiscounted()
+	for i, name := range names {
+		r := t.Rules[name]
+		if r.Discount += min(cut, r.undiscounted()); i >= maxRulesCounted && !leading[name] {
+			delete(t.Rules, name)
+		}
+	}
+}
+
+// leading returns the top rules by each measure, and the latest to be active.
+func (t *Tally) leading() map[string]bool {
+	found := map[string]bool{}
 	for _, measure := range [...]func(RuleTally) int{
 		func(r RuleTally) int { return r.Heard },
 		func(r RuleTally) int { return r.Suppressed },
@@ -108,16 +136,16 @@ func (t *Tally) Trim() {
 	} {
 		names := t.ranked(measure)
 		for _, name := range names[:min(len(names), maxRulesKept)] {
-			kept[name] = t.Rules[name]
+			found[name] = true
 		}
 	}
-	t.Rules = kept
+	return found
 }
 
 // Noisiest returns the names of the rules that were heard, the most often first.
 func (t *Tally) Noisiest() []string { return t.ranked(func(r RuleTally) int { return r.Heard }) }
 
-func (r RuleTally) weight() int { return r.Heard + r.Suppressed + r.NewFingerprints }
+func (r RuleTally) undiscounted() int { return r.Heard - r.Discount }
 
 // ranked leaves out the rules whose score is zero.
 func (t *Tally) ranked(score func(RuleTally) int) []string {
@@ -137,7 +165,7 @@ func (t *Tally) countDecision(decision string, n int) {
 
 func (t *Tally) rule(name string) *RuleTally {
 	r := t.Rules[name]
-	if r == nil && len(t.Rules) < maxRulesCounted {
+	if r == nil {
 		if r = new(RuleTally); t.Rules == nil {
 			t.Rules = map[string]*RuleTally{}
 		}

@@ -81,6 +81,14 @@ func (s *step) divertedUntil() time.Time {
 	return rule.EndOf(s.Reentries)
 }
 
+// leftByDiversion reports whether a lane that nothing wants was open only for a
+// diversion that has ended while the incident still fires.
+func (s *step) leftByDiversion(l *Lane) bool {
+	rule := s.env.Hygiene.Audit
+	return s.wasFlagged && len(s.counts) > 0 && s.divertedUntil().IsZero() &&
+		rule != nil && rule.Divert && slices.Contains(rule.Destinations, l.Destination)
+}
+
 // divert moves what is wanted of closed lanes to the audit's destinations. What
 // is open already stays, and a critical is never diverted.
 func (s *step) divert() {
@@ -152,6 +160,8 @@ type Sighted struct {
 	Alert  Alert
 	ID     string
 	CallID hygiene.CallID
+	// Others counts the further alerts of the same payload that have the signature.
+	Others int
 	// Full says that the kind has no room for another entry.
 	Full bool
 }
@@ -163,8 +173,9 @@ func (e Sighted) apply(s *step) {
 	if e.Full && !s.Sighting.Listed() {
 		return
 	}
+	s.out.HeardRecently = s.now.Sub(s.Sighting.Last) < recentWindow
 	var began bool
-	s.Sighting, began = s.Sighting.See(e.Kind, e.ID, e.CallID, s.now)
+	s.Sighting, began = s.Sighting.See(e.Kind, e.ID, e.CallID, 1+e.Others, s.now)
 	s.out.Sighting = s.Sighting
 	if !began {
 		return

@@ -218,6 +218,10 @@ func (s *step) lowerOrClose(l *Lane) {
 		s.close(l, notification.Escalated)
 		return
 	}
+	if s.leftByDiversion(l) && !s.env.OnJournal {
+		s.close(l, notification.Moved)
+		return
+	}
 	if l.Recovery.ClearSince.IsZero() {
 		l.Recovery.ClearSince, l.Recovery.ending = s.now, s.ending
 		s.log(TimelineEntry{cause: causeRecovering, Destination: l.Destination, Until: s.now.Add(l.CloseAfter())})

@@ -90,8 +90,8 @@ func positionalSample() *Incident {
 		},
 	}
 	kind := &hygiene.Kind{Name: "error", Window: 6 * time.Hour}
-	inc.Sighting, _ = inc.Sighting.See(kind, "first", 25, at(66))
-	inc.Sighting, _ = inc.Sighting.See(kind, "second", 26, at(67))
+	inc.Sighting, _ = inc.Sighting.See(kind, "first", 25, 1, at(66))
+	inc.Sighting, _ = inc.Sighting.See(kind, "second", 26, 1, at(67))
 
 	text := func(instance string) detail {
 		return detail{

@@ -31,7 +31,7 @@ type Outcome struct {
 	FirstSeen time.Time
 	// NewFingerprint says that the fingerprint had not fired before.
 	NewFingerprint bool
-	// HeardRecently says that the incident had already been heard of in the last minute.
+	// HeardRecently says that the incident or signature had already been heard of in the last minute.
 	HeardRecently bool
 
 	// DroppedAs is the tag of a drop rule that applied, and DropListed says that
@@ -82,6 +82,7 @@ type Queued struct {
 // depends on nothing but its arguments.
 func Step(inc *Incident, event Event, env *Env, now time.Time) Outcome {
 	s := step{Incident: inc, env: inc.under(env), now: wire.Rounded(now), ending: notification.Resolved, hadAcknowledgement: inc.Acknowledged.Active()}
+	s.wasFlagged = !inc.Reentries.Current.FlaggedAt.IsZero()
 	s.followRenames()
 	event.apply(&s)
 	s.decideLanes()
@@ -113,6 +114,7 @@ type step struct {
 	out Outcome
 
 	hadAcknowledgement bool                // before this step
+	wasFlagged         bool                // before this step, in the audit's latest window
 	ending             notification.Ending // why members are leaving in this step
 	payload            payloadFacts
 	swept              bool // every member is loaded and has been recounted

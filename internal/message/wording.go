@@ -38,6 +38,7 @@ var endings = map[notification.Ending]phrase{
 	notification.ClosedByHand: {"closed", "Closed by hand."},
 	notification.Duplicate:    {"duplicate", "Closed as a duplicate: the other copy goes on."},
 	notification.Dispersed:    {"dispersed", "The storm is over, but not all of it has cleared: what outlasted it or escalated has been announced separately."},
+	notification.Moved:        {"moved", "No longer diverted here. It has not cleared, and goes on at its own destinations."},
 }
 
 // overWords are for an announcement whose problem ended while it waited.

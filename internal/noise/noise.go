@@ -67,17 +67,8 @@ func New(rules *inforce.Holder, stores *failover.Failover, now func() time.Time,
 
 // Count counts what the alerts of one payload did to one incident.
 func (m *Monitor) Count(r *inforce.Rules, fp fingerprint.Fingerprint, alerts []incident.Alert, outcome *incident.Outcome) {
-	counts := hygiene.Counts{Heard: 1}
-	switch outcome.Decision {
-	case incident.DecisionOpened, incident.DecisionEscalated:
-		counts.Passed = 1
-	case incident.DecisionSuppressed, incident.DecisionHeld:
-		if outcome.HeardRecently && slices.ContainsFunc(alerts, func(a incident.Alert) bool { return !a.Resolved }) {
-			counts.Suppressed = 1
-		}
-	default:
-	}
-
+	firing := slices.ContainsFunc(alerts, func(a incident.Alert) bool { return !a.Resolved })
+	counts := countsOf(outcome.Decision, outcome.HeardRecently && firing)
 	labels := alerts[0].Labels
 	var fields []fingerprint.Value
 	if outcome.NewFingerprint {
@@ -92,13 +83,40 @@ func (m *Monitor) Count(r *inforce.Rules, fp fingerprint.Fingerprint, alerts []i
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.pending.Heard == 0 {
-		m.pending.Start = m.now()
-	}
-	m.pending.Count(hygiene.RuleOf(labels), string(outcome.Decision), counts, fields)
+	m.begun().Count(hygiene.RuleOf(labels), string(outcome.Decision), counts, fields)
 	if !r.Replay && outcome.Decision != incident.DecisionDropped {
 		m.comparisons.compare(fp, alerts, &m.pending)
 	}
+}
+
+// CountSighting counts the alerts of one payload that a first-seen rule took as one signature.
+func (m *Monitor) CountSighting(event *incident.Sighted, decision incident.Decision, heardRecently bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	rule := m.begun().Count(hygiene.RuleOf(event.Alert.Labels), string(decision), countsOf(decision, heardRecently), nil)
+	rule.Kind = event.Kind.Name
+}
+
+func countsOf(decision incident.Decision, firedRecently bool) hygiene.Counts {
+	counts := hygiene.Counts{Heard: 1}
+	switch decision {
+	case incident.DecisionOpened, incident.DecisionEscalated:
+		counts.Passed = 1
+	case incident.DecisionSuppressed, incident.DecisionHeld:
+		if firedRecently {
+			counts.Suppressed = 1
+		}
+	default:
+	}
+	return counts
+}
+
+// begun returns the pending tally, with its start set. The caller holds m.mu.
+func (m *Monitor) begun() *hygiene.Tally {
+	if m.pending.Heard == 0 {
+		m.pending.Start = m.now()
+	}
+	return &m.pending
 }
 
 // CountNotifications counts those that a change has queued.
@@ -112,9 +130,10 @@ func (m *Monitor) CountNotifications(change *ledger.Change) {
 	}
 }
 
-// flush gives the counts up if the store fails: counting them twice could trip
-// the canary.
-func (m *Monitor) flush(ctx context.Context) error {
+// Flush adds this replica's counts to those of all. It gives them up if the store
+// fails: counting them twice could trip the canary.
+func (m *Monitor) Flush(ctx context.Context) error {
+	ctx = context.WithoutCancel(ctx) // a stop, or a reader who leaves, must not lose them
 	m.mu.Lock()
 	pending := m.pending
 	m.pending = hygiene.Tally{}
@@ -137,7 +156,7 @@ func (m *Monitor) RunOnce(ctx context.Context) error {
 	if m.mayRest() {
 		return nil
 	}
-	for _, chore := range [...]func(context.Context) error{m.flush, m.tendCanary, m.checkKeys, m.CheckDropRoom} {
+	for _, chore := range [...]func(context.Context) error{m.Flush, m.tendCanary, m.checkKeys, m.CheckDropRoom} {
 		if err := chore(ctx); err != nil {
 			return err
 		}
@@ -190,7 +209,7 @@ type Stats struct {
 // Stats includes this replica's latest counts. Those of others lag by a second.
 func (m *Monitor) Stats(ctx context.Context) (Stats, error) {
 	n := Stats{Step: dayWidth}
-	err := m.flush(ctx)
+	err := m.Flush(ctx)
 	if err == nil {
 		n.Steps, err = m.day.read(ctx, dayWidth, daySlots, m.now())
 		n.Day = sum(n.Steps)

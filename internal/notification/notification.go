@@ -56,9 +56,11 @@ const (
 	Duplicate
 	// Dispersed means that a storm is over, and some of its incidents go on by themselves.
 	Dispersed
+	// Moved means that the audit no longer diverts it, and it goes on at its own destinations.
+	Moved
 )
 
-var endingNames = [...]string{Resolved: "resolved", Expired: "expired", Escalated: "escalated", ClosedByHand: "closed_by_hand", Duplicate: "duplicate", Dispersed: "dispersed"}
+var endingNames = [...]string{Resolved: "resolved", Expired: "expired", Escalated: "escalated", ClosedByHand: "closed_by_hand", Duplicate: "duplicate", Dispersed: "dispersed", Moved: "moved"}
 
 func (e Ending) String() string { return nameOf(endingNames[:], e) }
 

@@ -24,7 +24,7 @@ type alertmanagerBody struct {
 // goesOn is true of a closing whose alerts go on in another notification. This
 // format could only call them resolved, which would end that one too.
 func goesOn(n notification.Notification) bool {
-	return n.Kind == notification.Close && (n.Ending == notification.Escalated || n.Ending == notification.Duplicate)
+	return n.Kind == notification.Close && (n.Ending == notification.Escalated || n.Ending == notification.Duplicate || n.Ending == notification.Moved)
 }
 
 func newAlertmanagerBody(n notification.Notification) alertmanagerBody {
