@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/failover"
 	"github.com/alertgate/alertgate/internal/firstseen"
@@ -20,6 +21,7 @@ import (
 	"github.com/alertgate/alertgate/internal/noise"
 	"github.com/alertgate/alertgate/internal/store"
 	"github.com/alertgate/alertgate/internal/store/journal"
+	"github.com/alertgate/alertgate/internal/store/memory"
 	"github.com/alertgate/alertgate/internal/storm"
 	"github.com/alertgate/alertgate/internal/versions"
 )
@@ -63,9 +65,22 @@ func New(opts Options) *Engine {
 
 // Trial returns an Engine on another store, under the rules now in force. Its
 // clock stands still, and it has no journal, log or metrics.
-func (e *Engine) Trial(s store.Store) *Engine {
+func (e *Engine) Trial(s store.Store) *Engine { return e.trial(s, nil) }
+
+// OutageTrial is a Trial with no store. It has a journal of its own, with what this
+// replica knows of one incident. e must have a journal.
+func (e *Engine) OutageTrial(ctx context.Context, fp fingerprint.Fingerprint) (*Engine, error) {
+	j, err := journal.Open(ctx, memory.New(), slog.New(slog.DiscardHandler))
+	if err != nil {
+		return nil, err
+	}
+	trial := e.trial(memory.New(), j)
+	return trial, e.Failover.CopyOutage(ctx, trial.Failover, fp)
+}
+
+func (e *Engine) trial(s store.Store, j *journal.Journal) *Engine {
 	now := e.Now()
-	return build(Options{Store: s, Now: func() time.Time { return now }, Logger: slog.New(slog.DiscardHandler)}, *e.Rules.Load())
+	return build(Options{Store: s, Journal: j, Now: func() time.Time { return now }, Logger: slog.New(slog.DiscardHandler)}, *e.Rules.Load())
 }
 
 // build is where a new part is made, given its watchers, and added to the loops.

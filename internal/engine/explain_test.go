@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -58,19 +59,20 @@ func TestATrialFollowsAMemberToItsOldVersion(t *testing.T) {
 	}
 }
 
-func TestATrialWithoutTheStoreKnowsOnlyTheIdentity(t *testing.T) {
+func TestATrialWithoutTheStoreDoesAsTheReplicaWould(t *testing.T) {
 	c := newCluster(t)
 	r := c.add(baseConfig)
 	a := r.opened()
 	c.stopStore()
-	unnoticed := r.trial(a)
-	if !r.Failover.StoreUp() {
+	if r.trial(a); !r.Failover.StoreUp() {
 		t.Error("the trial declared an outage")
 	}
-	fp := r.fire(a).Fingerprint
-	for _, trial := range []explain.Trial{unnoticed, r.trial(a)} {
-		if trial.StateKnown || len(trial.Verdicts) > 0 || trial.Identity.Fingerprint != fp {
-			t.Errorf("got %+v, want only the fingerprint %s", trial, fp)
+	worse := r.alert("z", "critical")
+	for _, alert := range append(slices.Repeat([]receiver.Alert{a}, 2), worse, worse) {
+		trial := r.trial(alert)
+		got, want := trial.Verdicts[0], r.fire(alert)
+		if trial.StateKnown || !trial.OnJournal || got.Fingerprint != want.Fingerprint || got.Decision != want.Decision {
+			t.Errorf("got %+v, want %+v from the journal", trial, want)
 		}
 	}
 }

@@ -43,7 +43,7 @@ func (x Explainer) Explain(ctx context.Context, alert Alert) (*Explanation, erro
 		Fingerprint: trial.Identity.Fingerprint, Fields: fieldsOf(trial.Identity.Fields), Hashed: trial.Identity.Hashed,
 		FingerprintReason: fingerprintReason(&trial),
 		Severity:          cfg.Router.Severity(labels), SeverityReason: severityReason(cfg.Router, labels),
-		Drop: dropOf(&trial, labels), StateKnown: trial.StateKnown,
+		Drop: dropOf(&trial, labels), StateKnown: trial.StateKnown, OnJournal: trial.OnJournal,
 		FirstSeen: []Event{}, Routes: []Route{}, Reasons: []string{}, Notifications: []Notification{},
 	}
 	if trial.Identity.Missing != "" {
@@ -128,11 +128,14 @@ func dropOf(trial *Trial, labels model.LabelSet) *Drop {
 }
 
 func (e *Explanation) addDecision(trial *Trial) {
-	if !trial.StateKnown {
-		e.Reasons = append(e.Reasons, "The state is not known, and so neither is the decision: the store is unavailable, or has yet to catch up after an outage.")
+	switch {
+	case trial.OnJournal:
+		e.Reasons = append(e.Reasons, "The store is unavailable, or has yet to catch up after an outage. This is what this replica would do from its own journal; another may differ.")
+	case !trial.StateKnown:
+		e.Reasons = append(e.Reasons, "The decision is not known: the store is unavailable, and there is no journal. The webhook would be refused, and Alertmanager would send it again.")
 		return
 	}
-	if trial.Before != nil && !trial.Before.FirstSeen.IsZero() {
+	if trial.StateKnown && trial.Before != nil && !trial.Before.FirstSeen.IsZero() {
 		e.State, e.Acknowledged = trial.Before.State(), message.AcknowledgedOf(trial.Before.Acknowledged.Acknowledgement)
 		if sentence := e.Acknowledged.Sentence(); sentence != "" {
 			e.Reasons = append(e.Reasons, sentence)
@@ -155,6 +158,10 @@ func (e *Explanation) addEvent(signed hygiene.Signed, verdicts []gate.Verdict) {
 	event := Event{Kind: kind, Signature: signed.Signature, Fields: fieldsOf(signed.Fields)}
 	for _, verdict := range verdicts {
 		if verdict.Fingerprint != incident.SightingKey(kind, signed.Signature) {
+			continue
+		}
+		if !e.StateKnown {
+			e.Reasons = append(e.Reasons, fmt.Sprintf("Whether this %s is new is not known. Without the store, first-seen rules announce nothing.", kind))
 			continue
 		}
 		event.First = new(verdict.Decision == incident.DecisionOpened)

@@ -34,8 +34,10 @@ type Explanation struct {
 	// Routes is empty if a drop or first-seen rule takes the alert.
 	Routes []Route `json:"routes"`
 
-	// Without StateKnown there is no state, decision or notification.
+	// Without StateKnown there is no state. There is no decision or notification either,
+	// unless OnJournal: they are then what this replica would do without the store.
 	StateKnown bool `json:"state_known"`
+	OnJournal  bool `json:"on_journal,omitzero"`
 	// State is the incident's before the alert, and empty if there is none.
 	State         incident.State    `json:"state,omitzero"`
 	Decision      incident.Decision `json:"decision,omitzero"`

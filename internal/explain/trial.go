@@ -25,8 +25,10 @@ type Trial struct {
 	// Identity is under an older version if the alert is still a member there.
 	Identity fingerprint.Identity
 	Draining bool
-	// StateKnown is false if the store could not tell. The rest is then empty.
+	// StateKnown is false if the store could not tell. The rest is then empty, unless OnJournal.
 	StateKnown bool
+	// OnJournal says that the rest is what this replica would do without the store.
+	OnJournal bool
 
 	Verdicts []gate.Verdict
 	// DroppedAs is the tag of a drop rule, or of a permanent drop, that applied.
@@ -58,23 +60,31 @@ func Try(ctx context.Context, live *engine.Engine, alert Alert) (Trial, error) {
 	r := e.Rules.Load()
 	unknown := Trial{Config: r.Config, Identity: r.Scheme.Explain(alert.Labels)}
 	// What the journal has yet to hand over is newer than the store.
-	if !live.Failover.StoreUp() || live.Failover.InJournal(unknown.Identity.Fingerprint) {
-		return unknown, nil
+	if live.Failover.StoreUp() && !live.Failover.InJournal(unknown.Identity.Fingerprint) {
+		trial, err := try(ctx, e, e.View, unknown, alert.payload())
+		if !view.failed && !errors.Is(err, wire.ErrNewer) {
+			trial.StateKnown = true
+			return trial, err
+		}
 	}
-	trial, err := try(ctx, e, unknown, alert.payload())
-	if view.failed || errors.Is(err, wire.ErrNewer) {
+	if ctx.Err() != nil || live.Failover.OnJournal == nil {
 		return unknown, ctx.Err()
 	}
-	return trial, err
+	e, err := live.OutageTrial(ctx, unknown.Identity.Fingerprint)
+	if err != nil {
+		return unknown, err
+	}
+	unknown.OnJournal = true
+	return try(ctx, e, e.Failover.OnJournal, unknown, alert.payload())
 }
 
-func try(ctx context.Context, e *engine.Engine, trial Trial, payload *receiver.Payload) (Trial, error) {
+func try(ctx context.Context, e *engine.Engine, incidents *ledger.Ledger, trial Trial, payload *receiver.Payload) (Trial, error) {
 	r, alert := e.Rules.Load(), &payload.Alerts[0]
 	lookups := []ledger.Lookup{{Fingerprint: r.Scheme.Of(alert.Labels)}}
 	for _, scheme := range r.Draining {
 		lookups = append(lookups, ledger.Lookup{Fingerprint: scheme.Of(alert.Labels)})
 	}
-	before, err := e.View.Read(ctx, lookups...)
+	before, err := incidents.Read(ctx, lookups...)
 	if err != nil {
 		return trial, err
 	}
@@ -115,7 +125,6 @@ func try(ctx context.Context, e *engine.Engine, trial Trial, payload *receiver.P
 		trial.DroppedAs, trial.Entries = outcome.DroppedAs, entriesAdded(trial.Before, after, outcome.Decision)
 		break
 	}
-	trial.StateKnown = true
 	return trial, nil
 }
 

@@ -2,7 +2,9 @@ package web
 
 import (
 	"net/http"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/alertgate/alertgate/internal/firstseen"
 
@@ -13,6 +15,7 @@ import (
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/ledger"
 	"github.com/alertgate/alertgate/internal/store"
+	"github.com/alertgate/alertgate/routing"
 )
 
 type entryList[T any] struct {
@@ -29,6 +32,8 @@ type dropJSON struct {
 	Labels       model.LabelSet          `json:"labels"`
 	FirstDropped time.Time               `json:"first_dropped"`
 	LastDropped  time.Time               `json:"last_dropped"`
+	// HasIncident is false if all its alerts were dropped, so that there is no incident to read.
+	HasIncident bool `json:"has_incident"`
 }
 
 type auditJSON struct {
@@ -40,6 +45,9 @@ type auditJSON struct {
 	FlaggedAt   time.Time               `json:"flagged_at"`
 	// Current is false once that window is over.
 	Current bool `json:"current"`
+	Firing  int  `json:"firing"`
+	// DivertedTo is given while the flag diverts the incident, should it fire below critical.
+	DivertedTo []string `json:"diverted_to,omitempty"`
 }
 
 type sightingJSON struct {
@@ -57,7 +65,7 @@ type sightingJSON struct {
 func (s *server) listDrops(w http.ResponseWriter, r *http.Request) {
 	listRegistry(s, w, r, incident.Drops, ledger.Drops, func(inc *incident.Incident) dropJSON {
 		labels, _ := inc.FirstAlert()
-		return dropJSON{inc.Fingerprint, inc.Drop.Tag, inc.Drop.Permanent, fieldsOf(inc), labels, inc.Drop.First, inc.Drop.Last}
+		return dropJSON{inc.Fingerprint, inc.Drop.Tag, inc.Drop.Permanent, fieldsOf(inc), labels, inc.Drop.First, inc.Drop.Last, !inc.FirstSeen.IsZero()}
 	})
 }
 
@@ -65,7 +73,14 @@ func (s *server) listAudits(w http.ResponseWriter, r *http.Request) {
 	audit, now := s.Engine.Rules.Config().Hygiene.Audit, s.Engine.Now()
 	listRegistry(s, w, r, incident.Audits, ledger.Audits, func(inc *incident.Incident) auditJSON {
 		window := inc.Reentries.Flagged
-		return auditJSON{inc.Fingerprint, hygiene.AuditTag, fieldsOf(inc), window.Reentries, window.Start, window.FlaggedAt, audit.Flags(inc.Reentries, now)}
+		entry := auditJSON{
+			Fingerprint: inc.Fingerprint, Tag: hygiene.AuditTag, Fields: fieldsOf(inc), Count: window.Reentries,
+			WindowStart: window.Start, FlaggedAt: window.FlaggedAt, Current: audit.Flags(inc.Reentries, now), Firing: inc.Firing(),
+		}
+		if entry.Current && audit.Divert && inc.Severity() != routing.Critical {
+			entry.DivertedTo = audit.Destinations
+		}
+		return entry
 	})
 }
 
@@ -89,9 +104,10 @@ func listRegistry[T any](s *server, w http.ResponseWriter, r *http.Request, regi
 		replyError(w, http.StatusBadRequest, err.Error())
 		return
 	}
+	bare := withoutPunctuation(wanted.words)
 	found, next, refused := s.search(r, listing{indexes: []store.Index{index}, admits: func(inc *incident.Incident) bool {
 		text := searchable(inc, registry)
-		return inc.ListedIn(registry) && wanted.words.allIn(text) && wanted.matches(text, nil)
+		return inc.ListedIn(registry) && bare.allIn(text, announced(inc)) && wanted.matches(text, nil)
 	}})
 	if refused != nil {
 		refused.reply(w)
@@ -112,7 +128,35 @@ func searchable(inc *incident.Incident, registry incident.Registry) model.LabelS
 	if registry == incident.Audits {
 		own["tag"] = hygiene.AuditTag
 	}
+	if _, signature, ok := incident.SplitSightingKey(inc.Fingerprint); ok {
+		own["signature"] = model.LabelValue(signature)
+	}
 	return own.Merge(labels).Merge(fieldsOf(inc))
+}
+
+// announced is what else a notice may have shown of an entry, for a search in plain
+// words. It has the labels, since a normalised field hides the one of its name.
+func announced(inc *incident.Incident) model.LabelSet {
+	labels, annotations := inc.FirstAlert()
+	text := []string{string(inc.Fingerprint)}
+	if inc.Sighting.Listed() {
+		text = append(text, "new "+inc.Sighting.Kind)
+	}
+	for _, set := range [...]model.LabelSet{labels, annotations} {
+		for _, value := range set {
+			text = append(text, string(value))
+		}
+	}
+	return model.LabelSet{"text": model.LabelValue(strings.Join(text, "\n"))}
+}
+
+// withoutPunctuation takes off what a title puts around its words, as in "[NEW ERROR] checkout: …".
+func withoutPunctuation(typed words) words {
+	bare := make(words, len(typed))
+	for i, word := range typed {
+		bare[i] = strings.TrimFunc(word, unicode.IsPunct)
+	}
+	return bare
 }
 
 func (s *server) deleteFrom(registry incident.Registry) http.HandlerFunc {

@@ -29,6 +29,9 @@ type registriesJSON struct {
 	Drops     int            `json:"drops"`
 	Audits    int            `json:"audits"`
 	FirstSeen map[string]int `json:"first_seen"`
+	// A registry that is off may still have entries from before.
+	DropsOn  bool `json:"drops_on"`
+	AuditsOn bool `json:"audits_on"`
 }
 
 // noiseJSON covers the last day.
@@ -43,6 +46,8 @@ type ruleJSON struct {
 	Rule   string `json:"rule"`
 	Heard  int    `json:"heard"`
 	Passed int    `json:"passed"`
+	// FirstSeenKind is given if a first-seen rule has taken its alerts.
+	FirstSeenKind string `json:"first_seen_kind,omitzero"`
 }
 
 type stepJSON struct {
@@ -62,8 +67,9 @@ func (s *server) stats(w http.ResponseWriter, r *http.Request) {
 		replyUnavailable(w, err)
 		return
 	}
+	rules := &s.Engine.Rules.Config().Hygiene
 	stats := statsJSON{
-		Incidents: totals.Incidents, WithLosses: totals.WithLosses, Registries: registriesJSON{totals.Drops, totals.Audits, totals.Sightings},
+		Incidents: totals.Incidents, WithLosses: totals.WithLosses, Registries: registriesJSON{totals.Drops, totals.Audits, totals.Sightings, len(rules.Drops) > 0, rules.Audit != nil},
 		Canary: heard.Flood, TooFine: heard.TooFine, TooCoarse: heard.TooCoarse, Noise: describeNoise(heard),
 	}
 	for _, d := range s.Engine.Rules.Config().Destinations {
@@ -83,7 +89,8 @@ func describeNoise(heard noise.Stats) noiseJSON {
 	maps.Copy(n.Decisions, heard.Day.Decisions)
 	rules := heard.Day.Noisiest()
 	for _, name := range rules[:min(len(rules), maxRulesListed)] {
-		n.Rules = append(n.Rules, ruleJSON{name, heard.Day.Rules[name].Heard, heard.Day.Rules[name].Passed})
+		rule := heard.Day.Rules[name]
+		n.Rules = append(n.Rules, ruleJSON{name, rule.Heard, rule.Passed, rule.Kind})
 	}
 	for _, step := range heard.Steps {
 		n.Steps = append(n.Steps, stepJSON{step.Start, step.Heard, step.Passed, step.Notifications})

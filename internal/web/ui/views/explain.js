@@ -42,12 +42,16 @@ function sighting(event) {
   return [`First seen: ${event.kind}`, h('span', { class: 'line' }, fields(event.fields), verdict)];
 }
 
+function nothingSent(e) {
+  if (!e.decision) return 'What would be sent is not known.';
+  return e.on_journal ? 'This replica would send nothing new, for the reasons above.' : 'Nothing would be sent now.';
+}
+
 function answer(e) {
   return [
     h('div', { class: 'next' },
       h('p', { class: 'line' }, h('b', {}, 'If it fired now'), e.decision && badge(e.decision)),
-      e.reasons?.map((reason) => h('div', {}, localTimes(reason))),
-      !e.state_known && h('small', {}, 'What is open already is not known, and is left out of this.')),
+      e.reasons?.map((reason) => h('div', {}, localTimes(reason)))),
     section('Identity', h('div', { class: 'card' }, facts([
       ['Fields', fields(e.fields)],
       ['Hashed', h('code', {}, e.hashed)],
@@ -58,7 +62,7 @@ function answer(e) {
       ...(e.first_seen ?? []).map(sighting),
     ]))),
     e.routes?.length > 0 && section('Routes', e.routes.map(route)),
-    section('Notifications', e.notifications?.length > 0 ? e.notifications.map(message) : empty('Nothing would be sent now.')),
+    section('Notifications', e.notifications?.length > 0 ? e.notifications.map(message) : empty(nothingSent(e))),
   ];
 }
 

@@ -11,7 +11,7 @@ function rules(noisiest) {
   if (noisiest.length === 0) return empty('No alert has arrived in the last day.');
   const most = Math.max(...noisiest.map((rule) => rule.heard));
   return table([
-    ['Rule', ({ rule }) => h('a', { href: address('', { q: rule }) }, rule), 'rule'],
+    ['Rule', ({ rule, first_seen_kind: kind }) => h('a', { href: address(kind ? 'hygiene' : '', { kind, q: rule }) }, rule), 'rule'],
     ['', (rule) => bar(rule, most), 'main'],
     ['Heard', (rule) => number(rule.heard), 'number'],
     ['Passed', (rule) => number(rule.passed), 'number'],
@@ -29,9 +29,9 @@ function draw({ noise, destinations, canary }) {
   return [
     h('h1', {}, 'The last 24 hours'),
     h('div', { class: 'figures' },
-      figure(total('heard'), 'heard: each webhook, once per incident'),
-      figure(total('passed'), 'passed: opened or escalated at once'),
-      figure(total('notifications'), 'notifications, to all destinations')),
+      figure(total('heard'), 'heard: each webhook, once per incident or signature'),
+      figure(total('passed'), 'passed: opened, escalated or new at once'),
+      figure(total('notifications'), 'notifications to all destinations')),
     h('div', { class: 'card' }, columns(noise.steps, 'heard', `Heard, per ${step}`), columns(noise.steps, 'notifications', `Notifications, per ${step}`)),
     h('div', { class: 'split' },
       section('Noisiest rules', rules(noise.rules)),
@@ -40,7 +40,7 @@ function draw({ noise, destinations, canary }) {
         decisions.length > 0 && section('Decisions', facts(decisions.map(([name, n]) => [name, number(n)]))),
         section('Canary', h('p', {}, canary
           ? `${canary.tripped ? 'Tripped' : 'Quiet'}: ${number(canary.suppressed)} suppressed and ${number(canary.passed)} passed in its window.`
-          : 'Not configured.')))),
+          : 'Off: the configuration has no canary.')))),
   ];
 }
 
