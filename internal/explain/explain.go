@@ -40,7 +40,7 @@ func (x Explainer) Explain(ctx context.Context, alert Alert) (*Explanation, erro
 	}
 	cfg, labels := trial.Config, alert.Labels
 	e := &Explanation{
-		Fingerprint: trial.Identity.Fingerprint, Fields: fieldsOf(trial.Identity.Fields), Hashed: trial.Identity.Hashed,
+		Labels: labels, Fingerprint: trial.Identity.Fingerprint, Fields: fieldsOf(trial.Identity.Fields), Hashed: trial.Identity.Hashed,
 		FingerprintReason: fingerprintReason(&trial),
 		Severity:          cfg.Router.Severity(labels), SeverityReason: severityReason(cfg.Router, labels),
 		Drop: dropOf(&trial, labels), StateKnown: trial.StateKnown, OnJournal: trial.OnJournal,

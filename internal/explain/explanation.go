@@ -17,6 +17,9 @@ import (
 
 // Explanation is what would happen if an alert fired now.
 type Explanation struct {
+	// Labels are the alert's, as they were read.
+	Labels model.LabelSet `json:"labels"`
+
 	Fingerprint fingerprint.Fingerprint `json:"fingerprint"`
 	Fields      []Field                 `json:"fields"`
 	Hashed      string                  `json:"hashed"`

@@ -53,10 +53,10 @@ func (set *labelSet) UnmarshalJSON(raw []byte) error {
 }
 
 // withLabelled answers a request with what use makes of its body.
-func withLabelled[T any](s *server, w http.ResponseWriter, r *http.Request, use func(labelled) (T, *refusal)) {
+func withLabelled[R labelled | question, T any](s *server, w http.ResponseWriter, r *http.Request, use func(R) (T, *refusal)) {
 	var reply T
 	refused := s.withBody(w, r, func(body []byte) (refused *refusal) {
-		var request labelled
+		var request R
 		if err := json.Unmarshal(bytes.TrimPrefix(body, []byte("\ufeff")), &request); err != nil {
 			return &refusal{http.StatusBadRequest, `want a JSON object whose "labels" and "annotations" are objects: ` + err.Error()}
 		}

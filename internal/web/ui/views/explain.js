@@ -3,23 +3,6 @@ import { h, render } from '../dom.js';
 import { ago, localTimes } from '../format.js';
 import { badge, empty, facts, incidentLink, labels, outsideLink, problem, section, severity } from '../parts.js';
 
-const PAIR = /^[\s{,]*([^\s=:{},"]+)(?:\s*=|:[ \t])[ \t]*("(?:[^"\\]|\\.)*"|.*?(?=[\s,]+[\w.]+=|[ \t,]*\}?[ \t]*$))[\s,}]*/m;
-
-// parsePairs reads name=value pairs as they are typed, or copied from Prometheus, or as JSON.
-function parsePairs(text) {
-  let rest = text.trim();
-  if (/^\{\s*"/.test(rest)) return JSON.parse(rest);
-  const pairs = [];
-  while (rest) {
-    const match = PAIR.exec(rest);
-    if (match?.index !== 0) throw new Error(`Cannot read “${rest.split('\n')[0]}”. Write name=value.`);
-    const [all, name, value] = match;
-    pairs.push([name, /^".*"$/.test(value) ? JSON.parse(value) : value]);
-    rest = rest.slice(all.length);
-  }
-  return Object.fromEntries(pairs);
-}
-
 const fields = (list) => labels(Object.fromEntries((list ?? []).map(({ name, value }) => [name, value])));
 
 const route = ({ path, matchers, min_severity: least, receivers, destinations, policy }) => h('div', { class: 'card' },
@@ -53,6 +36,7 @@ function answer(e) {
       h('p', { class: 'line' }, h('b', {}, 'If it fired now'), e.decision && badge(e.decision)),
       e.reasons?.map((reason) => h('div', {}, localTimes(reason)))),
     section('Identity', h('div', { class: 'card' }, facts([
+      ['Labels read', labels(e.labels)],
       ['Fields', fields(e.fields)],
       ['Hashed', h('code', {}, e.hashed)],
       ['Fingerprint', [h('code', {}, e.fingerprint), e.fingerprint_reason && ` ${e.fingerprint_reason}`]],
@@ -75,9 +59,9 @@ export function show(main) {
   const result = h('div', { id: 'result', 'aria-live': 'polite' });
   const onsubmit = async (event) => {
     event.preventDefault();
-    const read = (name) => parsePairs(event.target.elements[name].value);
+    const read = (name) => event.target.elements[name].value;
     try {
-      const body = { labels: read('labels'), annotations: read('annotations'), receiver: event.target.elements.receiver.value.trim() };
+      const body = { text: read('labels'), annotations_text: read('annotations'), receiver: read('receiver').trim() };
       render(result, answer(await call('POST', 'explain', { body })));
     } catch (error) {
       render(result, problem(error));
@@ -88,7 +72,7 @@ export function show(main) {
     h('p', { class: 'about' }, 'What would happen if it fired now, and why. Nothing is sent or changed.'),
     h('div', { class: 'explain' },
       h('form', { onsubmit },
-        area('labels', 'Labels', 7, 'alertname=DiskFull\nseverity=critical\nservice=checkout'),
+        area('labels', 'Labels, or an alert as JSON', 7, 'alertname=DiskFull\nseverity=critical\nservice=checkout'),
         area('annotations', 'Annotations (optional)', 3, 'summary=The disk is 97% full'),
         area('receiver', 'Alertmanager receiver (optional)', 1, 'team-db'),
         h('button', { class: 'primary' }, 'Explain')),
