@@ -155,8 +155,18 @@ func (d *Document) print(whole rootEdit, edits []edit) (file, route string, err 
 	if file, err = encode(tree); err != nil {
 		return "", "", err
 	}
-	route, err = encode(&yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{scalar(rootPath), root}})
+	route, err = encodeRoute(root)
 	return file, route, err
+}
+
+// currentRoute returns the route block with no edit, laid out as print lays it out.
+func (d *Document) currentRoute() (string, error) {
+	_, root := d.apply(rootEdit{}, nil)
+	return encodeRoute(root)
+}
+
+func encodeRoute(root *yaml.Node) (string, error) {
+	return encode(&yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{scalar(rootPath), root}})
 }
 
 func encode(node *yaml.Node) (string, error) {

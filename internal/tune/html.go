@@ -5,8 +5,12 @@ import (
 	"html/template"
 	"io"
 	"math"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
+
+	"github.com/pmezard/go-difflib/difflib"
 )
 
 //go:embed report.html
@@ -14,7 +18,9 @@ var reportHTML string
 
 var reportTemplate = template.Must(template.New("report").Funcs(template.FuncMap{
 	"chart":    newChart,
+	"changes":  timerChanges,
 	"glossary": func() [][2]string { return glossary },
+	"lines":    routeLines,
 }).Parse(reportHTML))
 
 // WriteHTML writes the report as one page that needs no other file. Of the
@@ -28,6 +34,36 @@ func (r *Report) BarWidth(pages int) int {
 		most = max(most, rule.Current.Pages, rule.Recommended.Pages)
 	}
 	return (100*pages + most - 1) / most
+}
+
+// timerChange is a timer that should have another value.
+type timerChange struct{ Key, From, To string }
+
+func timerChanges(r Result) (changes []timerChange) {
+	keys := strings.Fields(strings.ToLower(timersHeader))
+	from, to := r.Current.timers(), r.Recommended.timers()
+	for i, key := range keys {
+		if from[i] != to[i] {
+			changes = append(changes, timerChange{key, from[i], to[i]})
+		}
+	}
+	return changes
+}
+
+// routeLine is a line of the recommended route block. Added is set if the current block lacks it.
+type routeLine struct {
+	Text  string
+	Added bool
+}
+
+func routeLines(r *Report) (lines []routeLine) {
+	current, recommended := slices.Collect(strings.Lines(r.currentRoute)), slices.Collect(strings.Lines(r.Route))
+	for _, op := range difflib.NewMatcher(current, recommended).GetOpCodes() {
+		for _, text := range recommended[op.J1:op.J2] {
+			lines = append(lines, routeLine{text, op.Tag != 'e'})
+		}
+	}
+	return lines
 }
 
 // The size of a chart's plot. The template's viewBox leaves room around it.

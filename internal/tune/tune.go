@@ -50,6 +50,8 @@ type Report struct {
 	// Config is the whole file with the recommendations, inline secrets included.
 	// Route is its route block alone.
 	Config, Route string
+
+	currentRoute string
 }
 
 // Result is what was found for one rule.
@@ -103,6 +105,9 @@ func Run(ctx context.Context, doc *Document, source history.Source, opts Options
 		return nil, err
 	}
 	if report.Config, report.Route, err = doc.print(whole, edits); err != nil {
+		return nil, err
+	}
+	if report.currentRoute, err = doc.currentRoute(); err != nil {
 		return nil, err
 	}
 	return report, nil
