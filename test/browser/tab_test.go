@@ -189,6 +189,11 @@ func (b *tab) emulate(width int64, scheme string) {
 func (b *tab) inspect(name string) {
 	b.Helper()
 	b.counts("main :is(img, script, iframe, [onerror]), #health :is(img, script), a[href]:not([href^=http], header a, .skip)", 0)
+	b.fitsEveryScreen(name)
+}
+
+func (b *tab) fitsEveryScreen(name string) {
+	b.Helper()
 	for _, screen := range []struct {
 		name, scheme string
 		width        int64
