@@ -27,7 +27,7 @@ type command func(*kingpin.Application) (*kingpin.CmdClause, action)
 
 type action func(ctx context.Context, stdout, stderr io.Writer) error
 
-var commands = []command{serveCommand, checkConfigCommand, importCommand, replayCommand, explainCommand, testCommand, tuneCommand, demoCommand}
+var commands = []command{serveCommand, checkConfigCommand, importCommand, replayCommand, explainCommand, testCommand, tuneCommand, reportCommand, demoCommand}
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

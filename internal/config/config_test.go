@@ -65,7 +65,7 @@ func TestWithNoDestinationsEverythingIsLogged(t *testing.T) {
 		assertEqual(t, []routing.Target{{Destination: "log", Policy: routing.DefaultPolicy()}}, cfg.Router.Route(nil, routing.Info))
 		assertEqual(t, []config.Destination{{Name: "log", Timeout: 10 * time.Second, ProviderName: "log"}}, cfg.Destinations)
 		assertEqual(t, fingerprint.DefaultFields(), cfg.Scheme.Fields())
-		assertEqual(t, config.Store{Retention: 30 * 24 * time.Hour}, cfg.Store)
+		assertEqual(t, config.Store{Retention: 30 * 24 * time.Hour, ReportRetention: 90 * 24 * time.Hour}, cfg.Store)
 		assertEqual(t, 64<<20, cfg.Limits.MaxBodyBytes)
 		assertEqual(t, nil, cfg.Warnings)
 	}
@@ -115,7 +115,7 @@ destinations:
         basic_auth: {username: u, password_file: pw}
         tls_config: {min_version: tls13}
         http_headers: {X-Team: {values: pay}}
-store: {retention: 1w, redis: {username: u, password: 0123, tls_config: {ca_file: ca.pem}}}`)
+store: {retention: 1w, report_retention: 2w, redis: {username: u, password: 0123, tls_config: {ca_file: ca.pem}}}`)
 
 	plain := commoncfg.DefaultHTTPClientConfig
 	assertEqual(t, []config.Destination{
@@ -143,7 +143,7 @@ store: {retention: 1w, redis: {username: u, password: 0123, tls_config: {ca_file
 	}, cfg.Destinations)
 	for i, want := range []notification.Traits{
 		{Medium: notification.Pager, Keyed: true, Unordered: true, LimitsTriggers: true},
-		{Medium: notification.Chat, Edits: true},
+		{Medium: notification.Chat, Edits: true, Threads: true},
 		{Medium: notification.Chat, Feed: true},
 		{},
 	} {
@@ -151,7 +151,7 @@ store: {retention: 1w, redis: {username: u, password: 0123, tls_config: {ca_file
 	}
 	bot, _ := cfg.Destinations[1].Provider.Address()
 	assertEqual(t, destination.Address{Place: destination.Hash("slack-channel", "http://127.0.0.1/api", "#a"), Quota: destination.Hash("slack-token", "t")}, bot)
-	assertEqual(t, config.Store{Retention: 7 * 24 * time.Hour, Redis: &config.Redis{
+	assertEqual(t, config.Store{Retention: 7 * 24 * time.Hour, ReportRetention: 14 * 24 * time.Hour, Redis: &config.Redis{
 		URL: strictyaml.NewSecret("redis://127.0.0.1:6379/0"), KeyPrefix: "alertgate", Username: "u", Password: strictyaml.NewSecret("0123"),
 		TLS: &commoncfg.TLSConfig{CAFile: "/etc/alertgate/ca.pem"},
 	}}, cfg.Store)

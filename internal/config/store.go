@@ -20,6 +20,8 @@ type Store struct {
 	Redis *Redis
 	// Retention is how long closed incidents and their timelines are kept.
 	Retention time.Duration
+	// ReportRetention is how long the rows of the report are kept.
+	ReportRetention time.Duration
 }
 
 // Redis is what replicas share. Exactly one of URL, Sentinel and Cluster is set.
@@ -49,16 +51,17 @@ type Sentinel struct {
 }
 
 const (
-	defaultRetention = 30 * 24 * time.Hour
-	defaultRedisURL  = "redis://127.0.0.1:6379/0"
-	defaultKeyPrefix = "alertgate"
+	defaultRetention       = 30 * 24 * time.Hour
+	defaultReportRetention = 90 * 24 * time.Hour
+	defaultRedisURL        = "redis://127.0.0.1:6379/0"
+	defaultKeyPrefix       = "alertgate"
 )
 
 func readStore(v strictyaml.Value, cooldown time.Duration) Store {
 	b := v.Block()
 	defer b.RefuseUnknown()
 	retention := b.Get("retention")
-	store := Store{Retention: retention.PositiveDuration(defaultRetention)}
+	store := Store{Retention: retention.PositiveDuration(defaultRetention), ReportRetention: b.Get("report_retention").PositiveDuration(defaultReportRetention)}
 	if store.Retention < cooldown {
 		retention.Warnf("%s is shorter than a route's cooldown of %s, so a closed incident can be forgotten, and page again, within its cooldown; raise it to at least that",
 			model.Duration(store.Retention), model.Duration(cooldown))

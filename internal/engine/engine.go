@@ -19,6 +19,7 @@ import (
 	"github.com/alertgate/alertgate/internal/inforce"
 	"github.com/alertgate/alertgate/internal/ledger"
 	"github.com/alertgate/alertgate/internal/noise"
+	"github.com/alertgate/alertgate/internal/report"
 	"github.com/alertgate/alertgate/internal/store"
 	"github.com/alertgate/alertgate/internal/store/journal"
 	"github.com/alertgate/alertgate/internal/store/memory"
@@ -51,6 +52,7 @@ type Engine struct {
 	Noise      *noise.Monitor
 	Heartbeats *heartbeat.Monitor
 	Storms     *storm.Folder
+	Reports    *report.Keeper
 	View       *ledger.Ledger // for reading only
 	Now        func() time.Time
 
@@ -98,6 +100,7 @@ func build(opts Options, rules inforce.Rules) *Engine {
 	e.Noise = noise.New(e.Rules, e.Failover, now, logger, reg)
 	e.Heartbeats = heartbeat.New(e.Rules, e.Failover, now, logger, reg)
 	e.Storms = storm.NewFolder(e.Failover.Ledger, reg)
+	e.Reports = report.NewKeeper(e.Rules, e.Failover.Ledger, e.View)
 	e.Gate = gate.New(gate.Options{Rules: e.Rules, Stores: e.Failover, Versions: e.Versions, FirstSeen: e.FirstSeen, Noise: e.Noise, Heartbeats: e.Heartbeats, Now: now, Registerer: reg})
 
 	metrics := newDecided(promauto.With(reg), logger)
@@ -119,6 +122,7 @@ func build(opts Options, rules inforce.Rules) *Engine {
 		{ledger.PollInterval, e.Versions.ReconcileJournal},
 		{ledger.PollInterval, e.Failover.RunOnce},
 		{noise.Interval, e.whileUp("review the noise", e.Noise.RunOnce)},
+		{report.Interval, e.whileUp("store the rows of the report", e.Reports.RunOnce)},
 		{heartbeat.Interval, e.always("watch the heartbeats", e.Heartbeats.RunOnce)},
 		{heartbeat.Interval, e.Heartbeats.Ping},
 	}

@@ -158,7 +158,9 @@ func TestAProblemThatIsBackIsNotHiddenUnderAMessageThatAnotherReplicaClosed(t *t
 	a := other.opened()
 	r.fire(a)
 	other.resolve(a)
+	c.replicas = []*replica{other} // background work could show r the closing
 	c.expectClosing()
+	c.replicas = []*replica{other, r}
 	c.stopStore()
 	r.fire(c.alert("a", "warning"))
 	c.expect(maxHold+time.Second, "pager remind warning", "chat open warning")

@@ -68,7 +68,7 @@ func (e Adopt) Needs() Needs {
 func (e Adopt) apply(s *step) {
 	from := *e.From // reading its text fills a cache, which must not be shared
 	from.decoded = nil
-	before := s.past()
+	before, since := s.past(), s.Since
 	s.borrowDescription(from.description)
 	if e.Earlier && from.actions.lastAt.After(s.actions.lastAt) {
 		s.Acknowledged, s.actions = from.Acknowledged, from.actions
@@ -121,6 +121,7 @@ func (e Adopt) apply(s *step) {
 	if e.Earlier {
 		s.restoreParked()
 	}
+	s.adoptFigures(e, since)
 	s.audit(before)
 }
 

@@ -119,6 +119,7 @@ func (s *step) begin(a *Alert, fields func() []fingerprint.Value) {
 	}
 	if s.betweenEpisodes() {
 		s.Since, s.peak, s.clearedFrom, s.payload.began = s.now, 0, nil, true
+		s.beginEpisode(a)
 	}
 }
 
@@ -152,6 +153,9 @@ func (s *step) hearFiring(a *Alert) {
 	}
 	if !m.counted.firing && !m.changed {
 		s.payload.joined++
+	}
+	if !alert.firing() || m != s.byID[a.Member] {
+		s.shareLabels(a)
 	}
 	s.payload.missedEnd = s.payload.missedEnd || restarted && alert.firing()
 	*alert = memberAlert{

@@ -113,9 +113,11 @@ func (Delivered) Needs() Needs { return Needs{} }
 func (e Delivered) apply(s *step) {
 	l := s.leasedLane(e.Job)
 	if l == nil {
+		s.countLateDelivery(e.Job)
 		s.undoLateDelivery(e)
 		return
 	}
+	s.countDelivery(l, e.Job)
 	item := l.Outbox.pop()
 	l.Outbox.Trouble, l.sent.recorded = Trouble{}, [2]Owner{e.Job.Owner, l.sent.recorded[0]}
 	switch {

@@ -30,7 +30,7 @@
 //  4. sets WakeAt, when the caller must apply a [Tick].
 //
 // sample.go, excerpt.go and roster.go spare messages and polls from reading a large incident whole.
-// remote.go has what a pager reports.
+// remote.go has what a pager reports, and figures.go what an episode leaves for the report.
 // quiet.go has flapping, news and spread, and fold.go begins the files on storms.
 //
 // Read lane.go, then lifecycle.go. A lane is wanted while members are routed to it:

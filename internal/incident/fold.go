@@ -264,6 +264,7 @@ func (s *step) fold(l *Lane, r *Report, stormSent bool) {
 	}
 	l.sent.announced, l.sent.receipt = false, ""
 	s.out.Folded = append(s.out.Folded, l.Destination)
+	s.countSaved(l)
 	s.log(TimelineEntry{cause: causeFolded, Destination: l.Destination, Detail: string(r.Storm)})
 
 	f := &l.Fold

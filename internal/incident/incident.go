@@ -42,6 +42,7 @@ type Incident struct {
 	memberSet
 	lead     lead
 	timeline timeline
+	figures  figures
 
 	peak        routing.Severity // of the latest episode
 	latestStart time.Time        // among its alerts
@@ -168,6 +169,8 @@ type Env struct {
 	Router       Router
 	Destinations map[string]Destination
 	Retention    time.Duration
+	// Reports has episodes leave rows for the report.
+	Reports bool
 	// Replay has every destination take its notifications at once, and
 	// forgets an incident as soon as no decision depends on it.
 	Replay     bool

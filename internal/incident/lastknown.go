@@ -136,7 +136,7 @@ func (l *Lane) needsRescue(env *Env) bool {
 func (inc *Incident) RescueCopy(previous *Incident, env *Env) *Incident {
 	unsent := &Incident{
 		Fingerprint: inc.Fingerprint, FirstSeen: inc.FirstSeen, Since: inc.Since, HeardAt: inc.HeardAt,
-		latestStart: inc.latestStart, description: inc.description, memberSet: memberSet{routes: inc.routes},
+		latestStart: inc.latestStart, description: inc.description, memberSet: memberSet{routes: inc.routes}, figures: inc.figures.forRescue(),
 	}
 	if inc.Storm != nil {
 		unsent.Storm = new(*inc.Storm)

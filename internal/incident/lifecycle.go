@@ -151,6 +151,7 @@ func (s *step) letHoldLapse(l *Lane) {
 	if l.Hold.Running() {
 		l.Hold.lapsedAt = s.now
 		s.log(TimelineEntry{cause: causeHoldLapsed, Destination: l.Destination})
+		s.countSaved(l)
 	}
 	if s.due(s.confirmedAt(l, l.Hold.lapsedAt)) {
 		l.Hold.forget()
@@ -207,6 +208,7 @@ func (s *step) lowerOrClose(l *Lane) {
 		if !l.Recovery.ClearSince.IsZero() {
 			l.Recovery.ClearSince, l.Recovery.WaitsFor = time.Time{}, ""
 			s.log(TimelineEntry{cause: causeReturned, Destination: l.Destination})
+			s.countSaved(l)
 		}
 		if s.due(s.confirmedAt(l, l.Recovery.lowSince)) {
 			s.lower(l, level)

@@ -198,6 +198,11 @@ func extendedSample() *Incident {
 	inc.actions, l.shown = actions{[]uint64{40, 41}, at(85)}, shown{at(86), true}
 	l.sent.escalatedAt = at(87)
 	inc.lead, l.GivenUpAt = lead{140, 141, at(142)}, at(143)
+	row := Episode{
+		ID: 60, Labels: encodeLabels([]pair{{"team", "db"}}), Began: at(110), Acknowledged: at(111), Cleared: at(112), Ended: at(113), CutShort: true,
+		Destinations: []Reached{{Name: "chat"}, {"pager", at(114), true}}, Counts: []Count{{Page, at(115), 1}},
+	}
+	inc.figures = figures{current: &row, sealed: []Episode{row}, lateBy: 61}
 	quiet(&l.Policy)
 	quiet(&inc.routes[0].targets[0].Policy)
 	l.flap, l.news, l.size, l.Recovery.WaitsFor = flap{at(71), time.Minute}, news{29, 30, at(72), 31}, size{32, at(73)}, "one"

@@ -85,6 +85,7 @@ func Step(inc *Incident, event Event, env *Env, now time.Time) Outcome {
 	s.wasFlagged = !inc.Reentries.Current.FlaggedAt.IsZero()
 	s.followRenames()
 	event.apply(&s)
+	s.followEpisode()
 	s.decideLanes()
 	if e, ok := event.(concluder); ok {
 		e.conclude(&s)
@@ -94,6 +95,7 @@ func Step(inc *Incident, event Event, env *Env, now time.Time) Outcome {
 	}
 	s.followLead()
 	s.keepSample()
+	s.finishEpisode()
 	s.schedule()
 	if job := s.out.Job; job != nil {
 		job.Needs = inc.NeedsFor(job, env)
@@ -117,7 +119,8 @@ type step struct {
 	wasFlagged         bool                // before this step, in the audit's latest window
 	ending             notification.Ending // why members are leaving in this step
 	payload            payloadFacts
-	swept              bool // every member is loaded and has been recounted
+	swept              bool      // every member is loaded and has been recounted
+	saving             CountKind // SavedToo once a lane has counted a saving
 }
 
 // due reports whether a timer is set and has run out.
@@ -148,7 +151,7 @@ func (s *step) schedule() {
 	if s.due(s.openingsLapseAt()) {
 		s.openings = nil
 	}
-	listed := s.Drop.Listed() || s.Sighting.Listed() || s.openings != nil
+	listed := s.Drop.Listed() || s.Sighting.Listed() || s.openings != nil || s.Unreported() && !s.detached
 	s.gone = !s.Active() && s.FirstSeen.IsZero() && s.stored == 0 && !listed
 	if s.env.OnJournal {
 		return

@@ -71,6 +71,7 @@ func (r *Rules) deriveEnv() {
 		Router:       r.Config.Router,
 		Destinations: make(map[string]incident.Destination, len(r.Config.Destinations)),
 		Retention:    r.Config.Store.Retention,
+		Reports:      !r.Replay,
 		Replay:       r.Replay,
 		MaxMembers:   r.Config.Limits.MaxMembers,
 		Hygiene:      r.Config.Hygiene,

@@ -22,6 +22,8 @@ const (
 	Audits store.Index = "audits"
 	// Resolving lists the incidents with a resolve that a pager has yet to show.
 	Resolving store.Index = "resolving"
+	// Unreported lists the incidents with a row that the report has yet to store.
+	Unreported store.Index = "unreported"
 
 	// An outbox's score is an urgency above a time, so each urgency is a band
 	// of its own, sorted by when the lanes are due.
@@ -84,6 +86,9 @@ func placements(inc *incident.Incident) []store.Placement {
 	if inc.AwaitsResolve() {
 		add(Resolving, ScoreOf(inc.Since))
 	}
+	if inc.Unreported() {
+		add(Unreported, 0)
+	}
 	if inc.Drop.Listed() {
 		add(Drops, ScoreOf(inc.Drop.First))
 	}
@@ -99,7 +104,7 @@ func placements(inc *incident.Incident) []store.Placement {
 // possibleIndexes lists where an incident whose header is lost may have entries.
 // It leaves out the outboxes, whose entries show their workers that something was lost.
 func possibleIndexes(fp fingerprint.Fingerprint, env *incident.Env) []store.Index {
-	indexes := []store.Index{timers, Losses, Drops, Audits, Resolving, Active(fp.Version())}
+	indexes := []store.Index{timers, Losses, Drops, Audits, Resolving, Unreported, Active(fp.Version())}
 	if kind, _, ok := incident.SplitSightingKey(fp); ok {
 		indexes = append(indexes, Seen(kind))
 	}

@@ -239,6 +239,8 @@ type Traits struct {
 	LimitsTriggers bool
 	// Edits: it can rewrite its opening message, which it finds by a Receipt.
 	Edits bool
+	// Threads: its reminders and closings are replies or edits, which the channel is not shown.
+	Threads bool
 	// Feed: it is a stream of messages, in which nothing stays open.
 	Feed bool
 	// OmitsClosings: a Close passes through its outbox, but is never sent.

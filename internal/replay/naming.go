@@ -148,14 +148,10 @@ func (w *NameWatch) endWaits(at time.Time, members *laneMembers, named bool) {
 func announces(change *ledger.Change, destination string) bool {
 	for i := range change.Steps {
 		if slices.ContainsFunc(change.Steps[i].Queued, func(q incident.Queued) bool {
-			return q.Destination == destination && !q.ForOrder && (isPage(&q) || q.Kind == notification.Remind)
+			return q.Destination == destination && !q.ForOrder && (q.IsPage() || q.Kind == notification.Remind)
 		}) {
 			return true
 		}
 	}
 	return false
-}
-
-func isPage(q *incident.Queued) bool {
-	return !q.ForOrder && (q.Kind == notification.Open || q.Kind == notification.Escalate)
 }

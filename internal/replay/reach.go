@@ -5,10 +5,8 @@ import (
 
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/incident"
-	"github.com/alertgate/alertgate/internal/notification"
+	"github.com/alertgate/alertgate/internal/report"
 )
-
-const nightBegins, nightEnds = 22, 7
 
 // Reach is what gets to people.
 type Reach struct {
@@ -26,22 +24,19 @@ func (r *Reach) add(more Reach) {
 }
 
 func pageAt(at time.Time) Reach {
-	if hour := at.Local().Hour(); hour >= nightBegins || hour < nightEnds {
+	if report.AtNight(at.Local()) {
 		return Reach{Pages: 1, NightPages: 1}
 	}
 	return Reach{Pages: 1}
 }
 
-// reachOf leaves out what a provider makes an edit of, or a reply in a thread.
 func reachOf(at time.Time, q *incident.Queued, d *config.Destination) Reach {
-	traits := d.Provider.Traits() // a bot threads its reminders even if it is sent no closings
-	fresh := isPage(q) || q.Kind == notification.Notice
-	followUp := q.Kind == notification.Remind || q.Kind == notification.Close && !d.OmitsClosings
-	switch {
-	case traits.Medium == notification.Pager && fresh:
+	switch q.CountsAs(d.Traits()) {
+	case incident.Page:
 		return pageAt(at)
-	case traits.Medium == notification.Chat && (fresh || followUp && !traits.Edits):
+	case incident.Post:
 		return Reach{Posts: 1}
+	default:
+		return Reach{}
 	}
-	return Reach{}
 }

@@ -131,7 +131,7 @@ func (t *tally) watch(at time.Time, change *ledger.Change) {
 			if q := &step.Queued[j]; !q.ForOrder && !closesToReopen(change.Incident, q) {
 				for _, c := range countsFor(q.Destination) {
 					c.add(t.reach(at, q))
-					if c.count(q); isPage(q) && leavesAlone(step.Event) {
+					if c.count(q); q.IsPage() && leavesAlone(step.Event) {
 						c.Folded--
 					}
 				}

@@ -76,7 +76,7 @@ func (s *side) watch(at time.Time, change *ledger.Change, folds folds) {
 			s.forget(inc.Fingerprint, func(m membership) bool { return !inc.Holds(m.member) })
 		}
 		for j := range step.Queued {
-			if q := &step.Queued[j]; isPage(q) && !leavesAlone(step.Event) {
+			if q := &step.Queued[j]; q.IsPage() && !leavesAlone(step.Event) {
 				s.page(inc, Page{At: at.UTC(), Destination: q.Destination, Severity: q.Severity}, nil)
 			}
 		}

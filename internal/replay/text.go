@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/internal/message"
+	"github.com/alertgate/alertgate/internal/report"
 )
 
 const (
@@ -86,7 +87,7 @@ func (r *Report) writeSavings(w *tabwriter.Writer) {
 		row("  of which still by Alertmanager", am.Stayed)
 	}
 	zone, _ := r.To.Local().Zone()
-	fmt.Fprintf(w, "Night is from %02d:00 to %02d:00 %s. Silences are left out of both.\n", nightBegins, nightEnds, zone)
+	fmt.Fprintf(w, "Night is from %02d:00 to %02d:00 %s. Silences are left out of both.\n", report.NightBegins, report.NightEnds, zone)
 	fmt.Fprintf(w, "Of Alertmanager's pages, %d would come later and %d not at all. They are listed at the end.\n", len(am.Later), len(am.NotSent))
 
 	if len(am.Rules) > 0 {

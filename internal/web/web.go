@@ -76,6 +76,7 @@ func (s *server) routes() []route {
 		{"DELETE /api/v1/incidents/{fingerprint}/losses", admins, s.dismissLosses},
 		{"POST /api/v1/explain", admins, s.explain},
 		{"GET /api/v1/heartbeats", admins, s.listHeartbeats},
+		{"GET /api/v1/report", admins, s.report},
 		{"GET /api/v1/stats", admins, s.stats},
 		{"POST /api/v1/first-seen/{kind}", senders, s.sight},
 		{"GET /api/v1/first-seen/{kind}", admins, s.listSightings},

@@ -73,6 +73,9 @@ func (x *Extension) take(tag Tag, kind protowire.Type) (field, bool) {
 	return f, true
 }
 
+// Reading reports whether the fields are being filled in.
+func (x *Extension) Reading() bool { return x.c.reading }
+
 // Number handles any integer or enum.
 func Number[T Integer](x *Extension, tag Tag, v *T) {
 	if x.c.reading {

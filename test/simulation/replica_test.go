@@ -280,6 +280,7 @@ func (r *replica) poll() {
 				r.pollWithin(time.Second - since)
 			}
 			again(time.Time{}, p.engine.Versions.Reconcile(ctx))
+			again(time.Time{}, p.engine.Reports.RunOnce(ctx))
 		}
 		if r.heartbeats() && r.bug != heartbeatsUnwatched {
 			if since := r.now.Sub(p.beatsCheckedAt); since >= heartbeat.Interval {

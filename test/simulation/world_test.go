@@ -109,7 +109,7 @@ destinations:
   - {name: pager, pagerduty: {routing_key: 0123456789abcdef0123456789abcdef, url: "http://127.0.0.1:1"}, rate_limit: {per_minute: %d, burst: 5}}
   - {name: bot, slack: {token: xoxb-1, channel: "#alerts", api_url: "http://127.0.0.1:1/"}, rate_limit: &generous {per_minute: 6000, burst: 100}}
   - {name: hook, slack: {webhook_url: "http://127.0.0.1:1"}, rate_limit: *generous}
-store: {retention: %s}
+store: {retention: %s, report_retention: 5m}
 limits: {max_journal_bytes: %d}%s
 `, version, from, cooldown, maxHold, resolveAfter, staleAfter, s.escalation, route, routes, s.pagerPerMinute, retention, s.journalBytes, heartbeats), "simulation.yml", "")
 	if err != nil {

@@ -23,7 +23,7 @@ type bot struct {
 }
 
 func (bot) Traits() notification.Traits {
-	return notification.Traits{Medium: notification.Chat, Edits: true, Shows: notification.Listed}
+	return notification.Traits{Medium: notification.Chat, Edits: true, Threads: true, Shows: notification.Listed}
 }
 
 func (bot) DefaultRateLimit() destination.RateLimit {
