@@ -27,10 +27,10 @@ type Query struct {
 	Since, Until time.Time
 	By           model.LabelName
 	Zone         *time.Location
-	Filter       *routing.Matchers // nil for every episode
+	Filter       routing.Matchers
 }
 
-// ParseQuery reads since, until, by and tz. Its errors name the parameter.
+// ParseQuery reads since, until, by, tz and filter. Its errors name the parameter.
 func ParseQuery(values url.Values, now time.Time) (q Query, err error) {
 	zone := cmp.Or(values.Get("tz"), "UTC")
 	if q.Zone, err = time.LoadLocation(zone); err != nil || zone == "Local" {
@@ -42,6 +42,11 @@ func ParseQuery(values url.Values, now time.Time) (q Query, err error) {
 	}
 	if q.Since, err = parseTime(cmp.Or(values.Get("since"), "7d"), q.Until, q.Zone); err != nil {
 		return q, fmt.Errorf("since: %w", err)
+	}
+	if values.Get("filter") != "" {
+		if q.Filter, err = routing.ParseMatchers(values["filter"]...); err != nil {
+			return q, fmt.Errorf("filter: %w", err)
+		}
 	}
 	by := cmp.Or(values.Get("by"), incident.RuleLabel)
 	q.By = model.LabelName(by)

@@ -35,7 +35,7 @@ func (t *tally) identify(labels incident.Labels) identity {
 	id, known := t.labels[labels]
 	if !known {
 		set := labels.Set()
-		id = identity{key: string(set[t.By]), rule: string(set[incident.RuleLabel]), selected: t.Filter == nil || t.Filter.Matches(set)}
+		id = identity{key: string(set[t.By]), rule: string(set[incident.RuleLabel]), selected: t.Filter.Matches(set)}
 		t.labels[labels] = id
 	}
 	return id

@@ -9,9 +9,6 @@ import (
 func (s *server) report(w http.ResponseWriter, r *http.Request) {
 	values := r.URL.Query()
 	query, err := report.ParseQuery(values, s.Engine.Now())
-	if err == nil {
-		query.Filter, err = parseMatchers(values)
-	}
 	if err != nil {
 		replyError(w, http.StatusBadRequest, err.Error())
 		return
