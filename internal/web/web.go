@@ -95,6 +95,7 @@ func (s *server) routes() []route {
 		{"GET /{$}", admins, servePage("incidents", "./")},
 		{"GET /incidents/{fingerprint}", admins, servePage("incident", "../")},
 		{"GET /noise", admins, servePage("noise", "./")},
+		{"GET /review", admins, servePage("review", "./")},
 		{"GET /hygiene", admins, servePage("hygiene", "./")},
 		{"GET /explain", admins, servePage("explain", "./")},
 		{"GET /ui/{file...}", anyone, serveAsset},
