@@ -27,6 +27,7 @@ import (
 	"github.com/alertgate/alertgate/internal/engine"
 	"github.com/alertgate/alertgate/internal/follow"
 	"github.com/alertgate/alertgate/internal/history"
+	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/slackclicks"
 	"github.com/alertgate/alertgate/internal/store"
 	"github.com/alertgate/alertgate/internal/store/journal"
@@ -141,6 +142,11 @@ func New(opts Options) (*App, error) {
 
 // Addr is where the App listens.
 func (a *App) Addr() net.Addr { return a.listener.Addr() }
+
+// StoreEpisodes adds past episodes to the weekly review.
+func (a *App) StoreEpisodes(ctx context.Context, episodes []incident.Episode) error {
+	return a.engine.Reports.Store(ctx, episodes)
+}
 
 // Run serves until ctx ends, and then drains.
 func (a *App) Run(ctx context.Context) error {

@@ -11,6 +11,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/alertgate/alertgate/internal/app"
 )
@@ -42,6 +43,10 @@ func Run(ctx context.Context, address *net.TCPAddr, out io.Writer) (err error) {
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	if err := gate.StoreEpisodes(ctx, pastEpisodes(time.Now())); err != nil {
+		stop()
+		return errors.Join(fmt.Errorf("store the past weeks: %w", err), gate.Run(ctx)) // Run closes what New opened
+	}
 	stopped := make(chan error, 1)
 	go func() {
 		stopped <- gate.Run(ctx)
@@ -54,7 +59,7 @@ func Run(ctx context.Context, address *net.TCPAddr, out io.Writer) (err error) {
 		stop()
 		return errors.Join(err, <-stopped)
 	} else if err == nil {
-		fmt.Fprintf(out, "\nEach incident's timeline says why: %s/\nPress Ctrl-C to stop, and to remove the store.\n", url)
+		fmt.Fprintf(out, "\nEach incident's timeline says why: %[1]s/\nThe weekly review has a made-up past to show: %[1]s/review\nPress Ctrl-C to stop, and to remove the store.\n", url)
 	}
 	return <-stopped
 }

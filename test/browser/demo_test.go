@@ -53,6 +53,12 @@ func TestDemoLeavesItsScenesOnThePage(t *testing.T) {
 	b.until(`document.querySelector('.columns rect.notifications:not([height="0%%"])')`)
 	b.inspect("demo-noise")
 
+	b.open("/review")
+	b.sees(".advice", "BackupLagging cleared by itself within 4 minutes 19 times of 19: a wait of 5m would have saved 19 pages.")
+	b.sees(".figures", "28 in the period before")
+	b.until(`document.querySelector('.week rect.before')`)
+	b.inspect("demo-review")
+
 	b.tolerate("net::ERR_")
 	demo.Signal(os.Interrupt)
 	if code := demo.Wait(); code != 0 {
