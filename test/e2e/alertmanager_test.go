@@ -96,14 +96,14 @@ func TestBehindAlertmanagerEscalatingByUpdate(t *testing.T) {
 	s.expect("repeat")
 
 	s.send("open warning 2", b)
-	s.expect("a second instance", "slack edit [WARNING] DiskFull (db)")
+	s.expect("a second instance", "slack edit [WARNING] DiskFull (db) on a and 1 more")
 
 	critical := diskFull("critical", "a")
 	s.send("open critical 2", critical)
 	s.expect("escalate",
 		"pagerduty trigger FP critical",
-		"slack edit [CRITICAL] DiskFull (db)",
-		"slack post [CRITICAL] DiskFull (db) <!here>")
+		"slack edit [CRITICAL] DiskFull (db) on a and 1 more",
+		"slack post [CRITICAL] DiskFull (db) on a and 1 more <!here>")
 
 	s.send("open critical 1", a.Resolved(), b.Resolved())
 	s.expect("the warnings clear", "slack edit [CRITICAL] DiskFull (db) on a")
@@ -181,7 +181,7 @@ func TestASilencedAlertKeepsItsIncidentOpen(t *testing.T) {
 	s.send("open critical 1", a)
 	s.expect("fire", "pagerduty trigger FP critical", "slack post [CRITICAL] DiskFull (db) on a <!here>")
 	s.send("open critical 2", b)
-	s.expect("a second instance", "slack edit [CRITICAL] DiskFull (db)")
+	s.expect("a second instance", "slack edit [CRITICAL] DiskFull (db) on a and 1 more")
 
 	expire := s.alertmanager.Silence(rig.Labels{"instance": "b"})
 	s.shortenRecovery()
