@@ -5,10 +5,12 @@
 package chaos
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -20,35 +22,15 @@ import (
 )
 
 var (
-	fullRun = flag.Bool("chaos.full", false, "run at full scale")
-	seed    = flag.Uint64("chaos.seed", 1, "seed of the incidents and the faults")
+	fullRun   = flag.Bool("chaos.full", false, "run at full scale")
+	seed      = flag.Uint64("chaos.seed", 1, "seed of the incidents and the faults")
+	incidents = flag.Int("chaos.incidents", 0, "number of incidents, if not that of the scale; more take longer")
+	previous  = flag.String("chaos.previous", "", "absolute path of the previous release's binary, which one replica runs in a first phase")
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }
 
-// scale is the size of a run.
-type scale struct {
-	incidents, kills, failovers int
-	providerOutages             int // of each provider
-
-	storm  time.Duration // incidents begin and end, and faults happen, for this long
-	repeat time.Duration // Alertmanager's repeat_interval
-	// As with the defaults, it is longer than a replica's restart or a failover.
-	resolveAfter time.Duration
-}
-
-var (
-	short = scale{
-		incidents: 200, kills: 5, failovers: 1, providerOutages: 2,
-		storm: 16 * time.Second, repeat: 2 * time.Second, resolveAfter: 12 * time.Second,
-	}
-	full = scale{
-		incidents: 10_000, kills: 36, failovers: 4, providerOutages: 8,
-		storm: 120 * time.Second, repeat: 5 * time.Second, resolveAfter: 20 * time.Second,
-	}
-)
-
-// settling bounds the wait for calm after the storm.
+// settling bounds the wait for calm after the last fault.
 const settling = 2 * time.Minute
 
 // postsInFlight is how many attempts a queue makes at once at one destination.
@@ -56,11 +38,13 @@ const postsInFlight = 32
 
 // world is everything that runs.
 type world struct {
-	scale
+	scale    // the sum of the phases so far
 	t        *testing.T
 	redis    *servers.SentinelGroup
 	replicas []*rig.Replica
 	sender   sender
+	people   people
+	running  sync.WaitGroup // the sender's groups, and the people
 	pager    *fake.PagerDuty
 	slack    *fake.Slack
 
@@ -73,19 +57,17 @@ func TestEveryIncidentPagesOnceAndCloses(t *testing.T) {
 	if *fullRun {
 		size = full
 	}
-	w := newWorld(t, size)
+	w := newWorld(t, size.resolveAfter)
 
 	ctx, cancel := context.WithCancel(t.Context())
-	var groups sync.WaitGroup
-	defer groups.Wait()
+	defer w.running.Wait()
 	defer cancel()
-	start := time.Now()
-	for i := range w.incidents {
-		groups.Go(func() { w.sender.live(ctx, i, rand.New(rand.NewPCG(*seed, uint64(i)+1))) })
-	}
-	for _, f := range w.plan(rand.New(rand.NewPCG(*seed, 0))) {
-		time.Sleep(time.Until(start.Add(f.at)))
-		f.do()
+	start, faults := time.Now(), rand.New(rand.NewPCG(*seed, 0))
+	for _, p := range size.phases(cmp.Or(*incidents, size.incidents), *previous != "") {
+		w.run(ctx, p, faults)
+		if p.mixed {
+			w.upgrade()
+		}
 	}
 
 	deadline := time.Now().Add(settling)
@@ -99,15 +81,30 @@ func TestEveryIncidentPagesOnceAndCloses(t *testing.T) {
 	w.report(time.Since(start))
 }
 
-func newWorld(t *testing.T, size scale) *world {
-	w := &world{scale: size, t: t, redis: servers.RedisSentinel(t), pager: fake.NewPagerDuty(t), slack: fake.NewSlack(t)}
-	w.sender.scale = size
+func newWorld(t *testing.T, resolveAfter time.Duration) *world {
+	w := &world{t: t, redis: servers.RedisSentinel(t), pager: fake.NewPagerDuty(t), slack: fake.NewSlack(t)}
+	w.resolveAfter = resolveAfter
 	w.pager.SetFault(w.pagerFaults.hook)
 	w.slack.SetFault(w.slackFaults.hook)
-	// Nothing expires during a run, which would hide a lost resolve.
-	config := fmt.Sprintf(`
+	config := w.config(stormRoute)
+	if *previous != "" {
+		config = w.config("")
+	}
+	current := rig.Binary(t)
+	for _, binary := range []string{cmp.Or(*previous, current), current, current} {
+		w.replicas = append(w.replicas, rig.StartBinary(t, binary, config))
+	}
+	w.sender.replicas, w.people.replicas = w.replicas, w.replicas
+	return w
+}
+
+const stormRoute = `{matchers: ['zone=~".+"'], storm: {gather: 2s, by: [zone]}}`
+
+// config lets nothing expire during a run, which would hide a lost resolve.
+func (w *world) config(routes string) string {
+	return fmt.Sprintf(`
 store: {redis: {addresses: ["%s"], master_name: %s}}
-route: {destinations: [pager, chat], resolve_after: %v, stale_after: 13h}
+route: {destinations: [pager, chat], resolve_after: %v, stale_after: 13h, routes: [%s]}
 destinations:
   - name: pager
     pagerduty: {routing_key: %s, url: %q}
@@ -115,12 +112,46 @@ destinations:
   - name: chat
     slack: {token: %s, channel: "#alerts", api_url: %q}
     rate_limit: *generous
-`, strings.Join(w.redis.Addresses, `", "`), w.redis.MasterName, w.resolveAfter, fake.RoutingKey, w.pager.URL, fake.SlackToken, w.slack.APIURL)
-	for range 3 {
-		r := rig.Start(t, config)
-		w.replicas, w.sender.urls = append(w.replicas, r), append(w.sender.urls, r.WebhookURL())
+`, strings.Join(w.redis.Addresses, `", "`), w.redis.MasterName, w.resolveAfter, routes, fake.RoutingKey, w.pager.URL, fake.SlackToken, w.slack.APIURL)
+}
+
+// run returns after the phase's last fault. Its incidents go on.
+func (w *world) run(ctx context.Context, p phase, faults *rand.Rand) {
+	start := time.Now()
+	for i := range p.incidents {
+		random := rand.New(rand.NewPCG(*seed, uint64(p.first+i)+1))
+		l, person := p.life(i, random), rand.New(rand.NewPCG(*seed, random.Uint64()))
+		opened := func(fingerprint string) {
+			w.running.Go(func() {
+				if l.acknowledged && pause(ctx, upTo(person, 2*l.repeat)) {
+					w.people.acknowledge(ctx, person, fingerprint)
+				}
+			})
+		}
+		w.running.Go(func() { w.sender.live(ctx, l, random, opened) })
 	}
-	return w
+	for _, f := range w.plan(p, faults) {
+		time.Sleep(time.Until(start.Add(f.at)))
+		f.do()
+	}
+	w.incidents += p.incidents
+	w.kills += p.kills
+	w.failovers += p.failovers
+	w.providerOutages += p.providerOutages
+}
+
+// upgrade replaces the previous release, and only then turns storms on, as docs/operations.md says.
+func (w *world) upgrade() {
+	w.t.Logf("%s replace the previous release", clock())
+	old := w.replicas[0]
+	old.Stop()
+	old.Binary = rig.Binary(w.t)
+	old.Start()
+	for i, r := range w.replicas {
+		if !r.Reload(w.config(stormRoute)) {
+			w.t.Fatalf("replica %d refused the config with storms", i)
+		}
+	}
 }
 
 // unsettled names something that is still going on, if anything is.
@@ -145,10 +176,12 @@ func (w *world) unsettled() string {
 }
 
 func (w *world) report(took time.Duration) {
-	a := newAccount(w.incidents, w.pager.State(), w.slack.State())
+	a := newAccount(w.incidents, w.pager.State(), w.slack.State(), w.replicas[0].Storms())
 	w.t.Logf(`seed %d, %v
 incidents             %d
 webhooks              %d accepted, %d failed and tried again
+storms paged          %d, for %d incidents, of which %d also paged themselves
+acknowledged          %d incidents and %d storms, %d attempts failed
 replicas killed       %d, down for %v at most
 primary failovers     %d
 PagerDuty outages     %d: %d requests refused, %d responses lost
@@ -158,23 +191,36 @@ doubled in PagerDuty  %d
 left open             %d
 Slack duplicates      %d, with %d responses to a post lost`,
 		*seed, took.Round(time.Second), w.incidents, w.sender.accepted.Load(), w.sender.failed.Load(),
+		a.storms, a.folded, a.foldedAndPaged, w.people.incidents.Load(), w.people.storms.Load(), w.people.refused.Load(),
 		w.kills, w.longestDowntime.Round(time.Millisecond), w.failovers,
 		w.providerOutages, w.pagerFaults.refused.Load(), w.pagerFaults.lostResponses.Load(),
 		w.providerOutages, w.slackFaults.refused.Load(), w.slackFaults.lostResponses.Load(),
 		len(a.lost), len(a.doubled), len(a.leftOpen), a.slackDuplicates, w.slackFaults.lostPosts.Load())
 
+	if a.folded == 0 || w.people.incidents.Load() == 0 {
+		w.t.Error("the run proves too little: it needs both a storm and an acknowledgement")
+	}
 	// A post is repeated if its answer was lost, or its replica died before recording it.
 	if allowed := int(w.slackFaults.lostPosts.Load()) + w.kills*postsInFlight; a.slackDuplicates > allowed {
 		w.t.Errorf("%d Slack duplicates, and the lost responses and the kills explain %d at most", a.slackDuplicates, allowed)
 	}
+	// The storm speaks for a post from a journal whose receipt never came, so that is not tried again.
+	unexplained := slices.DeleteFunc(slices.Clone(a.strays), func(name string) bool {
+		_, lost := w.slackFaults.lostPostsOf.Load(name)
+		return lost
+	})
+	w.t.Logf("%d incidents of a storm have an open duplicate in Slack, %d of them with no response lost", len(a.strays), len(unexplained))
+	if len(unexplained) > w.kills {
+		w.t.Errorf("the kills do not explain the open duplicates of %v", unexplained)
+	}
 	for problem, names := range map[string][]string{"lost": a.lost, "doubled": a.doubled, "left open": a.leftOpen} {
 		for _, name := range names[:min(len(names), 5)] {
-			w.t.Errorf("%s is %s\n%s", name, problem, w.history(name, a.keys[name]))
+			w.t.Errorf("%s is %s\n%s", name, problem, w.history(name, cmp.Or(a.keys[name], name)))
 		}
 	}
 }
 
-// history is what the providers and the store have of one incident.
+// history is what the providers and the store have of one incident, storm or zone.
 func (w *world) history(name, key string) string {
 	var text strings.Builder
 	for _, e := range w.pager.State().Events {
@@ -184,12 +230,12 @@ func (w *world) history(name, key string) string {
 	}
 	slack := w.slack.State()
 	for _, post := range slack.Posts {
-		if alertNames.FindString(post.Text) == name {
-			fmt.Fprintf(&text, "Slack: %s\n", slack.Current[post.TS].Text)
+		if now := slack.Current[post.TS].Text; slackSubject(now) == name {
+			fmt.Fprintf(&text, "Slack: %s\n", now)
 		}
 	}
 	r := w.replicas[0]
-	for _, listed := range r.Incidents("filter=alertname%3D" + name) {
+	for _, listed := range r.Incidents("q=" + name) {
 		for _, entry := range r.Incident(listed.Fingerprint).Timeline {
 			fmt.Fprintf(&text, "%s %s\n", entry.At, entry.Reason)
 		}

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -18,17 +19,17 @@ const (
 	maxProviderOutage = 4 * time.Second
 )
 
-// fault is something to do, so long into the storm. Faults of different kinds overlap.
+// fault is something to do, so long into a phase. Faults of different kinds overlap.
 type fault struct {
 	at time.Duration
 	do func()
 }
 
-// plan spreads each kind of fault over the storm, one in each equal slot.
-func (w *world) plan(random *rand.Rand) []fault {
+// plan spreads each kind of fault over a phase, one in each equal slot.
+func (w *world) plan(p phase, random *rand.Rand) []fault {
 	var faults []fault
 	spread := func(n int, longest time.Duration, choose func(i int) (begin, end func())) {
-		slot := w.storm / time.Duration(n)
+		slot := p.length / time.Duration(n)
 		for i := range n {
 			lasts := min(longest, slot)/2 + upTo(random, min(longest, slot)/2)
 			at := slot*time.Duration(i) + upTo(random, slot-lasts)
@@ -36,16 +37,16 @@ func (w *world) plan(random *rand.Rand) []fault {
 			faults = append(faults, fault{at, begin}, fault{at + lasts, end})
 		}
 	}
-	spread(w.kills, maxDowntime, func(int) (func(), func()) { return w.crash(random.IntN(len(w.replicas))) })
-	spread(w.failovers, w.storm, func(i int) (func(), func()) {
+	spread(p.kills, maxDowntime, func(int) (func(), func()) { return w.crash(random.IntN(len(w.replicas))) })
+	spread(p.failovers, p.length, func(i int) (func(), func()) {
 		if i%2 == 1 {
 			return w.depose, w.redis.WaitWhole
 		}
 		return w.failOver()
 	})
-	for _, p := range []*provider{&w.pagerFaults, &w.slackFaults} {
-		spread(w.providerOutages, maxProviderOutage, func(i int) (func(), func()) {
-			return func() { p.fault.Store(providerFaults[i%len(providerFaults)]) }, func() { p.fault.Store(nil) }
+	for _, faulty := range []*provider{&w.pagerFaults, &w.slackFaults} {
+		spread(p.providerOutages, maxProviderOutage, func(i int) (func(), func()) {
+			return func() { faulty.fault.Store(providerFaults[i%len(providerFaults)]) }, func() { faulty.fault.Store(nil) }
 		})
 	}
 	slices.SortStableFunc(faults, func(a, b fault) int { return cmp.Compare(a.at, b.at) })
@@ -103,7 +104,8 @@ type provider struct {
 	fault                  atomic.Pointer[fake.Fault]
 	refused, lostResponses atomic.Int64
 	// Of lostResponses, those to a new Slack message. Each makes a duplicate that nobody can avoid.
-	lostPosts atomic.Int64
+	lostPosts   atomic.Int64
+	lostPostsOf sync.Map // their subjects
 }
 
 func (p *provider) hook(request fake.Request) *fake.Fault {
@@ -114,6 +116,7 @@ func (p *provider) hook(request fake.Request) *fake.Fault {
 		p.lostResponses.Add(1)
 		if request.Path == "/api/chat.postMessage" {
 			p.lostPosts.Add(1)
+			p.lostPostsOf.Store(slackSubject(string(request.Body)), true)
 		}
 	default:
 		p.refused.Add(1)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
-	"net/http"
 	"sync/atomic"
 	"time"
 
@@ -19,48 +18,76 @@ const (
 // sender is Alertmanager, with one group for each incident, behind a load
 // balancer that knows nothing of the replicas' health.
 type sender struct {
-	scale
-	urls []string
+	replicas []*rig.Replica
 
 	accepted, failed, finished atomic.Int64
 }
 
 func alertName(incident int) string { return fmt.Sprintf("Chaos%07d", incident) }
 
-// live takes an incident from its first firing to its resolve. Half of them
-// clear before their first repeat, so that no repeat can hide a lost write.
-func (s *sender) live(ctx context.Context, incident int, random *rand.Rand) {
-	begins, lasts := upTo(random, s.storm-2*s.repeat), upTo(random, 2*s.repeat)
-	if !pause(ctx, begins) {
+// live takes an incident from its first firing to its resolve.
+func (s *sender) live(ctx context.Context, l life, random *rand.Rand, opened func(fingerprint string)) {
+	if !pause(ctx, l.begins) {
 		return
 	}
-	alert := rig.Firing(alertName(incident), "critical", nil)
+	alert := rig.Firing(l.name, "critical", l.labels)
+	for _, verdict := range s.notify(ctx, random, alert).Incidents {
+		opened(verdict.Fingerprint)
+	}
 	for {
-		s.notify(ctx, random, alert)
-		left := time.Until(alert.StartsAt.Add(lasts))
-		if !pause(ctx, min(left, s.repeat)) {
+		left := time.Until(alert.StartsAt.Add(l.lasts))
+		if !pause(ctx, min(left, l.repeat)) {
 			return
 		}
-		if left <= s.repeat {
+		if left <= l.repeat {
 			break
 		}
+		s.notify(ctx, random, alert)
 	}
 	s.notify(ctx, random, alert.Resolved())
 	s.finished.Add(1)
 }
 
 // notify returns once a replica has accepted the alert.
-func (s *sender) notify(ctx context.Context, random *rand.Rand, alert rig.Alert) {
+func (s *sender) notify(ctx context.Context, random *rand.Rand, alert rig.Alert) rig.Reply {
 	for backoff := firstBackoff; ; backoff = min(2*backoff, maxBackoff) {
-		if status, _ := rig.Offer(ctx, s.urls[random.IntN(len(s.urls))], alert); status == http.StatusOK {
+		if reply, err := pick(random, s.replicas).OfferAlerts(ctx, alert); err == nil {
 			s.accepted.Add(1)
-			return
+			return reply
 		}
 		s.failed.Add(1)
 		if !pause(ctx, backoff) {
-			return
+			return rig.Reply{}
 		}
 	}
+}
+
+// people acknowledge through the API. They do not try again after a refusal.
+type people struct {
+	replicas []*rig.Replica
+
+	incidents, storms, refused atomic.Int64
+}
+
+// acknowledge answers an incident, and then half of the storms that it is in.
+func (p *people) acknowledge(ctx context.Context, random *rand.Rand, fingerprint string) {
+	try := func(fingerprint string, taken *atomic.Int64) rig.Incident {
+		incident, err := pick(random, p.replicas).OfferAcknowledgement(ctx, fingerprint)
+		if err != nil {
+			taken = &p.refused
+		}
+		taken.Add(1)
+		return incident
+	}
+	for _, lane := range try(fingerprint, &p.incidents).Lanes {
+		if lane.FoldedInto != "" && random.IntN(2) == 0 {
+			try(lane.FoldedInto, &p.storms)
+		}
+	}
+}
+
+func pick(random *rand.Rand, replicas []*rig.Replica) *rig.Replica {
+	return replicas[random.IntN(len(replicas))]
 }
 
 func upTo(random *rand.Rand, limit time.Duration) time.Duration {

@@ -2,6 +2,7 @@ package rig
 
 import (
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 )
@@ -22,7 +23,7 @@ type Verdict struct {
 	Decision    string `json:"decision"`
 }
 
-// Incident is an incident as the API shows it. A list leaves Timeline empty.
+// Incident is an incident as the API shows it. A list leaves Timeline, Members and Cleared empty.
 type Incident struct {
 	Fingerprint string `json:"fingerprint"`
 	State       string `json:"state"`
@@ -35,6 +36,20 @@ type Incident struct {
 		Destination string `json:"destination"`
 	} `json:"timeline"`
 	Losses []Loss `json:"losses"`
+	Storm  bool   `json:"storm"`
+	Lanes  []struct {
+		FoldedInto string `json:"folded_into"`
+	} `json:"lanes"`
+	Members []Member `json:"members"`
+	Cleared []Member `json:"cleared"`
+}
+
+// Member is an alert of an incident, or an incident of a storm.
+type Member struct {
+	Labels   Labels `json:"labels"`
+	Incident struct {
+		Left bool `json:"left"`
+	} `json:"incident"`
 }
 
 // Loss is a notification given up, or a key orphaned.
@@ -62,10 +77,33 @@ func (r *Replica) Post(alerts ...Alert) Reply {
 // Incidents returns the first page of the list. query is empty, or like "state=open".
 func (r *Replica) Incidents(query string) []Incident {
 	r.t.Helper()
-	type page struct {
-		Incidents []Incident `json:"incidents"`
+	return r.list(query).Incidents
+}
+
+// Storms returns every storm, open or closed, with its members and timeline.
+func (r *Replica) Storms() (storms []Incident) {
+	r.t.Helper()
+	const query = "limit=1000"
+	for page := r.list(query); ; page = r.list(query + "&cursor=" + url.QueryEscape(page.Next)) {
+		for _, listed := range page.Incidents {
+			if listed.Storm {
+				storms = append(storms, r.Incident(listed.Fingerprint))
+			}
+		}
+		if page.Next == "" {
+			return storms
+		}
 	}
-	return decode[page](r.t, call(r.t, http.MethodGet, r.URL+"/api/v1/incidents?"+query, "")).Incidents
+}
+
+type incidentPage struct {
+	Incidents []Incident `json:"incidents"`
+	Next      string     `json:"next"`
+}
+
+func (r *Replica) list(query string) incidentPage {
+	r.t.Helper()
+	return decode[incidentPage](r.t, call(r.t, http.MethodGet, r.URL+"/api/v1/incidents?"+query, ""))
 }
 
 // Incident returns one incident, which must exist.

@@ -73,12 +73,32 @@ func Offer(ctx context.Context, url string, alerts ...Alert) (int, error) {
 	return response.StatusCode, nil
 }
 
+// OfferAlerts is [Replica.Post] for any goroutine.
+func (r *Replica) OfferAlerts(ctx context.Context, alerts ...Alert) (Reply, error) {
+	body, err := json.Marshal(map[string][]Alert{"alerts": alerts})
+	if err != nil {
+		return Reply{}, err
+	}
+	return offer[Reply](ctx, r.WebhookURL(), string(body))
+}
+
 // OfferSighting is [Replica.Sight] for any goroutine.
-func (r *Replica) OfferSighting(ctx context.Context, kind, body string) (answer Sighting, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, r.URL+"/api/v1/first-seen/"+kind, strings.NewReader(body))
+func (r *Replica) OfferSighting(ctx context.Context, kind, body string) (Sighting, error) {
+	return offer[Sighting](ctx, r.URL+"/api/v1/first-seen/"+kind, body)
+}
+
+// OfferAcknowledgement acknowledges an incident, from any goroutine.
+func (r *Replica) OfferAcknowledgement(ctx context.Context, fingerprint string) (Incident, error) {
+	return offer[Incident](ctx, r.URL+"/api/v1/incidents/"+fingerprint+"/acknowledge", `{"by": "Ada"}`)
+}
+
+// offer posts body. Any status but 200 is an error.
+func offer[T any](ctx context.Context, url, body string) (answer T, err error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(body))
 	if err != nil {
 		return answer, err
 	}
+	request.Header.Set("Content-Type", "application/json")
 	response, err := client.Do(request)
 	if err != nil {
 		return answer, err
