@@ -77,6 +77,7 @@ linters:
           files:
             - $all
             - "!**/internal/destination/providers/**"
+            - "!**/internal/slackclicks/**" # Slack's own way in
           allow:
             - github.com/alertgate/alertgate/internal/destination/providers
           deny:

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-
 )
 
 const postMessage = "chat.postMessage"
@@ -42,7 +41,7 @@ func (in *integration) slackAccess(settings mapping) (*yaml.Node, error) {
 		bearer = firstSet(bearer, secretIn(auth, "credentials"))
 	}
 	ownURL, token := in.takeSecret("api_url"), in.takeSecret("app_token")
-	if !ownURL.isSet() && !(bearer.isSet() && in.options.Get("http_config").Present()) {
+	if !ownURL.isSet() && (!bearer.isSet() || !in.options.Get("http_config").Present()) {
 		token = firstSet(token, secretIn(in.c.global, "slack_app_token"))
 	}
 	url := firstSet(ownURL, secretIn(in.c.global, "slack_api_url"))

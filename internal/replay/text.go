@@ -46,9 +46,9 @@ func (r *Report) Text(baseline string) string {
 		fmt.Fprintf(w, "Of those resolved, %d expired: the history ended, or no repeat came within stale_after.\n", r.Expired)
 	}
 	if c := r.Against; r.Naming != (Naming{}) || c != nil && c.Naming != (Naming{}) {
-		fmt.Fprintf(w, "New members: %s.\n", r.Naming.text())
+		fmt.Fprintf(w, "New members: %s.\n", r.text())
 		if c != nil {
-			fmt.Fprintf(w, "New members with %s: %s.\n", baseline, c.Naming.text())
+			fmt.Fprintf(w, "New members with %s: %s.\n", baseline, c.text())
 		}
 	}
 
