@@ -142,10 +142,10 @@ store: {retention: 1w, report_retention: 2w, redis: {username: u, password: 0123
 		},
 	}, cfg.Destinations)
 	for i, want := range []notification.Traits{
-		{Medium: notification.Pager, Keyed: true, Unordered: true, LimitsTriggers: true},
-		{Medium: notification.Chat, Edits: true, Threads: true},
-		{Medium: notification.Chat, Feed: true},
-		{},
+		{Medium: notification.Pager, Keyed: true, Unordered: true, LimitsTriggers: true, Shows: notification.Listed},
+		{Medium: notification.Chat, Edits: true, Threads: true, Shows: notification.Listed},
+		{Medium: notification.Chat, Feed: true, Shows: notification.Listed},
+		{Shows: 100},
 	} {
 		assertEqual(t, want, cfg.Destinations[i].Provider.Traits())
 	}
