@@ -25,6 +25,7 @@ var (
 	fullRun   = flag.Bool("chaos.full", false, "run at full scale")
 	seed      = flag.Uint64("chaos.seed", 1, "seed of the incidents and the faults")
 	incidents = flag.Int("chaos.incidents", 0, "number of incidents, if not that of the scale; more take longer")
+	density   = flag.Int("chaos.density", 1, "times as many incidents a second as the scale has, with the same rate of faults")
 	previous  = flag.String("chaos.previous", "", "absolute path of the previous release's binary, which one replica runs in a first phase")
 )
 
@@ -57,6 +58,7 @@ func TestEveryIncidentPagesOnceAndCloses(t *testing.T) {
 	if *fullRun {
 		size = full
 	}
+	size.incidents *= *density
 	w := newWorld(t, size.resolveAfter)
 
 	ctx, cancel := context.WithCancel(t.Context())
