@@ -3,6 +3,7 @@ package ammodel_test
 import (
 	"fmt"
 	"io"
+	"maps"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -119,16 +120,24 @@ func playToProgram(t *testing.T) (sent []string, late time.Duration) {
 	mu.Unlock()
 	clock := time.NewTicker(tick)
 	defer clock.Stop()
+	firing := map[model.Fingerprint]rig.Alert{}
 	for _, step := range seeded(start) {
-		alerts := []rig.Alert{}
+		resolved := []rig.Alert{}
 		for _, a := range step {
-			labels := rig.Labels{}
+			alert := rig.Alert{Labels: rig.Labels{}, StartsAt: a.StartsAt, EndsAt: a.EndsAt}
 			for name, value := range a.Labels {
-				labels[string(name)] = string(value)
+				alert.Labels[string(name)] = string(value)
 			}
-			alerts = append(alerts, rig.Alert{Labels: labels, StartsAt: a.StartsAt, EndsAt: a.EndsAt})
+			if id := a.Labels.Fingerprint(); a.Resolved {
+				delete(firing, id)
+				resolved = append(resolved, alert)
+			} else {
+				firing[id] = alert
+			}
 		}
-		program.Send(alerts...)
+		// Prometheus resends what fires. Until then, once one source of an
+		// inhibition has resolved, Alertmanager 0.31 overlooks the others.
+		program.Send(slices.AppendSeq(resolved, maps.Values(firing))...)
 		<-clock.C
 	}
 	mu.Lock()
