@@ -19,7 +19,7 @@ func TestFirstRunWithoutAConfiguration(t *testing.T) {
 	wantDecision(t, r.PostBody(body), "suppressed")
 	r.Stop()
 
-	const title = "[WARNING] HighErrorRate (shop/checkout, production): Checkout requests are failing"
+	const title = "[WARNING] HighErrorRate (shop/checkout, production) on checkout-0 and 1 more: Checkout requests are failing"
 	if n := strings.Count(r.Log(), title); n != 1 {
 		t.Errorf("the incident is printed %d times, want once", n)
 	}

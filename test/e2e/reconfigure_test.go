@@ -79,7 +79,7 @@ func TestRetentionFreesRedis(t *testing.T) {
 			// The log has no echo of a resolve to wait for.
 			config := func(retention string) string {
 				return fmt.Sprintf(`
-store: {retention: %s, redis: {url: %q}}
+store: {retention: %s, report_retention: 1s, redis: {url: %q}}
 route: {destinations: [console], resolve_after: 1s, cooldown: 1s, max_hold: 0s}
 destinations: [{name: console, log: {}}]
 `, retention, store.URL)
