@@ -8,11 +8,8 @@ import (
 	"github.com/alertgate/alertgate/internal/notification"
 )
 
-// maxMembersListed is the size up to which a list reads all of an incident's members.
-const maxMembersListed = 20
-
-// lead is the member that a notification names first. The header keeps it so that
-// a list need not read a large incident whole. No decision depends on it.
+// lead is the member that a notification names first. The header keeps it for lists,
+// since a large incident's sample may not have it. No decision depends on it.
 type lead struct {
 	id       MemberID
 	rank     int
@@ -59,16 +56,23 @@ func (s *step) followLead() {
 	}
 }
 
-// ListNeeds names the members that a list loads for Current: all of a small
-// incident, and the lead of a large one.
+// wholeEpisode stands for a message about the latest episode, to no destination in particular.
+func (inc *Incident) wholeEpisode() *Job { return &Job{Item: Item{since: inc.Since}} }
+
+// ListNeeds names the members that a list loads for Current: as for a message,
+// all of them, or some of a large incident's sample.
 func (inc *Incident) ListNeeds() Needs {
 	switch {
 	case inc.Storm != nil:
 		return Needs{}
-	case inc.stored > maxMembersListed, inc.stored == 1 && inc.lead.rank > 0:
+	case inc.stored == 1 && inc.lead.rank > 0:
 		return Needs{Members: []MemberID{inc.lead.id}}
 	}
-	return Needs{All: true}
+	needs := inc.needsToShow(inc.wholeEpisode(), notification.Listed)
+	if !needs.All && !slices.Contains(needs.Members, inc.lead.id) {
+		needs.Members = append(needs.Members, inc.lead.id)
+	}
+	return needs
 }
 
 // Current is the latest episode as a notification would tell of it now, going by
@@ -79,9 +83,11 @@ func (inc *Incident) Current(env *Env) notification.Notification {
 		n.StormSize = max(inc.Storm.Size, 1)
 	}
 	fires := inc.Firing() > 0
-	n.Alerts, _ = inc.views(env, time.Time{}, func(m *member) bool {
+	var listed []*member
+	n.Alerts, listed = inc.views(env, time.Time{}, func(m *member) bool {
 		return m.counted.firing || !fires && !m.top().clearedAt.Before(inc.Since)
 	})
+	inc.accountForRest(&n, inc.wholeEpisode(), listed)
 	if len(n.Alerts) == 0 && (!fires || len(inc.members) == 0) {
 		labels, annotations := inc.FirstAlert()
 		n.Alerts = []notification.Alert{{Labels: labels, Annotations: annotations}}

@@ -17,7 +17,11 @@ import (
 	"github.com/alertgate/alertgate/routing"
 )
 
-const maxPlaces = 5
+const (
+	maxPlaces = 5
+	// summarizedAtOnce bounds the members in memory, since each incident may bring hundreds.
+	summarizedAtOnce = 50
+)
 
 // The JSON names in this file are promised to API clients.
 
@@ -166,17 +170,27 @@ func summarize(inc *incident.Incident, current notification.Notification) incide
 
 // summarizeAll reads, for each incident of a list, only the members that its headline needs.
 func (s *server) summarizeAll(ctx context.Context, found []*incident.Incident) ([]incidentSummary, error) {
-	lookups := make([]ledger.Lookup, len(found))
-	for i, inc := range found {
-		lookups[i] = ledger.Lookup{Fingerprint: inc.Fingerprint, Needs: inc.ListNeeds()}
-	}
-	withMembers, err := s.Engine.View.Read(ctx, lookups...)
-	if err != nil {
-		return nil, err
-	}
-	env, summaries := s.Engine.Rules.Env(), make([]incidentSummary, len(found))
-	for i, inc := range found {
-		summaries[i] = summarize(inc, withMembers[i].Current(env))
+	env, summaries := s.Engine.Rules.Env(), make([]incidentSummary, 0, len(found))
+	for chunk := range slices.Chunk(found, summarizedAtOnce) {
+		lookups := make([]ledger.Lookup, len(chunk))
+		for i, inc := range chunk {
+			lookups[i] = ledger.Lookup{Fingerprint: inc.Fingerprint, Needs: inc.ListNeeds()}
+		}
+		withMembers, err := s.Engine.View.Read(ctx, lookups...)
+		if err != nil {
+			return nil, err
+		}
+		for i, inc := range chunk {
+			current := withMembers[i].Current(env)
+			if len(current.Alerts) == 0 { // those members have cleared since the header was read
+				whole, err := s.Engine.View.ReadWhole(ctx, inc.Fingerprint)
+				if err != nil {
+					return nil, err
+				}
+				current = whole.Current(env)
+			}
+			summaries = append(summaries, summarize(inc, current))
+		}
 	}
 	return summaries, nil
 }
