@@ -225,7 +225,7 @@ func (a *App) newServer() *http.Server {
 	opts := web.Options{Engine: a.engine, Registry: a.registry, Logger: a.Logger, Ready: func() bool { return !a.stopping.Load() }}
 	opts.ExternalURL, opts.RoutePrefix = a.ExternalURL, a.RoutePrefix
 	opts.SlackActions = a.clicks
-	opts.PollHealth = a.follower.Health
+	opts.PollHealth, opts.SocketHealth = a.follower.Health, a.clicks.Health
 	if a.EnableLifecycle {
 		opts.Reload = a.Reload
 	}

@@ -76,6 +76,7 @@ type Receiver struct {
 	plan      atomic.Pointer[Plan]
 	clicks    *prometheus.CounterVec
 	connected *prometheus.GaugeVec
+	health    atomic.Pointer[map[string]Health] // by destination
 
 	acting context.Context // ends when Stop runs out of time
 	abort  context.CancelFunc
@@ -103,6 +104,7 @@ func New(opts Options) *Receiver {
 	}
 	r.acting, r.abort = context.WithCancel(context.Background())
 	r.plan.Store(new(Plan))
+	r.health.Store(new(map[string]Health))
 	for _, result := range results {
 		r.clicks.WithLabelValues(string(result))
 	}

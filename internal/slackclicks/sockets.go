@@ -1,6 +1,7 @@
 package slackclicks
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
@@ -17,8 +18,18 @@ type socket struct {
 	token    string
 	sources  atomic.Pointer[[]source] // those that have the token; never empty
 	open     atomic.Int32             // connections: two while one replaces the other
+	failure  atomic.Pointer[string]   // why the latest attempt or connection ended
 	stop     context.CancelFunc
 }
+
+// Health is zero unless a destination should have a Socket Mode connection, and an attempt at one has failed.
+type Health struct {
+	FailingSince time.Time `json:"failing_since,omitzero"`
+	Error        string    `json:"error,omitzero"`
+}
+
+// Health is that of this replica's own connection.
+func (r *Receiver) Health(destination string) Health { return (*r.health.Load())[destination] }
 
 // Run keeps a Socket Mode connection for each app token in force, until ctx ends.
 func (r *Receiver) Run(ctx context.Context) {
@@ -83,13 +94,18 @@ func (r *Receiver) showConnected(before, tokens map[string]string, sockets map[s
 			r.connected.DeleteLabelValues(name)
 		}
 	}
+	health := map[string]Health{}
 	for name, token := range tokens {
-		var open int32
+		open, failure := int32(0), new("the app token cannot be read")
 		if s := sockets[token]; s != nil {
-			open = s.open.Load()
+			open, failure = s.open.Load(), s.failure.Load()
 		}
 		r.connected.WithLabelValues(name).Set(float64(min(open, 1)))
+		if open == 0 && failure != nil {
+			health[name] = Health{cmp.Or(r.Health(name).FailingSince, time.Now().UTC()), *failure}
+		}
 	}
+	r.health.Store(&health)
 }
 
 // keepConnected never gives up, since even a refused token can be mended in Slack.
@@ -121,6 +137,7 @@ func (s *socket) keepConnected(ctx context.Context) {
 		if failure, ok := errors.AsType[*destination.Failure](why); ok {
 			wait = max(wait, failure.RetryAfter)
 		}
+		s.failure.Store(new(why.Error()))
 		if !errors.Is(why, errRefresh) {
 			logger.Warn("No Socket Mode connection to Slack", "destination", from.destination.Name, "retry_in", wait, "err", why)
 		}

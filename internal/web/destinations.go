@@ -10,6 +10,7 @@ import (
 	"github.com/alertgate/alertgate/internal/follow"
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/ledger"
+	"github.com/alertgate/alertgate/internal/slackclicks"
 	"github.com/alertgate/alertgate/internal/store"
 )
 
@@ -17,14 +18,15 @@ import (
 const maxLanesProbed = 20
 
 type destinationJSON struct {
-	Name          string        `json:"name"`
-	Waiting       int           `json:"waiting"`
-	WaitingSince  time.Time     `json:"waiting_since,omitzero"`
-	FailingSince  time.Time     `json:"failing_since,omitzero"`
-	LastError     string        `json:"last_error,omitzero"`
-	RefusingSince time.Time     `json:"refusing_since,omitzero"`
-	LastRefusal   string        `json:"last_refusal,omitzero"`
-	Polling       follow.Health `json:"polling,omitzero"`
+	Name          string             `json:"name"`
+	Waiting       int                `json:"waiting"`
+	WaitingSince  time.Time          `json:"waiting_since,omitzero"`
+	FailingSince  time.Time          `json:"failing_since,omitzero"`
+	LastError     string             `json:"last_error,omitzero"`
+	RefusingSince time.Time          `json:"refusing_since,omitzero"`
+	LastRefusal   string             `json:"last_refusal,omitzero"`
+	Polling       follow.Health      `json:"polling,omitzero"`
+	Socket        slackclicks.Health `json:"socket,omitzero"`
 }
 
 func (s *server) describeDestination(ctx context.Context, name string, totals engine.Totals) (d destinationJSON, err error) {
@@ -38,6 +40,9 @@ func (s *server) describeDestination(ctx context.Context, name string, totals en
 		if d.Polling, err = s.PollHealth(ctx, name); err != nil {
 			d.Polling = follow.Health{Error: "unknown, because the store is unavailable"}
 		}
+	}
+	if s.SocketHealth != nil {
+		d.Socket = s.SocketHealth(name)
 	}
 	if backlog.Lanes == 0 {
 		return d, nil

@@ -14,19 +14,21 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/alertgate/alertgate/internal/engine"
-	"github.com/alertgate/alertgate/internal/follow"
-
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/alertgate/alertgate/internal/engine"
+	"github.com/alertgate/alertgate/internal/follow"
 	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/slackclicks"
 )
 
 // Options configures the handler.
 type Options struct {
 	// PollHealth tells how the polling of a destination goes. It may be nil.
 	PollHealth func(ctx context.Context, destination string) (follow.Health, error)
+	// SocketHealth tells how a destination's Socket Mode connection is. It may be nil.
+	SocketHealth func(destination string) slackclicks.Health
 
 	Engine   *engine.Engine
 	Registry *prometheus.Registry

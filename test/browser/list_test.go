@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/alertgate/alertgate/internal/testing/rig"
 )
@@ -61,9 +62,11 @@ route:
 
 	b.open("/?q=" + url.QueryEscape("team='payments' severity==“critical” state=open"))
 	b.counts("tbody tr", 1)
+	b.search(kb.Tab)
 	status.Store(http.StatusBadRequest)
 	gate.Post(rig.Firing("Refused", "critical", rig.Labels{"team": "payments"}))
 	b.counts("tbody tr", 2)
+	b.sees("tbody tr:last-child a:focus", "Down") // the focus follows its incident
 	b.sees("#health", "pager is refusing notifications.")
 	status.Store(http.StatusOK)
 	gate.Post(rig.Firing("Accepted", "critical", rig.Labels{"team": "payments"}))

@@ -190,7 +190,11 @@ func TestFloodAndStoreOutageAreAnnounced(t *testing.T) {
 	b.sees("#list.stale", "Chatty")
 	b.inspect("outage")
 
+	b.search("chatty" + kb.Enter)
+	b.sees("#list", "This cannot be read just now.")
+	b.sees("#health", "The store is not answering.")
+
 	redis.Start()
-	b.sees("#list:not(.stale)", "Chatty")
+	b.sees("#list:not(.stale)", "Chatty", "Read at")
 	b.until(`!document.querySelector('#health').textContent.includes('not answering')`)
 }

@@ -20,7 +20,9 @@ export const svg = (tag, attributes = {}, ...children) =>
 // render changes only what differs, so that a refresh leaves the focus, the
 // selection and unfolded details as they are.
 export function render(parent, ...children) {
+  const focused = document.activeElement;
   patchChildren(parent, h('div', {}, children));
+  if (document.activeElement !== focused) focused.focus({ preventScroll: true }); // a node that moves loses it
 }
 
 // A node with a data-key keeps its state when it moves. Any other is matched by position.

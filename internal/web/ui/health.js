@@ -31,10 +31,14 @@ function delivery(d) {
 const polling = ({ name, polling: polls }) => polls?.error && banner('warn', `${name} cannot be polled.`,
   polls.failing_since && `Since ${clock(polls.failing_since)}. `, 'What people acknowledge or resolve in PagerDuty is not seen here. ', cause(polls.error));
 
+const socket = ({ name, socket: down }) => down && banner('warn', `Buttons in ${name} may not work.`,
+  `Since ${clock(down.failing_since)} this replica has had no Socket Mode connection to Slack. Messages do not need one. `, cause(down.error));
+
 function warnings({ destinations, canary, too_fine: tooFine, too_coarse: tooCoarse, incidents_with_losses: losses }) {
   return [
     destinations.map(delivery),
     destinations.map(polling),
+    destinations.map(socket),
     canary?.tripped && banner('bad', 'The canary has tripped.',
       `${number(canary.suppressed)} suppressed against ${number(canary.passed)} passed, most from ${canary.noisiest.map((r) => r.rule).join(', ')}. `,
       h('a', { href: address('noise') }, 'See the noise')),

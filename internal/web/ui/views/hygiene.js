@@ -115,6 +115,6 @@ export function show(main, parameters) {
   }, 'Delete');
   const reload = showList(list, parameters, {
     view: 'hygiene', path: registry.path, key: 'entries', nothing: 'No entries.',
-    draw: (entries) => table([...registry.columns, ['', remove, 'tight']], entries),
+    draw: (entries) => table([...registry.columns, ['', remove, 'tight']], entries, (entry) => entry[registry.id]),
   });
 }

@@ -71,10 +71,11 @@ export function show(main, parameters) {
   const list = h('div', { id: 'list' });
   document.title = 'Incidents · alertgate';
   main.append(h('h1', { class: 'unseen' }, 'Incidents'),
-    h('div', { class: 'toolbar' }, tabs, searchBox('Search incidents', 'Search: disk team="payments"', q, kept)),
-    h('div', { class: 'toolbar minor' },
+    h('div', { class: 'toolbar filters' }, tabs,
       choices('Levels', 'level', level, [[undefined, 'Any level'], ...LEVELS.map((name) => [name, name])]),
       choices('Order', 'sort', sort, [['severity', 'Worst first'], ['newest', 'Newest first']])),
+    // The results follow the search box, so that Tab goes from one to the other.
+    searchBox('Search incidents', 'Search: disk team="payments"', q, kept),
     list);
 
   const narrowed = Boolean(q || level);
@@ -93,7 +94,7 @@ export function show(main, parameters) {
     view: '', path: 'incidents', query: { state: states, held, severity: level, sort, losses: !states, folded: String(!foldsAway) }, key: 'incidents',
     nothing: level ? `No incident here has the level ${level}.` : nothing,
     draw: (incidents) => [
-      table(COLUMNS, incidents),
+      table(COLUMNS, incidents, (incident) => incident.fingerprint),
       foldsAway && incidents.some((incident) => incident.storm && incident.firing > 0)
         && h('p', {}, h('small', {}, 'Incidents in a storm are counted above, and listed on its page. A search finds them too.')),
     ],

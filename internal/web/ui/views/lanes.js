@@ -13,6 +13,7 @@ export const conditions = ({ storm, acknowledged, muted, lanes: all }) => [
   muted && badge('muted'),
   storm && badge('storm'),
   all.some((lane) => lane.unconfirmed) && badge('unconfirmed'),
+  all.filter((lane) => lane.resolved_at_pager && lane.state === 'open').map((lane) => h('span', { class: 'badge warn' }, `resolved at ${lane.destination}`)),
   all.some((lane) => lane.flapping && lane.state !== 'closed') && badge('flapping'),
   all.some((lane) => lane.waits_for_heartbeat) && badge('no heartbeat'),
 ];

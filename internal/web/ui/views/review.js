@@ -25,7 +25,7 @@ function form(query) {
   const periods = Object.entries({ [query.since]: query.since, ...PERIODS });
   const text = (name, more) => h('input', { name, value: query[name], autocapitalize: 'off', autocomplete: 'off', spellcheck: 'false', ...more });
   return h('form', { class: 'review-form', action: address('review') },
-    h('label', {}, 'Period', h('select', { name: 'since', onchange: ({ target }) => target.form.requestSubmit() },
+    h('label', {}, 'Period', h('select', { name: 'since' },
       periods.map(([value, name]) => h('option', { value, selected: value === query.since && '' }, name)))),
     h('label', {}, 'Time zone', text('tz')),
     h('label', {}, 'By rule, destination or label', text('by', { list: 'groupings' })),
