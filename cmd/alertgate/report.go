@@ -81,7 +81,7 @@ func fetchReport(ctx context.Context, address *url.URL, tokenFile string) (*repo
 	case response.StatusCode == http.StatusUnauthorized:
 		return nil, errors.New("alertgate wants its admin token; give a file that holds it with --token-file")
 	case reply.Error != "":
-		return nil, fmt.Errorf("alertgate answered %d: %q", response.StatusCode, reply.Error)
+		return nil, fmt.Errorf("alertgate answered %d: %s", response.StatusCode, report.Printable(reply.Error))
 	case response.StatusCode != http.StatusOK || err != nil || reply.Rows == nil:
 		return nil, fmt.Errorf("%s answered %d with no report; check --url", address.Host, response.StatusCode)
 	}

@@ -43,7 +43,7 @@ func (r *Report) WriteCSV(w io.Writer) error {
 // spreadsheetText puts an apostrophe before what would start a formula. In many
 // countries a spreadsheet splits cells at semicolons, so one can start there too.
 func spreadsheetText(text string) string {
-	cells := strings.Split(printable(text), ";")
+	cells := strings.Split(Printable(text), ";")
 	for i, cell := range cells {
 		if strings.IndexAny(strings.TrimLeft(cell, ` "`), "=+-@") == 0 {
 			cells[i] = "'" + cell
@@ -52,8 +52,8 @@ func spreadsheetText(text string) string {
 	return strings.Join(cells, ";")
 }
 
-// printable quotes text with control characters, which a terminal would obey.
-func printable(text string) string {
+// Printable quotes text with control characters, which a terminal would obey.
+func Printable(text string) string {
 	if strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
 		return strconv.Quote(text)
 	}
@@ -66,10 +66,9 @@ func (r *Report) WriteText(w io.Writer) error {
 	if err != nil {
 		return fmt.Errorf("the report's time zone: %w", err)
 	}
-	const layout = "2006-01-02 15:04"
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "From %s to %s, %s\n\n", r.Since.In(zone).Format(layout), r.Until.In(zone).Format(layout), zone)
-	fmt.Fprintf(table, "%s\tINCIDENTS\tPAGES\tPOSTS\tAT NIGHT\tACKED\tCLEARED UNACKED\tTO ACK\tTO RESOLVE\tSAVED\n", printable(strings.ToUpper(r.By)))
+	fmt.Fprintf(table, "From %s to %s, %s\n\n", r.Since.In(zone).Format(minuteLayout), r.Until.In(zone).Format(minuteLayout), zone)
+	fmt.Fprintf(table, "%s\tINCIDENTS\tPAGES\tPOSTS\tAT NIGHT\tACKED\tCLEARED UNACKED\tTO ACK\tTO RESOLVE\tSAVED\n", Printable(strings.ToUpper(r.By)))
 	line := func(key string, row *Row) {
 		fmt.Fprintln(table, strings.Join(row.cells(key, func(seconds *int) string {
 			if seconds == nil {
@@ -79,17 +78,20 @@ func (r *Report) WriteText(w io.Writer) error {
 		}), "\t"))
 	}
 	for i := range r.Rows {
-		line(cmp.Or(printable(r.Rows[i].Key), "(none)"), &r.Rows[i])
+		line(cmp.Or(Printable(r.Rows[i].Key), "(none)"), &r.Rows[i])
 	}
 	line("Total", &r.Total)
 	if r.Previous.Complete {
 		line("The period before", &r.Previous.Total)
 	}
+	if len(r.Rows) == 1 && r.Rows[0].Key == "" {
+		fmt.Fprintf(table, "\nNo incident in this period has a value for %q.\n", r.By)
+	}
 	if !r.Complete {
 		fmt.Fprintln(table, "\nThe figures may be too low: rows of this period are past store.report_retention, or could not be read.")
 	}
 	for _, advice := range r.Advice {
-		fmt.Fprintf(table, "\n%s %s.\n", printable(advice.Rule), printable(advice.Text))
+		fmt.Fprintf(table, "\n%s %s.\n", Printable(advice.Rule), Printable(advice.Text))
 	}
 	return table.Flush()
 }

@@ -10,14 +10,16 @@ import (
 	_ "time/tzdata" // tz must load on a machine with no zone files
 	"unicode"
 
+	"github.com/prometheus/alertmanager/pkg/labels"
 	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/internal/incident"
-	"github.com/alertgate/alertgate/routing"
+	"github.com/alertgate/alertgate/internal/labeltext"
 )
 
 const (
 	byDestination = "destination"
+	minuteLayout  = "2006-01-02 15:04"
 	// maxPeriod bounds the list of days in a reply.
 	maxPeriod = 10 * 366 * 24 * time.Hour
 )
@@ -27,7 +29,7 @@ type Query struct {
 	Since, Until time.Time
 	By           model.LabelName
 	Zone         *time.Location
-	Filter       routing.Matchers
+	Filter       labels.Matchers
 }
 
 // ParseQuery reads since, until, by, tz and filter. Its errors name the parameter.
@@ -43,10 +45,8 @@ func ParseQuery(values url.Values, now time.Time) (q Query, err error) {
 	if q.Since, err = parseTime(cmp.Or(values.Get("since"), "7d"), q.Until, q.Zone); err != nil {
 		return q, fmt.Errorf("since: %w", err)
 	}
-	if values.Get("filter") != "" {
-		if q.Filter, err = routing.ParseMatchers(values["filter"]...); err != nil {
-			return q, fmt.Errorf("filter: %w", err)
-		}
+	if q.Filter, err = parseFilter(values["filter"]); err != nil {
+		return q, fmt.Errorf("filter: %w", err)
 	}
 	by := cmp.Or(values.Get("by"), incident.RuleLabel)
 	q.By = model.LabelName(by)
@@ -63,14 +63,32 @@ func ParseQuery(values url.Values, now time.Time) (q Query, err error) {
 	return q, nil
 }
 
+// parseFilter reads matchers as a search does. Alertmanager's own parser would take team='db' to have quotes in its value.
+func parseFilter(texts []string) (filter labels.Matchers, err error) {
+	for _, text := range texts {
+		search, err := labeltext.ReadSearch(text)
+		if err != nil {
+			return nil, err
+		}
+		if len(search.Words) > 0 {
+			return nil, fmt.Errorf(`%.80q is not a matcher; write it as name="value", with =, !=, =~ or !~`, search.Words[0])
+		}
+		filter = append(filter, search.Matchers...)
+	}
+	return filter, nil
+}
+
 // parseTime counts a duration back from end.
 func parseTime(text string, end time.Time, zone *time.Location) (time.Time, error) {
 	if d, err := model.ParseDuration(text); err == nil {
 		return end.Add(-time.Duration(d)), nil
 	}
-	for _, layout := range []string{time.RFC3339, time.DateOnly} {
-		// A + that was not escaped in the URL arrives as a space.
-		if t, err := time.ParseInLocation(layout, strings.Replace(text, " ", "+", 1), zone); err == nil {
+	// A + that was not escaped in the URL arrives as a space.
+	if t, err := time.Parse(time.RFC3339, strings.Replace(text, " ", "+", 1)); err == nil {
+		return t, nil
+	}
+	for _, layout := range []string{time.DateOnly, minuteLayout} {
+		if t, err := time.ParseInLocation(layout, text, zone); err == nil {
 			return t, nil
 		}
 	}

@@ -75,6 +75,22 @@ func TestAdviceNamesAWait(t *testing.T) {
 	}
 }
 
+func TestQueriesAreReadAsPeopleTypeThem(t *testing.T) {
+	k := keeperOf(t, []incident.Episode{episode(1, "Down", now.Add(-time.Hour), time.Minute), episode(2, "Slow", now.Add(-day), time.Minute)})
+	for _, values := range []url.Values{
+		{"filter": {`{rule=~"Do.*", team="payments"}`}},
+		{"filter": {"rule='Down'"}},
+		{"filter": {"rule==“Down” team=payments"}},
+		{"filter": {"", "rule=Down"}},
+		{"since": {"2026-07-08 11:30"}, "tz": {"Europe/London"}},
+		{"since": {"2026-07-08T11:30:00 01:00"}},
+	} {
+		if rows := ask(t, k, values).Rows; len(rows) != 1 || rows[0].Key != "Down" {
+			t.Errorf("%v gave %v, want Down alone", values, rows)
+		}
+	}
+}
+
 func TestAlertTextStaysText(t *testing.T) {
 	for text, want := range map[string]string{"db": "db", "=1+1": "'=1+1", " @x": "' @x", "a;-1": "a;'-1", "\t=1": `"\t=1"`, "\x1b[2J": `"\x1b[2J"`} {
 		if got := spreadsheetText(text); got != want {
@@ -84,7 +100,7 @@ func TestAlertTextStaysText(t *testing.T) {
 }
 
 func TestABadParameterIsNamed(t *testing.T) {
-	for _, bad := range [][2]string{{"since", "soon"}, {"since", "2027-01-01"}, {"since", "50y"}, {"until", "-1"}, {"tz", "Mars/Base"}, {"by", "a,b"}} {
+	for _, bad := range [][2]string{{"since", "soon"}, {"since", "2027-01-01"}, {"since", "50y"}, {"until", "-1"}, {"tz", "Mars/Base"}, {"by", "a,b"}, {"filter", "payments"}} {
 		if _, err := ParseQuery(url.Values{bad[0]: {bad[1]}}, now); err == nil || !strings.HasPrefix(err.Error(), bad[0]+":") {
 			t.Errorf("%v: got %v", bad, err)
 		}

@@ -25,10 +25,9 @@ type criteria struct {
 type traits map[string][]string
 
 func parseCriteria(query url.Values) (c criteria, err error) {
-	if query.Get("filter") != "" {
-		if c.filter, err = routing.ParseMatchers(query["filter"]...); err != nil {
-			return c, fmt.Errorf("filter: %w", err)
-		}
+	filters := slices.DeleteFunc(slices.Clone(query["filter"]), func(text string) bool { return text == "" })
+	if c.filter, err = routing.ParseMatchers(filters...); err != nil {
+		return c, fmt.Errorf("filter: %w", err)
 	}
 	search, err := labeltext.ReadSearch(strings.Join(query["search"], "\n"))
 	if err != nil {

@@ -26,6 +26,9 @@ func (s *server) report(w http.ResponseWriter, r *http.Request) {
 		begin(w, http.StatusOK, "text/csv; charset=utf-8")
 		_ = answer.WriteCSV(w)
 	default:
-		replyJSON(w, http.StatusOK, answer)
+		replyJSON(w, http.StatusOK, struct {
+			*report.Report
+			warned
+		}{answer, warnOfUnknown(values, nil, "since", "until", "by", "tz", "filter", "format")})
 	}
 }

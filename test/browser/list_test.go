@@ -19,6 +19,7 @@ import (
 )
 
 func TestListAndItsBannersTellTheTruth(t *testing.T) {
+	t.Parallel() // it mostly waits
 	findChromium(t)
 	var status atomic.Int32
 	status.Store(http.StatusOK)
@@ -75,6 +76,8 @@ route:
 	for path, want := range map[string]string{
 		"/incidents/" + fingerprint + "/":      `data-view="incident"`,
 		"/api/v1/incidents/?limit=1&since=1h":  `"warnings":["the parameter \"since\"`,
+		"/api/v1/report?team=db":               `"warnings":["the parameter \"team\"`,
+		"/api/v1/incidents?filter=&filter=a=b": `"incidents":[]`,
 		"/api/v1/incidents?severity=info":      `"incidents":[]`,
 		"/api/v1/incidents?search=team%3D%27a": "is not closed",
 	} {

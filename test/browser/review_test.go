@@ -41,7 +41,7 @@ func TestTheReviewCountsWhatWasDelivered(t *testing.T) {
 	b.click("form button")
 	b.reviewRows("db 2", "(none) 1", "Total 3")
 
-	b.search(`service="orders"` + kb.Enter)
+	b.search(`service='orders'` + kb.Enter)
 	b.reviewRows("db 1", "Total 1")
 	b.until(`(fetch(document.querySelector('#csv').href).then((r) => r.text()).then((text) => { window.csv = text; }), true)`)
 	b.until(`window.csv?.includes('\ndb,1,1,')`)
