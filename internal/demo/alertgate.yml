@@ -12,8 +12,12 @@ route:
       destinations: [pager, chat]
 
 destinations:
-  - {name: pager, log: {}}
-  - {name: chat, log: {}}
+  # The demo replaces the start of each URL with a loopback address of its own.
+  - name: pager
+    pagerduty: {url: $INBOX/pager, routing_key: demo0demo0demo0demo0demo0demo000}
+  - name: chat
+    slack: {webhook_url: $INBOX/chat}
+    rate_limit: {per_minute: 600, burst: 10}
 
 heartbeats:
   - {name: prometheus, matchers: ['alertname="Watchdog"'], by: [cluster], missing_for: 3s, destinations: [pager]}

@@ -2,6 +2,7 @@
 package demo
 
 import (
+	"bytes"
 	"context"
 	_ "embed"
 	"errors"
@@ -29,13 +30,17 @@ func Run(ctx context.Context, address *net.TCPAddr, out io.Writer) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	file := filepath.Join(dir, "alertgate.yml")
-	if err := os.WriteFile(file, configuration, 0o600); err != nil {
+	in, err := openInbox(ctx)
+	if err != nil {
 		return err
 	}
-	sent := newInbox()
+	defer func() { err = errors.Join(err, in.close()) }()
+	file := filepath.Join(dir, "alertgate.yml")
+	if err := os.WriteFile(file, bytes.ReplaceAll(configuration, []byte("$INBOX"), []byte(in.url)), 0o600); err != nil {
+		return err
+	}
 	gate, err := app.New(app.Options{
-		ConfigFile: file, StoragePath: dir, ListenAddress: address.String(), Logger: slog.New(slog.NewJSONHandler(sent, nil)),
+		ConfigFile: file, StoragePath: dir, ListenAddress: address.String(), Logger: slog.New(slog.DiscardHandler),
 	})
 	if err != nil {
 		return err
@@ -55,7 +60,7 @@ func Run(ctx context.Context, address *net.TCPAddr, out io.Writer) (err error) {
 
 	url := "http://" + gate.Addr().String()
 	fmt.Fprintf(out, "Watch at %s/\nThis is the real gate on a temporary store. Its pager and chat only write to this terminal.\n", url)
-	if err := play(ctx, url, sent, out); ctx.Err() == nil && err != nil {
+	if err := play(ctx, url, in.received, out); ctx.Err() == nil && err != nil {
 		stop()
 		return errors.Join(err, <-stopped)
 	} else if err == nil {
@@ -64,7 +69,7 @@ func Run(ctx context.Context, address *net.TCPAddr, out io.Writer) (err error) {
 	return <-stopped
 }
 
-func play(ctx context.Context, url string, sent inbox, out io.Writer) error {
+func play(ctx context.Context, url string, sent <-chan notification, out io.Writer) error {
 	for _, scene := range scenes {
 		fmt.Fprintf(out, "\n%s\n", scene.story)
 		s := &stage{webhook: url + "/webhook", sent: sent, out: out}

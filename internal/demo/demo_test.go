@@ -42,16 +42,16 @@ func watchUntil(t *testing.T, cue string) string {
 func TestEachSceneTellsWhatWasSent(t *testing.T) {
 	told := watchUntil(t, "Press Ctrl-C")
 	for line, times := range map[string]int{
-		"open      [CRITICAL] PodCrashLooping":         2,
-		"Alerts in: 200. Notifications out: 2.":        1,
-		"Alerts in: 30. Notifications out: 3.":         1,
-		"28 criticals":                                 1,
-		"pager  open      [CRITICAL] HeartbeatMissing": 1,
-		"[RESOLVED] QueueBacklog":                      0,
-		"open      [WARNING] HighLatency":              2,
-		"close     [RESOLVED] HighLatency":             1,
-		"escalate  [CRITICAL] DiskFilling":             1,
-		"pager  open      [CRITICAL] DiskFill":         1,
+		"[CRITICAL] PodCrashLooping":                  2,
+		"Alerts in: 200. Notifications out: 2.":       1,
+		"Alerts in: 30. Notifications out: 3.":        1,
+		"28 criticals":                                1,
+		"pager  trigger  [CRITICAL] HeartbeatMissing": 1,
+		"[RESOLVED] QueueBacklog":                     0,
+		"post     [WARNING] HighLatency":              2,
+		"post     [RESOLVED] HighLatency":             1,
+		"post     [CRITICAL] DiskFilling":             1,
+		"pager  trigger  [CRITICAL] DiskFill":         1,
 	} {
 		if got := strings.Count(told, line); got != times {
 			t.Errorf("%q is said %d times, want %d, in:\n%s", line, got, times, told)

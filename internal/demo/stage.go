@@ -14,27 +14,6 @@ import (
 
 const patience = 30 * time.Second
 
-// notification is a line of a log destination.
-type notification struct {
-	Msg, Destination, Kind, Title string
-}
-
-// inbox takes the gate's log, a JSON record to a write, and keeps the notifications.
-type inbox chan notification
-
-func newInbox() inbox { return make(inbox, 64) }
-
-func (in inbox) Write(record []byte) (int, error) {
-	var n notification
-	if json.Unmarshal(record, &n) == nil && n.Msg == "Notification" {
-		select {
-		case in <- n:
-		default: // the scenes are over, and nobody reads on
-		}
-	}
-	return len(record), nil
-}
-
 // alert has the shape of Alertmanager's webhook.
 type alert struct {
 	Status      model.AlertStatus `json:"status"`
@@ -56,7 +35,7 @@ func (a alert) resolved() alert {
 // stage is where one scene plays. After its first error it does nothing.
 type stage struct {
 	webhook string
-	sent    inbox
+	sent    <-chan notification
 	out     io.Writer
 
 	alerts, notifications int
@@ -96,7 +75,7 @@ func (s *stage) await(ctx context.Context, n int) {
 		select {
 		case got := <-s.sent:
 			s.notifications++
-			fmt.Fprintf(s.out, "  %s  %-5s  %-8s  %s\n", time.Now().Format(time.TimeOnly), got.Destination, got.Kind, got.Title)
+			fmt.Fprintf(s.out, "  %s  %-5s  %-7s  %s\n", time.Now().Format(time.TimeOnly), got.destination, got.kind, got.title)
 		case <-time.After(patience):
 			s.err = fmt.Errorf("no notification within %s", patience)
 		case <-ctx.Done():

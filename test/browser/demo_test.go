@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -58,6 +59,23 @@ func TestDemoLeavesItsScenesOnThePage(t *testing.T) {
 	b.sees(".figures", "28 in the period before")
 	b.until(`document.querySelector('.week rect.before')`)
 	b.inspect("demo-review")
+
+	report := func(flags ...string) string {
+		out, _ := exec.Command(binary, append([]string{"report", "--url", b.base}, flags...)...).CombinedOutput()
+		return strings.Join(strings.Fields(string(out)), " ")
+	}
+	for flags, want := range map[string]string{
+		// The flap fired four times: two were posted, with one closing, and two lapsed in a hold.
+		"--filter rule='HighLatency' -o csv": `saved HighLatency,4,0,3,0,0,0,,\d+,2$`,
+		"--by destination --tz Asia/Tokyo":   "pager 70 43 0",
+		"--by team -o json":                  `"key": "payments", "incidents": 5, "pages": 5,`,
+		"--by tema":                          `No incident in this period has a value for "tema".`,
+		"--tz Mars":                          `400: tz: "Mars" is not a time zone`,
+	} {
+		if got := report(strings.Fields(flags)...); !regexp.MustCompile(want).MatchString(got) {
+			t.Errorf("report %s lacks %q: %s", flags, want, got)
+		}
+	}
 
 	b.tolerate("net::ERR_")
 	demo.Signal(os.Interrupt)
