@@ -34,6 +34,7 @@ func TestAFailingDestinationIsAnnouncedAfterARestart(t *testing.T) {
 }
 
 func TestWhatPagerDutyAndSlackLeaveUndoneIsShown(t *testing.T) {
+	t.Parallel() // it mostly waits
 	findChromium(t)
 	pager, slack := fake.NewPagerDuty(t), fake.NewSlack(t)
 	gate := rig.Start(t, fmt.Sprintf(`

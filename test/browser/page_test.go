@@ -173,6 +173,7 @@ func TestSearchGoesOnPastEmptyPages(t *testing.T) {
 }
 
 func TestFloodAndStoreOutageAreAnnounced(t *testing.T) {
+	t.Parallel() // it mostly waits
 	findChromium(t)
 	redis := servers.Redis(t)
 	gate := rig.Start(t, logOnly+fmt.Sprintf("store: {redis: {url: %q}}\ncanary: {min_suppressed: 10, ratio: 2, destinations: [chat]}", redis.URL))

@@ -41,6 +41,9 @@ func TestALongRuleNameHidesNoColumnOfTunesPage(t *testing.T) {
 	b.open("/")
 	b.sees("table", rule[:50], "resolve_after 6m → 15m")
 	b.sees("pre ins", "routes:")
-	b.until(`document.querySelector('table').offsetWidth <= document.querySelector('.scroll').clientWidth`)
+	for _, width := range []int64{375, 1200} {
+		b.emulate(width, "light")
+		b.until(`[document.querySelector('.scroll'), document.querySelector('pre')].every((box) => box.scrollWidth <= box.clientWidth)`)
+	}
 	b.fitsEveryScreen("tune")
 }

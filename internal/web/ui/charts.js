@@ -11,7 +11,7 @@ const MAX_DATES_NAMED = 5; // what fits on a phone
 
 // roundUp returns an even, round number for the top of an axis.
 function roundUp(n) {
-  const unit = 10 ** Math.floor(Math.log10(Math.max(n, 1)));
+  const unit = 10 ** Math.floor(Math.log10(Math.max(n - 1, 1)));
   return [2, 4, 6, 8, 10].map((k) => k * unit).find((top) => top >= n);
 }
 

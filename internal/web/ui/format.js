@@ -13,12 +13,13 @@ export function span(ms) {
 
 const timeOfDay = new Intl.DateTimeFormat(undefined, { timeStyle: 'medium', hourCycle: 'h23' });
 const day = new Intl.DateTimeFormat(undefined, { month: 'short', day: 'numeric' });
+const dayAndYear = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium' });
 
-// clock is local time, with the date unless that is today.
+// clock is local time, with the date unless that is today, and the year unless it is this one.
 export function clock(at) {
-  const date = new Date(at);
-  const today = date.toDateString() === new Date().toDateString();
-  return today ? timeOfDay.format(date) : `${day.format(date)} ${timeOfDay.format(date)}`;
+  const [date, now] = [new Date(at), new Date()];
+  if (date.toDateString() === now.toDateString()) return timeOfDay.format(date);
+  return `${(date.getFullYear() === now.getFullYear() ? day : dayAndYear).format(date)} ${timeOfDay.format(date)}`;
 }
 
 const time = (at, text) => h('time', { datetime: at, title: `${clock(at)} local time, ${at}` }, text);

@@ -76,7 +76,7 @@ function losses({ losses: all, state }, button, dismiss) {
       h('button', { id: 'dismiss', onclick: () => dismiss(all.at(-1).at) }, 'Dismiss')));
 }
 
-const record = (incident) => h('div', { class: 'split' },
+const record = (incident) => h('div', { class: 'split record' },
   h('div', {}, section('Lanes', lanes(incident))),
   section('Timeline', h('ol', { class: 'timeline', reversed: true, tabindex: 0, 'aria-label': 'Timeline, the latest first' }, incident.timeline.toReversed().map(entry))),
   h('div', {}, section('Details', facts([

@@ -66,7 +66,7 @@ export function warnings({ lanes: all }) {
   const banner = (tone, ...text) => h('p', { class: `banner ${tone}` }, text);
   return all.map((l) => [
     l.pending.some(announces) && banner(l.failing_since ? 'bad' : 'warn', `Not delivered to ${l.destination} yet: ${l.failing_since ? l.problem : 'it is queued'}.`),
-    l.unconfirmed && banner('bad', `${l.destination} accepted the page, but shows no incident for it. Probably nobody was paged: check its routing key and event rules.`),
+    l.unconfirmed && banner('bad', `${l.destination} accepted the page, but shows no incident for it. Probably nobody was paged: check its routing key, maintenance windows and event rules.`),
     l.resolved_at_pager && l.state === 'open' && banner('warn', resolvedAtPager(l), ', but it still fires.'),
   ]);
 }

@@ -48,8 +48,8 @@ function period({ since, until, tz, previous }, query) {
 
 function retentionWarning({ complete, previous }) {
   if (complete && previous.complete) return null;
-  return h('p', { class: 'banner warn' }, complete ? 'The period before' : 'This period', ' starts earlier than ',
-    h('code', {}, 'store.report_retention'), ' reaches, so its figures may be too low.');
+  return h('p', { class: 'banner warn' }, `The figures of ${complete ? 'the period before' : 'this period'} may be too low: some of its rows are past `,
+    h('code', {}, 'store.report_retention'), ', or could not be read.');
 }
 
 function totals({ total, previous }) {
@@ -69,8 +69,9 @@ function plots(report) {
 }
 
 function rows({ by, rows: all, total }) {
-  const counted = (heading, field) => [heading, (row) => number(row[field]), 'number'];
-  const median = (heading, field) => [heading, (row) => (row[field] === null ? '–' : span(row[field] * 1000)), 'number'];
+  const nothing = (text) => h('span', { class: 'nothing' }, text);
+  const counted = (heading, field) => [heading, (row) => (row[field] === 0 ? nothing('0') : number(row[field])), 'number'];
+  const median = (heading, field) => [heading, (row) => (row[field] === null ? nothing('–') : span(row[field] * 1000)), 'number'];
   const drawn = table([
     [by, (row) => (row === total ? 'Total' : h('bdi', {}, row.key || '(none)')), 'name'],
     counted('Incidents', 'incidents'),
@@ -86,7 +87,7 @@ function rows({ by, rows: all, total }) {
   drawn.querySelector('tbody tr:last-child').classList.add('total');
   return section(`By ${by}`, drawn, h('p', { class: 'note' }, h('small', {},
     all.length > MAX_ROWS && `These are the first ${MAX_ROWS} of ${count(all.length, 'row')}. The total and the CSV have them all. `,
-    'Times are medians, from the first notification. Saved counts returns that stayed one incident, holds that lapsed, and folded openings.')));
+    'Pages went to PagerDuty and posts to Slack; other destinations have neither. Times are medians, from the first notification. Saved counts returns that stayed one incident, holds that lapsed, and folded openings.')));
 }
 
 // withCode sets what the server put between backticks as code.
