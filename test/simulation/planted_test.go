@@ -55,7 +55,7 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 	for planted, want := range symptoms {
 		t.Run(string(planted), func(t *testing.T) {
 			t.Parallel()
-			for _, seed := range seedsUpTo(defaultSeeds) {
+			for _, seed := range seedsFrom(0, defaultSeeds) {
 				if !planted.mayShowIn(seed) {
 					continue
 				}

@@ -6,6 +6,7 @@
 // replica_test.go knows how a replica is wired.
 //
 //	go test ./test/simulation -run TestPromises -v -seeds 10000
+//	go test ./test/simulation -run TestPromises -v -seeds 10000 -from 10000     # the next ones
 //	go test ./test/simulation -run TestPromises -v -seed 42     # with its trace
 package simulation
 
@@ -13,9 +14,11 @@ import (
 	"flag"
 	"maps"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -24,29 +27,38 @@ const defaultSeeds = 100
 
 var (
 	seeds    = flag.Uint64("seeds", defaultSeeds, "how many seeds to simulate; a fifth as many more run with the quiet settings, and a tenth with people")
+	fromSeed = flag.Uint64("from", 0, "the first seed, to split a long run")
 	onlySeed = flag.Int64("seed", -1, "simulate this seed alone, and print its trace")
 )
 
-func seedsUpTo(count uint64) (list []uint64) {
-	for seed := range count {
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(1600) // a world is small, and makes much garbage
+	m.Run()
+}
+
+// seedsFrom mixes the three kinds, so that a run which is cut short has some of each.
+func seedsFrom(first, count uint64) (list []uint64) {
+	for seed := first; seed < first+count; seed++ {
 		list = append(list, seed)
-	}
-	for seed := range count / 5 {
-		list = append(list, firstQuietSeed+seed)
-	}
-	for seed := range count / 10 {
-		list = append(list, firstPeopleSeed+seed)
+		if seed%5 == 0 {
+			list = append(list, firstQuietSeed+seed/5)
+		}
+		if seed%10 == 0 {
+			list = append(list, firstPeopleSeed+seed/10)
+		}
 	}
 	return list
 }
 
+// With -v, each failure is printed as it is found.
 func TestPromisesHoldUnderFaults(t *testing.T) {
 	t.Parallel()
-	list, traced := seedsUpTo(*seeds), *onlySeed >= 0
+	list, traced := seedsFrom(*fromSeed, *seeds), *onlySeed >= 0
 	if traced {
 		list = []uint64{uint64(*onlySeed)}
 	}
 	started, totals := time.Now(), map[string]int{}
+	done := 0
 	for w := range simulateAll(list, traced) {
 		if traced {
 			t.Log("\n" + strings.Join(w.trace, "\n"))
@@ -55,6 +67,9 @@ func TestPromisesHoldUnderFaults(t *testing.T) {
 			t.Errorf("-seed %d, %s, %v: %v", w.seed, w.escalation, w.faults, broken)
 		}
 		w.addTo(totals)
+		if done++; done%1000 == 0 {
+			t.Logf("%d of %d seeds", done, len(list))
+		}
 	}
 	t.Logf("%d seeds in %s", len(list), time.Since(started).Round(time.Millisecond))
 	for _, name := range slices.Sorted(maps.Keys(totals)) {
@@ -66,9 +81,10 @@ func TestPromisesHoldUnderFaults(t *testing.T) {
 func simulateAll(list []uint64, traced bool) <-chan *world {
 	worlds, processors := make(chan *world), runtime.GOMAXPROCS(0)
 	var wg sync.WaitGroup
-	for offset := range processors {
+	var taken atomic.Int64
+	for range processors {
 		wg.Go(func() {
-			for i := offset; i < len(list); i += processors {
+			for i := taken.Add(1) - 1; i < int64(len(list)); i = taken.Add(1) - 1 {
 				worlds <- simulate(list[i], noBug, traced)
 			}
 		})
@@ -102,7 +118,7 @@ func (w *world) addTo(totals map[string]int) {
 func TestASeedAlwaysGivesTheSameTrace(t *testing.T) {
 	t.Parallel()
 	var previous []string
-	for _, seed := range seedsUpTo(5) {
+	for _, seed := range seedsFrom(0, 5) {
 		first, second := simulate(seed, noBug, true).trace, simulate(seed, noBug, true).trace
 		if !slices.Equal(first, second) {
 			t.Errorf("seed %d gave two traces", seed)
