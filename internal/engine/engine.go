@@ -92,6 +92,7 @@ func build(opts Options, rules inforce.Rules) *Engine {
 	e.Failover = failover.New(failover.Options{
 		Store: opts.Store, Journal: opts.Journal, Generation: opts.Generation, MaxUnsent: opts.MaxUnsent,
 		ShareOutageEnd: func(ctx context.Context) error { return e.Versions.ShareOutageEnd(ctx) },
+		Outdated:       func() bool { return e.Heartbeats.Outdated() },
 		Rules:          e.Rules, Now: now, Logger: logger, Registerer: reg,
 	})
 	e.View = e.Failover.View

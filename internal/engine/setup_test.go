@@ -61,6 +61,7 @@ type cluster struct {
 	replicas []*replica
 	sent     []notification.Notification
 	checked  int
+	edits    []notification.Notification // which sent leaves out
 }
 
 type replica struct {
@@ -219,6 +220,8 @@ type recorder struct {
 func (r recorder) Send(_ context.Context, n notification.Notification) (result destination.Result, _ error) {
 	if n.Kind != notification.Refresh {
 		r.sent = append(r.sent, n)
+	} else {
+		r.edits = append(r.edits, n)
 	}
 	if n.Kind == notification.Open && r.givesReceipts {
 		result.Receipt = notification.Receipt(fmt.Sprint("message", len(r.sent)))

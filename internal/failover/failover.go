@@ -40,6 +40,9 @@ type Options struct {
 	MaxUnsent int
 	// ShareOutageEnd tells the other replicas that this one has the store back.
 	ShareOutageEnd func(context.Context) error
+	// Outdated reports whether the replica has fallen behind on what the others know,
+	// as after a pause. It then puts closings off, as in an outage.
+	Outdated func() bool
 
 	Rules      *inforce.Holder
 	Now        func() time.Time
@@ -71,10 +74,16 @@ func New(opts Options) *Failover {
 		return ledger.New(ledger.Options{Store: s, Env: env, Now: opts.Now, Logger: opts.Logger})
 	}
 	f.View = newLedger(opts.Store, opts.Rules.Env)
+	env := func() *incident.Env {
+		if opts.Outdated() {
+			return opts.Rules.Load().OutdatedEnv
+		}
+		return opts.Rules.Env()
+	}
 	if opts.Journal == nil {
-		f.Ledger = newLedger(opts.Store, opts.Rules.Env)
+		f.Ledger = newLedger(opts.Store, env)
 	} else {
-		f.Ledger = newLedger(watched{opts.Store, f}, opts.Rules.Env)
+		f.Ledger = newLedger(watched{opts.Store, f}, env)
 		f.Ledger.Watch(func(change *ledger.Change) { f.lastKnown.see(change.Incident, opts.Rules.Env(), opts.Now()) })
 		f.OnJournal = newLedger(opts.Journal, func() *incident.Env { return opts.Rules.Load().JournalEnv })
 		f.OnJournal.Private = true

@@ -6,9 +6,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/common/model"
+
+	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/internal/testing/fake"
+	"github.com/alertgate/alertgate/receiver"
 )
 
 func TestAnAcknowledgementComesAndGoesWithoutAnEcho(t *testing.T) {
@@ -216,4 +220,26 @@ func TestAnAcknowledgementAmongThousandsShowsInOnePoll(t *testing.T) {
 		}
 		t.Log(perMinute, "requests a minute")
 	}
+}
+
+func TestAnEscalationPagesAnewPastAnAcknowledgementThatTheRecordLost(t *testing.T) {
+	w := newWorld(t)
+	post := func(severity model.LabelValue) fingerprint.Fingerprint {
+		verdicts, err := w.engine.Gate.Ingest(w.Context(), &receiver.Payload{
+			Alerts: []receiver.Alert{{Labels: model.LabelSet{"alertname": "A", "severity": severity}}},
+		})
+		w.must(err)
+		w.deliver()
+		return verdicts[0].Fingerprint
+	}
+	fp := post("warning")
+	w.pd.Change(w.key(fp), "acknowledged", "Ada")
+	w.pass(interval)
+	_, err := w.engine.Failover.Ledger.ApplyOne(w.Context(), fp, incident.Forget{})
+	w.must(err)
+	post("warning")
+	w.pass(interval)
+	want(w, "acknowledged", w.read(fp).Acknowledged.Active(), false)
+	post("critical")
+	want(w, "pages", len(w.pd.State().Created), 2)
 }

@@ -48,7 +48,7 @@ destinations:
   - {name: pager, fallback: spare, pagerduty: {routing_key: %[1]s, url: %[2]q, api_url: %[3]q, api_token: %[4]s}}
   - {name: other, pagerduty: {routing_key: 0123456789abcdef0123456789abcdef, url: %[2]q, api_url: %[3]q, api_token: %[4]s}}
   - {name: spare, log: {}}
-route: {destinations: [pager], resolve_after: 2m, max_hold: 0s, stale_after: 24h}
+route: {destinations: [pager], resolve_after: 2m, max_hold: 0s, escalation: update, stale_after: 24h}
 `, fake.RoutingKey, w.pd.URL, w.pd.APIURL, fake.APIToken), "test.yml", t.TempDir())
 	w.must(err)
 	j, err := journal.Open(t.Context(), nil, quiet)

@@ -86,7 +86,7 @@ func newWorld(t *testing.T, text string, replicas int) *world {
 func (w *world) start() *engine.Engine {
 	logger := slog.New(slog.DiscardHandler)
 	e := engine.New(engine.Options{
-		Config: w.config, Store: w.store, Journal: must(journal.Open(w.Context(), nil, logger)),
+		Config: w.config, Store: w.store, Journal: must(journal.Open(w.Context(), memory.New(), logger)),
 		Now: func() time.Time { return w.now }, Logger: logger,
 	})
 	e.Watch(func(change *ledger.Change) {
@@ -144,6 +144,35 @@ func TestDeadPrometheusPagesOnceAndClosesNothing(t *testing.T) {
 	w.post(1, firing("Watchdog", "eu-1"))
 	w.expect(9 * time.Second)
 	w.expect(5*time.Second, "close eu-1", "close other")
+}
+
+func TestAReplicaThatWasPausedClosesNothingBeforeItReadsTheHeartbeats(t *testing.T) {
+	w := newWorld(t, watched, 2)
+	w.post(0, firing("Watchdog", "eu-1"), firing("Disk", "eu-1"))
+	w.expect(time.Second, "open other")
+	paused := w.replicas[1]
+	w.replicas = w.replicas[:1]
+	w.post(0, resolved("Disk", "eu-1"), resolved("Watchdog", "eu-1"))
+	w.expect(19 * time.Second)
+	w.now = w.now.Add(time.Second)
+	must(paused.FireTimers(t.Context()))
+	w.expect(20 * time.Second)
+}
+
+func TestWhatClearedDuringAnOutageWaitsForItsHeartbeat(t *testing.T) {
+	for name, resolvedAt := range map[string]int{"at the replica that opened it": 0, "at another": 1} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, watched, 2)
+			w.post(0, firing("Watchdog", "eu-1"))
+			w.store.Set(faulty.Faults{Fail: 1})
+			w.post(0, firing("Disk", "eu-1"))
+			w.expect(time.Second, "open other")
+			w.post(resolvedAt, resolved("Disk", "eu-1"), resolved("Watchdog", "eu-1"))
+			w.store.Set(faulty.Faults{})
+			slices.Reverse(w.replicas) // the resolve is handed over first
+			w.expect(40 * time.Second)
+		})
+	}
 }
 
 func TestSourcesAreApartAndAMissingOneNeverGoesStale(t *testing.T) {

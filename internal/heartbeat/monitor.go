@@ -32,6 +32,8 @@ const Interval = time.Second
 const (
 	recordKey     = "heartbeats/sources"
 	maxValueBytes = 256
+	// maxAge allows for a few turns that a slow store has held up.
+	maxAge = 5 * Interval
 )
 
 var errNoStore = errors.New("the store is unavailable")
@@ -44,8 +46,9 @@ type Monitor struct {
 	logger  *slog.Logger
 	metrics *metrics
 
-	known     atomic.Pointer[state] // as last read or written; never changed in place
-	listening atomic.Bool           // false until the store is first read, and after each failure
+	known     atomic.Pointer[state]     // as last read or written; never changed in place
+	listening atomic.Bool               // false until the store is first read, and after each failure
+	readAt    atomic.Pointer[time.Time] // when known was; nil before the first time
 	updating  sync.Mutex
 	warnFull  sync.Once
 
@@ -171,7 +174,7 @@ func (m *Monitor) update(ctx context.Context, edit func(*state)) error {
 
 	var next state
 	var refused int
-	err := errNoStore
+	began, err := m.now(), errNoStore
 	if m.stores.StoreUp() {
 		err = store.Update(ctx, m.stores.Ledger.Store, recordKey, func(head []byte) ([]byte, error) {
 			heartbeats, now := m.rules.Config().Heartbeats, m.now()
@@ -207,7 +210,15 @@ func (m *Monitor) update(ctx context.Context, edit func(*state)) error {
 	})
 	m.mu.Unlock()
 	m.hold(next)
+	m.readAt.Store(&began)
 	return nil
+}
+
+// Outdated reports whether a source may have gone silent without this replica knowing.
+// A replay has no other replicas to hear of it.
+func (m *Monitor) Outdated() bool {
+	rules, readAt := m.rules.Load(), m.readAt.Load()
+	return len(rules.Config.Heartbeats) > 0 && !rules.Replay && readAt != nil && m.now().Sub(*readAt) > maxAge
 }
 
 // decode replaces a record that is lost or damaged with what this replica remembers.

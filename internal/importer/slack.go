@@ -104,4 +104,3 @@ func (in *integration) slackLinks() *yaml.Node {
 	}
 	return links
 }
-

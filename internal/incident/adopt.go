@@ -86,6 +86,9 @@ func (e Adopt) apply(s *step) {
 		s.Drop = s.Drop.Merge(from.Drop)
 	}
 
+	for _, source := range from.clearedFrom {
+		s.noteSource(source)
+	}
 	for _, theirs := range from.members {
 		s.adoptMember(&from, theirs, false)
 	}
@@ -152,6 +155,9 @@ func (s *step) adoptMember(from *Incident, theirs *member, overflow bool) {
 		}
 		if m.detail == "" && theirs.detail != "" {
 			s.storeDetail(m, from.detail(theirs))
+		}
+		if alert.firing() && !ours.firing() {
+			s.noteSources(m) // the resolve was heard here before the firing
 		}
 	}
 }
@@ -258,15 +264,31 @@ func (s *step) adoptLane(ours, theirs *Lane) {
 		s.takeOver(ours, theirs)
 		s.catchUp(ours, owed, true)
 	default:
+		if s.env.Destinations[ours.Destination].Keyed && ours.repeats(theirs) {
+			ours.size = theirs.size
+		}
 		s.discard(ours, theirs, notification.Duplicate)
+		if theirs.Severity > ours.Severity && theirs.upToDate() {
+			ours.sent.escalatedAt = cmp.Or(theirs.sent.escalatedAt, theirs.sent.announcedAt)
+		}
 		s.catchUp(ours, theirs.Severity, !theirs.upToDate())
 	}
 }
 
+// repeats reports whether the lane's only page came after the other copy had opened
+// the same key. It then woke nobody, and a spread counts from the other's size.
+func (l *Lane) repeats(other *Lane) bool {
+	return other.sent.announced && l.size.pagedAt.Equal(l.OpenedAt) &&
+		other.size.pagedAt.Before(l.OpenedAt) && other.size.pagedAt.After(l.ClosedAt)
+}
+
+// clockDoubt is how far apart the times of two replicas must be to show an order.
+const clockDoubt = 10 * time.Second
+
 // closedBy reports whether the other copy has already sent the closing of this
 // lane's opening: this lane never closed, and the other did after its last announcement.
 func (l *Lane) closedBy(other *Lane) bool {
-	return l.ClosedAt.IsZero() && l.sent.announced && other.ClosedAt.After(l.sent.announcedAt)
+	return l.ClosedAt.IsZero() && l.sent.announced && other.ClosedAt.After(l.sent.announcedAt.Add(clockDoubt))
 }
 
 // overtaken reports whether the problem that theirs stands for has been
@@ -326,6 +348,7 @@ func (s *step) takeOver(ours, theirs *Lane) {
 	for _, item := range ours.Outbox.Items {
 		superseded = superseded || item.Kind == notification.Open
 		switch {
+		case item.leftover && !byKey && item.receipt == theirs.sent.receipt: // it is the lane's own message now
 		case item.Kind == notification.Notice || item.leftover && (!byKey || item.key != theirs.key):
 			outbox = append(outbox, item)
 		case item.Kind == notification.Close && (byKey && item.key != theirs.key || !byKey && !superseded):
@@ -345,6 +368,10 @@ func (s *step) takeOver(ours, theirs *Lane) {
 	ours.Recovery.ClearSince, ours.Recovery.lowSince = time.Time{}, time.Time{}
 	ours.ClosedAt = latest(previous.ClosedAt, theirs.ClosedAt)
 	ours.marks = previous.marks &^ markNews // theirs has announced its members
+	// We may have closed their message: as a duplicate, or because a storm took its spread.
+	if d.Edits && theirs.sent.announced && !previous.OpenedAt.IsZero() {
+		ours.marks |= markChanged
+	}
 	ours.Hold.forget()
 	ours.news, ours.flap = news{}, previous.flap
 	if ours.Policy.NewsAfter > 0 {

@@ -213,6 +213,9 @@ func (s *step) hearResolved(a *Alert) {
 	default:
 		// It changes nothing now, but its firing may be waiting in the journal
 		// of another replica.
+		if s.env.OnJournal {
+			s.noteSourcesOf(a.Labels) // the member has no labels to go by later
+		}
 		r := s.route(alert.route) // its receivers are kept for its return
 		if !alert.everFired() || !s.env.Router.ByReceiver() {
 			r = s.intern(a.Targets)

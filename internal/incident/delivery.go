@@ -271,10 +271,14 @@ func (s *step) undoLateDelivery(e Delivered) {
 }
 
 // undoLateMessage closes a message that says "firing" and is not the lane's
-// own, and rewrites the lane's own after an outdated edit.
+// own, and rewrites the lane's own after an outdated edit or closing.
 func (s *step) undoLateMessage(l *Lane, e Delivered) {
 	switch {
-	case e.Receipt == "" || e.Job.Kind == notification.Close:
+	case e.Job.Kind == notification.Close:
+		if e.Job.receipt != "" && e.Job.receipt == l.sent.receipt {
+			l.marks |= markChanged
+		}
+	case e.Receipt == "":
 	case e.Job.Kind == notification.Refresh && l.Open() && l.sent.announced && e.Job.postedBy == l.sent.postedBy:
 		l.sent.receipt, l.marks = e.Receipt, l.marks|markChanged
 	case e.Job.Kind == notification.Refresh:

@@ -113,7 +113,7 @@ func (o *Outbox) awaitingFold() *Item {
 func (s *step) offerToFold(l *Lane) {
 	switch item := l.Outbox.awaitingFold(); {
 	case item == nil:
-	case !s.folds() || l.Policy.Storm.Window == 0 || (&Outbox{Items: l.Outbox.Items[1:]}).hasPage():
+	case !s.folds() || l.Policy.Storm.Window == 0 || hasPage(l.Outbox.Items[1:]):
 		s.sendAsItself(l)
 	case item.foldBy.IsZero():
 		item.foldBy = s.now.Add(foldPatience)
@@ -280,12 +280,33 @@ func (s *step) fold(l *Lane, r *Report, stormSent bool) {
 }
 
 // AskForReport has an incident report to a storm now. Outcome.InStorm says whether it will.
-type AskForReport struct{ Storm fingerprint.Fingerprint }
+type AskForReport struct {
+	Storm       fingerprint.Fingerprint
+	destination string
+}
+
+// AskForReport returns that event for a storm.
+func (inc *Incident) AskForReport() AskForReport {
+	return AskForReport{inc.Fingerprint, inc.Storm.destination}
+}
+
+// Absent is the Report in the name of an incident that knows nothing of the storm.
+// It was lost, or else it missed its admission and has been announced in another way.
+func (e AskForReport) Absent(incident fingerprint.Fingerprint, asked *Outcome, now time.Time) Report {
+	r := Report{Storm: e.Storm, Incident: incident, revision: now.UnixMilli(), state: foldClosed, ending: notification.Expired}
+	if asked.announced {
+		r.state, r.ending = foldLeft, 0
+	}
+	return r
+}
 
 // Needs implements Event.
 func (AskForReport) Needs() Needs { return Needs{} }
 
 func (e AskForReport) apply(s *step) {
+	if l := s.Lane(e.destination); l != nil {
+		s.out.announced = l.Outbox.hasPage() || l.Folded() || l.sent.announcedAt.After(s.Since)
+	}
 	for i := range s.Lanes {
 		l := &s.Lanes[i]
 		if l.Fold.Storm == e.Storm || slices.ContainsFunc(l.Fold.former, func(old formerStorm) bool { return old.storm == e.Storm }) {

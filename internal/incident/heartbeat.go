@@ -41,14 +41,20 @@ func (h Heartbeat) SourceOf(labels model.LabelSet) BeatSource {
 
 // noteSources remembers where a member that has just cleared came from.
 func (s *step) noteSources(m *member) {
-	if len(s.env.Heartbeats) == 0 || s.Storm != nil {
-		return
+	if len(s.env.Heartbeats) > 0 && s.Storm == nil {
+		s.noteSourcesOf(setOf(s.detail(m).labels))
 	}
-	labels := setOf(s.detail(m).labels)
+}
+
+func (s *step) noteSourcesOf(labels model.LabelSet) {
 	for _, h := range s.env.Heartbeats {
-		if source := h.SourceOf(labels); !slices.Contains(s.clearedFrom, source) {
-			s.clearedFrom = append(s.clearedFrom[max(0, len(s.clearedFrom)-maxSources+1):], source)
-		}
+		s.noteSource(h.SourceOf(labels))
+	}
+}
+
+func (s *step) noteSource(source BeatSource) {
+	if !slices.Contains(s.clearedFrom, source) {
+		s.clearedFrom = append(s.clearedFrom[max(0, len(s.clearedFrom)-maxSources+1):], source)
 	}
 }
 

@@ -100,7 +100,7 @@ func (s *step) raise(l *Lane) {
 		l.Severity = level
 		l.marks |= markEscalated | markChanged
 		// A pager that shows it as acknowledged wakes nobody for an update.
-		if item := (Item{Kind: notification.Escalate, Previous: previous}); l.shown.at.IsZero() {
+		if item := (Item{Kind: notification.Escalate, Previous: previous}); l.shown.at.IsZero() && !l.acknowledgedRemotely() {
 			s.notify(l, item)
 		} else {
 			s.pageAnew(l, item)

@@ -113,8 +113,10 @@ func (o *Outbox) oldestUntold() *Item {
 }
 
 // hasPage reports whether an opening or an escalation waits.
-func (o *Outbox) hasPage() bool {
-	return slices.ContainsFunc(o.Items, func(it Item) bool { return it.Kind == notification.Open || it.Kind == notification.Escalate })
+func (o *Outbox) hasPage() bool { return hasPage(o.Items) }
+
+func hasPage(items []Item) bool {
+	return slices.ContainsFunc(items, func(it Item) bool { return it.Kind == notification.Open || it.Kind == notification.Escalate })
 }
 
 func (o *Outbox) hasKey(key keyForm) bool {

@@ -157,8 +157,9 @@ func (s *step) watchSpread(l *Lane) {
 	case l.size.pagedAt.IsZero() || l.marks.has(markOpened|markEscalated):
 		l.size = size{members, s.now}
 	// A page that still waits is worded when it is sent, so it will count them.
-	case !s.due(l.size.pagedAt.Add(rule.Settle)) || l.Outbox.hasPage() || l.size.members == 0:
+	case !s.due(l.size.pagedAt.Add(rule.Settle)) || hasPage(l.Outbox.waiting()) || l.size.members == 0:
 		l.size.members = max(l.size.members, members)
+	case l.Outbox.hasPage(): // it has been worded, and will be again only if it fails
 	case s.env.OnJournal: // the store notices it after the handover
 	case spreads(rule, l.size.members, members):
 		l.marks |= markEscalated | markChanged

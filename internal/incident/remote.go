@@ -95,6 +95,11 @@ func (l *Lane) followed() bool {
 		!slices.ContainsFunc(l.Outbox.Items, func(it Item) bool { return it.Kind == notification.Open })
 }
 
+// acknowledgedRemotely is also true of an acknowledgement that the record has lost, or never had.
+func (l *Lane) acknowledgedRemotely() bool {
+	return l.Remote.confirmed && l.history.last.status == notification.RemoteAcknowledged
+}
+
 // Observed is a pager's answer about one key. Apply its Action first.
 type Observed struct {
 	notification.Remote
@@ -137,7 +142,7 @@ func (e Observed) Action(inc *Incident) (a Action, ok bool) {
 		return a, false
 	}
 	a = Action{By: e.By, Via: e.Via, At: e.ChangedAt, From: e.Destination, OpenedAt: l.OpenedAt, ID: fmt.Sprint(e.ID, " ", e.ChangedAt.UnixMilli())}
-	wasAcknowledged := l.Remote.confirmed && l.history.last.status == notification.RemoteAcknowledged && l.history.last.id == e.state().id
+	wasAcknowledged := l.acknowledgedRemotely() && l.history.last.id == e.state().id
 	switch {
 	case e.Status == notification.RemoteAcknowledged && e.byPerson(l):
 		a.Verb = Acknowledge

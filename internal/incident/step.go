@@ -56,6 +56,7 @@ type Outcome struct {
 	Admission Report
 	Answer    Answer
 	InStorm   bool
+	announced bool // see AskForReport.Absent
 
 	// Result answers an Action.
 	Result Result

@@ -119,11 +119,6 @@ const (
 // Refuses reports whether the storm has turned an opening away.
 func (a Answer) Refuses() bool { return a == Refused || a == Overflow }
 
-// Absent is the Report for an incident that knows nothing of a storm which counts it.
-func Absent(storm, incident fingerprint.Fingerprint, now time.Time) Report {
-	return Report{Storm: storm, Incident: incident, revision: now.UnixMilli(), state: foldClosed, ending: notification.Expired}
-}
-
 func (e Report) member() MemberID { return MemberID(xxhash.Sum64String(string(e.Incident))) }
 
 // Needs implements Event.

@@ -30,7 +30,8 @@ type Rules struct {
 	InOutage  bool // from the store's first failure until the journal is handed over
 	OutageEnd time.Time
 
-	Env, JournalEnv *incident.Env // derived from the rest
+	// These are derived from the rest. OutdatedEnv is Env as if an outage were under way.
+	Env, JournalEnv, OutdatedEnv *incident.Env
 }
 
 // DestinationState is what only a destination's sender can know of it.
@@ -98,6 +99,8 @@ func (r *Rules) deriveEnv() {
 	}
 	onJournal := *r.Env
 	onJournal.OnJournal, r.JournalEnv = true, &onJournal
+	outdated := *r.Env
+	outdated.InOutage, r.OutdatedEnv = true, &outdated
 }
 
 // Holder has the latest Rules. It is safe for concurrent use.

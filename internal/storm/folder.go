@@ -143,11 +143,11 @@ func (f *Folder) fold(ctx context.Context, batch []ledger.Lookup) error {
 }
 
 // release has the incidents that are to leave a storm report to it, since the answer tells
-// them so. It returns reports in the name of those that have been lost.
+// them so. It returns reports in the name of those that know nothing of it.
 func (f *Folder) release(ctx context.Context, storm *incident.Incident) (absent []incident.Report, err error) {
 	var ops []ledger.Op
 	for _, fp := range storm.Released() {
-		ops = append(ops, ledger.Op{Fingerprint: fp, Event: incident.AskForReport{Storm: storm.Fingerprint}})
+		ops = append(ops, ledger.Op{Fingerprint: fp, Event: storm.AskForReport()})
 	}
 	now := f.ledger.Now()
 	outcomes, err := f.ledger.Apply(ctx, ops...)
@@ -156,7 +156,7 @@ func (f *Folder) release(ctx context.Context, storm *incident.Incident) (absent 
 	}
 	for i := range outcomes {
 		if !outcomes[i].InStorm {
-			absent = append(absent, incident.Absent(storm.Fingerprint, ops[i].Fingerprint, now))
+			absent = append(absent, storm.AskForReport().Absent(ops[i].Fingerprint, &outcomes[i], now))
 		}
 	}
 	return absent, nil

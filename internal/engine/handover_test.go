@@ -1,0 +1,147 @@
+package engine_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/notification"
+	"github.com/alertgate/alertgate/internal/testing/faulty"
+	"github.com/alertgate/alertgate/receiver"
+)
+
+const withSpread = "max_hold: 30s, spread: {factor: 3, min_members: 3, settle: 20s}"
+
+func (c *cluster) expectEditOf(receipt notification.Receipt) {
+	c.t.Helper()
+	if !slices.ContainsFunc(c.edits, func(n notification.Notification) bool { return n.Receipt == receipt }) {
+		c.t.Fatalf("%s was not edited", receipt)
+	}
+}
+
+func TestARepeatedHandoverDoesNotCloseTheMessageThatItKeeps(t *testing.T) {
+	for name, closingUnderWay := range map[string]bool{"waiting": false, "under way": true} {
+		t.Run(name, func(t *testing.T) {
+			c, yaml := newCluster(t), edited("[pager, chat]", "[chat]", "update", "reopen")
+			cutOff, connected := c.add(yaml), c.add(yaml)
+			fp := cutOff.fire(c.alert("a", "warning")).Fingerprint
+			c.expect(time.Second, "chat open warning")
+			cutOff.link.Set(faulty.Faults{Fail: 1})
+			cutOff.fire(c.alert("a", "critical"))
+			c.expect(time.Second, "chat close escalated message1", "chat open critical")
+			journaled, err := cutOff.Failover.OnJournal.ReadWhole(t.Context(), fp)
+			c.must(err)
+			l := connected.Failover.Ledger
+			adopt := func() {
+				_, err := l.ApplyOne(t.Context(), fp, incident.Adopt{From: journaled})
+				c.must(err)
+			}
+
+			connected.fire(c.alert("a", "critical"))
+			if !closingUnderWay {
+				adopt()
+				connected.claim(l, "chat")()
+				adopt()
+				c.expect(time.Second, "chat close escalated message1")
+				return
+			}
+			// The duplicate is being closed when the store loses its own message.
+			c.expect(time.Second, "chat close escalated message1", "chat open critical")
+			adopt()
+			finish := connected.claim(l, "chat")
+			_, err = l.ApplyOne(t.Context(), fp, incident.Forget{})
+			c.must(err)
+			adopt()
+			c.expect(2 * time.Second)
+			c.edits = nil
+			finish()
+			c.expect(2*time.Second, "chat close duplicate message3")
+			c.expectEditOf("message3")
+		})
+	}
+}
+
+func TestAMessageThatAStormClosedSaysFiringIfAJournalKeepsIt(t *testing.T) {
+	z := &zone{cluster: newCluster(t), alerts: map[string]receiver.Alert{}, fingerprints: map[string]fingerprint.Fingerprint{}, open: map[string]bool{}}
+	yaml := strings.Replace(stormConfig, "[pager]", "[chat]", 1)
+	cutOff := z.add(yaml)
+	z.add(yaml)
+	z.fire("A")
+	z.pass(time.Second)
+	z.fire("B C D E")
+	z.pass(stormGather + moment)
+	z.news()
+
+	for _, instance := range []string{"b", "c"} {
+		cutOff.fire(z.named("A", "instance", instance, "severity", "critical", "cluster", "eu-1"))
+	}
+	cutOff.link.Set(faulty.Faults{Fail: 1})
+	z.told(moment+time.Second, "escalate A in chat", "close A as escalated in chat")
+	z.edits = nil
+	cutOff.link.Set(faulty.Faults{})
+	z.pass(moment)
+	z.expectEditOf("message1")
+}
+
+func TestASpreadInAnOutageCountsFromThePageThatWokeSomeone(t *testing.T) {
+	c, yaml := newCluster(t), edited("[pager, chat]", "[pager]", "max_hold: 30s", withSpread)
+	later, first := c.add(yaml), c.add(yaml)
+	c.stopStore()
+	first.fire(c.alert("a", "critical"))
+	c.expect(time.Minute, "pager open critical")
+	later.fire(c.alert("b", "critical"))
+	later.fire(c.alert("c", "critical"))
+	c.expect(time.Second, "pager open critical")
+	c.startStore()
+	c.expect(2*time.Second, "pager open critical", "pager close escalated")
+	c.expectPagerKeys(2)
+}
+
+func TestASpreadIsNotCountedByAPageThatIsAlreadyWorded(t *testing.T) {
+	c := newCluster(t)
+	r := c.add(edited("[pager, chat]", "[chat]", "max_hold: 30s", withSpread))
+	r.fire(c.alert("a", "critical"))
+	finish := r.claim(r.Failover.Ledger, "chat")
+	c.now = c.now.Add(21 * time.Second)
+	r.fire(c.alert("b", "critical"))
+	r.fire(c.alert("c", "critical"))
+	finish()
+	c.expect(time.Second, "chat open critical", "chat escalate critical message1")
+}
+
+func TestAnAcknowledgementFromBeforeAJournalsEscalationDoesNotCoverIt(t *testing.T) {
+	c := newCluster(t)
+	r := c.add(edited("[pager, chat]", "[pager]"))
+	fp := r.fire(c.alert("a", "warning")).Fingerprint
+	c.expect(time.Second, "pager open warning")
+	c.stopStore()
+	action := incident.Action{Verb: incident.Acknowledge, From: "pager", At: c.now}
+	c.pass(time.Second)
+	r.fire(c.alert("a", "critical"))
+	c.expect(time.Second, "pager escalate critical")
+	c.startStore()
+	c.expect(2 * time.Second)
+	_, err := r.Gate.Act(t.Context(), fp, action)
+	c.must(err)
+	c.expect(time.Second, "pager open critical", "pager close escalated")
+}
+
+func TestAStormIsNotAnnouncedForAnIncidentThatMissedItsAdmission(t *testing.T) {
+	z := crowdedZone(t)
+	z.fire("C")
+	fp := z.fingerprints["C"]
+	before := z.head(string(fp))
+	z.told(time.Second)
+	z.overwrite(string(fp), before)
+	// As if the answer had been lost, and the folder had not tried again in time.
+	l := z.replicas[0].Failover.Ledger
+	z.now = z.now.Add(15 * time.Second)
+	claimed, err := l.ApplyOne(t.Context(), fp, incident.Claim{Destination: "pager", Owner: 1})
+	z.must(err)
+	_, err = l.ApplyOne(t.Context(), fp, incident.Delivered{Job: claimed.Job})
+	z.must(err)
+	z.told(time.Minute)
+}
