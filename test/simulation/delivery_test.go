@@ -109,6 +109,9 @@ func (q *queue) Send(_ context.Context, n notification.Notification) (destinatio
 	}
 	q.logf("%s sends to %s (from its journal: %t): %s %s %s %s, ending %s, receipt %q",
 		q.name, n.Destination, q.fromJournal, v.problem.name, n.Kind, n.Key, n.Severity, n.Ending, n.Receipt)
+	if q.fromJournal && n.Kind == notification.Open && len(n.Alerts) == 0 {
+		v.note(sentBare, q.now, q.now)
+	}
 	q.latest = &request{v, q.now}
 	q.unrecorded[q.latest] = true
 	if q.bug == sentTwice {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/alertgate/alertgate/internal/heartbeat"
 	"github.com/alertgate/alertgate/internal/incident"
 )
 
@@ -12,16 +13,19 @@ import (
 type cause string
 
 const (
-	answerLost   cause = "a request arrived, and that was never recorded"
-	recordedLate cause = "a request was recorded after its lease, or after a failed try"
-	refused      cause = "a request failed"
-	journaled    cause = "a replica decided without the store"
-	forgotten    cause = "its record was lost"
-	heardLate    cause = "a webhook came late"
-	unanswered   cause = "a webhook was acted on, and not answered 200"
-	split        cause = "it was active under the old fingerprint during a rollout"
-	absorbed     cause = "a storm spoke for it"
-	takenBack    cause = "someone took an acknowledgement back at the pager"
+	answerLost    cause = "a request arrived, and that was never recorded"
+	recordedLate  cause = "a request was recorded after its lease, or after a failed try"
+	refused       cause = "a request failed"
+	journaled     cause = "a replica decided without the store"
+	forgotten     cause = "its record was lost"
+	heardLate     cause = "a webhook came late"
+	unanswered    cause = "a webhook was acted on, and not answered 200"
+	split         cause = "it was active under the old fingerprint during a rollout"
+	absorbed      cause = "a storm spoke for it"
+	takenBack     cause = "someone took an acknowledgement back at the pager"
+	answerUnknown cause = "the pager has an acknowledgement from before its key was opened a second time"
+	sentBare      cause = "a page was rescued without its members"
+	beatUnshared  cause = "only a replica without the store knew that the beat had resolved"
 )
 
 type occurrence struct {
@@ -53,7 +57,7 @@ func (f finding) excused() bool {
 		return false
 	}
 	// What led to an expiry may have happened while a storm spoke for the incident.
-	if lastHeard := f.at.Add(-staleAfter - maxResolveAfter); f.kind == expired && v.had(lastHeard, f.since, absorbed) {
+	if lastHeard := f.at.Add(-staleAfter - maxResolveAfter); f.kind == expired && lastHeard.Before(f.since) && v.had(epoch, f.since, absorbed) {
 		f.since = lastHeard
 	}
 	// A message is decided a little before it arrives.
@@ -75,14 +79,18 @@ func (f finding) excused() bool {
 	switch f.kind {
 	case closedUnheard:
 		// The resolve of the beat did not arrive in time, or was lost.
-		return v.site.watchdog.shown[v.destination].had(f.since, f.at, unanswered, heardLate, forgotten)
+		beats := v.site.watchdog.shown[v.destination]
+		return beats.had(f.since, f.at, unanswered, heardLate, forgotten) || beats.had(f.decidedAt.Add(-maxSkew-sharedWithin), f.at, beatUnshared)
 	case unpaged:
 		return meanwhile(forgotten)
+	case unnamed:
+		return v.had(f.at.Add(-namedWithin-pagerWait), f.at, sentBare)
 	case spreadHidden:
-		return v.had(f.since.Add(-repeatInterval), f.at, forgotten) // and with it the lane's size
+		// The lane's size is lost too, and settles anew from the next repeat.
+		return v.had(f.since.Add(-repeatInterval-groupInterval-settle-2*maxSkew), f.at, forgotten)
 	case disagreed:
 		// The pager notifies by itself then, and may have done so before our event arrived.
-		return meanwhile(forgotten, takenBack) || v.destination == bot && unknown
+		return meanwhile(forgotten, takenBack, answerUnknown) || v.destination == bot && unknown
 	case doubled:
 		return twoVersions || v.destination == bot && (unknown || apart) || v.escalation == "reopen" && apart
 	case repeated:
@@ -118,7 +126,16 @@ func (v *view) longestHold() time.Duration {
 func (v *view) heldUp() bool {
 	const longestBackoff = 30 * time.Second
 	return v.had(v.now.Add(-longestBackoff), v.now, refused) ||
+		!slices.ContainsFunc(v.replicas, func(r *replica) bool { return r.process.responsive() }) ||
 		slices.ContainsFunc(v.replicas, func(r *replica) bool { return r.journaled[v.problem] && !r.process.responsive() })
+}
+
+// sharedWithin is how long the others may take to read what one replica has stored of a beat.
+const sharedWithin = 2 * heartbeat.Interval
+
+// muffled reports whether the pager ignores triggers, for an acknowledgement that only a poll could find.
+func (v *view) muffled() bool {
+	return slices.ContainsFunc(v.open, func(o *opening) bool { return o.acknowledged && v.had(o.at, v.now, answerUnknown) })
 }
 
 // awaitsRepeat reports whether what a group last said has been lost, or is out of reach.

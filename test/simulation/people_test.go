@@ -109,11 +109,22 @@ func (w *world) relay(p *problem, action incident.Action) {
 			w.noteAnswer(p, action)
 		}
 		if err == nil {
+			if action.From == pager && outcome.Result == incident.Outdated {
+				p.shown[pager].noteRefusal()
+			}
 			p.actionsOnTheWay--
 			return
 		}
 	}
 	w.after(5*time.Second, func() { w.relay(p, action) })
+}
+
+// noteRefusal is for an acknowledgement at the pager that was taken to be of an earlier opening.
+// The same key is opened a second time after a loss, or by a replica without the store.
+func (v *view) noteRefusal() {
+	if slices.ContainsFunc(v.open, func(o *opening) bool { return o.acknowledged && v.had(o.at, v.now, forgotten, journaled) }) {
+		v.note(answerUnknown, v.now, v.now)
+	}
 }
 
 // noteAnswer also covers what is in a storm, and the other storms that those are in.
@@ -206,6 +217,9 @@ func (v *view) timeAnswers() {
 func (w *world) forget(p *problem) {
 	if w.noteFor(p, forgotten); w.now.Before(p.acknowledged.Until) {
 		p.answerLostAt = w.now
+	}
+	if v := p.shown[pager]; slices.ContainsFunc(v.open, func(o *opening) bool { return o.acknowledged }) {
+		v.note(answerUnknown, w.now, w.now)
 	}
 	p.acknowledged = notification.Acknowledgement{}
 }

@@ -38,6 +38,7 @@ type finding struct {
 	// since is the time of the message that it repeats, or that stays open.
 	since, at  time.Time
 	shownSince time.Time // as the view had it
+	decidedAt  time.Time // of the latest closing
 	detail     string
 }
 
@@ -75,6 +76,9 @@ const (
 
 // watch times the promises of every view.
 func (w *world) watch() {
+	if w.quiet && w.site.keptBy != nil {
+		w.site.watchdog.history = append(w.site.watchdog.history, occurrence{beatUnshared, "", w.now, w.now.Add(watchEvery)})
+	}
 	for _, p := range w.problems {
 		for _, destination := range destinations {
 			v := p.shown[destination]

@@ -36,6 +36,7 @@ type view struct {
 	// A reopening at another severity does not move it.
 	shownSince time.Time
 	reopening  bool
+	closingAt  time.Time            // when the latest closing was decided
 	posted     map[string]time.Time // by notification ID
 
 	named   map[model.LabelValue]bool // by instance, since it was last closed
@@ -123,6 +124,9 @@ func (v *view) receive(n notification.Notification) notification.Receipt {
 		if v.destination != pager && (seen || n.Kind == notification.Open) {
 			v.find(repeated, cmp.Or(postedAt, v.open[i].at), "%s posted again", n.Kind)
 		}
+		if v.destination == pager && n.OpenedAt.After(v.open[i].openedAt) {
+			v.open[i].openedAt = n.OpenedAt // a poll goes by the key, whoever opened it first
+		}
 		if v.destination == pager && v.open[i].acknowledged {
 			return "" // a trigger on an acknowledged incident wakes nobody
 		}
@@ -163,5 +167,5 @@ func (v *view) find(kind findingKind, since time.Time, format string, args ...an
 	if v.quiet && (kind == doubled || kind == repeated) {
 		return
 	}
-	v.report(finding{kind, v, since, v.now, v.shownSince, v.problem.name + " at " + v.destination + ": " + fmt.Sprintf(format, args...)})
+	v.report(finding{kind, v, since, v.now, v.shownSince, v.closingAt, v.problem.name + " at " + v.destination + ": " + fmt.Sprintf(format, args...)})
 }

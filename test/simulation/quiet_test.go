@@ -41,6 +41,8 @@ type site struct {
 	watchdog *problem // the beats, and the incident that their absence is
 	problems []*problem
 	diedAt   time.Time // zero while it lives
+	// keptBy is the only process that has heard the beat resolve, until it stores that.
+	keptBy *process
 }
 
 func (w *world) addQuietProblems() {
@@ -112,6 +114,13 @@ func (w *world) addSite() {
 	w.after(returns, func() { w.logf("Prometheus is back"); s.diedAt = time.Time{} })
 }
 
+// hearBeat is for a process that has answered a beat with 200.
+func (s *site) hearBeat(p *process, resolved bool) {
+	if s.keptBy = nil; resolved && !p.engine.Failover.StoreUp() {
+		s.keptBy = p
+	}
+}
+
 // stormOf takes a storm for a problem that has no alerts of its own.
 func (w *world) stormOf(fp fingerprint.Fingerprint) *problem {
 	if w.owners[fp] == nil {
@@ -135,7 +144,7 @@ func (v *view) read(n notification.Notification) {
 		}
 	}
 	if n.Kind == notification.Close && n.Ending == notification.Resolved && !v.leftBehind(n.Key) {
-		v.checkHeartbeatHolds()
+		v.checkHeartbeatHolds(n.At)
 	}
 }
 
@@ -145,13 +154,14 @@ func (v *view) leftBehind(key string) bool {
 }
 
 // checkHeartbeatHolds is for a view that is told "resolved".
-func (v *view) checkHeartbeatHolds() {
+func (v *view) checkHeartbeatHolds(decidedAt time.Time) {
 	s := v.site
 	if s.diedAt.IsZero() || len(v.open) == 0 {
 		return
 	}
 	for _, p := range s.problems {
 		if _, counted := v.counted[p]; p == v.problem || counted && len(p.shown[v.destination].open) == 0 {
+			p.shown[v.destination].closingAt = decidedAt
 			p.shown[v.destination].find(closedUnheard, s.diedAt, "by %s", v.problem.name)
 		}
 	}
@@ -185,7 +195,7 @@ func (v *view) stormHeldUp() bool {
 // timeHiding times how long each member that fires is neither named in an open
 // incident nor counted in an open storm.
 func (v *view) timeHiding() {
-	waits := v.heldUp() || v.stormHeldUp() || v.destination == pager && v.problem.actionsOnTheWay > 0
+	waits := v.heldUp() || v.stormHeldUp() || v.muffled() || v.destination == pager && v.problem.actionsOnTheWay > 0
 	var wait time.Duration
 	if v.waits() {
 		wait = pagerWait

@@ -59,6 +59,7 @@ type process struct {
 	busy                     bool // in a call, further up the stack
 	pausedUntil              time.Time
 	syncedAt, beatsCheckedAt time.Time
+	traced                   incident.TimelineEntry // the latest
 }
 
 func newReplica(w *world, i int) *replica {
@@ -147,6 +148,9 @@ func (p *process) seeStored(change *ledger.Change) {
 			storm.folded = including(storm.folded, p.owners[inc.Fingerprint])
 		}
 	}
+	if p.trace != nil {
+		p.traceTimeline(change)
+	}
 	for i := range change.Steps {
 		for _, destination := range change.Steps[i].Folded {
 			p.owners[inc.Fingerprint].shown[destination].note(absorbed, p.now, p.now)
@@ -154,6 +158,17 @@ func (p *process) seeStored(change *ledger.Change) {
 	}
 	if p.injected[rollout] > 0 && inc.Fingerprint.Version() == 1 && (inc.Active() || inc.Undelivered()) {
 		p.noteFor(p.owners[inc.Fingerprint], split)
+	}
+}
+
+// traceTimeline gives the reasons for what was decided.
+func (p *process) traceTimeline(change *ledger.Change) {
+	owner := p.owners[change.Incident.Fingerprint]
+	for _, e := range change.Incident.Timeline() {
+		if owner != nil && e.At.Equal(p.clock()) && e.Event() != "delivered" && p.traced != e {
+			p.traced = e
+			p.logf("  %s, %s, at %T: %s", p.name, owner.name, change.Steps[0].Event, e.Reason())
+		}
 	}
 }
 
@@ -287,6 +302,9 @@ func (r *replica) poll() {
 				p.beatsCheckedAt = r.now
 				err := p.engine.Heartbeats.RunOnce(ctx)
 				again(p.engine.Heartbeats.Next(), err)
+				if err == nil && r.site.keptBy == p {
+					r.site.keptBy = nil
+				}
 			} else {
 				r.pollWithin(heartbeat.Interval - since)
 			}

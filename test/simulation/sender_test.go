@@ -177,6 +177,9 @@ func (g *group) notify(payload *receiver.Payload, sent []*alert, deadline time.T
 		return
 	}
 	g.notifiedAt, g.heardBy = g.now, p
+	if g.heartbeats() && g.problem == g.site.watchdog {
+		g.site.hearBeat(p, payload.Alerts[0].Resolved)
+	}
 	for i, a := range sent {
 		said := payload.Alerts[i]
 		if a.notified = !said.Resolved; a.notified && a.level > g.problem.accepted {
