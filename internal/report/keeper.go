@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/alertgate/alertgate/internal/incident"
@@ -17,20 +18,39 @@ import (
 // Interval is how often RunOnce is due. A report does not wait for it.
 const Interval = 2 * time.Second
 
+// idleInterval is how often a replica that has sealed no row looks for those that another left.
+const idleInterval = 15 * time.Second
+
 // Keeper moves rows from incidents to the archive, and answers queries. Every
 // replica runs one: storing a row twice leaves one.
 type Keeper struct {
 	rules        *inforce.Holder
 	ledger, view *ledger.Ledger
+	sealed       atomic.Bool // this replica has seen a row wait since the last run
+	ranAt        time.Time
 }
 
-// NewKeeper writes through l. It answers queries from view, where a failure starts no outage.
+// NewKeeper writes through l, which is not yet in use. It answers queries from
+// view, where a failure starts no outage.
 func NewKeeper(rules *inforce.Holder, l, view *ledger.Ledger) *Keeper {
-	return &Keeper{rules: rules, ledger: l, view: view}
+	k := &Keeper{rules: rules, ledger: l, view: view}
+	l.Watch(func(change *ledger.Change) {
+		if change.Incident.Unreported() {
+			k.sealed.Store(true)
+		}
+	})
+	return k
 }
 
 // RunOnce stores the rows that wait, and deletes those past the retention.
+// It must not be called concurrently with itself.
 func (k *Keeper) RunOnce(ctx context.Context) error {
+	now := k.ledger.Now()
+	if !k.sealed.Swap(false) && now.Sub(k.ranAt) < idleInterval {
+		return nil
+	}
+	k.ranAt = now
+
 	var skipped error // one incident's trouble does not stop the others
 	err := k.ledger.Each(ctx, ledger.Unreported, func(entries []store.Entry) error {
 		stored, err := k.storeSealed(ctx, entries)

@@ -79,7 +79,7 @@ func TestRetentionFreesRedis(t *testing.T) {
 			// The log has no echo of a resolve to wait for.
 			config := func(retention string) string {
 				return fmt.Sprintf(`
-store: {retention: %s, report_retention: 1s, redis: {url: %q}}
+store: {retention: %s, redis: {url: %q}}
 route: {destinations: [console], resolve_after: 1s, cooldown: 1s, max_hold: 0s}
 destinations: [{name: console, log: {}}]
 `, retention, store.URL)
@@ -90,7 +90,8 @@ destinations: [{name: console, log: {}}]
 					t.Fatal(err)
 				}
 				return slices.DeleteFunc(keys, func(key string) bool {
-					return !strings.Contains(key, ":r:fp1:") && !strings.Contains(key, ":i:")
+					// The report's rows have a retention of their own.
+					return !strings.Contains(key, ":r:fp1:") && !strings.Contains(key, ":i:") || strings.HasSuffix(key, ":i:report")
 				})
 			}
 			r := rig.Start(t, config(retentionAtStart))
