@@ -102,7 +102,10 @@ func build(opts Options, rules inforce.Rules) *Engine {
 	e.Heartbeats = heartbeat.New(e.Rules, e.Failover, now, logger, reg)
 	e.Storms = storm.NewFolder(e.Failover.Ledger, reg)
 	e.Reports = report.NewKeeper(e.Rules, e.Failover.Ledger, e.View)
-	e.Gate = gate.New(gate.Options{Rules: e.Rules, Stores: e.Failover, Versions: e.Versions, FirstSeen: e.FirstSeen, Noise: e.Noise, Heartbeats: e.Heartbeats, Now: now, Registerer: reg})
+	e.Gate = gate.New(gate.Options{
+		Rules: e.Rules, Stores: e.Failover, Versions: e.Versions, FirstSeen: e.FirstSeen, Noise: e.Noise,
+		Heartbeats: e.Heartbeats, Storms: e.Storms, Now: now, Registerer: reg,
+	})
 
 	metrics := newDecided(promauto.With(reg), logger)
 	e.Rules.Watch(metrics.addSeries)

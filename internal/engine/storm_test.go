@@ -6,8 +6,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/common/model"
+
 	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/ledger"
 	"github.com/alertgate/alertgate/internal/notification"
+	"github.com/alertgate/alertgate/internal/store"
+	"github.com/alertgate/alertgate/receiver"
 )
 
 func TestStormsCountEachClusterAndSeverityApart(t *testing.T) {
@@ -312,5 +317,24 @@ func TestStrippingAnExtensionLosesNoPage(t *testing.T) {
 				equal(t, rule+" or its storm is open in PagerDuty", open, true)
 			}
 		})
+	}
+}
+
+// No background work runs here, as if it were too slow.
+func TestAFloodIsFoldedAsItIsTakenIn(t *testing.T) {
+	z := crowdedZone(t)
+	payload := &receiver.Payload{Alerts: make([]receiver.Alert, 2500)}
+	for i := range payload.Alerts {
+		payload.Alerts[i] = z.alert("a", "critical")
+		payload.Alerts[i].Labels["alertname"], payload.Alerts[i].Labels["cluster"] = model.LabelValue(fmt.Sprint("Rule", i)), "eu-1"
+	}
+	r := z.next()
+	verdicts, err := r.Gate.Ingest(t.Context(), payload)
+	z.must(err)
+	equal(t, "the verdicts", len(verdicts), len(payload.Alerts))
+	waiting, err := store.CountOne(t.Context(), r.View.Store, ledger.Outbox("pager"))
+	z.must(err)
+	if waiting > ledger.MaxTurn {
+		t.Errorf("%d openings are still to be folded", waiting)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/alertgate/alertgate/internal/heartbeat"
 	"github.com/alertgate/alertgate/internal/inforce"
 	"github.com/alertgate/alertgate/internal/noise"
+	"github.com/alertgate/alertgate/internal/storm"
 	"github.com/alertgate/alertgate/internal/versions"
 )
 
@@ -22,6 +23,7 @@ type Options struct {
 	FirstSeen  *firstseen.Registry
 	Noise      *noise.Monitor
 	Heartbeats *heartbeat.Monitor
+	Storms     *storm.Folder
 	Now        func() time.Time
 	Registerer prometheus.Registerer
 }

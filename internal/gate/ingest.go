@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -43,21 +44,15 @@ func (g *Gate) Ingest(ctx context.Context, payload *receiver.Payload) ([]Verdict
 	}
 	alerts, events := g.classify(ctx, r, alerts)
 	batch := groupAlerts(r, alerts, g.opts.Versions.OlderIncidents(ctx, r, alerts))
-	outcomes, err := g.opts.Stores.Apply(ctx, batch.ops(r))
-	if err != nil {
-		return nil, err
+	verdicts := make([]Verdict, 0, len(batch.groups))
+	var failed error
+	// A failure does not stop the rest: a full journal, for one, still pages.
+	for turn := range slices.Chunk(batch.groups, ledger.MaxTurn) {
+		answers, err := g.applyTurn(ctx, r, turn)
+		verdicts, failed = append(verdicts, answers...), cmp.Or(failed, err)
 	}
-
-	verdicts := make([]Verdict, len(outcomes))
-	for i, group := range batch.groups {
-		verdicts[i] = Verdict{Fingerprint: group.fingerprint, Decision: outcomes[i].Decision, Alerts: len(group.alerts)}
-		if !outcomes[i].FirstSeen.IsZero() {
-			verdicts[i].FirstSeen = &outcomes[i].FirstSeen
-		}
-		g.opts.Noise.Count(r, group.fingerprint, group.alerts, &outcomes[i])
-	}
-	if slices.ContainsFunc(outcomes, func(o incident.Outcome) bool { return o.DropListed }) && g.opts.Stores.StoreUp() {
-		_ = g.opts.Noise.CheckDropRoom(ctx) // its loop checks too
+	if failed != nil {
+		return nil, failed
 	}
 	// Last, so that no page waits for a notice.
 	verdicts = append(verdicts, g.sightAll(ctx, r, events)...)
@@ -66,6 +61,34 @@ func (g *Gate) Ingest(ctx context.Context, payload *receiver.Payload) ([]Verdict
 	}
 	for _, verdict := range verdicts {
 		g.metrics.decisions[verdict.Decision].Inc()
+	}
+	return verdicts, nil
+}
+
+func (g *Gate) applyTurn(ctx context.Context, r *inforce.Rules, groups []group) ([]Verdict, error) {
+	ctx = context.WithoutCancel(ctx) // a sender that has given up waiting still gets its page
+	outcomes, err := g.opts.Stores.Apply(ctx, opsOf(r, groups))
+	if err != nil {
+		return nil, err
+	}
+	verdicts, opened, dropListed := make([]Verdict, len(groups)), 0, false
+	for i, group := range groups {
+		outcome := &outcomes[i]
+		verdicts[i] = Verdict{Fingerprint: group.fingerprint, Decision: outcome.Decision, Alerts: len(group.alerts)}
+		if !outcome.FirstSeen.IsZero() {
+			verdicts[i].FirstSeen = new(outcome.FirstSeen)
+		}
+		if outcome.Decision == incident.DecisionOpened || outcome.Decision == incident.DecisionEscalated {
+			opened++
+		}
+		dropListed = dropListed || outcome.DropListed
+		g.opts.Noise.Count(r, group.fingerprint, group.alerts, outcome)
+	}
+	if g.opts.Stores.StoreUp() {
+		if dropListed {
+			_ = g.opts.Noise.CheckDropRoom(ctx) // its loop checks too
+		}
+		g.opts.Storms.KeepUp(ctx, opened)
 	}
 	return verdicts, nil
 }
@@ -117,9 +140,9 @@ func (b *batch) add(fp fingerprint.Fingerprint, alert incident.Alert, left int) 
 	b.groups[i].alerts = append(b.groups[i].alerts, alert)
 }
 
-func (b *batch) ops(r *inforce.Rules) []ledger.Op {
-	ops := make([]ledger.Op, len(b.groups))
-	for i, group := range b.groups {
+func opsOf(r *inforce.Rules, groups []group) []ledger.Op {
+	ops := make([]ledger.Op, len(groups))
+	for i, group := range groups {
 		fields := func() []fingerprint.Value {
 			return r.SchemeOf(group.fingerprint).Explain(group.alerts[0].Labels).Fields
 		}

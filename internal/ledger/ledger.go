@@ -88,8 +88,8 @@ func (l *Ledger) Apply(ctx context.Context, ops ...Op) ([]incident.Outcome, erro
 	outcomes := make([]incident.Outcome, len(ops))
 	var first error
 	// Other callers get their turn between the parts of a long list.
-	for start := 0; start < len(ops); start += maxTurn {
-		end := min(start+maxTurn, len(ops))
+	for start := 0; start < len(ops); start += MaxTurn {
+		end := min(start+MaxTurn, len(ops))
 		req := l.batches.submit(ops[start:end], outcomes[start:end])
 		if !req.wait(ctx) {
 			return nil, ctx.Err()
@@ -116,8 +116,8 @@ const (
 	// busy while the first waits for the store.
 	maxRunners = 2
 	maxBatch   = 256
-	// maxTurn is how many events one caller may have waiting.
-	maxTurn = 4 * maxBatch
+	// MaxTurn is how many events one caller may have waiting.
+	MaxTurn = 4 * maxBatch
 )
 
 // batcher gathers the events that arrive while the store is busy. It never

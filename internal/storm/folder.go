@@ -20,6 +20,8 @@ const (
 	batchSize = 256
 	// maxCounts allows for a storm that refuses, and for its successor filling up.
 	maxCounts = 3
+	// maxBacklog is worked off well before an opening would go out as itself.
+	maxBacklog = 4 * batchSize
 )
 
 // Folder works on the incidents that this replica has changed. What a replica leaves
@@ -78,10 +80,16 @@ func (f *Folder) Run(ctx context.Context) {
 }
 
 // Waiting reports whether RunOnce has anything to do.
-func (f *Folder) Waiting() bool {
-	f.waiting.mu.Lock()
-	defer f.waiting.mu.Unlock()
-	return len(f.waiting.turns) > 0
+func (f *Folder) Waiting() bool { return f.waiting.len() > 0 }
+
+// KeepUp has a caller that has just opened incidents fold as many, if there is a backlog.
+// Opening is quicker than folding, so a flood would otherwise outrun its storm.
+func (f *Folder) KeepUp(ctx context.Context, opened int) {
+	for ; opened > 0 && f.waiting.len() > maxBacklog; opened -= batchSize {
+		if f.fold(ctx, f.waiting.take(min(opened, batchSize))) != nil {
+			return // as in Run
+		}
+	}
 }
 
 // RunOnce works until nothing is waiting.

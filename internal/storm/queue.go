@@ -40,6 +40,12 @@ func (q *queue) add(group string, lookup ledger.Lookup) {
 	}
 }
 
+func (q *queue) len() int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return len(q.needs)
+}
+
 func (q *queue) take(limit int) (taken []ledger.Lookup) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
