@@ -113,7 +113,7 @@ func (p *pacer) update(ctx context.Context, change func(*quota) (changed bool)) 
 		if !change(&q) {
 			return nil, nil
 		}
-		return wire.Encode(64, q.wire), nil
+		return wire.Encode(q.wire), nil
 	})
 }
 

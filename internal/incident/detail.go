@@ -165,7 +165,7 @@ func (inc *Incident) describe(fields []fingerprint.Value, first detail) {
 		f := &inc.decoded.fields[i]
 		f.Name, f.Value = cut(f.Name, briefDetailBytes), cut(f.Value, briefDetailBytes)
 	}
-	inc.description = string(wire.Encode(512, inc.decoded.wire))
+	inc.description = string(wire.Encode(inc.decoded.wire))
 }
 
 // borrowDescription takes another copy's description, if the incident has none.
@@ -199,7 +199,7 @@ func (inc *Incident) setDetail(m *member, a *Alert) {
 }
 
 func (inc *Incident) storeDetail(m *member, d detail) {
-	encoded := wire.Encode(96, func(c *wire.Codec) { d.wire(c, inc.dictionary().text) })
+	encoded := wire.Encode(func(c *wire.Codec) { d.wire(c, inc.dictionary().text) })
 	if string(encoded) != m.detail {
 		m.detail, m.reworded = string(encoded), true
 	}

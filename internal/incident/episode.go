@@ -109,7 +109,7 @@ func (e *Episode) extend(x *wire.Extension) {
 	wire.Text(x, 2, &e.Labels)
 	var figures string
 	if !x.Reading() {
-		figures = string(wire.Encode(96, e.Wire))
+		figures = string(wire.Encode(e.Wire))
 	}
 	if wire.Text(x, 3, &figures); x.Reading() {
 		_ = wire.Decode(figures, e.Wire) // damaged figures must not cost the incident its record
@@ -153,7 +153,7 @@ func wirePairs(c *wire.Codec, pairs *[]pair) {
 }
 
 func encodeLabels(pairs []pair) Labels {
-	return Labels(wire.Encode(192, func(c *wire.Codec) { wirePairs(c, &pairs) }))
+	return Labels(wire.Encode(func(c *wire.Codec) { wirePairs(c, &pairs) }))
 }
 
 func (l Labels) pairs() (pairs []pair) {

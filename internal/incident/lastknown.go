@@ -52,7 +52,7 @@ func (inc *Incident) LastKnown() LastKnown {
 	if len(r.lanes) == 0 {
 		return ""
 	}
-	return LastKnown(wire.Encode(64, r.wire))
+	return LastKnown(wire.Encode(r.wire))
 }
 
 // upToDate reports whether the lane is open and its destination knows its severity.

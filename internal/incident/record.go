@@ -91,7 +91,7 @@ func (inc *Incident) Loaded() {
 
 // Header encodes all but the parts.
 func (inc *Incident) Header() []byte {
-	return wire.Encode(160+128*len(inc.Lanes)+len(inc.description), inc.wire)
+	return wire.Encode(inc.wire)
 }
 
 // Gone reports that nothing is left to remember, so the record can be deleted.
@@ -104,12 +104,12 @@ func (inc *Incident) Changes(yield func(name string, value []byte) bool) {
 		switch {
 		case m.removed && inc.byID[m.id] == nil && !yield(m.id.partName(), nil):
 			return
-		case !m.removed && m.dirty && !yield(m.id.partName(), wire.Encode(48+len(m.detail), m.wirePart)):
+		case !m.removed && m.dirty && !yield(m.id.partName(), wire.Encode(m.wirePart)):
 			return
 		}
 	}
 	for _, e := range inc.timeline.earlier[len(inc.timeline.earlier)-min(inc.timeline.unsaved, TimelineLength):] {
-		if !yield(string([]byte{timelinePrefix, byte(e.number % TimelineLength)}), wire.Encode(48, e.wirePart)) {
+		if !yield(string([]byte{timelinePrefix, byte(e.number % TimelineLength)}), wire.Encode(e.wirePart)) {
 			return
 		}
 	}

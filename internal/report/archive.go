@@ -50,7 +50,7 @@ type hour struct {
 
 func (h *hour) add(row *incident.Episode) {
 	labels := xxhash.Sum64String(string(row.Labels))
-	h.parts[partName(rowPart, row.ID)] = wire.Encode(128, wireRow(row, &labels))
+	h.parts[partName(rowPart, row.ID)] = wire.Encode(wireRow(row, &labels))
 	if row.Labels != "" {
 		h.parts[partName(labelsPart, labels)] = []byte(row.Labels)
 	}
@@ -66,7 +66,7 @@ func (h *hour) write(key string, record store.Record) store.Write {
 		latest = h.latest
 	}
 	w := store.Write{
-		Key: key, Expect: record.Version, Next: store.NewVersion(), Head: wire.Encode(8, head),
+		Key: key, Expect: record.Version, Next: store.NewVersion(), Head: wire.Encode(head),
 		Enter: []store.Placement{{Index: hours, Score: ledger.ScoreOf(latest)}},
 	}
 	for _, name := range slices.Sorted(maps.Keys(h.parts)) {

@@ -21,56 +21,74 @@ type Unknown string
 // The first release ignores an extension and strips it when it writes, so every
 // field in one must be safe to lose.
 type Extension struct {
-	c      *Codec
-	unread []field
+	c *Codec
+
+	// What is being read, as text to take strings from and as bytes for protowire.
+	text  string
+	bytes []byte
+	// fields is a stack. Those from first on are of the innermost value.
+	fields []field
+	first  int
 }
 
+// field is a place in what is being read. Its value lies between start and end,
+// after its tag and any length.
 type field struct {
-	tag    Tag
-	kind   protowire.Type
-	whole  []byte // with its tag
-	number uint64
-	bytes  []byte
+	tag               Tag
+	kind              protowire.Type
+	taken             bool
+	tagAt, start, end int
 }
 
 // Extension ends the positional fields. The tagged ones take the rest of the value.
 func (c *Codec) Extension() *Extension {
-	c.tail = Extension{c: c}
-	if c.in != "" {
-		c.tail.unread, c.in = c.split([]byte(c.in)), ""
-	}
-	return &c.tail
+	x := &c.tail
+	x.c, x.text, x.bytes, c.in = c, c.in, append(x.bytes[:0], c.in...), ""
+	x.push(0, len(x.text))
+	return x
 }
 
-func (c *Codec) split(data []byte) (fields []field) {
-	for len(data) > 0 {
-		tag, kind, size := protowire.ConsumeField(data)
+// push makes the fields between two offsets the innermost.
+func (x *Extension) push(at, end int) {
+	for x.first = len(x.fields); at < end; {
+		tag, kind, tagSize := protowire.ConsumeTag(x.bytes[at:end])
+		size := tagSize
+		if tagSize >= 0 {
+			size = protowire.ConsumeFieldValue(tag, kind, x.bytes[at+tagSize:end])
+		}
 		if size < 0 {
-			c.err = fmt.Errorf("extension: %w", protowire.ParseError(size))
-			return nil
+			x.c.err, x.fields = fmt.Errorf("extension: %w", protowire.ParseError(size)), x.fields[:x.first]
+			return
 		}
-		f := field{tag: tag, kind: kind, whole: data[:size]}
-		_, _, tagSize := protowire.ConsumeTag(data)
-		switch kind {
-		case protowire.VarintType:
-			f.number, _ = protowire.ConsumeVarint(data[tagSize:])
-		case protowire.BytesType:
-			f.bytes, _ = protowire.ConsumeBytes(data[tagSize:])
-		default:
+		f := field{tag: tag, kind: kind, tagAt: at, start: at + tagSize, end: at + tagSize + size}
+		if kind == protowire.BytesType {
+			_, lengthSize := protowire.ConsumeVarint(x.bytes[f.start:])
+			f.start += lengthSize
 		}
-		fields, data = append(fields, f), data[size:]
+		x.fields, at = append(x.fields, f), f.end
 	}
-	return fields
 }
 
-func (x *Extension) take(tag Tag, kind protowire.Type) (field, bool) {
-	i := slices.IndexFunc(x.unread, func(f field) bool { return f.tag == tag && f.kind == kind })
-	if i < 0 {
-		return field{}, false
+// find returns the next unread field with a tag, or nil.
+func (x *Extension) find(tag Tag, kind protowire.Type) *field {
+	for i := x.first; i < len(x.fields); i++ {
+		if f := &x.fields[i]; f.tag == tag && f.kind == kind && !f.taken {
+			return f
+		}
 	}
-	f := x.unread[i]
-	x.unread = slices.Delete(x.unread, i, i+1)
-	return f, true
+	return nil
+}
+
+func (x *Extension) take(tag Tag, kind protowire.Type) (start, end int, found bool) {
+	f := x.find(tag, kind)
+	if f == nil {
+		return 0, 0, false
+	}
+	f.taken = true
+	for x.first < len(x.fields) && x.fields[x.first].taken { // keeps a long list linear
+		x.first++
+	}
+	return f.start, f.end, true
 }
 
 // Reading reports whether the fields are being filled in.
@@ -79,8 +97,9 @@ func (x *Extension) Reading() bool { return x.c.reading }
 // Number handles any integer or enum.
 func Number[T Integer](x *Extension, tag Tag, v *T) {
 	if x.c.reading {
-		if f, ok := x.take(tag, protowire.VarintType); ok {
-			*v = T(f.number)
+		if start, end, ok := x.take(tag, protowire.VarintType); ok {
+			number, _ := protowire.ConsumeVarint(x.bytes[start:end])
+			*v = T(number)
 		}
 	} else if *v != 0 {
 		x.c.out = protowire.AppendVarint(protowire.AppendTag(x.c.out, tag, protowire.VarintType), uint64(*v))
@@ -122,8 +141,8 @@ func (x *Extension) Float(tag Tag, v *float64) {
 // Text handles any string.
 func Text[T ~string](x *Extension, tag Tag, v *T) {
 	if x.c.reading {
-		if f, ok := x.take(tag, protowire.BytesType); ok {
-			*v = T(f.bytes)
+		if start, end, ok := x.take(tag, protowire.BytesType); ok {
+			*v = T(x.text[start:end])
 		}
 	} else if *v != "" {
 		x.c.out = protowire.AppendString(protowire.AppendTag(x.c.out, tag, protowire.BytesType), string(*v))
@@ -134,8 +153,8 @@ func Text[T ~string](x *Extension, tag Tag, v *T) {
 func List[T any](x *Extension, tag Tag, list *[]T, fields func(*T, *Extension)) {
 	for x.has(tag) {
 		var element T
-		nest(x, tag, &element, fields)
 		*list = append(*list, element)
+		nest(x, tag, &(*list)[len(*list)-1], fields)
 	}
 	for i := 0; !x.c.reading && i < len(*list); i++ {
 		nest(x, tag, &(*list)[i], fields)
@@ -152,9 +171,7 @@ func Optional[T any](x *Extension, tag Tag, v **T, fields func(*T, *Extension)) 
 	}
 }
 
-func (x *Extension) has(tag Tag) bool {
-	return slices.ContainsFunc(x.unread, func(f field) bool { return f.tag == tag && f.kind == protowire.BytesType })
-}
+func (x *Extension) has(tag Tag) bool { return x.find(tag, protowire.BytesType) != nil }
 
 // Nested handles the extension of a value inside this one.
 func Nested[T any](x *Extension, tag Tag, v *T, fields func(*T, *Extension)) {
@@ -179,12 +196,12 @@ func Each[T any](x *Extension, tag Tag, list []T, fields func(*T, *Extension)) {
 func nest[T any](x *Extension, tag Tag, v *T, fields func(*T, *Extension)) bool {
 	c := x.c
 	if c.reading {
-		f, ok := x.take(tag, protowire.BytesType)
+		start, end, ok := x.take(tag, protowire.BytesType)
 		if ok {
-			outer := x.unread
-			x.unread = c.split(f.bytes)
+			first, count := x.first, len(x.fields)
+			x.push(start, end)
 			fields(v, x)
-			x.unread = outer
+			x.first, x.fields = first, x.fields[:count]
 		}
 		return ok
 	}
@@ -202,7 +219,9 @@ func (x *Extension) Rest(unknown *Unknown) {
 		x.c.out = append(x.c.out, *unknown...)
 		return
 	}
-	for _, f := range x.unread {
-		*unknown += Unknown(f.whole)
+	for _, f := range x.fields[x.first:] {
+		if !f.taken {
+			*unknown += Unknown(x.text[f.tagAt:f.end])
+		}
 	}
 }

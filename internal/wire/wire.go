@@ -8,9 +8,11 @@
 package wire
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 )
 
@@ -30,14 +32,24 @@ type Codec struct {
 	out     []byte
 	in      string // a string, so that decoded strings share one allocation
 	err     error
-	tail    Extension // kept here to save an allocation
+	tail    Extension
 }
 
-// Encode returns what fields writes. sizeHint only saves allocations.
-func Encode(sizeHint int, fields func(*Codec)) []byte {
-	c := Codec{out: append(make([]byte, 0, sizeHint), Format)}
-	fields(&c)
-	return c.out
+// Every event decodes and encodes several values, so their buffers are reused.
+var codecs = sync.Pool{New: func() any { return new(Codec) }}
+
+func (c *Codec) release() {
+	*c = Codec{out: c.out[:0], tail: Extension{bytes: c.tail.bytes[:0], fields: c.tail.fields[:0]}}
+	codecs.Put(c)
+}
+
+// Encode returns what fields writes.
+func Encode(fields func(*Codec)) []byte {
+	c := codecs.Get().(*Codec)
+	defer c.release()
+	c.out = append(c.out, Format)
+	fields(c)
+	return bytes.Clone(c.out)
 }
 
 // Decode fills in fields from data.
@@ -50,8 +62,10 @@ func Decode[T ~string | ~[]byte](data T, fields func(*Codec)) error {
 	case data[0] > Format:
 		return fmt.Errorf("%w: it has format %d, and this one reads up to %d", ErrNewer, data[0], Format)
 	}
-	c := Codec{reading: true, in: string(data[1:])}
-	fields(&c)
+	c := codecs.Get().(*Codec)
+	defer c.release()
+	c.reading, c.in = true, string(data[1:])
+	fields(c)
 	return c.err
 }
 

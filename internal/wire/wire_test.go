@@ -41,7 +41,7 @@ func TestRoundTrip(t *testing.T) {
 		{Number: math.MaxInt64, Text: strings.Repeat("x", 1<<16), At: wire.Rounded(time.Date(9999, 1, 1, 0, 0, 0, 1_999_999, time.UTC))},
 	} {
 		got := sample // what was there before must not show through
-		if err := wire.Decode(wire.Encode(0, want.wire), got.wire); err != nil {
+		if err := wire.Decode(wire.Encode(want.wire), got.wire); err != nil {
 			t.Fatal(err)
 		}
 		if diff := cmp.Diff(want, got); diff != "" {
@@ -52,13 +52,13 @@ func TestRoundTrip(t *testing.T) {
 
 func TestTheBytesNeverChange(t *testing.T) {
 	const want = "01" + "ac02" + "026869" + "02016100" + "02" + "8101" + "e807"
-	if got := hex.EncodeToString(wire.Encode(0, sample.wire)); got != want {
+	if got := hex.EncodeToString(wire.Encode(sample.wire)); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
 
 func TestEveryTruncationIsAnError(t *testing.T) {
-	data := wire.Encode(0, sample.wire)
+	data := wire.Encode(sample.wire)
 	for size := range data {
 		if err := wire.Decode(data[:size], new(record).wire); err == nil {
 			t.Errorf("the first %d of %d bytes were accepted", size, len(data))
@@ -67,7 +67,7 @@ func TestEveryTruncationIsAnError(t *testing.T) {
 }
 
 func TestALaterFormatIsRefused(t *testing.T) {
-	data := wire.Encode(0, sample.wire)
+	data := wire.Encode(sample.wire)
 	data[0]++
 	if err := wire.Decode(data, new(record).wire); !errors.Is(err, wire.ErrNewer) || !strings.Contains(err.Error(), "format 2") {
 		t.Errorf("got %v, want an error that names the format", err)
@@ -76,7 +76,7 @@ func TestALaterFormatIsRefused(t *testing.T) {
 
 // Damaged input neither panics nor yields more than it holds.
 func FuzzDecode(f *testing.F) {
-	f.Add(wire.Encode(0, sample.wire))
+	f.Add(wire.Encode(sample.wire))
 	f.Add([]byte("\x01\x00\x00\xff\xff\xff\xff\x0f"))
 	f.Add([]byte("\x01\x00\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01"))
 	f.Add([]byte("\x01" + strings.Repeat("\x80", 20)))
@@ -114,11 +114,11 @@ func (e *extended) later(c *wire.Codec) {
 func TestAFieldSurvivesAReleaseThatDoesNotKnowIt(t *testing.T) {
 	written := extended{record: sample, Until: time.UnixMilli(5).UTC(), Count: 7}
 	var between, got extended
-	if err := wire.Decode(wire.Encode(0, written.later), between.older); err != nil {
+	if err := wire.Decode(wire.Encode(written.later), between.older); err != nil {
 		t.Fatal(err)
 	}
 	between.Until = time.Time{}
-	if err := wire.Decode(wire.Encode(0, between.older), got.later); err != nil {
+	if err := wire.Decode(wire.Encode(between.older), got.later); err != nil {
 		t.Fatal(err)
 	}
 	if got.Count != 7 || !got.Until.IsZero() || got.Unknown != "" {
@@ -127,7 +127,7 @@ func TestAFieldSurvivesAReleaseThatDoesNotKnowIt(t *testing.T) {
 }
 
 func TestACutExtensionIsDamage(t *testing.T) {
-	data := wire.Encode(0, (&extended{Count: 300}).later)
+	data := wire.Encode((&extended{Count: 300}).later)
 	if err := wire.Decode(data[:len(data)-1], new(extended).later); err == nil || errors.Is(err, wire.ErrNewer) {
 		t.Errorf("got %v", err)
 	}

@@ -158,7 +158,7 @@ func (j *Journal) catchUp(ctx context.Context, e *entry) (store.Write, error) {
 	if err != nil {
 		return write, err
 	}
-	write.Head, write.Put, write.Enter = wire.Encode(len(e.head)+128, e.wire), records[0].Parts, []store.Placement{{Index: everything}}
+	write.Head, write.Put, write.Enter = wire.Encode(e.wire), records[0].Parts, []store.Placement{{Index: everything}}
 	return write, nil
 }
 
