@@ -32,6 +32,7 @@ type incidentSummary struct {
 	State       incident.State          `json:"state"`
 	Severity    routing.Severity        `json:"severity"`
 	Summary     model.LabelValue        `json:"summary"`
+	Headline    model.LabelValue        `json:"headline"`
 	Storm       bool                    `json:"storm,omitzero"`
 	Firing      int                     `json:"firing"`
 	Overflow    bool                    `json:"overflow,omitzero"`
@@ -139,19 +140,23 @@ type entryJSON struct {
 
 // summarize takes current from a copy of inc that has the members which ListNeeds names, or more.
 func summarize(inc *incident.Incident, current notification.Notification) incidentSummary {
-	says, labels := message.Headline(current)
+	headline, labels := message.Headline(current)
+	current.Alerts = current.Alerts[:min(len(current.Alerts), 1)]
+	says, _ := message.Headline(current) // of the leading alert alone
 	if labels == nil || inc.Storm != nil {
 		labels, _ = inc.FirstAlert()
 	}
 	summary := incidentSummary{
 		Fingerprint: inc.Fingerprint, Rule: hygiene.RuleOf(labels), Fields: fieldsOf(inc), State: inc.State(), Severity: inc.Severity(),
-		Summary: cmp.Or(model.LabelValue(says), labels["summary"]), Firing: inc.Firing(), Overflow: inc.Overflow(),
+		Summary: cmp.Or(model.LabelValue(says), labels["summary"]), Headline: cmp.Or(model.LabelValue(headline), labels["summary"]),
+		Firing: inc.Firing(), Overflow: inc.Overflow(),
 		FirstSeen: inc.FirstSeen, Since: inc.Since, LastHeard: inc.HeardAt, NextTimer: inc.WakeAt,
 		Lanes: []laneJSON{}, Losses: []lossJSON{},
 		Acknowledged: message.AcknowledgedOf(inc.Acknowledged.Acknowledgement), Muted: inc.Muted(),
 	}
 	if inc.Storm != nil {
 		summary.Storm, summary.Summary = true, stormSummary(inc)
+		summary.Headline = summary.Summary
 	}
 	if inc.Drop.Listed() {
 		summary.Tags = append(summary.Tags, inc.Drop.Tag)

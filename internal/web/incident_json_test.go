@@ -21,8 +21,11 @@ func TestAListQuotesTheLeadingAlertWhateverTheSize(t *testing.T) {
 			listedAfter := func(want string, alerts ...string) {
 				t.Helper()
 				s.expectReply("/webhook", `{"alerts": [`+strings.Join(alerts, ",")+`]}`, 200)
-				if got := get[struct{ Incidents []struct{ Summary string } }](s, "/api/v1/incidents").Incidents[0].Summary; got != want {
-					t.Errorf("the list says %q, want %q", got, want)
+				got := get[struct {
+					Incidents []struct{ Summary, Headline string }
+				}](s, "/api/v1/incidents").Incidents[0]
+				if lead, _, _ := strings.Cut(want, " ("); got.Headline != want || got.Summary != lead {
+					t.Errorf("the list says %q, want %q and %q", got, lead, want)
 				}
 			}
 			listedAfter("k-1 is full", alert("firing", "k-1", "error"))

@@ -56,7 +56,7 @@ function heading(incident, button, answer) {
   return h('div', { class: 'heading' },
     h('div', {},
       h('div', { class: 'line' }, h('h1', {}, incident.rule || incident.fingerprint), severity(incident.severity, incident.muted), badge(state), conditions(incident), incident.tags?.map(badge)),
-      incident.summary && h('p', {}, incident.summary),
+      incident.headline && h('p', {}, incident.headline),
       facts([
         ['Where', where(incident)],
         [state === 'closed' ? 'Began' : 'Since', [moment(since), ', ', ago(since)]],

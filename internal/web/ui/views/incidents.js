@@ -34,7 +34,7 @@ function what(incident) {
     h('div', { class: 'line' },
       h('b', {}, incidentLink(incident.fingerprint, incident.rule || incident.fingerprint)),
       labels(Object.fromEntries(fields)), conditions(incident), incident.tags?.map(badge), incident.losses.length > 0 && badge('losses')),
-    incident.summary && h('div', { class: 'summary' }, incident.summary),
+    incident.headline && h('div', { class: 'summary' }, incident.headline),
   ];
 }
 
