@@ -145,3 +145,64 @@ func TestAStormIsNotAnnouncedForAnIncidentThatMissedItsAdmission(t *testing.T) {
 	z.must(err)
 	z.told(time.Minute)
 }
+
+func TestALaneThatPassesBackAndForthIsPostedOnce(t *testing.T) {
+	c := newCluster(t)
+	r := c.add(edited("[pager, chat]", "[chat]", "update", "reopen"))
+	r.fire(c.alert("a", "warning"))
+	c.expect(time.Second, "chat open warning")
+	r.fire(c.alert("a", "critical"))
+	c.stopStore()
+	c.expect(2*time.Second, "chat close escalated message1", "chat open critical")
+	c.startStore()
+	c.expect(time.Minute, "chat close escalated message1")
+}
+
+func TestClosingsDoNotPileUpBeforeAPageThatPassesBackAndForth(t *testing.T) {
+	c := newCluster(t)
+	r := c.add(edited("[pager, chat]", "[pager]", "update", "reopen"))
+	fp := r.fire(c.alert("a", "warning")).Fingerprint
+	c.expect(time.Second, "pager open warning")
+	r.fire(c.alert("a", "critical"))
+	l := r.Failover.Ledger
+	rescued, err := l.ReadWhole(t.Context(), fp)
+	c.must(err)
+	for range 2 {
+		_, err = l.ApplyOne(t.Context(), fp, incident.Adopt{From: rescued})
+		c.must(err)
+		r.claim(l, "pager")()
+	}
+	r.claim(l, "pager")()
+	equal(t, "the third request", c.sent[len(c.sent)-1].Kind, notification.Open)
+}
+
+func TestARescueLeavesAPostThatIsUnderWayItsReceipt(t *testing.T) {
+	c, yaml := newCluster(t), edited("[pager, chat]", "[chat]", "update", "reopen")
+	r := c.add(yaml)
+	r.fire(c.alert("a", "critical"))
+	c.stopStore()
+	r.fire(c.alert("b", "warning"))
+	finish := r.claim(r.Failover.OnJournal, "chat")
+	r.Failover.RunOnce(t.Context())
+	c.startStore()
+	r.Failover.RunOnce(t.Context())
+	finish()
+	c.expect(2*time.Second, "chat open warning", "chat close escalated message1", "chat open critical")
+}
+
+func TestAKeyThatAJournalOpenedIsNotFoldedFromBehindAClosing(t *testing.T) {
+	z := &zone{cluster: newCluster(t), alerts: map[string]receiver.Alert{}, fingerprints: map[string]fingerprint.Fingerprint{}, open: map[string]bool{}}
+	r := z.add(strings.Replace(stormConfig, "update", "reopen", 1))
+	z.fire("W", "severity=warning")
+	z.fire("A B C D E")
+	z.pass(stormGather + moment)
+	z.fire("W")
+	z.stopStore()
+	z.pass(2 * time.Second)
+	z.startStore()
+	z.pass(time.Minute)
+	z.clear("A B C D E W")
+	r.resolve(z.named("W", "instance", "a", "severity", "warning", "cluster", "eu-1"))
+	z.pass(3 * stormWindow)
+	z.expectNothingOpen()
+}

@@ -298,6 +298,20 @@ func TestUnderReopenAFeedGetsOneClosingAfterItsLastWarning(t *testing.T) {
 		c.startStore()
 		c.expect(time.Minute)
 	})
+	t.Run("posted last by a request that was never recorded", func(t *testing.T) {
+		c := newCluster(t)
+		cutOff, connected := c.add(yaml), c.add(yaml)
+		fp := cutOff.fire(c.alert("a", "warning")).Fingerprint
+		c.pass(time.Minute)
+		cutOff.link.Set(faulty.Faults{Fail: 1})
+		cutOff.fire(c.alert("a", "critical"))
+		c.expect(time.Second, escalated...)
+		_, err := connected.Gate.Act(t.Context(), fp, incident.Action{Verb: incident.Resend})
+		c.must(err)
+		connected.claim(connected.Failover.Ledger, "chat")
+		c.startStore()
+		c.expect(time.Minute, "chat close escalated")
+	})
 	t.Run("posted last by a replica whose clock is behind", func(t *testing.T) {
 		c := newCluster(t)
 		behind, ahead := c.add(yaml), c.add(yaml)

@@ -243,9 +243,14 @@ func (s *step) restoreParked() {
 // adoptLane merges the other copy's open lane (theirs) into ours. What either
 // has announced ends up open exactly once, or closed.
 func (s *step) adoptLane(ours, theirs *Lane) {
-	switch {
+	switch edits := s.env.Destinations[ours.Destination].Edits; {
 	case s.env.OnJournal && ours.Open() && !ours.assumed && ours.Severity >= theirs.Severity:
 		// The journal has this page already, and may be sending it.
+	case s.env.OnJournal && edits && ours.Open() && !ours.assumed && ours.Outbox.Leased() && ours.key != theirs.key:
+		// Its post is under way, and the receipt must find its item.
+		previous := ours.Severity
+		s.close(ours, notification.Escalated)
+		s.open(ours, theirs.Severity, previous)
 	case !ours.Open() && s.overtaken(ours, theirs):
 		s.discard(ours, theirs, notification.Resolved)
 	case !ours.Open():
@@ -259,7 +264,7 @@ func (s *step) adoptLane(ours, theirs *Lane) {
 			s.close(ours, notification.Escalated)
 		}
 		s.takeOver(ours, theirs)
-	case !ours.sent.announced && theirs.sent.announced:
+	case !ours.sent.announced && theirs.sent.announced, edits && ours.postedBy(theirs):
 		owed := ours.Severity
 		s.takeOver(ours, theirs)
 		s.catchUp(ours, owed, true)
@@ -275,6 +280,12 @@ func (s *step) adoptLane(ours, theirs *Lane) {
 	}
 }
 
+// postedBy reports whether the other copy has posted the message that this lane has
+// yet to. Until its old message is closed, such a lane still counts as announced.
+func (l *Lane) postedBy(other *Lane) bool {
+	return l.Outbox.hasOpening() && other.sent.announced && !other.Outbox.hasOpening() && l.sent.postedBy != other.sent.postedBy
+}
+
 // repeats reports whether the lane's only page came after the other copy had opened
 // the same key. It then woke nobody, and a spread counts from the other's size.
 func (l *Lane) repeats(other *Lane) bool {
@@ -288,7 +299,8 @@ const clockDoubt = 10 * time.Second
 // closedBy reports whether the other copy has already sent the closing of this
 // lane's opening: this lane never closed, and the other did after its last announcement.
 func (l *Lane) closedBy(other *Lane) bool {
-	return l.ClosedAt.IsZero() && l.sent.announced && other.ClosedAt.After(l.sent.announcedAt.Add(clockDoubt))
+	mayHavePosted := len(l.Outbox.Items) > 0 && l.Outbox.Items[0].tried
+	return l.ClosedAt.IsZero() && l.sent.announced && !mayHavePosted && other.ClosedAt.After(l.sent.announcedAt.Add(clockDoubt))
 }
 
 // overtaken reports whether the problem that theirs stands for has been
@@ -319,7 +331,7 @@ func (s *step) discard(ours, theirs *Lane, ending notification.Ending) {
 	if theirs.sent.announced || slices.ContainsFunc(theirs.Outbox.Items, func(it Item) bool { return it.tried }) {
 		closeLeftover(theirs.key, receipt, ending)
 		if !d.Edits && ours.openUnder(theirs.key) {
-			s.sendAsItself(ours) // the key may be open already, and a folded lane would never close it
+			s.foldNothing(ours) // the key may be open already, and a folded lane would never close it
 		}
 	}
 	if ours.openUnder(theirs.key) {
@@ -356,6 +368,8 @@ func (s *step) takeOver(ours, theirs *Lane) {
 			outbox = append(outbox, item)
 		}
 	}
+	// A link that comes and goes passes a lane back and forth, and its closings must not pile up before its page.
+	outbox = slices.DeleteFunc(outbox, func(item Item) bool { return item.leftover && theirs.willClose(item, byKey) })
 	// They announce during an outage, we close, and they hand over: the destination
 	// may have heard our closing last. Where a repeat wakes nobody, any closing counts.
 	closedMeanwhile := ours.key == theirs.key && ours.ClosedAt.After(theirs.OpenedAt.Add(-reorderWindow))
@@ -384,6 +398,13 @@ func (s *step) takeOver(ours, theirs *Lane) {
 	}
 	s.peak = max(s.peak, ours.Severity)
 	s.log(TimelineEntry{cause: causeAdopted, Destination: ours.Destination, Severity: ours.Severity})
+}
+
+// willClose reports whether the outbox has a closing of the same key or message as a leftover.
+func (l *Lane) willClose(leftover Item, byKey bool) bool {
+	return slices.ContainsFunc(l.Outbox.Items, func(it Item) bool {
+		return it.Kind == notification.Close && it.key == leftover.key && (byKey || it.leftover && it.receipt == leftover.receipt)
+	})
 }
 
 // catchUp brings an open lane up to the severity that the other copy had reached.

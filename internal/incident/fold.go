@@ -123,9 +123,22 @@ func (s *step) offerToFold(l *Lane) {
 
 func (s *step) sendAsItself(l *Lane) {
 	if item := l.Outbox.awaitingFold(); item != nil {
-		item.mayFold, item.foldBy = false, time.Time{}
-		s.out.Queued = append(s.out.Queued, Queued{l.Destination, *item})
+		s.letGo(l, item)
 	}
+}
+
+// foldNothing is sendAsItself, also for the openings that wait behind other items.
+func (s *step) foldNothing(l *Lane) {
+	for i := range l.Outbox.Items {
+		if item := &l.Outbox.Items[i]; item.mayFold {
+			s.letGo(l, item)
+		}
+	}
+}
+
+func (s *step) letGo(l *Lane, item *Item) {
+	item.mayFold, item.foldBy = false, time.Time{}
+	s.out.Queued = append(s.out.Queued, Queued{l.Destination, *item})
 }
 
 // trackFold notices what the lane's storms must be told.

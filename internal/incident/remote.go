@@ -91,8 +91,7 @@ func (inc *Incident) Questions(destination string) (questions []notification.Que
 
 // followed reports whether the destination has accepted the lane's current opening.
 func (l *Lane) followed() bool {
-	return l.openUnder(l.key) && l.sent.announced &&
-		!slices.ContainsFunc(l.Outbox.Items, func(it Item) bool { return it.Kind == notification.Open })
+	return l.openUnder(l.key) && l.sent.announced && !l.Outbox.hasOpening()
 }
 
 // acknowledgedRemotely is also true of an acknowledgement that the record has lost, or never had.

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/alertgate/alertgate/internal/delivery"
@@ -22,8 +23,8 @@ type queue struct {
 
 // request is a notification that was sent, until its result is recorded.
 type request struct {
-	view   *view
-	sentAt time.Time
+	view              *view
+	claimedAt, sentAt time.Time
 }
 
 var deliveryMetrics = delivery.NewMetrics(nil)
@@ -65,6 +66,9 @@ func (q *queue) claim(a *delivery.Attempt) {
 		q.latest = nil
 		a.Send(ctx)
 		sent := q.latest
+		if sent != nil {
+			sent.claimedAt = claimedAt
+		}
 		q.step(q.latency(), func() { q.settle(a, sent, claimedAt) })
 	})
 }
@@ -109,10 +113,10 @@ func (q *queue) Send(_ context.Context, n notification.Notification) (destinatio
 	}
 	q.logf("%s sends to %s (from its journal: %t): %s %s %s %s, ending %s, receipt %q",
 		q.name, n.Destination, q.fromJournal, v.problem.name, n.Kind, n.Key, n.Severity, n.Ending, n.Receipt)
-	if q.fromJournal && n.Kind == notification.Open && len(n.Alerts) == 0 {
+	if q.fromJournal && n.Kind == notification.Open && !slices.ContainsFunc(n.Alerts, func(a notification.Alert) bool { return !a.HeardAt.IsZero() }) {
 		v.note(sentBare, q.now, q.now)
 	}
-	q.latest = &request{v, q.now}
+	q.latest = &request{view: v, sentAt: q.now}
 	q.unrecorded[q.latest] = true
 	if q.bug == sentTwice {
 		v.receive(n)

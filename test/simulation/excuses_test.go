@@ -4,8 +4,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/heartbeat"
 	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/store"
 )
 
 // cause is something that a fault did to one problem. Only a cause excuses a
@@ -146,9 +148,22 @@ func (v *view) awaitsRepeat(g *group) bool {
 }
 
 // awaitsStore reports whether the view is Slack's, and may be taken for open by
-// a replica without the store.
+// a replica without the store, or its post for one that is under way.
 func (v *view) awaitsStore() bool {
-	return v.destination != pager && v.openings > 0 && v.storeIsAway()
+	return v.destination != pager && v.storeIsAway() && (v.openings > 0 || v.leased())
+}
+
+// leased reports whether the store has a worker on the view's lane, or on that of a storm which has taken it.
+func (v *view) leased() bool {
+	return slices.ContainsFunc(v.store.keys, func(key string) bool {
+		fp := fingerprint.Fingerprint(key)
+		if p := v.owners[fp]; p == nil || p != v.problem && !slices.Contains(p.folded, v.problem) {
+			return false
+		}
+		head, _ := store.Get(ctx, v.store.Store, key)
+		inc, err := incident.Decode(fp, head)
+		return err == nil && inc.Lane(v.destination) != nil && inc.Lane(v.destination).Outbox.Leased()
+	})
 }
 
 func (w *world) storeIsAway() bool {

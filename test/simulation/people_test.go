@@ -170,7 +170,7 @@ func (v *view) wake() { v.wokenAt, v.spreadAt = v.now, time.Time{} }
 
 // acknowledge takes a notification of that kind.
 func (v *view) acknowledge(n notification.Notification, meant func(*opening) bool) {
-	if v.acknowledgements = including(v.acknowledgements, n.ID); len(v.acknowledgements) > len(v.problem.answers)+v.openings {
+	if v.acknowledgements = including(v.acknowledgements, n.ID); len(v.acknowledgements) > len(v.problem.answers)+v.openings+v.escalations {
 		v.find(echoed, v.now, "%d acknowledgements for %d answers", len(v.acknowledgements), len(v.problem.answers))
 	}
 	if i := slices.IndexFunc(v.open, meant); i >= 0 {

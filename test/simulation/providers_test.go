@@ -27,11 +27,12 @@ type view struct {
 	problem     *problem
 	destination string
 
-	open      []*opening
-	openings  int
-	decidedAt time.Time        // of the latest opening
-	told      routing.Severity // the highest ever
-	openedAt  time.Time        // when that arrived
+	open        []*opening
+	openings    int
+	escalations int
+	decidedAt   time.Time        // of the latest opening
+	told        routing.Severity // the highest ever
+	openedAt    time.Time        // when that arrived
 	// shownSince is when the opening was decided, which may be long before it arrived.
 	// A reopening at another severity does not move it.
 	shownSince time.Time
@@ -120,6 +121,9 @@ func (v *view) receive(n notification.Notification) notification.Receipt {
 	v.told, v.announcedAt = max(v.told, n.Severity), v.now
 	postedAt, seen := v.posted[n.ID]
 	v.posted[n.ID] = v.now
+	if n.Kind == notification.Escalate {
+		v.escalations++
+	}
 	if i := slices.IndexFunc(v.open, meant); i >= 0 {
 		if v.destination != pager && (seen || n.Kind == notification.Open) {
 			v.find(repeated, cmp.Or(postedAt, v.open[i].at), "%s posted again", n.Kind)

@@ -199,6 +199,9 @@ func (p *process) survives() bool {
 	p.dead, p.process = true, nil
 	for sent := range p.unrecorded {
 		sent.view.note(answerLost, sent.sentAt, sent.sentAt)
+		if sent.sentAt.Sub(sent.claimedAt) > incident.LeaseTime-2*maxSkew {
+			sent.view.note(recordedLate, sent.claimedAt, p.now)
+		}
 	}
 	if p.journal != nil && p.faults.has(fullJournal) {
 		p.after(0, p.noteUnsaved) // the journal may be locked now
