@@ -206,3 +206,18 @@ func TestAKeyThatAJournalOpenedIsNotFoldedFromBehindAClosing(t *testing.T) {
 	z.pass(3 * stormWindow)
 	z.expectNothingOpen()
 }
+
+func TestAHeldWarningIsRescuedThoughItsCriticalClearedEarlier(t *testing.T) {
+	c := newCluster(t)
+	r := c.add(edited("[pager, chat]", "[pager]"))
+	warning, critical := c.alert("a", "warning"), c.alert("a", "critical")
+	r.fire(warning)
+	r.fire(critical)
+	c.pass(time.Second)
+	r.resolve(warning)
+	r.resolve(critical)
+	c.expect(resolveAfter+3*time.Second, "pager open warning", "pager escalate critical", "pager close resolved")
+	r.fire(c.alert("a", "warning"))
+	c.stopStore()
+	c.expect(maxHold+time.Second, "pager open warning")
+}

@@ -180,7 +180,13 @@ func (s *step) merge(m *member, ours *memberAlert, theirs memberAlert) {
 	switch {
 	case !ours.endedBy(theirs.endsAt, theirs.clearedAt):
 	case ours.firing():
+		before := slices.Clone(m.alerts)
 		s.clear(m, ours, theirs.endsAt, theirs.clearedAt)
+		for i := range m.alerts {
+			if other := &m.alerts[i]; !other.heardAt.Before(theirs.clearedAt) {
+				other.unconfirmed = before[i].unconfirmed // it has been heard firing since
+			}
+		}
 	default:
 		ours.endsAt, ours.clearedAt = latest(ours.endsAt, theirs.endsAt), latest(ours.clearedAt, theirs.clearedAt)
 	}

@@ -67,7 +67,9 @@ func (q *queue) claim(a *delivery.Attempt) {
 		a.Send(ctx)
 		sent := q.latest
 		if sent != nil {
-			sent.claimedAt = claimedAt
+			if sent.claimedAt = claimedAt; sent.view.had(claimedAt, q.now, forgotten) {
+				sent.view.note(forgotten, q.now, q.now) // it was paused, and has sent what no record knows of
+			}
 		}
 		q.step(q.latency(), func() { q.settle(a, sent, claimedAt) })
 	})
@@ -121,7 +123,13 @@ func (q *queue) Send(_ context.Context, n notification.Notification) (destinatio
 	if q.bug == sentTwice {
 		v.receive(n)
 	}
+	wasOpen := len(v.open) > 0
 	receipt := v.receive(n)
+	if len(v.open) > 0 {
+		v.overruled = nil
+	} else if wasOpen && !q.fromJournal {
+		v.overruled = slices.DeleteFunc(slices.Clone(q.replicas), func(r *replica) bool { return !r.journaled[v.problem] })
+	}
 	if q.responsesLost > 0 && q.chance(0.5) {
 		v.note(answerLost, q.now, q.now)
 		v.note(refused, q.now, q.now)

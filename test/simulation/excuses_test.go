@@ -143,7 +143,9 @@ func (v *view) muffled() bool {
 // awaitsRepeat reports whether what a group last said has been lost, or is out of reach.
 func (v *view) awaitsRepeat(g *group) bool {
 	// Only the replica that queued a page has it in memory, and only the most urgent.
-	outOfReach := g.heardBy != nil && g.heardBy.cuts > 0 && (!g.heardBy.responsive() || v.problem.crowdedOut)
+	// A replica that is cut off does not learn that the others have resolved what it triggered.
+	outOfReach := g.heardBy != nil && g.heardBy.cuts > 0 &&
+		(!g.heardBy.responsive() || v.problem.crowdedOut || slices.Contains(v.overruled, g.heardBy.replica))
 	return outOfReach || v.had(g.notifiedAt, v.now, forgotten)
 }
 

@@ -36,9 +36,11 @@ type view struct {
 	// shownSince is when the opening was decided, which may be long before it arrived.
 	// A reopening at another severity does not move it.
 	shownSince time.Time
-	reopening  bool
-	closingAt  time.Time            // when the latest closing was decided
-	posted     map[string]time.Time // by notification ID
+	// overruled are the replicas that had it in their journals when another closed it.
+	overruled []*replica
+	reopening bool
+	closingAt time.Time            // when the latest closing was decided
+	posted    map[string]time.Time // by notification ID
 
 	named   map[model.LabelValue]bool // by instance, since it was last closed
 	counted map[*problem]time.Time    // by a storm, likewise
