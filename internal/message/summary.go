@@ -39,8 +39,13 @@ func (s summary) isNews(a notification.Alert) bool {
 	return a.New && s.Kind == notification.Remind && firesHere(a)
 }
 
-func (s summary) news() []notification.Alert {
-	return slices.DeleteFunc(slices.Clone(s.members), func(a notification.Alert) bool { return !s.isNews(a) })
+func (s summary) news() (news []notification.Alert) {
+	for _, a := range s.members {
+		if s.isNews(a) {
+			news = append(news, a)
+		}
+	}
+	return news
 }
 
 // EscalatedFrom is the severity before n raised it, or zero. A spread raises none.

@@ -165,7 +165,10 @@ func (s summary) memberLines() []string {
 	if len(news) > limit {
 		limit, width = min(len(news), maxListedNews), maxNewsBytes
 	}
-	ordered := slices.Concat(news, slices.DeleteFunc(slices.Clone(s.members), s.isNews))
+	ordered := s.members
+	if len(news) > 0 {
+		ordered = slices.Concat(news, slices.DeleteFunc(slices.Clone(s.members), s.isNews))
+	}
 	return bullets(ordered, limit, func(a notification.Alert) string { return s.memberLine(a, width) })
 }
 

@@ -28,12 +28,13 @@ func BenchmarkRepeats(b *testing.B) {
 
 // A repeat is written unless it follows the last within a fiftieth of
 // stale_after. Here that is 0.6 s, less than a lap of the incidents takes, so
-// each costs what one does that comes minutes later.
+// each costs what one does that comes minutes later. There is no storm, since
+// so short a stale_after would also have each incident report to it every 10 s.
 func BenchmarkRepeatsMinutesApart(b *testing.B) {
 	const incidents = 10_000
 	for _, name := range []string{"redis", "embedded"} {
 		b.Run(name, func(b *testing.B) {
-			g, least := gate{staleAfter: "30s"}, bare(b, groups(incidents), incidents)
+			g, least := gate{staleAfter: "30s", noStorms: true}, bare(b, groups(incidents), incidents)
 			if name == "redis" {
 				g.redis = startRedis(b)
 			}
