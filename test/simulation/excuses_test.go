@@ -25,6 +25,7 @@ const (
 	split         cause = "it was active under the old fingerprint during a rollout"
 	absorbed      cause = "a storm spoke for it"
 	takenBack     cause = "someone took an acknowledgement back at the pager"
+	outlived      cause = "a journal handed it over after its resolve was lost, or never sent"
 	answerUnknown cause = "the pager has an acknowledgement from before its key was opened a second time"
 	sentBare      cause = "a page was rescued without its members"
 	beatUnshared  cause = "only a replica without the store knew that the beat had resolved"
@@ -89,18 +90,22 @@ func (f finding) excused() bool {
 		return v.had(f.at.Add(-namedWithin-pagerWait), f.at, sentBare)
 	case spreadHidden:
 		// The lane's size is lost too, and settles anew from the next repeat.
-		return v.had(f.since.Add(-repeatInterval-groupInterval-settle-2*maxSkew), f.at, forgotten)
+		return v.had(f.since.Add(-repeatInterval-groupInterval-settle-2*maxSkew), f.at, forgotten) ||
+			// A lane that a storm took after the loss does not know that its key is still open.
+			v.destination == pager && v.had(f.shownSince, f.since, forgotten) && v.had(f.shownSince, f.since, absorbed)
 	case disagreed:
 		// The pager notifies by itself then, and may have done so before our event arrived.
 		return meanwhile(forgotten, takenBack, answerUnknown) || v.destination == bot && unknown
 	case doubled:
 		return twoVersions || v.destination == bot && (unknown || apart) || v.escalation == "reopen" && apart
 	case repeated:
-		return twoVersions || unknown || apart || meanwhile(heardLate)
+		// After a loss its groups are heard of one by one, and a later one may reopen it.
+		return twoVersions || unknown || apart || meanwhile(heardLate) ||
+			v.escalation == "reopen" && len(v.problem.groups) > 1 && v.had(f.at.Add(-repeatInterval-2*groupInterval), f.at, forgotten)
 	case expired, closedLate:
 		// The sender resolves an alert once, and only if a webhook about it succeeded.
 		// In a rollout, a resolve can miss an incident that is in another's journal.
-		return meanwhile(heardLate, unanswered, forgotten) || v.had(f.shownSince.Add(-v.longestHold()), f.at, heardLate, unanswered, forgotten) ||
+		return meanwhile(heardLate, unanswered, forgotten, outlived) || v.had(f.shownSince.Add(-v.longestHold()), f.at, heardLate, unanswered, forgotten) ||
 			meanwhile(split) && meanwhile(journaled) ||
 			f.kind == closedLate && v.destination == bot && unknown
 	case leftOpen:

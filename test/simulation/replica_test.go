@@ -42,7 +42,8 @@ type replica struct {
 	cuts    int
 	process *process // nil while it is down
 	// journaled has the problems that its journal has decided on, and not yet handed over.
-	journaled map[*problem]bool
+	journaled   map[*problem]bool
+	journaledAt map[*problem]time.Time
 
 	pollAt                     time.Time
 	callsToCrash, stepsToPause int // zero if none is coming
@@ -65,7 +66,8 @@ type process struct {
 func newReplica(w *world, i int) *replica {
 	return &replica{
 		world: w, name: fmt.Sprint("r", i), skew: w.between(-maxSkew, maxSkew), version: 1,
-		journaled: map[*problem]bool{}, disk: memory.New(), link: faulty.New(w.store, w.random.Uint64()),
+		journaled: map[*problem]bool{}, journaledAt: map[*problem]time.Time{},
+		disk: memory.New(), link: faulty.New(w.store, w.random.Uint64()),
 	}
 }
 
@@ -176,7 +178,13 @@ func (p *process) seeJournaled(change *ledger.Change) {
 	p.seeStored(change)
 	owner := p.owners[change.Incident.Fingerprint]
 	p.noteFor(owner, journaled)
+	if !p.journaled[owner] {
+		p.journaledAt[owner] = p.now
+	}
 	p.journaled[owner] = !change.Incident.Gone()
+	if !p.journaled[owner] && owner.shown[pager].had(p.journaledAt[owner], p.now, unanswered, forgotten) {
+		p.noteFor(owner, outlived)
+	}
 }
 
 func (p *process) call(do func()) {

@@ -159,6 +159,10 @@ func simulate(seed uint64, planted bug, traced bool) *world {
 	w.scheduleFaults()
 	w.watch()
 
+	if symptoms[planted] == closedLate {
+		w.runUntil(epoch.Add(flappingEnd)) // only watch finds that
+		return w
+	}
 	w.runUntil(epoch.Add(settled))
 	w.checkSettled()
 	if planted != noBug && symptoms[planted] != residue {
