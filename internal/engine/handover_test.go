@@ -88,12 +88,13 @@ func TestAMessageThatAStormClosedSaysFiringIfAJournalKeepsIt(t *testing.T) {
 
 func TestASpreadInAnOutageCountsFromThePageThatWokeSomeone(t *testing.T) {
 	c, yaml := newCluster(t), edited("[pager, chat]", "[pager]", "max_hold: 30s", withSpread)
-	later, first := c.add(yaml), c.add(yaml)
+	last, later, first := c.add(yaml), c.add(yaml), c.add(yaml)
 	c.stopStore()
 	first.fire(c.alert("a", "critical"))
 	c.expect(time.Minute, "pager open critical")
 	later.fire(c.alert("b", "critical"))
-	later.fire(c.alert("c", "critical"))
+	c.expect(time.Second, "pager open critical")
+	last.fire(c.alert("c", "critical"))
 	c.expect(time.Second, "pager open critical")
 	c.startStore()
 	c.expect(2*time.Second, "pager open critical", "pager close escalated")

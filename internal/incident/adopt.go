@@ -295,8 +295,8 @@ func (l *Lane) postedBy(other *Lane) bool {
 // repeats reports whether the lane's only page came after the other copy had opened
 // the same key. It then woke nobody, and a spread counts from the other's size.
 func (l *Lane) repeats(other *Lane) bool {
-	return other.sent.announced && l.size.pagedAt.Equal(l.OpenedAt) &&
-		other.size.pagedAt.Before(l.OpenedAt) && other.size.pagedAt.After(l.ClosedAt)
+	return other.sent.announced && !l.size.pagedAt.After(l.OpenedAt) &&
+		other.size.pagedAt.Before(l.size.pagedAt) && other.size.pagedAt.After(l.ClosedAt)
 }
 
 // clockDoubt is how far apart the times of two replicas must be to show an order.

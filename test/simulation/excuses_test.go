@@ -22,7 +22,7 @@ const (
 	forgotten     cause = "its record was lost"
 	heardLate     cause = "a webhook came late"
 	unanswered    cause = "a webhook was acted on, and not answered 200"
-	split         cause = "it was active under the old fingerprint during a rollout"
+	split         cause = "replicas knew it by two fingerprints during a rollout"
 	absorbed      cause = "a storm spoke for it"
 	takenBack     cause = "someone took an acknowledgement back at the pager"
 	outlived      cause = "a journal handed it over after its resolve was lost, or never sent"
@@ -87,7 +87,7 @@ func (f finding) excused() bool {
 	case unpaged:
 		return meanwhile(forgotten)
 	case unnamed:
-		return v.had(f.at.Add(-namedWithin-pagerWait), f.at, sentBare)
+		return v.had(f.shownSince, f.at, sentBare)
 	case spreadHidden:
 		// The lane's size is lost too, and settles anew from the next repeat.
 		return v.had(f.since.Add(-repeatInterval-groupInterval-settle-2*maxSkew), f.at, forgotten) ||

@@ -157,7 +157,8 @@ func (p *problem) extent() (level routing.Severity, members int) {
 // heldBack reports whether an answer allows the view to stay untold. None outlasts a rise, a spread or its record.
 func (v *view) heldBack(firing routing.Severity) bool {
 	return slices.ContainsFunc(v.problem.answers, func(a answer) bool {
-		holds := a.snooze || v.waits() && len(v.open) == 0
+		// What a lost record has left open does not end a wait.
+		holds := a.snooze || v.waits() && (len(v.open) == 0 || v.had(v.announcedAt, a.at, forgotten))
 		outgrown := firing > a.level || len(v.problem.groups) >= spreadSize*a.members
 		return holds && !outgrown && v.now.Before(a.until) && !v.had(a.at, v.now, forgotten)
 	})

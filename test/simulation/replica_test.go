@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -178,6 +179,9 @@ func (p *process) seeJournaled(change *ledger.Change) {
 	p.seeStored(change)
 	owner := p.owners[change.Incident.Fingerprint]
 	p.noteFor(owner, journaled)
+	if slices.ContainsFunc(p.replicas, func(r *replica) bool { return r.version != p.version }) {
+		p.noteFor(owner, split)
+	}
 	if !p.journaled[owner] {
 		p.journaledAt[owner] = p.now
 	}
