@@ -222,3 +222,18 @@ func TestAHeldWarningIsRescuedThoughItsCriticalClearedEarlier(t *testing.T) {
 	c.stopStore()
 	c.expect(maxHold+time.Second, "pager open warning")
 }
+
+func TestASpreadInAnOutageIsNotCountedByAPageThatTheHandoverDrops(t *testing.T) {
+	c := newCluster(t)
+	r := c.add(edited("[pager, chat]", "[pager]", "max_hold: 30s", withSpread))
+	other := c.add(edited("[pager, chat]", "[pager]", "max_hold: 30s", withSpread))
+	r.link.Set(faulty.Faults{Fail: 1})
+	r.fire(c.alert("a", "critical"))
+	c.expect(time.Minute, "pager open critical")
+	for _, instance := range []string{"b", "c", "d"} {
+		other.fire(c.alert(instance, "critical"))
+	}
+	c.startStore()
+	c.expect(2*time.Second, "pager open critical", "pager close escalated")
+	c.expectPagerKeys(2)
+}

@@ -243,3 +243,14 @@ func TestAnEscalationPagesAnewPastAnAcknowledgementThatTheRecordLost(t *testing.
 	post("critical")
 	want(w, "pages", len(w.pd.State().Created), 2)
 }
+
+func TestAnAcknowledgementThatIsTakenBackBeforeItIsPolledPagesAnew(t *testing.T) {
+	w := newWorld(t)
+	fp := w.post("A", false)
+	w.pd.Change(w.key(fp), "acknowledged", "Ada")
+	w.elapsed.Add(int64(5 * time.Second))
+	w.act(fp, incident.Action{Verb: incident.Unacknowledge, By: "Bo"})
+	w.pass(3 * interval)
+	want(w, "acknowledged", w.read(fp).Acknowledged.Active(), false)
+	want(w, "pages", len(w.pd.State().Created), 2)
+}

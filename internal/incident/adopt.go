@@ -397,7 +397,10 @@ func (s *step) takeOver(ours, theirs *Lane) {
 	if ours.Policy.NewsAfter > 0 {
 		ours.news.told = s.sequence
 	}
-	ours.size.members = max(ours.size.members, previous.size.members)
+	// What our undelivered page would have counted has spread, if theirs had settled by then.
+	if previous.sent.announced || !previous.size.pagedAt.After(ours.size.pagedAt.Add(ours.Policy.Spread.Settle)) {
+		ours.size.members = max(ours.size.members, previous.size.members)
+	}
 	s.leaveStormsOf(ours, previous.Fold)
 	if doubtful {
 		ours.reminder.reassertAt = s.now

@@ -112,10 +112,23 @@ func (s *step) repeatMissedEscalation(a Action) {
 	s.pageAnew(l, Item{Kind: notification.Remind})
 }
 
+// noteOverruled is for an acknowledgement at a pager that is heard of only after
+// it was taken back elsewhere. The pager still shows it, and is told as if it had come in time.
+func (s *step) noteOverruled(a Action) {
+	l := s.Lane(a.From)
+	if a.Verb != Acknowledge || l == nil || !l.Open() || !s.env.Destinations[a.From].Keyed || s.Acknowledged.Active() ||
+		a.OpenedAt.Before(l.OpenedAt) || a.At.IsZero() || a.missedEscalation(l) {
+		return
+	}
+	s.remember(a)
+	l.shown = shown{at: wire.Rounded(a.At), takenBack: true}
+}
+
 func (a Action) apply(s *step) {
 	if s.out.Result = s.refusal(a); s.out.Result != 0 {
 		if s.out.Result == Outdated {
 			s.repeatMissedEscalation(a)
+			s.noteOverruled(a)
 		}
 		return
 	}

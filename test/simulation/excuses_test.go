@@ -25,7 +25,7 @@ const (
 	split         cause = "replicas knew it by two fingerprints during a rollout"
 	absorbed      cause = "a storm spoke for it"
 	takenBack     cause = "someone took an acknowledgement back at the pager"
-	outlived      cause = "a journal handed it over after its resolve was lost, or never sent"
+	outlived      cause = "a journal handed it over after its resolve was lost, overtaken or never sent"
 	answerUnknown cause = "the pager has an acknowledgement from before its key was opened a second time"
 	sentBare      cause = "a page was rescued without its members"
 	beatUnshared  cause = "only a replica without the store knew that the beat had resolved"

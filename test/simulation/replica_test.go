@@ -186,7 +186,7 @@ func (p *process) seeJournaled(change *ledger.Change) {
 		p.journaledAt[owner] = p.now
 	}
 	p.journaled[owner] = !change.Incident.Gone()
-	if !p.journaled[owner] && owner.shown[pager].had(p.journaledAt[owner], p.now, unanswered, forgotten) {
+	if !p.journaled[owner] && owner.shown[pager].had(p.journaledAt[owner], p.now, unanswered, heardLate, forgotten) {
 		p.noteFor(owner, outlived)
 	}
 }
