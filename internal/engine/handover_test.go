@@ -237,3 +237,38 @@ func TestASpreadInAnOutageIsNotCountedByAPageThatTheHandoverDrops(t *testing.T) 
 	c.expect(2*time.Second, "pager open critical", "pager close escalated")
 	c.expectPagerKeys(2)
 }
+
+func TestALateEditIsUndoneThoughAClosingWasUnderWay(t *testing.T) {
+	c, yaml := newCluster(t), edited("[pager, chat]", "[chat]", "update", "reopen")
+	cutOff, connected := c.add(yaml), c.add(yaml)
+	connected.fire(c.alert("a", "warning"))
+	cutOff.link.Set(faulty.Faults{Fail: 1})
+	cutOff.restart(yaml)
+	cutOff.fire(c.alert("b", "critical"))
+	c.expect(time.Second, "chat open critical", "chat open warning")
+
+	l := connected.Failover.Ledger
+	connected.fire(c.alert("c", "warning"))
+	c.now = c.now.Add(time.Second)
+	edit := connected.claim(l, "chat")
+	c.startStore()
+	cutOff.Failover.RunOnce(t.Context())
+	closing := connected.claim(l, "chat")
+	edit()
+	closing()
+	c.expect(2*time.Second, "chat close escalated message2", "chat close resolved message2")
+}
+
+func TestAJournalsUndeliveredEscalationPagesAnewPastAnAcknowledgement(t *testing.T) {
+	c := newCluster(t)
+	r := c.add(edited("[pager, chat]", "[pager]"))
+	fp := r.fire(c.alert("a", "warning")).Fingerprint
+	c.expect(time.Second, "pager open warning")
+	_, err := r.Gate.Act(t.Context(), fp, incident.Action{Verb: incident.Acknowledge, From: "pager"})
+	c.must(err)
+	c.stopStore()
+	r.fire(c.alert("a", "critical"))
+	c.startStore()
+	c.expect(2*time.Second, "pager open critical", "pager close escalated")
+	c.expectPagerKeys(2)
+}

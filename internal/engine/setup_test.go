@@ -221,7 +221,7 @@ func (r recorder) Send(_ context.Context, n notification.Notification) (result d
 	if n.Kind != notification.Refresh {
 		r.sent = append(r.sent, n)
 	} else {
-		r.edits = append(r.edits, n)
+		r.edits, result.Receipt = append(r.edits, n), n.Receipt
 	}
 	if n.Kind == notification.Open && r.givesReceipts {
 		result.Receipt = notification.Receipt(fmt.Sprint("message", len(r.sent)))

@@ -424,7 +424,7 @@ func (s *step) catchUp(l *Lane, level routing.Severity, tell bool) {
 	previous := l.Severity
 	l.Severity, l.marks = level, l.marks&^markNews|markChanged
 	if tell {
-		s.notify(l, Item{Kind: notification.Escalate, Previous: previous})
+		s.escalate(l, previous)
 	} else {
 		l.startCooldown(s.now)
 	}

@@ -99,15 +99,19 @@ func (s *step) raise(l *Lane) {
 	default:
 		l.Severity = level
 		l.marks |= markEscalated | markChanged
-		// A pager that shows it as acknowledged wakes nobody for an update.
-		if item := (Item{Kind: notification.Escalate, Previous: previous}); l.shown.at.IsZero() && !l.acknowledgedRemotely() {
-			s.notify(l, item)
-		} else {
-			s.pageAnew(l, item)
-		}
+		s.escalate(l, previous)
 		s.log(TimelineEntry{cause: causeEscalated, Destination: l.Destination, Severity: level})
 	}
 	l.Hold.forget()
+}
+
+// escalate pages anew where the lane shows as acknowledged, since a pager then wakes nobody for an update.
+func (s *step) escalate(l *Lane, previous routing.Severity) {
+	if item := (Item{Kind: notification.Escalate, Previous: previous}); l.shown.at.IsZero() && !l.acknowledgedRemotely() {
+		s.notify(l, item)
+	} else {
+		s.pageAnew(l, item)
+	}
 }
 
 // holdUntil holds a lane for an adjustment, or for its cooldown if that is longer.

@@ -69,7 +69,8 @@ func (f finding) excused() bool {
 	unknown := v.destination != pager && v.had(f.since, f.since, answerLost)
 	apart := meanwhile(journaled, forgotten, recordedLate)
 	// Under a new version, a member that the old incident lacks starts another.
-	twoVersions := meanwhile(split) && (len(v.problem.groups) > 1 || apart || meanwhile(heardLate, unanswered, refused, answerLost))
+	twoVersions := meanwhile(split) && (len(v.problem.groups) > 1 || apart || meanwhile(heardLate, unanswered, answerLost) ||
+		v.had(f.since.Add(-longestBackoff), f.at, refused))
 
 	// A storm expires with an incident in it.
 	if f.kind == expired && slices.ContainsFunc(v.problem.folded, func(p *problem) bool {
@@ -105,7 +106,7 @@ func (f finding) excused() bool {
 	case expired, closedLate:
 		// The sender resolves an alert once, and only if a webhook about it succeeded.
 		// In a rollout, a resolve can miss an incident that is in another's journal.
-		return meanwhile(heardLate, unanswered, forgotten, outlived) || v.had(f.shownSince.Add(-v.longestHold()), f.at, heardLate, unanswered, forgotten) ||
+		return meanwhile(heardLate, unanswered, forgotten, outlived) || v.had(f.shownSince.Add(-v.longestHold()), f.at, heardLate, unanswered, forgotten, outlived) ||
 			meanwhile(split) && meanwhile(journaled) ||
 			f.kind == closedLate && v.destination == bot && unknown
 	case leftOpen:
@@ -128,10 +129,11 @@ func (v *view) longestHold() time.Duration {
 	return held
 }
 
+const longestBackoff = 30 * time.Second
+
 // heldUp reports whether a fault keeps everything from the view just now. An
 // outage of the store does not.
 func (v *view) heldUp() bool {
-	const longestBackoff = 30 * time.Second
 	return v.had(v.now.Add(-longestBackoff), v.now, refused) ||
 		!slices.ContainsFunc(v.replicas, func(r *replica) bool { return r.process.responsive() }) ||
 		slices.ContainsFunc(v.replicas, func(r *replica) bool { return r.journaled[v.problem] && !r.process.responsive() })

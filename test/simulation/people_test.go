@@ -159,6 +159,9 @@ func (v *view) heldBack(firing routing.Severity) bool {
 	return slices.ContainsFunc(v.problem.answers, func(a answer) bool {
 		// What a lost record has left open does not end a wait.
 		holds := a.snooze || v.waits() && (len(v.open) == 0 || v.had(v.announcedAt, a.at, forgotten))
+		// The pager need not wake anyone for a rise that has been answered elsewhere.
+		holds = holds || v.destination == pager && v.now.Before(v.problem.acknowledged.Until) &&
+			slices.ContainsFunc(v.open, func(o *opening) bool { return o.acknowledged })
 		outgrown := firing > a.level || len(v.problem.groups) >= spreadSize*a.members
 		return holds && !outgrown && v.now.Before(a.until) && !v.had(a.at, v.now, forgotten)
 	})
