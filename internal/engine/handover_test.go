@@ -272,3 +272,25 @@ func TestAJournalsUndeliveredEscalationPagesAnewPastAnAcknowledgement(t *testing
 	c.expect(2*time.Second, "pager open critical", "pager close escalated")
 	c.expectPagerKeys(2)
 }
+
+func TestAKeyThatAJournalTriggersAfterAnUnrecordedResolveIsResolvedAgain(t *testing.T) {
+	c, yaml := newCluster(t), edited("[pager, chat]", "[pager]", "max_hold: 30s", withSpread)
+	cutOff, connected := c.add(yaml), c.add(yaml)
+	a := c.alert("a", "critical")
+	fp := cutOff.fire(a).Fingerprint
+	c.expect(time.Minute, "pager open critical")
+	cutOff.link.Set(faulty.Faults{Fail: 1})
+	connected.fire(c.alert("b", "critical"))
+	connected.fire(c.alert("c", "critical"))
+	l := connected.Failover.Ledger
+	connected.claim(l, "pager")()
+	resolve, err := l.ApplyOne(t.Context(), fp, incident.Claim{Destination: "pager", Owner: 1})
+	c.must(err)
+	cutOff.fire(a)
+	c.expect(time.Second, "pager open critical", "pager remind critical")
+	c.startStore()
+	cutOff.Failover.RunOnce(t.Context())
+	_, err = l.ApplyOne(t.Context(), fp, incident.Delivered{Job: resolve.Job})
+	c.must(err)
+	c.expect(time.Second, "pager close escalated")
+}

@@ -291,8 +291,8 @@ func (s *step) undoLateMessage(l *Lane, e Delivered) {
 // closeLeftover queues one closing for a key or message that is not the lane's current one.
 func (s *step) closeLeftover(l *Lane, opened Item, receipt notification.Receipt, ending notification.Ending) {
 	pending := l.Outbox.Items
-	if opened.Kind == notification.Refresh {
-		pending = l.Outbox.waiting() // a closing that is under way may have arrived before that edit
+	if opened.Kind == notification.Refresh || s.env.Destinations[l.Destination].Keyed {
+		pending = l.Outbox.waiting() // a closing that is under way may have arrived before that edit or trigger
 	}
 	for _, item := range pending {
 		if item.leftover && item.key == opened.key && item.receipt == receipt {

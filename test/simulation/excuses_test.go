@@ -60,7 +60,7 @@ func (f finding) excused() bool {
 		return false
 	}
 	// What led to an expiry may have happened while a storm spoke for the incident.
-	if lastHeard := f.at.Add(-staleAfter - maxResolveAfter); f.kind == expired && lastHeard.Before(f.since) && v.had(epoch, f.since, absorbed) {
+	if lastHeard := f.at.Add(-staleAfter - maxResolveAfter - repeatSlack); f.kind == expired && lastHeard.Before(f.since) && v.had(epoch, f.since, absorbed) {
 		f.since = lastHeard
 	}
 	// A message is decided a little before it arrives.
@@ -129,7 +129,10 @@ func (v *view) longestHold() time.Duration {
 	return held
 }
 
-const longestBackoff = 30 * time.Second
+const (
+	longestBackoff = 30 * time.Second
+	repeatSlack    = 10 * time.Second // by which expiry waits longer
+)
 
 // heldUp reports whether a fault keeps everything from the view just now. An
 // outage of the store does not.
