@@ -67,7 +67,9 @@ func (s RedisSetup) Server(t testing.TB, extraArgs ...string) *RedisServer {
 		// The log is written before each reply, which is enough while the machine stays
 		// up. A rewrite would fork a child that outlives Kill.
 		"--appendonly", "yes", "--appendfsync", "no", "--auto-aof-rewrite-percentage", "0",
-		"--repl-diskless-sync-delay", "0", "--masterauth", s.Password)
+		"--repl-diskless-sync-delay", "0", "--masterauth", s.Password,
+		// Late in a long chaos run, a full copy for each failover would take too long.
+		"--repl-backlog-size", "128mb", "--rdbcompression", "no")
 	r.args = slices.Concat(r.args, extraArgs, s.Args)
 	r.Start()
 	return r
