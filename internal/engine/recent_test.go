@@ -173,3 +173,20 @@ func TestAnEmptiedStoreGetsBackADeliveryFromOneReplicaAndItsMemberFromAnother(t 
 		})
 	}
 }
+
+func TestAnEmptiedStoreGetsBackAnAcknowledgementFromOneReplicaAndItsMemberFromAnother(t *testing.T) {
+	inEitherOrder(t, func(a, b *replica, empty func()) {
+		fp := a.fire(a.alert("a", "warning")).Fingerprint
+		b.work()
+		a.expect(0, "pager open warning", "chat open warning")
+		_, err := b.Gate.Act(t.Context(), fp, acknowledgement)
+		a.must(err)
+		b.work()
+		a.checked = len(a.sent)
+		empty()
+		a.expect(time.Minute)
+		inc, err := a.View.ReadWhole(t.Context(), fp)
+		a.must(err)
+		equal(t, "acknowledged", inc.Acknowledged.Active(), true)
+	})
+}

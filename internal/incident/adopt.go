@@ -238,11 +238,26 @@ func (s *step) park(l *Lane) {
 	}
 }
 
+// restoreParked also has an acknowledgement wait with the lanes. With nothing
+// open it would be forgotten, and a lane that showed it would then page again.
 func (s *step) restoreParked() {
-	parked := s.parked
-	s.parked = nil
+	parked, ack := s.parked, s.parkedAcknowledgement
+	s.parked, s.parkedAcknowledgement = nil, Acknowledged{}
 	for i := range parked {
 		s.restoreLane(&parked[i], true)
+	}
+	if s.Acknowledged.Active() || s.actions.lastAt.After(ack.At) {
+		ack = s.Acknowledged
+	}
+	restored := slices.ContainsFunc(parked, func(p Lane) bool {
+		l := s.Lane(p.Destination)
+		return l != nil && l.Open() && l.OpenedAt.Equal(p.OpenedAt)
+	})
+	if restored {
+		s.Acknowledged = ack
+	}
+	if len(s.parked) > 0 {
+		s.parkedAcknowledgement = ack
 	}
 }
 

@@ -31,8 +31,9 @@ type Incident struct {
 	Reentries hygiene.Entries
 	Sighting  hygiene.Sighting
 
-	Acknowledged Acknowledged
-	actions      actions
+	Acknowledged          Acknowledged
+	parkedAcknowledgement Acknowledged // see restoreParked
+	actions               actions
 
 	// Storm is nil unless the incident is one.
 	Storm       *Storm

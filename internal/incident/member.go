@@ -221,7 +221,7 @@ func (e Sweep) apply(s *step) {
 	if e.Reconcile || slices.ContainsFunc(s.Lanes, func(l Lane) bool { return s.due(s.abandonAt(&l)) }) {
 		s.leaveRemovedDestinations()
 	}
-	s.expected, s.parked = 0, nil // no more copies are coming
+	s.expected, s.parked, s.parkedAcknowledgement = 0, nil, Acknowledged{} // no more copies are coming
 	s.swept = true
 	s.recountAll()
 	s.expire()

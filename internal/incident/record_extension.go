@@ -24,6 +24,7 @@ func (inc *Incident) extend(x *wire.Extension) {
 	wire.Nested(x, 11, &inc.Acknowledged, (*Acknowledged).extend)
 	wire.List(x, 12, &inc.actions.ids, func(id *uint64, x *wire.Extension) { wire.Number(x, 1, id) })
 	x.Time(13, &inc.actions.lastAt)
+	wire.Nested(x, 14, &inc.parkedAcknowledgement, (*Acknowledged).extend)
 	wire.Optional(x, 30, &inc.figures.current, (*Episode).extend)
 	wire.List(x, 31, &inc.figures.sealed, (*Episode).extend)
 	wire.Number(x, 32, &inc.figures.lateBy)

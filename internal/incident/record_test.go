@@ -195,6 +195,7 @@ func extendedSample() *Incident {
 	inc.Acknowledged = Acknowledged{severity: routing.Warning, members: 42, from: "chat", Acknowledgement: notification.Acknowledgement{
 		By: "someone", Via: notification.ViaSlack, At: at(83), Until: at(84), Snoozed: true,
 	}}
+	inc.parkedAcknowledgement = inc.Acknowledged
 	inc.actions, l.shown = actions{[]uint64{40, 41}, at(85)}, shown{at(86), true}
 	l.sent.escalatedAt = at(87)
 	inc.lead, l.GivenUpAt = lead{140, 141, at(142)}, at(143)
