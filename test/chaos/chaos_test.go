@@ -100,7 +100,9 @@ func newWorld(t *testing.T, resolveAfter time.Duration) *world {
 	return w
 }
 
-const stormRoute = `{matchers: ['zone=~".+"'], storm: {gather: 2s, by: [zone]}}`
+// A storm notices that a failover has lost one of its incidents only after its
+// window, so that is well within settling.
+const stormRoute = `{matchers: ['zone=~".+"'], storm: {gather: 2s, window: 45s, by: [zone]}}`
 
 // config lets nothing expire during a run, which would hide a lost resolve.
 func (w *world) config(routes string) string {
