@@ -41,7 +41,7 @@ chaos:
 lint:
 	scripts/lint.sh '$(TOOLS)'
 
-# The figures in docs/performance.md, in about seven minutes on an idle machine.
+# The figures in docs/performance.md, in about a quarter of an hour on an idle machine.
 BENCH ?= .
 bench:
 	scripts/install-servers.sh '$(TOOLS)'
