@@ -294,3 +294,21 @@ func TestAKeyThatAJournalTriggersAfterAnUnrecordedResolveIsResolvedAgain(t *test
 	c.must(err)
 	c.expect(time.Second, "pager close escalated")
 }
+
+func TestAJournalsPageFromBeforeAClosingHidesNoLaterEscalation(t *testing.T) {
+	c, yaml := newCluster(t), edited("[pager, chat]", "[pager]", "max_hold: 30s", "max_hold: 0s")
+	cutOff, connected := c.add(yaml), c.add(yaml)
+	cutOff.link.Set(faulty.Faults{Fail: 1})
+	critical := c.alert("a", "critical")
+	cutOff.fire(critical)
+	connected.fire(critical)
+	c.pass(time.Second)
+	connected.resolve(critical)
+	c.pass(3 * time.Minute)
+	c.checked = len(c.sent)
+	connected.fire(c.alert("b", "warning"))
+	c.expect(time.Second, "pager open warning")
+	c.startStore()
+	c.pass(2 * time.Second)
+	equal(t, "the decision", connected.fire(c.alert("c", "critical")).Decision, incident.DecisionEscalated)
+}

@@ -294,6 +294,9 @@ func (s *step) adoptLane(ours, theirs *Lane) {
 			ours.size = theirs.size
 		}
 		s.discard(ours, theirs, notification.Duplicate)
+		if theirs.upToDate() && theirs.Cooldown.Since.Before(ours.ClosedAt) {
+			return // its page was of an earlier opening, and has not raised this one
+		}
 		if theirs.Severity > ours.Severity && theirs.upToDate() {
 			ours.sent.escalatedAt = cmp.Or(theirs.sent.escalatedAt, theirs.sent.announcedAt)
 		}
