@@ -44,8 +44,11 @@ func flap(ctx context.Context, s *stage) {
 		s.send(ctx, a)
 		s.send(ctx, a.resolved())
 	}
-	blink()
-	s.await(ctx, 2) // it opens, and closes after resolve_after
+	first := slow()
+	s.send(ctx, first)
+	s.await(ctx, 1) // or a slow delivery would find it over
+	s.send(ctx, first.resolved())
+	s.await(ctx, 1) // after resolve_after
 	blink()
 	blink()
 	s.send(ctx, slow())
