@@ -158,6 +158,11 @@ func (w *world) inject(f fault) {
 			if len(p.shown[hook].open) > 0 {
 				w.noteFor(p, split)
 			}
+			for _, destination := range destinations {
+				if v := p.shown[destination]; len(v.open) > 0 {
+					v.note(split, w.now, w.now) // its closing may be undelivered there alone
+				}
+			}
 		}
 		for _, r := range w.replicas {
 			w.after(w.between(0, length), r.upgrade)
