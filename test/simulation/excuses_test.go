@@ -134,10 +134,24 @@ const (
 	repeatSlack    = 10 * time.Second // by which expiry waits longer
 )
 
+// lease is a worker's hold on a view's lane in the store.
+type lease struct {
+	holder    *process // nil if there is none
+	since     time.Time
+	takenOver bool // from a holder that let it run out
+}
+
+// leasedInTurn reports whether a replica took the view's lane over, and then stopped
+// too. pageWithin allows for the first lease only.
+func (v *view) leasedInTurn() bool {
+	l := v.lease
+	return l.takenOver && !l.holder.responsive() && v.now.Sub(l.since) < incident.LeaseTime+2*maxSkew
+}
+
 // heldUp reports whether a fault keeps everything from the view just now. An
 // outage of the store does not.
 func (v *view) heldUp() bool {
-	return v.had(v.now.Add(-longestBackoff), v.now, refused) ||
+	return v.had(v.now.Add(-longestBackoff), v.now, refused) || v.leasedInTurn() ||
 		!slices.ContainsFunc(v.replicas, func(r *replica) bool { return r.process.responsive() }) ||
 		slices.ContainsFunc(v.replicas, func(r *replica) bool { return r.journaled[v.problem] && !r.process.responsive() })
 }

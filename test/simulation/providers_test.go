@@ -47,6 +47,7 @@ type view struct {
 	hidden  map[*group]time.Duration
 
 	silence, lingering time.Duration
+	lease              lease
 
 	announcedAt, wokenAt time.Time
 	spreadAt             time.Time // zero once that has woken someone

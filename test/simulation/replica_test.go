@@ -103,6 +103,7 @@ func (r *replica) start() {
 		}
 		p.engine = p.newEngine(p.journal)
 		p.engine.Failover.Ledger.Watch(p.seeStored)
+		p.engine.Failover.Ledger.Watch(p.seeLeases)
 		p.engine.Failover.OnJournal.Watch(p.seeJournaled)
 		p.engine.Start(ctx)
 		p.addQueues(delivery.Options{Ledger: p.engine.Failover.Ledger, Quotas: p.engine.Failover.Ledger.Store, Elsewhere: p.engine.Failover.Journaled}, false)
@@ -161,6 +162,24 @@ func (p *process) seeStored(change *ledger.Change) {
 	}
 	if p.injected[rollout] > 0 && inc.Fingerprint.Version() == 1 && (inc.Active() || inc.Undelivered()) {
 		p.noteFor(p.owners[inc.Fingerprint], split)
+	}
+}
+
+func (p *process) seeLeases(change *ledger.Change) {
+	owner := p.owners[change.Incident.Fingerprint]
+	if owner == nil {
+		return
+	}
+	for destination, v := range owner.shown {
+		if l := change.Incident.Lane(destination); l == nil || !l.Outbox.Leased() {
+			v.lease = lease{}
+		}
+	}
+	for _, step := range change.Steps {
+		if claim, ok := step.Event.(incident.Claim); ok && step.Job != nil {
+			v := owner.shown[claim.Destination]
+			v.lease = lease{holder: p, since: p.now, takenOver: v.lease.holder != nil}
+		}
 	}
 }
 
