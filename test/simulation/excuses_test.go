@@ -106,7 +106,7 @@ func (f finding) excused() bool {
 	case expired, closedLate:
 		// The sender resolves an alert once, and only if a webhook about it succeeded.
 		// In a rollout, a resolve can miss an incident that is in another's journal.
-		return meanwhile(heardLate, unanswered, forgotten, outlived) || v.had(f.shownSince.Add(-v.longestHold()), f.at, heardLate, unanswered, forgotten, outlived) ||
+		return meanwhile(heardLate, unanswered, forgotten, outlived) || v.had(v.dueSince(f.shownSince).Add(-v.longestHold()), f.at, heardLate, unanswered, forgotten, outlived) ||
 			meanwhile(split) && meanwhile(journaled) ||
 			f.kind == closedLate && v.destination == bot && unknown
 	case leftOpen:
@@ -115,6 +115,17 @@ func (f finding) excused() bool {
 	default:
 		return false
 	}
+}
+
+// dueSince is how early a timer may have run out that fired at a time. None fires
+// while every replica is down or paused.
+func (w *world) dueSince(fired time.Time) time.Time {
+	for _, at := range slices.Backward(w.stalledAt) {
+		if at.Before(fired) && fired.Sub(at) <= watchEvery+maxSkew {
+			fired = at
+		}
+	}
+	return fired
 }
 
 // longestHold is how long before an opening was decided its alerts may have been heard.
@@ -151,8 +162,7 @@ func (v *view) leasedInTurn() bool {
 // heldUp reports whether a fault keeps everything from the view just now. An
 // outage of the store does not.
 func (v *view) heldUp() bool {
-	return v.had(v.now.Add(-longestBackoff), v.now, refused) || v.leasedInTurn() ||
-		!slices.ContainsFunc(v.replicas, func(r *replica) bool { return r.process.responsive() }) ||
+	return v.had(v.now.Add(-longestBackoff), v.now, refused) || v.leasedInTurn() || v.stalled() ||
 		slices.ContainsFunc(v.replicas, func(r *replica) bool { return r.journaled[v.problem] && !r.process.responsive() })
 }
 

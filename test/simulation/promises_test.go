@@ -76,6 +76,9 @@ const (
 
 // watch times the promises of every view.
 func (w *world) watch() {
+	if w.stalled() {
+		w.stalledAt = append(w.stalledAt, w.now)
+	}
 	if w.quiet && w.site.keptBy != nil {
 		w.site.watchdog.history = append(w.site.watchdog.history, occurrence{beatUnshared, "", w.now, w.now.Add(watchEvery)})
 	}
@@ -137,6 +140,10 @@ func (v *view) timeClosing() {
 			}
 		}
 	}
+}
+
+func (w *world) stalled() bool {
+	return !slices.ContainsFunc(w.replicas, func(r *replica) bool { return r.process.responsive() })
 }
 
 func (w *world) allResponsive() bool {

@@ -54,6 +54,7 @@ type world struct {
 	faults     faultSet
 	injected   [faultKinds]int
 	linkBackAt time.Time
+	stalledAt  []time.Time // when watch found every replica down or paused
 	// These count the faults under way.
 	longCuts, crowd                 int
 	providersFailing, responsesLost int
