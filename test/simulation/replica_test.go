@@ -57,6 +57,7 @@ type process struct {
 	journal                  *journal.Journal
 	queues                   []*queue
 	unrecorded               map[*request]bool
+	storedAt                 map[*problem]time.Time // when it last saw each in the store
 	dead                     bool
 	busy                     bool // in a call, further up the stack
 	pausedUntil              time.Time
@@ -94,7 +95,7 @@ func (r *replica) start() {
 	if r.bug == journalNotSynced {
 		r.disk = memory.New()
 	}
-	p := &process{replica: r, unrecorded: map[*request]bool{}}
+	p := &process{replica: r, unrecorded: map[*request]bool{}, storedAt: map[*problem]time.Time{}}
 	r.process = p
 	p.call(func() {
 		var err error
@@ -104,6 +105,7 @@ func (r *replica) start() {
 		p.engine = p.newEngine(p.journal)
 		p.engine.Failover.Ledger.Watch(p.seeStored)
 		p.engine.Failover.Ledger.Watch(p.seeLeases)
+		p.engine.Failover.Ledger.Watch(func(change *ledger.Change) { p.storedAt[p.owners[change.Incident.Fingerprint]] = p.now })
 		p.engine.Failover.OnJournal.Watch(p.seeJournaled)
 		p.engine.Start(ctx)
 		p.addQueues(delivery.Options{Ledger: p.engine.Failover.Ledger, Quotas: p.engine.Failover.Ledger.Store, Elsewhere: p.engine.Failover.Journaled}, false)
@@ -203,6 +205,9 @@ func (p *process) seeJournaled(change *ledger.Change) {
 	}
 	if !p.journaled[owner] {
 		p.journaledAt[owner] = p.now
+		if _, rescued := change.Steps[0].Event.(incident.Adopt); rescued {
+			p.journaledAt[owner] = p.storedAt[owner] // the copy in memory is that old
+		}
 	}
 	p.journaled[owner] = !change.Incident.Gone()
 	if !p.journaled[owner] && owner.shown[pager].had(p.journaledAt[owner], p.now, unanswered, heardLate, forgotten) {
