@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/alertgate/alertgate/internal/inforce"
-
 	"github.com/alertgate/alertgate/internal/store"
 	"github.com/alertgate/alertgate/internal/store/memory"
 	"github.com/alertgate/alertgate/internal/testing/faulty"
@@ -19,7 +18,8 @@ type server struct{ store.Store }
 // mirrored replicates a store for as long as it has a copy.
 type mirrored struct {
 	store.Store
-	copy store.Store
+	copy        store.Store
+	beforeReply func()
 }
 
 func (m *mirrored) Commit(ctx context.Context, writes []store.Write) ([]bool, error) {
@@ -28,21 +28,29 @@ func (m *mirrored) Commit(ctx context.Context, writes []store.Write) ([]bool, er
 			return nil, err
 		}
 	}
+	if m.beforeReply != nil {
+		defer m.beforeReply()
+	}
 	return m.Store.Commit(ctx, writes)
 }
 
 // failingOver returns a replica whose writes also reach a second server, until
 // cutOff. promote then puts that one in the first one's place.
 func failingOver(t *testing.T) (r *replica, cutOff, promote func()) {
+	r, mirror, promote := mirroring(t)
+	return r, func() { mirror.copy = nil }, promote
+}
+
+func mirroring(t *testing.T) (r *replica, mirror *mirrored, promote func()) {
 	c, standby := newCluster(t), memory.New()
-	mirror := &mirrored{Store: c.store, copy: standby}
+	mirror = &mirrored{Store: c.store, copy: standby}
 	current := &server{mirror}
 	r = &replica{cluster: c, link: faulty.New(current, 1), disk: memory.New()}
 	c.replicas = append(c.replicas, r)
-	generation := uint64(0)
+	generation := uint64(1)
 	r.generation = func() uint64 { return generation }
 	r.restart(baseConfig)
-	return r, func() { mirror.copy = nil }, func() { current.Store, generation = standby, generation+1 }
+	return r, mirror, func() { current.Store, generation = standby, generation+1 }
 }
 
 func TestAPageThatAFailoverLostIsStillSent(t *testing.T) {
@@ -73,6 +81,29 @@ func TestAResolveThatAFailoverLostStillCloses(t *testing.T) {
 	r.resolve(a)
 	promote()
 	r.expectClosing()
+}
+
+func TestAFailoverPutsClosingsOffForTheWritesOfOthers(t *testing.T) {
+	r, _, promote := failingOver(t)
+	r.resolve(r.opened())
+	r.now = r.now.Add(resolveAfter)
+	promote()
+	_, err := r.FireTimers(t.Context())
+	r.must(err)
+	r.expect(resolveAfter / 2)
+	r.expectClosing()
+}
+
+func TestAWriteUnderWayAtAFailoverIsMergedInToo(t *testing.T) {
+	r, mirror, promote := mirroring(t)
+	r.work()
+	mirror.copy, mirror.beforeReply = nil, func() {
+		mirror.beforeReply = nil
+		promote()
+		r.Failover.RunOnce(t.Context())
+	}
+	r.fire(r.alert("a", "warning"))
+	r.expect(time.Second, "pager open warning", "chat open warning")
 }
 
 func TestAFailoverThatLostNothingChangesNothing(t *testing.T) {
@@ -112,7 +143,7 @@ func TestAClosingThatOutlivesItsPrimaryDoesNotPageAgain(t *testing.T) {
 // empty. They notice in the order given.
 func emptying(t *testing.T) (a, b *replica, empty func(order ...*replica)) {
 	c := newCluster(t)
-	current, generation := &server{c.store}, uint64(0)
+	current, generation := &server{c.store}, uint64(1)
 	for range 2 {
 		r := &replica{cluster: c, link: faulty.New(current, 1), disk: memory.New()}
 		c.replicas = append(c.replicas, r)

@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/internal/incident"
+	"github.com/alertgate/alertgate/internal/inforce"
 	"github.com/alertgate/alertgate/internal/ledger"
 	"github.com/alertgate/alertgate/internal/notification"
 	"github.com/alertgate/alertgate/internal/store"
@@ -218,6 +219,34 @@ func TestAStormClosesThoughOneOfItsIncidentsIsLost(t *testing.T) {
 	z.told(stormWindow+moment, "close storm1 as expired")
 }
 
+func TestAStormClosesThoughItsIncidentsHaveForgottenIt(t *testing.T) {
+	z := stormyZone(t)
+	for _, rule := range []string{"C", "D", "E"} {
+		z.strip(z.fingerprints[rule])
+	}
+	z.clear("A B C D E")
+	z.pass(3 * stormWindow)
+	equal(t, "the storm is active", z.read(z.storms[0]).Active(), false)
+}
+
+func TestAStormClosesThoughItsRecoveringIncidentsAreLost(t *testing.T) {
+	z := stormyZone(t)
+	z.clear("C D E")
+	z.told(moment)
+	for _, rule := range []string{"C", "D", "E"} {
+		z.lose(z.fingerprints[rule])
+	}
+	z.told(2*stormWindow, "close storm1 as expired")
+}
+
+func TestAStormStaysOpenForLostIncidentsThatMayStillFire(t *testing.T) {
+	z := stormyZone(t)
+	for _, rule := range []string{"C", "D", "E"} {
+		z.lose(z.fingerprints[rule])
+	}
+	z.told(5 * stormWindow)
+}
+
 func TestAnOutageRescuesAStormThatGathers(t *testing.T) {
 	z := crowdedZone(t)
 	z.fire("C D E")
@@ -276,6 +305,18 @@ func (z *zone) expectNothingOpen() {
 			z.t.Errorf("%s is left open after %q", key, got)
 		}
 	}
+}
+
+func TestAStormWaitsAfterAnOutageBeforeItCloses(t *testing.T) {
+	z := stormyZone(t)
+	for _, r := range z.replicas {
+		r.Rules.Change(func(rules *inforce.Rules) { rules.OutageEnd = z.now })
+	}
+	for _, rule := range []string{"C", "D", "E"} {
+		z.byHand(z.fingerprints[rule], incident.Action{Verb: incident.Close})
+	}
+	z.told(resolveAfter - moment)
+	z.told(2*moment, "close storm1 as closed_by_hand")
 }
 
 func TestAFallbackIsToldOfTheStormAlone(t *testing.T) {

@@ -33,8 +33,8 @@ type Options struct {
 	Store store.Store
 	// Journal may be nil. A failing store then fails the payload.
 	Journal *journal.Journal
-	// Generation changes when Store may have lost its latest writes. It is nil
-	// for a store that never does.
+	// Generation changes when Store may have lost its latest writes. It is zero until
+	// Store is first reached, and nil for a store that never loses any.
 	Generation func() uint64
 	// MaxUnsent is how many undelivered pages are kept for an outage. Zero means 5000.
 	MaxUnsent int
@@ -61,6 +61,7 @@ type Failover struct {
 	outages     prometheus.Counter
 	lastKnown   *lastKnown
 	recent      recentWrites
+	noticed     atomic.Uint64 // the latest generation that mergeRecent has seen
 	down        atomic.Bool
 	failedAt    atomic.Int64 // Unix nanoseconds of the start, or the store's latest failure
 	handingOver sync.RWMutex // keeps payloads off the journal meanwhile
@@ -68,6 +69,9 @@ type Failover struct {
 
 // New returns a Failover that takes the store to be up.
 func New(opts Options) *Failover {
+	if opts.Generation == nil {
+		opts.Generation = func() uint64 { return 0 }
+	}
 	f := &Failover{opts: opts, lastKnown: newLastKnown(cmp.Or(opts.MaxUnsent, maxUnsent))}
 	f.failedAt.Store(opts.Now().UnixNano())
 	newLedger := func(s store.Store, env func() *incident.Env) *ledger.Ledger {
@@ -75,7 +79,7 @@ func New(opts Options) *Failover {
 	}
 	f.View = newLedger(opts.Store, opts.Rules.Env)
 	env := func() *incident.Env {
-		if opts.Outdated() {
+		if opts.Outdated() || f.replacedUnnoticed() {
 			return opts.Rules.Load().OutdatedEnv
 		}
 		return opts.Rules.Env()
@@ -274,9 +278,10 @@ func (w watched) Load(ctx context.Context, reads []store.Read) ([]store.Record, 
 }
 
 func (w watched) Commit(ctx context.Context, writes []store.Write) ([]bool, error) {
+	before := w.f.opts.Generation()
 	applied, err := w.Store.Commit(ctx, writes)
-	if w.f.opts.Generation != nil {
-		w.f.recent.add(writes, applied, w.f.opts.Generation(), w.f.opts.Now())
+	if after := w.f.opts.Generation(); after != 0 {
+		w.f.recent.add(writes, applied, span{before, after}, w.f.opts.Now())
 	}
 	return applied, w.f.noticeFailure(ctx, err)
 }

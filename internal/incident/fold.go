@@ -168,11 +168,16 @@ func (s *step) trackFold(l *Lane) {
 // scheduleReport uses reassertAt. If an earlier release strips the Fold, the lane
 // is then announced at that time.
 func (s *step) scheduleReport(l *Lane) {
-	least := l.Policy.Storm.Gather + time.Second
-	if l.Fold.stormSent {
-		least = max(least, l.Policy.Storm.Window)
+	l.reminder.reassertAt = s.now.Add(reportWait(l.Policy, s.now.Sub(l.Fold.since), l.Fold.stormSent))
+}
+
+// reportWait grows with the time that a lane has been folded.
+func reportWait(p routing.Policy, folded time.Duration, stormSent bool) time.Duration {
+	least := p.Storm.Gather + time.Second
+	if stormSent {
+		least = max(least, p.Storm.Window)
 	}
-	l.reminder.reassertAt = s.now.Add(min(max(s.now.Sub(l.Fold.since), least), reportInterval(l.Policy)))
+	return min(max(folded, least), reportInterval(p))
 }
 
 func reportInterval(p routing.Policy) time.Duration {
@@ -290,46 +295,6 @@ func (s *step) fold(l *Lane, r *Report, stormSent bool) {
 		f.revise(s.now)
 	}
 	s.scheduleReport(l)
-}
-
-// AskForReport has an incident report to a storm now. Outcome.InStorm says whether it will.
-type AskForReport struct {
-	Storm       fingerprint.Fingerprint
-	destination string
-}
-
-// AskForReport returns that event for a storm.
-func (inc *Incident) AskForReport() AskForReport {
-	return AskForReport{inc.Fingerprint, inc.Storm.destination}
-}
-
-// Absent is the Report in the name of an incident that knows nothing of the storm.
-// It was lost, or else it missed its admission and has been announced in another way.
-func (e AskForReport) Absent(incident fingerprint.Fingerprint, asked *Outcome, now time.Time) Report {
-	r := Report{Storm: e.Storm, Incident: incident, revision: now.UnixMilli(), state: foldClosed, ending: notification.Expired}
-	if asked.announced {
-		r.state, r.ending = foldLeft, 0
-	}
-	return r
-}
-
-// Needs implements Event.
-func (AskForReport) Needs() Needs { return Needs{} }
-
-func (e AskForReport) apply(s *step) {
-	if l := s.Lane(e.destination); l != nil {
-		s.out.announced = l.Outbox.hasPage() || l.Folded() || l.sent.announcedAt.After(s.Since)
-	}
-	for i := range s.Lanes {
-		l := &s.Lanes[i]
-		if l.Fold.Storm == e.Storm || slices.ContainsFunc(l.Fold.former, func(old formerStorm) bool { return old.storm == e.Storm }) {
-			// A new revision would outdate the answer to a Report that is under way.
-			if s.out.InStorm = true; l.Fold.unreportedSince.IsZero() {
-				l.Fold.revise(s.now)
-			}
-		}
-		s.out.InStorm = s.out.InStorm || l.Outbox.awaitingFold() != nil // step 4 may be on its way
-	}
 }
 
 // FoldWork says what package storm has to do for an incident.

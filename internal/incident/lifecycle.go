@@ -325,11 +325,15 @@ func (s *step) confirmedAt(l *Lane, since time.Time) time.Time {
 		}
 		since = latest(since, backAt)
 	}
-	lasted, deferral := since.Add(l.patience()), max(l.Policy.ResolveAfter, minDeferral)
+	afterOutage := l.Policy.ResolveAfter
+	if s.Storm != nil { // its lane has none, but another copy may still bring more of its incidents
+		afterOutage = s.Storm.policy.ResolveAfter
+	}
+	lasted, deferral := since.Add(l.patience()), max(afterOutage, minDeferral)
 	if !s.due(lasted) {
 		return lasted
 	}
-	settled := latest(since, wire.Rounded(s.env.OutageEnd)).Add(l.Policy.ResolveAfter)
+	settled := latest(since.Add(l.Policy.ResolveAfter), wire.Rounded(s.env.OutageEnd).Add(afterOutage))
 	if s.env.InOutage {
 		settled = s.now.Add(deferral)
 	}

@@ -89,8 +89,8 @@ func (inc *Incident) Openings(env *Env) (waiting []CountOpening) {
 	return waiting
 }
 
-// OpeningsNeed names the members to load for Openings or, in a storm, to release
-// its incidents. It reports whether those at hand are enough already.
+// OpeningsNeed names the members to load for Openings or, in a storm, for
+// RollCall. It reports whether those at hand are enough already.
 func (inc *Incident) OpeningsNeed() (needs Needs, enough bool) {
 	if inc.Storm != nil {
 		return inc.Whole(), false

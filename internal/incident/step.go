@@ -52,11 +52,13 @@ type Outcome struct {
 	// Folded names the lanes whose opening a storm has taken.
 	Folded []string
 
-	// Admission answers a CountOpening, Answer a Report, and InStorm an AskForReport.
+	// Admission answers a CountOpening, and Answer a Report.
 	Admission Report
 	Answer    Answer
-	InStorm   bool
-	announced bool // see AskForReport.Absent
+	// RollCallDue asks for a storm's RollCall, which needs every member.
+	RollCallDue bool
+	// These answer an AskForReport; see its Absent.
+	known, inStorm, announced bool
 
 	// Result answers an Action.
 	Result Result
@@ -193,4 +195,5 @@ func (Tick) Needs() Needs { return Needs{} }
 
 func (t Tick) apply(s *step) {
 	s.out.SweepDue = t.Reconcile && s.namesRemovedDestination()
+	s.out.RollCallDue = s.Storm != nil && len(s.counts) > 0 && s.due(s.WakeAt)
 }

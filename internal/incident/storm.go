@@ -323,33 +323,24 @@ func (s *step) gather(st *Storm, l *Lane) {
 }
 
 func (s *step) stormTimer() time.Time {
-	switch {
-	case s.Storm == nil || len(s.counts) == 0:
-		return time.Time{}
-	case s.Storm.releasing:
-		return s.retryAt(s.Storm.releaseAt())
-	case s.due(s.Storm.releaseAt()):
+	st := s.Storm
+	if st == nil || len(s.counts) == 0 {
 		return time.Time{}
 	}
-	return s.Storm.releaseAt()
+	switch rollCall := s.nextRollCall(st); {
+	case st.releasing:
+		return s.retryAt(st.releaseAt())
+	case s.due(st.releaseAt()):
+		return rollCall
+	default:
+		return earliest(rollCall, st.releaseAt())
+	}
 }
 
 // FoldedIncidents returns the incidents in a storm. It needs every member.
-func (inc *Incident) FoldedIncidents() []fingerprint.Fingerprint {
-	return inc.foldedWhere(foldState.inside)
-}
-
-// Released returns those that are to leave it now.
-func (inc *Incident) Released() []fingerprint.Fingerprint {
-	st := inc.Storm
-	return inc.foldedWhere(func(state foldState) bool {
-		return st != nil && st.releasing && (state == foldFiring || st.gathering && state.inside())
-	})
-}
-
-func (inc *Incident) foldedWhere(test func(foldState) bool) (found []fingerprint.Fingerprint) {
+func (inc *Incident) FoldedIncidents() (found []fingerprint.Fingerprint) {
 	for m := range inc.loaded {
-		if m.counted.firing && test(m.folded.state) {
+		if m.counted.firing && m.folded.state.inside() {
 			found = append(found, m.folded.fingerprint)
 		}
 	}

@@ -51,8 +51,11 @@ func NewFolder(l *ledger.Ledger, reg prometheus.Registerer) *Folder {
 func (f *Folder) AddSeries(destination string) { f.folded.WithLabelValues(destination) }
 
 func (f *Folder) notice(change *ledger.Change) {
-	inc := change.Incident
+	inc, work := change.Incident, change.Incident.FoldWork()
 	for i := range change.Steps {
+		if change.Steps[i].RollCallDue {
+			work = incident.ReadMembers
+		}
 		for _, destination := range change.Steps[i].Folded {
 			f.folded.WithLabelValues(destination).Inc()
 		}
@@ -62,7 +65,7 @@ func (f *Folder) notice(change *ledger.Change) {
 			}
 		}
 	}
-	if work := inc.FoldWork(); work != incident.NoFoldWork && !inc.Gone() {
+	if work != incident.NoFoldWork && !inc.Gone() {
 		f.waiting.add(inc.FoldGroup(), ledger.Lookup{Fingerprint: inc.Fingerprint, Needs: incident.Needs{All: work == incident.ReadMembers, Large: inc.Large()}})
 	}
 }
@@ -131,7 +134,7 @@ func (f *Folder) fold(ctx context.Context, batch []ledger.Lookup) error {
 		// If its members were not read, the change that needs them is still to be noticed.
 		if batch[i].All {
 			openings = append(openings, inc.Openings(f.ledger.Env())...)
-			absent, err := f.release(ctx, inc)
+			absent, err := f.callRoll(ctx, inc)
 			if err != nil {
 				return err
 			}
@@ -150,24 +153,20 @@ func (f *Folder) fold(ctx context.Context, batch []ledger.Lookup) error {
 	return err
 }
 
-// release has the incidents that are to leave a storm report to it, since the answer tells
-// them so. It returns reports in the name of those that know nothing of it.
-func (f *Folder) release(ctx context.Context, storm *incident.Incident) (absent []incident.Report, err error) {
-	var ops []ledger.Op
-	for _, fp := range storm.Released() {
-		ops = append(ops, ledger.Op{Fingerprint: fp, Event: storm.AskForReport()})
-	}
+// callRoll has incidents report to their storm. It returns reports in the name of those that know nothing of it.
+func (f *Folder) callRoll(ctx context.Context, storm *incident.Incident) (reports []incident.Report, err error) {
 	now := f.ledger.Now()
-	outcomes, err := f.ledger.Apply(ctx, ops...)
+	asks := storm.RollCall(now)
+	outcomes, err := apply(ctx, f.ledger, asks, func(a incident.AskForReport) fingerprint.Fingerprint { return a.Incident })
 	if err != nil {
 		return nil, err
 	}
-	for i := range outcomes {
-		if !outcomes[i].InStorm {
-			absent = append(absent, storm.AskForReport().Absent(ops[i].Fingerprint, &outcomes[i], now))
+	for i, ask := range asks {
+		if report, absent := ask.Absent(&outcomes[i], now); absent {
+			reports = append(reports, report)
 		}
 	}
-	return absent, nil
+	return reports, nil
 }
 
 func (f *Folder) report(ctx context.Context, reports []incident.Report) ([]incident.Answered, error) {

@@ -25,7 +25,6 @@ type account struct {
 	slackDuplicates int
 	// At PagerDuty. A folded incident may page too: as a survivor, or while the store is away.
 	storms, folded, foldedAndPaged int
-	keys                           map[string]string // alert name to dedup key
 }
 
 // seen is what the providers have of one subject.
@@ -47,8 +46,8 @@ func (all subjects) of(name string) *seen {
 }
 
 func newAccount(incidents int, pager fake.PagerDutyState, slack fake.SlackState, storms []rig.Incident) account {
-	a, all := account{keys: map[string]string{}}, subjects{}
-	a.readPager(all, pager, storms)
+	a, all := account{}, subjects{}
+	all.readPager( pager, storms)
 	for _, post := range slack.Posts {
 		now := slack.Current[post.TS]
 		s := all.of(slackSubject(now.Text))
@@ -93,15 +92,14 @@ func slackSubject(title string) string {
 	return alertNames.FindString(title)
 }
 
-func (a *account) readPager(all subjects, pager fake.PagerDutyState, storms []rig.Incident) {
+func (all subjects) readPager(pager fake.PagerDutyState, storms []rig.Incident) {
 	names := map[string]string{}
 	for _, storm := range storms { // A storm of one has its incident's title.
 		names[storm.Fingerprint] = storm.Fingerprint
 	}
 	for _, e := range pager.Events {
 		if e.Action == "trigger" && names[e.DedupKey] == "" && !stormTitles.MatchString(e.Payload.Summary) {
-			name := alertNames.FindString(e.Payload.Summary)
-			a.keys[name], names[e.DedupKey] = e.DedupKey, name
+			names[e.DedupKey] = alertNames.FindString(e.Payload.Summary)
 		}
 	}
 	for _, key := range pager.Created {

@@ -32,10 +32,13 @@ var (
 func TestMain(m *testing.M) { rig.Main(m) }
 
 // settling bounds the wait for calm after the last fault.
-const settling = 2 * time.Minute
+const settling = 3 * time.Minute
 
 // postsInFlight is how many attempts a queue makes at once at one destination.
 const postsInFlight = 32
+
+// shownProblems is how many of each kind get their history printed.
+const shownProblems = 10
 
 // world is everything that runs.
 type world struct {
@@ -51,6 +54,7 @@ type world struct {
 
 	pagerFaults, slackFaults provider
 	longestDowntime          time.Duration
+	killed                   *rig.Replica // nil while all run
 }
 
 func TestEveryIncidentPagesOnceAndCloses(t *testing.T) {
@@ -100,8 +104,8 @@ func newWorld(t *testing.T, resolveAfter time.Duration) *world {
 	return w
 }
 
-// A storm notices that a failover has lost one of its incidents only after its
-// window, so that is well within settling.
+// A storm notices that a failover has lost one of its incidents at a roll call,
+// within three of these windows, and so within settling.
 const stormRoute = `{matchers: ['zone=~".+"'], storm: {gather: 2s, window: 45s, by: [zone]}}`
 
 // config lets nothing expire during a run, which would hide a lost resolve.
@@ -218,31 +222,8 @@ Slack duplicates      %d, with %d responses to a post lost`,
 		w.t.Errorf("the kills do not explain the open duplicates of %v", unexplained)
 	}
 	for problem, names := range map[string][]string{"lost": a.lost, "doubled": a.doubled, "left open": a.leftOpen} {
-		for _, name := range names[:min(len(names), 5)] {
-			w.t.Errorf("%s is %s\n%s", name, problem, w.history(name, cmp.Or(a.keys[name], name)))
+		for _, name := range names[:min(len(names), shownProblems)] {
+			w.t.Errorf("%s is %s\n%s", name, problem, w.history(name))
 		}
 	}
-}
-
-// history is what the providers and the store have of one incident, storm or zone.
-func (w *world) history(name, key string) string {
-	var text strings.Builder
-	for _, e := range w.pager.State().Events {
-		if e.DedupKey == key {
-			fmt.Fprintf(&text, "PagerDuty: %s %s\n", e.Action, key)
-		}
-	}
-	slack := w.slack.State()
-	for _, post := range slack.Posts {
-		if now := slack.Current[post.TS].Text; slackSubject(now) == name {
-			fmt.Fprintf(&text, "Slack: %s\n", now)
-		}
-	}
-	r := w.replicas[0]
-	for _, listed := range r.Incidents("q=" + name) {
-		for _, entry := range r.Incident(listed.Fingerprint).Timeline {
-			fmt.Fprintf(&text, "%s %s\n", entry.At, entry.Reason)
-		}
-	}
-	return text.String()
 }

@@ -5,18 +5,21 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/alertgate/alertgate/internal/testing/fake"
+	"github.com/alertgate/alertgate/internal/testing/rig"
 	"github.com/alertgate/alertgate/internal/testing/servers"
 )
 
 const (
 	maxDowntime       = 1500 * time.Millisecond
-	rewriteTime       = 2 * time.Second
 	maxProviderOutage = 4 * time.Second
+	// The previous release does not log that it has merged its writes after a failover.
+	previousMergeTime = 3 * time.Second
 )
 
 // fault is something to do, so long into a phase. Faults of different kinds overlap.
@@ -58,10 +61,12 @@ func (w *world) crash(replica int) (kill, restart func()) {
 	kill = func() {
 		w.t.Logf("%s kill -9 replica %d", clock(), replica)
 		killedAt = time.Now()
-		w.replicas[replica].Kill()
+		w.killed = w.replicas[replica]
+		w.killed.Kill()
 	}
 	restart = func() {
-		w.replicas[replica].Start()
+		w.killed.Start()
+		w.killed = nil
 		w.longestDowntime = max(w.longestDowntime, time.Since(killedAt))
 	}
 	return kill, restart
@@ -78,15 +83,31 @@ func (w *world) failOver() (kill, restore func()) {
 
 // depose fails over from a primary that goes on acknowledging writes, and loses
 // them. Only the replica that made such a write can make it again, so none is
-// killed meanwhile.
+// killed until it has.
 func (w *world) depose() {
+	logged := map[*rig.Replica]int{}
+	for _, r := range w.replicas {
+		logged[r] = len(r.Log())
+	}
+	delete(logged, w.killed)
+
 	old, sentinel := w.redis.Primary(), w.redis.Sentinels[0]
 	sentinel.WaitReady(func() error {
 		return sentinel.Client.Do(w.t.Context(), "sentinel", "failover", w.redis.MasterName).Err()
 	})
 	w.t.Logf("%s depose the primary", clock())
 	w.redis.WaitFailover(old)
-	time.Sleep(rewriteTime)
+	for r, before := range logged {
+		awaited := "are merged in again"
+		if r.Binary == *previous {
+			awaited = "Sentinel names a new Redis primary"
+		}
+		r.Until("the log has "+awaited, func() bool { return strings.Contains(r.Log()[before:], awaited) })
+		if r.Binary == *previous {
+			time.Sleep(previousMergeTime)
+		}
+	}
+	w.t.Logf("%s all have merged their writes", clock())
 }
 
 // clock is for matching a fault with the logs and the timelines.

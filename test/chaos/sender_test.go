@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -21,6 +22,14 @@ type sender struct {
 	replicas []*rig.Replica
 
 	accepted, failed, finished atomic.Int64
+	// records has a *record for each alert name. Read one only when its incident has finished.
+	records sync.Map
+}
+
+// record is what the replicas answered for one incident.
+type record struct {
+	fingerprint string
+	answers     []string
 }
 
 func alertName(incident int) string { return fmt.Sprintf("Chaos%07d", incident) }
@@ -30,10 +39,10 @@ func (s *sender) live(ctx context.Context, l life, random *rand.Rand, opened fun
 	if !pause(ctx, l.begins) {
 		return
 	}
-	alert := rig.Firing(l.name, "critical", l.labels)
-	for _, verdict := range s.notify(ctx, random, alert).Incidents {
-		opened(verdict.Fingerprint)
-	}
+	alert, r := rig.Firing(l.name, "critical", l.labels), &record{}
+	s.records.Store(l.name, r)
+	s.notify(ctx, random, alert, r)
+	opened(r.fingerprint)
 	for {
 		left := time.Until(alert.StartsAt.Add(l.lasts))
 		if !pause(ctx, min(left, l.repeat)) {
@@ -42,22 +51,27 @@ func (s *sender) live(ctx context.Context, l life, random *rand.Rand, opened fun
 		if left <= l.repeat {
 			break
 		}
-		s.notify(ctx, random, alert)
+		s.notify(ctx, random, alert, r)
 	}
-	s.notify(ctx, random, alert.Resolved())
+	s.notify(ctx, random, alert.Resolved(), r)
 	s.finished.Add(1)
 }
 
 // notify returns once a replica has accepted the alert.
-func (s *sender) notify(ctx context.Context, random *rand.Rand, alert rig.Alert) rig.Reply {
+func (s *sender) notify(ctx context.Context, random *rand.Rand, alert rig.Alert, r *record) {
 	for backoff := firstBackoff; ; backoff = min(2*backoff, maxBackoff) {
-		if reply, err := pick(random, s.replicas).OfferAlerts(ctx, alert); err == nil {
+		replica := random.IntN(len(s.replicas))
+		if reply, err := s.replicas[replica].OfferAlerts(ctx, alert); err == nil {
 			s.accepted.Add(1)
-			return reply
+			for _, verdict := range reply.Incidents {
+				r.fingerprint = verdict.Fingerprint
+				r.answers = append(r.answers, fmt.Sprintf("%s replica %d answered %s", clock(), replica, verdict.Decision))
+			}
+			return
 		}
 		s.failed.Add(1)
 		if !pause(ctx, backoff) {
-			return rig.Reply{}
+			return
 		}
 	}
 }

@@ -79,22 +79,27 @@ func (r *Replica) OfferAlerts(ctx context.Context, alerts ...Alert) (Reply, erro
 	if err != nil {
 		return Reply{}, err
 	}
-	return offer[Reply](ctx, r.WebhookURL(), string(body))
+	return try[Reply](ctx, http.MethodPost, r.WebhookURL(), string(body))
 }
 
 // OfferSighting is [Replica.Sight] for any goroutine.
 func (r *Replica) OfferSighting(ctx context.Context, kind, body string) (Sighting, error) {
-	return offer[Sighting](ctx, r.URL+"/api/v1/first-seen/"+kind, body)
+	return try[Sighting](ctx, http.MethodPost, r.URL+"/api/v1/first-seen/"+kind, body)
 }
 
 // OfferAcknowledgement acknowledges an incident, from any goroutine.
 func (r *Replica) OfferAcknowledgement(ctx context.Context, fingerprint string) (Incident, error) {
-	return offer[Incident](ctx, r.URL+"/api/v1/incidents/"+fingerprint+"/acknowledge", `{"by": "Ada"}`)
+	return try[Incident](ctx, http.MethodPost, r.URL+"/api/v1/incidents/"+fingerprint+"/acknowledge", `{"by": "Ada"}`)
 }
 
-// offer posts body. Any status but 200 is an error.
-func offer[T any](ctx context.Context, url, body string) (answer T, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(body))
+// FindIncident is Incident for one that may not exist.
+func (r *Replica) FindIncident(ctx context.Context, fingerprint string) (Incident, error) {
+	return try[Incident](ctx, http.MethodGet, r.URL+"/api/v1/incidents/"+fingerprint, "")
+}
+
+// try takes any status but 200 for an error.
+func try[T any](ctx context.Context, method, url, body string) (answer T, err error) {
+	request, err := http.NewRequestWithContext(ctx, method, url, strings.NewReader(body))
 	if err != nil {
 		return answer, err
 	}

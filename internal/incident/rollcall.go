@@ -1,0 +1,81 @@
+package incident
+
+import (
+	"slices"
+	"time"
+
+	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/notification"
+)
+
+// A storm asks its incidents for a Report when they are to leave it, since the answer
+// tells them so. In a roll call it also asks those whose Report is overdue: after a
+// failover it may count some that know nothing of it, and would stay open for them.
+
+const minRollCallInterval = time.Minute
+
+func (s *step) nextRollCall(st *Storm) time.Time {
+	return s.nextPeriod(st.began, max(st.policy.Storm.Window, minRollCallInterval))
+}
+
+// overdueAt allows for the longest wait that scheduleReport may have chosen.
+func (st *Storm) overdueAt(m *member) time.Time {
+	heardAt := m.top().heardAt
+	return heardAt.Add(reportWait(st.policy, heardAt.Sub(st.began), true) + foldPatience)
+}
+
+// AskForReport has an incident report to a storm now.
+type AskForReport struct {
+	Storm, Incident fingerprint.Fingerprint
+
+	destination string
+	// inDoubt says that it may still fire, with only the storm to speak for it.
+	inDoubt bool
+}
+
+// RollCall returns the incidents that a storm has to ask now. It needs every member.
+func (inc *Incident) RollCall(now time.Time) (asks []AskForReport) {
+	st := inc.Storm
+	if st == nil {
+		return nil
+	}
+	for m := range inc.loaded {
+		state := m.folded.state
+		released := st.releasing && (state == foldFiring || st.gathering && state.inside())
+		if m.counted.firing && (released || now.After(st.overdueAt(m))) {
+			asks = append(asks, AskForReport{inc.Fingerprint, m.folded.fingerprint, st.destination, !released && state != foldRecovering})
+		}
+	}
+	return asks
+}
+
+// Absent is the Report in the name of an incident that knows nothing of the storm.
+// It was lost, or else it missed its admission and has been announced in another way.
+// There is none for one that is going to report, or that is lost and in doubt.
+func (e AskForReport) Absent(asked *Outcome, now time.Time) (r Report, absent bool) {
+	r = Report{Storm: e.Storm, Incident: e.Incident, revision: now.UnixMilli(), state: foldClosed, ending: notification.Expired}
+	if asked.announced {
+		r.state, r.ending = foldLeft, 0
+	}
+	return r, !asked.inStorm && (asked.known || !e.inDoubt)
+}
+
+// Needs implements Event.
+func (AskForReport) Needs() Needs { return Needs{} }
+
+func (e AskForReport) apply(s *step) {
+	s.out.known = !s.FirstSeen.IsZero() && len(s.parked) == 0
+	if l := s.Lane(e.destination); l != nil {
+		s.out.announced = l.Outbox.hasPage() || l.Folded() || l.sent.announcedAt.After(s.Since)
+	}
+	for i := range s.Lanes {
+		l := &s.Lanes[i]
+		if l.Fold.Storm == e.Storm || slices.ContainsFunc(l.Fold.former, func(old formerStorm) bool { return old.storm == e.Storm }) {
+			// A new revision would outdate the answer to a Report that is under way.
+			if s.out.inStorm = true; l.Fold.unreportedSince.IsZero() {
+				l.Fold.revise(s.now)
+			}
+		}
+		s.out.inStorm = s.out.inStorm || l.Outbox.awaitingFold() != nil // step 4 may be on its way
+	}
+}
