@@ -56,6 +56,8 @@ func (e AskForReport) Absent(asked *Outcome, now time.Time) (r Report, absent bo
 	r = Report{Storm: e.Storm, Incident: e.Incident, revision: now.UnixMilli(), state: foldClosed, ending: notification.Expired}
 	if asked.announced {
 		r.state, r.ending = foldLeft, 0
+	} else if asked.known {
+		r.ending = notification.Dispersed // another storm has spoken for it
 	}
 	return r, !asked.inStorm && (asked.known || !e.inDoubt)
 }

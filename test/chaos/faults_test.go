@@ -91,12 +91,8 @@ func (w *world) depose() {
 	}
 	delete(logged, w.killed)
 
-	old, sentinel := w.redis.Primary(), w.redis.Sentinels[0]
-	sentinel.WaitReady(func() error {
-		return sentinel.Client.Do(w.t.Context(), "sentinel", "failover", w.redis.MasterName).Err()
-	})
 	w.t.Logf("%s depose the primary", clock())
-	w.redis.WaitFailover(old)
+	w.redis.Depose()
 	for r, before := range logged {
 		awaited := "are merged in again"
 		if r.Binary == *previous {

@@ -76,6 +76,22 @@ func (g *SentinelGroup) KillPrimary() *RedisServer {
 	return primary
 }
 
+// Depose fails over from a primary that stays alive.
+func (g *SentinelGroup) Depose() {
+	g.t.Helper()
+	old, sentinel := g.Primary(), g.Sentinels[0]
+	// A Sentinel gives a failover up if another demotes its choice, so it is asked until one succeeds.
+	sentinel.WaitReady(func() error {
+		named, err := sentinel.Client.Do(g.t.Context(), "sentinel", "get-master-addr-by-name", g.MasterName).StringSlice()
+		if err != nil || !slices.Contains(named, old.Port) {
+			return err
+		}
+		err = sentinel.Client.Do(g.t.Context(), "sentinel", "failover", g.MasterName).Err()
+		return errors.Join(errors.New("the primary is not yet deposed"), err)
+	})
+	g.WaitFailover(old)
+}
+
 // WaitFailover waits until two Sentinels name another primary than old, and returns it.
 func (g *SentinelGroup) WaitFailover(old *RedisServer) (primary *RedisServer) {
 	g.t.Helper()
