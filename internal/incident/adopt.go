@@ -123,6 +123,8 @@ func (e Adopt) apply(s *step) {
 	}
 	if e.Earlier {
 		s.restoreParked()
+	} else if !s.env.OnJournal {
+		s.adoptLeftovers(from.Lanes)
 	}
 	s.adoptFigures(e, since)
 	s.audit(before)
@@ -347,7 +349,7 @@ func (s *step) discard(ours, theirs *Lane, ending notification.Ending) {
 	// While a closing waits, the lane's receipt is still that of the old message.
 	receipt := theirs.sent.receipt
 	for _, item := range theirs.Outbox.Items {
-		if item.Kind == notification.Close {
+		if item.Kind == notification.Close && (!item.leftover || !d.Edits) {
 			closeLeftover(item.key, receipt, item.Ending)
 			receipt = ""
 		}
@@ -363,6 +365,20 @@ func (s *step) discard(ours, theirs *Lane, ending notification.Ending) {
 	}
 	if !d.Edits && ours.undoneBy(theirs, d.Unordered) {
 		ours.reminder.reassertAt = s.now
+	}
+}
+
+// adoptLeftovers keeps a journal's closings of its extra messages, whichever lane has won.
+func (s *step) adoptLeftovers(lanes []Lane) {
+	for i := range lanes {
+		for _, item := range lanes[i].Outbox.Items {
+			if !item.leftover || item.receipt == "" {
+				continue
+			}
+			if ours := s.laneFor(lanes[i].Destination); item.receipt != ours.sent.receipt {
+				s.closeLeftover(ours, item, item.receipt, item.Ending)
+			}
+		}
 	}
 }
 
