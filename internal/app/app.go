@@ -61,7 +61,7 @@ type App struct {
 	registry    *prometheus.Registry
 	store       store.Store
 	journal     *journal.Journal
-	generation  func() uint64 // nil for the embedded store
+	generation  func() store.Generation // nil for the embedded store
 	engine      *engine.Engine
 	dispatchers []*delivery.Dispatcher
 	poller      *alertmanager.Poller

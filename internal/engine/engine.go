@@ -32,7 +32,7 @@ type Options struct {
 	Config     *config.Config
 	Store      store.Store
 	Journal    *journal.Journal
-	Generation func() uint64
+	Generation func() store.Generation
 	MaxUnsent  int
 	Now        func() time.Time
 	Logger     *slog.Logger

@@ -48,7 +48,7 @@ func mirroring(t *testing.T) (r *replica, mirror *mirrored, promote func()) {
 	r = &replica{cluster: c, link: faulty.New(current, 1), disk: memory.New()}
 	c.replicas = append(c.replicas, r)
 	generation := uint64(1)
-	r.generation = func() uint64 { return generation }
+	r.generation = func() store.Generation { return store.Generation{Number: generation, Replacements: generation - 1} }
 	r.restart(baseConfig)
 	return r, mirror, func() { current.Store, generation = standby, generation+1 }
 }
@@ -139,6 +139,27 @@ func TestAClosingThatOutlivesItsPrimaryDoesNotPageAgain(t *testing.T) {
 	r.expectClosing()
 }
 
+func TestAStormsClosingThatOutlivesItsPrimaryDoesNotPageAgain(t *testing.T) {
+	r, cutOff, promote := failingOver(t)
+	r.restart(stormConfig)
+	z := zoneOf(r.cluster)
+	z.fire("A B C D E")
+	z.told(stormGather+moment, "open A", "open B", "open storm1 of 3")
+	z.clear("C D E")
+	z.told(moment)
+	cutOff()
+	r.now = r.now.Add(resolveAfter)
+	_, err := r.RunOnce(t.Context())
+	r.must(err)
+	finish := r.claim(r.Failover.Ledger, "pager")
+	promote()
+	finish()
+	if r.claim(r.Failover.Ledger, "pager") != nil {
+		t.Fatal("the storm is triggered again before the merge")
+	}
+	z.told(stormWindow, "close storm1 as resolved")
+}
+
 // emptying returns two replicas, and a function that has their store come back
 // empty. They notice in the order given.
 func emptying(t *testing.T) (a, b *replica, empty func(order ...*replica)) {
@@ -147,7 +168,7 @@ func emptying(t *testing.T) (a, b *replica, empty func(order ...*replica)) {
 	for range 2 {
 		r := &replica{cluster: c, link: faulty.New(current, 1), disk: memory.New()}
 		c.replicas = append(c.replicas, r)
-		r.generation = func() uint64 { return generation }
+		r.generation = func() store.Generation { return store.Generation{Number: generation, Replacements: generation - 1} }
 		r.restart(baseConfig)
 	}
 	return c.replicas[0], c.replicas[1], func(order ...*replica) {

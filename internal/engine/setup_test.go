@@ -73,7 +73,7 @@ type replica struct {
 	journal    *journal.Journal
 	registry   *prometheus.Registry
 	log        struct{ io.Writer }
-	generation func() uint64
+	generation func() store.Generation
 	maxUnsent  int
 }
 

@@ -53,9 +53,13 @@ type zone struct {
 	storms       []fingerprint.Fingerprint
 }
 
+func zoneOf(c *cluster) *zone {
+	return &zone{cluster: c, alerts: map[string]receiver.Alert{}, fingerprints: map[string]fingerprint.Fingerprint{}, open: map[string]bool{}}
+}
+
 func newZone(t *testing.T) *zone {
 	t.Parallel()
-	z := &zone{cluster: newCluster(t), alerts: map[string]receiver.Alert{}, fingerprints: map[string]fingerprint.Fingerprint{}, open: map[string]bool{}}
+	z := zoneOf(newCluster(t))
 	z.add(stormConfig)
 	z.add(stormConfig)
 	z.pass(time.Second)

@@ -33,9 +33,8 @@ type Options struct {
 	Store store.Store
 	// Journal may be nil. A failing store then fails the payload.
 	Journal *journal.Journal
-	// Generation changes when Store may have lost its latest writes. It is zero until
-	// Store is first reached, and nil for a store that never loses any.
-	Generation func() uint64
+	// Generation is Store's. It is nil for a store that never loses a write.
+	Generation func() store.Generation
 	// MaxUnsent is how many undelivered pages are kept for an outage. Zero means 5000.
 	MaxUnsent int
 	// ShareOutageEnd tells the other replicas that this one has the store back.
@@ -61,7 +60,7 @@ type Failover struct {
 	outages     prometheus.Counter
 	lastKnown   *lastKnown
 	recent      recentWrites
-	noticed     atomic.Uint64 // the latest generation that mergeRecent has seen
+	noticed     atomic.Uint64 // how many replacements of the store mergeRecent has seen
 	down        atomic.Bool
 	failedAt    atomic.Int64 // Unix nanoseconds of the start, or the store's latest failure
 	handingOver sync.RWMutex // keeps payloads off the journal meanwhile
@@ -70,7 +69,7 @@ type Failover struct {
 // New returns a Failover that takes the store to be up.
 func New(opts Options) *Failover {
 	if opts.Generation == nil {
-		opts.Generation = func() uint64 { return 0 }
+		opts.Generation = func() store.Generation { return store.Generation{} }
 	}
 	f := &Failover{opts: opts, lastKnown: newLastKnown(cmp.Or(opts.MaxUnsent, maxUnsent))}
 	f.failedAt.Store(opts.Now().UnixNano())
@@ -278,9 +277,9 @@ func (w watched) Load(ctx context.Context, reads []store.Read) ([]store.Record, 
 }
 
 func (w watched) Commit(ctx context.Context, writes []store.Write) ([]bool, error) {
-	before := w.f.opts.Generation()
+	before := w.f.opts.Generation().Number
 	applied, err := w.Store.Commit(ctx, writes)
-	if after := w.f.opts.Generation(); after != 0 {
+	if after := w.f.opts.Generation().Number; after != 0 {
 		w.f.recent.add(writes, applied, span{before, after}, w.f.opts.Now())
 	}
 	return applied, w.f.noticeFailure(ctx, err)

@@ -74,18 +74,21 @@ func (r *recentWrites) dropWhile(condition func(oldest *recentWrite) bool) {
 	}
 }
 
-// adoptions returns an event for each incident written, oldest first, with its
-// latest header and the latest of each member. Each generation gets its own,
-// since a write to the new server does not build on what that has lost.
+// adoptions returns an event for each incident written, with its latest header and the
+// latest of each member. Each generation gets its own, oldest first, since a write to
+// the new server does not build on what that has lost. The incidents that were written
+// last come first: they are the likeliest to be lost, and the replica may die meanwhile.
 func adoptions(writes []recentWrite) []ledger.Op {
 	var ops []ledger.Op
 	incidents := map[recordAt]*incident.Incident{}
-	for _, w := range slices.Backward(writes) {
+	lastWrite := map[fingerprint.Fingerprint]int{}
+	for i, w := range slices.Backward(writes) {
 		inc, seen := incidents[w.recordAt]
 		if !seen {
 			inc, _ = incident.Decode(fingerprint.Fingerprint(w.key), w.head) // nil if it was deleted
 			if incidents[w.recordAt] = inc; inc != nil {
 				ops = append(ops, ledger.Op{Fingerprint: inc.Fingerprint, Event: incident.Adopt{From: inc, Earlier: true}})
+				lastWrite[inc.Fingerprint] = max(lastWrite[inc.Fingerprint], i)
 			}
 		}
 		if inc != nil {
@@ -95,6 +98,7 @@ func adoptions(writes []recentWrite) []ledger.Op {
 		}
 	}
 	slices.Reverse(ops)
+	slices.SortStableFunc(ops, func(a, b ledger.Op) int { return lastWrite[b.Fingerprint] - lastWrite[a.Fingerprint] })
 	return ops
 }
 
@@ -123,24 +127,23 @@ func (r *recentWrites) forgetBefore(t time.Time) {
 
 // replacedUnnoticed reports whether the store has become another server since mergeRecent last looked.
 func (f *Failover) replacedUnnoticed() bool {
-	noticed := f.noticed.Load()
-	return noticed != 0 && noticed != f.opts.Generation()
+	return f.noticed.Load() != f.opts.Generation().Replacements
 }
 
 // mergeRecent merges the recent writes in again if the store has become
 // another server since. What that already has changes nothing.
 func (f *Failover) mergeRecent(ctx context.Context) error {
-	generation, noticed := f.opts.Generation(), f.noticed.Load()
+	generation := f.opts.Generation()
 	// The others have lost writes too, so closings wait as they do after an outage.
-	if noticed != 0 && noticed != generation {
+	if f.noticed.Load() != generation.Replacements {
 		f.opts.Rules.Change(func(r *inforce.Rules) { r.OutageEnd = f.opts.Now() })
 		if err := f.opts.ShareOutageEnd(ctx); err != nil {
 			return err
 		}
 	}
-	f.noticed.Store(generation)
+	f.noticed.Store(generation.Replacements)
 
-	writes, due := f.recent.take(generation)
+	writes, due := f.recent.take(generation.Number)
 	if !due {
 		if !f.opts.Rules.Load().InOutage {
 			f.recent.forgetBefore(f.opts.Now().Add(-recentAge))
@@ -152,7 +155,7 @@ func (f *Failover) mergeRecent(ctx context.Context) error {
 		f.recent.takeAgainLater()
 		return err
 	}
-	if generation > 1 {
+	if generation.Replacements > 0 {
 		f.opts.Logger.Info("Redis may be another process; this replica's latest writes are merged in again", "records", len(ops))
 	}
 	return nil

@@ -261,13 +261,18 @@ func (s *step) undoLateDelivery(e Delivered) {
 	case l.Outbox.hasKey(job.key):
 		s.watchOrder(l, job.Item) // what is pending puts it right, and is sent twice if need be
 	case open == job.announces():
-	case d.Unordered && (!open || l.Recovery.ClearSince.IsZero()):
+	case d.Unordered && (!open || !s.recovering(l)):
 		*l.sent.orderOf(job.key) = keyOrder{key: job.key, open: open, lastAt: s.now, oppositeAt: s.now, resendAt: s.now}
 	case open:
 		l.reminder.reassertAt = s.now // for a recovering lane, only if the problem returns
 	default:
 		s.closeLeftover(l, job.Item, "", notification.Resolved)
 	}
+}
+
+// recovering includes a storm that is open only until its recovering incidents close.
+func (s *step) recovering(l *Lane) bool {
+	return !l.Recovery.ClearSince.IsZero() || s.Storm != nil && s.Storm.level == noneFires
 }
 
 // undoLateMessage closes a message that says "firing" and is not the lane's

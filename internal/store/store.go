@@ -197,3 +197,11 @@ func CountOne(ctx context.Context, s Store, index Index) (int, error) {
 	}
 	return counts[0], nil
 }
+
+// Generation tells when a store may have lost writes that it had acknowledged.
+type Generation struct {
+	// Number rises whenever the server may be another process. It is zero until one is reached.
+	Number uint64
+	// Replacements counts the times that it certainly was.
+	Replacements uint64
+}

@@ -41,7 +41,6 @@ func (s *Store) explain(err error) error {
 // followCluster keeps the topology fresh. A frozen primary sends no redirect,
 // which is what the client would otherwise wait for.
 func followCluster(ctx context.Context, cluster *redis.ClusterClient, g *generations) {
-	var before []string
 	for pause(ctx, clusterInterval) {
 		var mu sync.Mutex
 		var primaries []string
@@ -52,10 +51,7 @@ func followCluster(ctx context.Context, cluster *redis.ClusterClient, g *generat
 			primaries = append(primaries, node.Options().Addr)
 			return nil
 		})
-		// A promoted replica may be reached over a connection that is not new.
-		if slices.Sort(primaries); !slices.Equal(primaries, before) {
-			before = primaries
-			g.count.Add(1)
-		}
+		slices.Sort(primaries)
+		g.followPrimaries(primaries)
 	}
 }

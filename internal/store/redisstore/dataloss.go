@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -94,16 +94,28 @@ var (
 type generations struct {
 	// cluster says that several servers are in use at a time.
 	cluster bool
-	count   atomic.Uint64
 
-	mu    sync.Mutex
-	known map[string]bool // by run id
+	mu        sync.Mutex
+	current   store.Generation
+	known     map[string]bool // by run id
+	primaries []string        // of a cluster
 }
 
 // Generation changes when the store finds itself talking to another server
 // process, as after a failover or a restart. Writes from just before then may
 // have been acknowledged, and lost.
-func (s *Store) Generation() uint64 { return s.generations.count.Load() }
+func (s *Store) Generation() store.Generation {
+	s.generations.mu.Lock()
+	defer s.generations.mu.Unlock()
+	return s.generations.current
+}
+
+// advance is called with the lock held.
+func (g *generations) advance(replaced bool) {
+	if g.current.Number++; replaced {
+		g.current.Replacements++
+	}
+}
 
 // greet inspects a new connection. Where INFO is refused, each one may be to another server.
 func (g *generations) greet(ctx context.Context, conn *redis.Conn) error {
@@ -118,15 +130,34 @@ func (g *generations) greet(ctx context.Context, conn *redis.Conn) error {
 		return errReplica
 	}
 
+	g.meet(info.Item("Server", "run_id"))
+	return nil
+}
+
+// meet takes the run id of a server, which is empty if it refuses INFO.
+func (g *generations) meet(id string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if id := info.Item("Server", "run_id"); id == "" || !g.known[id] {
-		if g.count.Add(1); !g.cluster || g.known == nil {
-			g.known = map[string]bool{}
-		}
-		g.known[id] = true
+	if id != "" && g.known[id] {
+		return
 	}
-	return nil
+	// A cluster's nodes are met one by one, so only followPrimaries can tell a replacement.
+	g.advance(id != "" && g.known != nil && !g.cluster)
+	if !g.cluster || g.known == nil {
+		g.known = map[string]bool{}
+	}
+	g.known[id] = true
+}
+
+// followPrimaries takes a cluster's primaries, sorted, or none if they are unknown.
+// A promoted replica may be reached over a connection that is not new.
+func (g *generations) followPrimaries(primaries []string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if len(primaries) > 0 && !slices.Equal(primaries, g.primaries) {
+		g.advance(g.primaries != nil)
+		g.primaries = primaries
+	}
 }
 
 const riskRetryInterval = time.Second

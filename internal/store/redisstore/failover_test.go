@@ -44,8 +44,8 @@ func outlives(t *testing.T, s *Store, fail func() *servers.RedisServer) {
 		return nil
 	})
 	successor.WaitReady(func() error {
-		if s.Generation() == generation {
-			return errors.New("the generation has not changed")
+		if s.Generation().Replacements == generation.Replacements {
+			return errors.New("the replacement has not been noticed")
 		}
 		return nil
 	})
