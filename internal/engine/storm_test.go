@@ -247,6 +247,27 @@ func TestAStormStaysOpenForLostIncidentsThatMayStillFire(t *testing.T) {
 	z.told(5 * stormWindow)
 }
 
+func TestAStormStaysOpenForIncidentsThatWerePutBackToAnEarlierEpisode(t *testing.T) {
+	z := newZone(t)
+	earlier := map[string]string{}
+	for _, rule := range []string{"C", "D", "E"} {
+		z.fire(rule)
+		z.told(time.Second, "open "+rule)
+		z.clear(rule)
+		z.told(2*time.Hour, "close "+rule+" as resolved")
+		key := string(z.fingerprints[rule])
+		earlier[key] = z.head(key)
+	}
+	z.fire("A B")
+	z.told(time.Second, "open A", "open B")
+	z.fire("C D E")
+	z.told(stormGather+moment, "open storm1 of 3")
+	for key, head := range earlier {
+		z.overwrite(key, head)
+	}
+	z.told(5 * stormWindow)
+}
+
 func TestAnOutageRescuesAStormThatGathers(t *testing.T) {
 	z := crowdedZone(t)
 	z.fire("C D E")

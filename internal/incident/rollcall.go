@@ -12,7 +12,11 @@ import (
 // tells them so. In a roll call it also asks those whose Report is overdue: after a
 // failover it may count some that know nothing of it, and would stay open for them.
 
-const minRollCallInterval = time.Minute
+const (
+	minRollCallInterval = time.Minute
+	// maxOverdueAsks keeps a roll call from holding up the openings that wait to be folded.
+	maxOverdueAsks = 1024
+)
 
 func (s *step) nextRollCall(st *Storm) time.Time {
 	return s.nextPeriod(st.began, max(st.policy.Storm.Window, minRollCallInterval))
@@ -29,6 +33,8 @@ type AskForReport struct {
 	Storm, Incident fingerprint.Fingerprint
 
 	destination string
+	// since is the start of the episode that the storm took.
+	since time.Time
 	// inDoubt says that it may still fire, with only the storm to speak for it.
 	inDoubt bool
 }
@@ -39,12 +45,20 @@ func (inc *Incident) RollCall(now time.Time) (asks []AskForReport) {
 	if st == nil {
 		return nil
 	}
+	overdue := 0
 	for m := range inc.loaded {
 		state := m.folded.state
 		released := st.releasing && (state == foldFiring || st.gathering && state.inside())
-		if m.counted.firing && (released || now.After(st.overdueAt(m))) {
-			asks = append(asks, AskForReport{inc.Fingerprint, m.folded.fingerprint, st.destination, !released && state != foldRecovering})
+		if !m.counted.firing || !released && (overdue == maxOverdueAsks || !now.After(st.overdueAt(m))) {
+			continue
 		}
+		if !released {
+			overdue++
+		}
+		asks = append(asks, AskForReport{
+			Storm: inc.Fingerprint, Incident: m.folded.fingerprint,
+			destination: st.destination, since: m.top().startsAt, inDoubt: !released && state != foldRecovering,
+		})
 	}
 	return asks
 }
@@ -66,8 +80,9 @@ func (e AskForReport) Absent(asked *Outcome, now time.Time) (r Report, absent bo
 func (AskForReport) Needs() Needs { return Needs{} }
 
 func (e AskForReport) apply(s *step) {
-	s.out.known = !s.FirstSeen.IsZero() && len(s.parked) == 0
-	if l := s.Lane(e.destination); l != nil {
+	// A failover may have put the record back to an earlier episode.
+	s.out.known = !s.FirstSeen.IsZero() && len(s.parked) == 0 && !s.HeardAt.Before(e.since)
+	if l := s.Lane(e.destination); l != nil && !s.HeardAt.Before(e.since) {
 		s.out.announced = l.Outbox.hasPage() || l.Folded() || l.sent.announcedAt.After(s.Since)
 	}
 	for i := range s.Lanes {
