@@ -87,8 +87,12 @@ func TestEveryIncidentPagesOnceAndCloses(t *testing.T) {
 	w.report(time.Since(start))
 }
 
+// After only a second, busy Sentinels also depose a live primary unasked, and the
+// next kill would not wait for the merge as it does after depose.
+var patientSentinels = servers.RedisSetup{SentinelConfig: []string{"sentinel down-after-milliseconds " + servers.MasterName + " 3000"}}
+
 func newWorld(t *testing.T, resolveAfter time.Duration) *world {
-	w := &world{t: t, redis: servers.RedisSentinel(t), pager: fake.NewPagerDuty(t), slack: fake.NewSlack(t)}
+	w := &world{t: t, redis: patientSentinels.Sentinel(t), pager: fake.NewPagerDuty(t), slack: fake.NewSlack(t)}
 	w.resolveAfter = resolveAfter
 	w.pager.SetFault(w.pagerFaults.hook)
 	w.slack.SetFault(w.slackFaults.hook)

@@ -10,6 +10,9 @@ import (
 	"testing"
 )
 
+// MasterName is what the Sentinels call their primary.
+const MasterName = "alertgate"
+
 // SentinelGroup is a primary, two replicas and three Sentinels.
 type SentinelGroup struct {
 	MasterName string
@@ -32,7 +35,7 @@ func RedisSentinel(t testing.TB) *SentinelGroup {
 func (s RedisSetup) Sentinel(t testing.TB) *SentinelGroup {
 	t.Helper()
 	first := s.Server(t)
-	g := &SentinelGroup{MasterName: "alertgate", Servers: []*RedisServer{first}, t: t}
+	g := &SentinelGroup{MasterName: MasterName, Servers: []*RedisServer{first}, t: t}
 	for range 2 {
 		replica := s.Server(t)
 		must(t, replica.Client.Do(t.Context(), "replicaof", loopback, first.Port).Err())
