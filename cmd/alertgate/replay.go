@@ -28,7 +28,7 @@ func replayCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 	file := cmd.Flag("config.file", "Configuration file. Without one, the defaults apply.").PlaceHolder("FILE").String()
 	against := cmd.Flag("against", "Configuration to compare with, such as the one in use: lists the pages that --config.file gains, loses and delays.").PlaceHolder("FILE").String()
 	alertmanagerFile := cmd.Flag("alertmanager.config", "An alertmanager.yml: compare with what it would send by itself. Without --config.file, alertgate runs on what import would make of it.").PlaceHolder("FILE").String()
-	output := cmd.Flag("output", "Format: text or json.").Default("text").Enum("text", "json")
+	output := cmd.Flag("output", "Format: text or json.").Short('o').Default("text").Enum("text", "json")
 	newSource := historyFlags(cmd)
 
 	return cmd, func(ctx context.Context, stdout, stderr io.Writer) error {

@@ -24,7 +24,7 @@ func tuneCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 	configFile := cmd.Flag("config.file", "Configuration to start from. Without one, the defaults apply.").PlaceHolder("FILE").String()
 	alertmanagerFile := cmd.Flag("alertmanager.config", "An alertmanager.yml: play the history through its routes and timers first. Without --config.file, start from what import would make of it.").PlaceHolder("FILE").String()
 	options := tuneFlags(cmd)
-	output := cmd.Flag("output", "text: the report and the new route block. yaml: the whole new config, with the report on stderr.").Default("text").Enum("text", "yaml")
+	output := cmd.Flag("output", "text: the report and the new route block. yaml: the whole new config, with the report on stderr.").Short('o').Default("text").Enum("text", "yaml")
 	htmlFile := cmd.Flag("html", "Also write the report, with charts, as one HTML file.").PlaceHolder("FILE").String()
 	openHistory := historyFlags(cmd)
 
@@ -93,7 +93,7 @@ func tuneFlags(cmd *kingpin.CmdClause) func(groupInterval time.Duration) (tune.O
 	cmd.Flag("max-resolve-after", "The longest resolve_after to try: how late an incident may close. If set, it also bounds max_resolve_after, which is otherwise tried up to 1h.").
 		Default("30m").IsSetByUser(&hasMaxResolve).SetValue(durationOf(&opts.MaxResolveAfter))
 	cmd.Flag("max-cooldown", "The longest cooldown to try: how late a new member of an open incident may be announced.").Default("4h").SetValue(durationOf(&opts.MaxCooldown))
-	cmd.Flag("group-interval", "Alertmanager's group_interval. Only a longer resolve_after is tried. Default: 5m, or the longest in --alertmanager.config.").
+	cmd.Flag("group-interval", "Alertmanager's group_interval. Only a longer resolve_after is tried. Default: 5m, or the longest in --alertmanager.config that leads to alertgate.").
 		PlaceHolder("DURATION").IsSetByUser(&hasGroupInterval).SetValue(durationOf(&opts.GroupInterval))
 	cmd.Flag("relax-strict-routes", "Also raise the timers of routes that have max_hold: 0s, or a shorter timer than the root.").BoolVar(&opts.RelaxStrict)
 	label := cmd.Flag("rule-label", "The label that names a rule. Each rule gets timers of its own.").Default(model.AlertNameLabel).String()
