@@ -280,6 +280,10 @@ func (s *step) adoptLane(ours, theirs *Lane) {
 		s.takeOver(ours, theirs)
 	case ours.key != theirs.key && ours.Severity >= theirs.Severity:
 		s.discard(ours, theirs, notification.Escalated)
+	// The key that we are leaving may be acknowledged, and then their page woke nobody.
+	case ours.key != theirs.key && s.env.Destinations[ours.Destination].Keyed && ours.leaves(theirs.key):
+		s.discard(ours, theirs, notification.Escalated)
+		s.catchUp(ours, theirs.Severity, true)
 	// A lane that was lowered reopens under the key that it has.
 	case ours.key != theirs.key || ours.key != 0 && ours.Severity < theirs.Severity:
 		// Closing twice is harmless, except where each closing is a post.
@@ -304,6 +308,13 @@ func (s *step) adoptLane(ours, theirs *Lane) {
 		}
 		s.catchUp(ours, theirs.Severity, !theirs.upToDate())
 	}
+}
+
+// leaves reports whether the lane has paged anew, and has yet to resolve the key that it had.
+func (l *Lane) leaves(key keyForm) bool {
+	return slices.ContainsFunc(l.Outbox.Items, func(it Item) bool {
+		return it.leftover && it.key == key && it.Ending == notification.Escalated
+	})
 }
 
 // postedBy reports whether the other copy has posted the message that this lane has

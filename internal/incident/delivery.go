@@ -258,7 +258,8 @@ func (s *step) undoLateDelivery(e Delivered) {
 	switch {
 	case d.Edits:
 		s.undoLateMessage(l, e)
-	case l.Outbox.hasKey(job.key):
+	// What is under way may have arrived first. Only an Unordered destination is sent that again.
+	case hasKey(l.Outbox.waiting(), job.key), d.Unordered && hasKey(l.Outbox.Items, job.key):
 		s.watchOrder(l, job.Item) // what is pending puts it right, and is sent twice if need be
 	case open == job.announces():
 	case d.Unordered && (!open || !s.recovering(l)):
@@ -296,7 +297,7 @@ func (s *step) undoLateMessage(l *Lane, e Delivered) {
 // closeLeftover queues one closing for a key or message that is not the lane's current one.
 func (s *step) closeLeftover(l *Lane, opened Item, receipt notification.Receipt, ending notification.Ending) {
 	pending := l.Outbox.Items
-	if opened.Kind == notification.Refresh || s.env.Destinations[l.Destination].Keyed {
+	if d := s.env.Destinations[l.Destination]; opened.Kind == notification.Refresh || d.Keyed || opened.announces() && !d.Edits {
 		pending = l.Outbox.waiting() // a closing that is under way may have arrived before that edit or trigger
 	}
 	for _, item := range pending {
@@ -354,7 +355,7 @@ func (s *step) resendForOrder(l *Lane) {
 			continue
 		}
 		e.resendAt = time.Time{}
-		movedOn := e.open != l.openUnder(e.key) || l.Outbox.hasKey(e.key)
+		movedOn := e.open != l.openUnder(e.key) || hasKey(l.Outbox.Items, e.key)
 		switch {
 		case movedOn:
 		case e.open:

@@ -53,3 +53,35 @@ destinations: [{name: chat, slack: {token: xoxb-1, channel: "#alerts", api_url: 
 		})
 	}
 }
+
+func TestAHandoverDoesNotReturnToAKeyThatIsStillAcknowledged(t *testing.T) {
+	t.Parallel()
+	const yaml = `
+route: {destinations: [pager]}
+destinations: [{name: pager, pagerduty: {routing_key: "11111111111111111111111111111111", url: "http://127.0.0.1:1"}}]`
+	var sent strings.Builder
+	store, journal := newScenario(t, &sent, yaml), newScenario(t, new(strings.Builder), yaml)
+	journal.env.OnJournal, journal.lastOwner = true, 10
+	store.post(store.alerts(false, []string{"a/warning"}))
+	store.runUntil(worldStart.Add(time.Second))
+	store.step(incident.Action{Verb: incident.Snooze, For: time.Minute})
+	store.runUntil(worldStart.Add(30 * time.Second))
+
+	journal.now = store.now
+	journal.post(journal.alerts(false, []string{"b/critical"}))
+	journal.runUntil(journal.now)
+
+	store.conditions["pager"] = paused
+	store.runUntil(worldStart.Add(2 * time.Minute)) // the snooze runs out, and the lane moves to its other key
+	store.step(incident.Adopt{From: journal.whole()})
+	sent.Reset()
+	store.conditions["pager"] = healthy
+	store.runUntil(store.now)
+	const want = `  2m pager: open warning [b a] key=fp:warning
+  2m pager: close warning [b a] as escalated key=fp
+  2m pager: escalate critical [b a] from warning key=fp:warning
+`
+	if sent.String() != want {
+		t.Errorf("sent %q, want %q", sent.String(), want)
+	}
+}

@@ -223,7 +223,7 @@ func (s *step) retryClosings(l *Lane) {
 	for key := range keyForm(routing.Critical) + 1 {
 		own := key == l.key && l.sent.announced
 		lost := byKey && slices.ContainsFunc(s.Losses, s.lostClosing(l, key))
-		if !own && !lost || l.openUnder(key) || l.Outbox.hasKey(key) {
+		if !own && !lost || l.openUnder(key) || hasKey(l.Outbox.Items, key) {
 			continue
 		}
 		level := cmp.Or(routing.Severity(key), l.Cooldown.level, s.peak)

@@ -123,8 +123,8 @@ func (o *Outbox) hasOpening() bool {
 	return slices.ContainsFunc(o.Items, func(it Item) bool { return it.Kind == notification.Open })
 }
 
-func (o *Outbox) hasKey(key keyForm) bool {
-	return slices.ContainsFunc(o.Items, func(it Item) bool {
+func hasKey(items []Item, key keyForm) bool {
+	return slices.ContainsFunc(items, func(it Item) bool {
 		return it.key == key && it.Kind != notification.Notice && it.Kind != notification.Acknowledge
 	})
 }

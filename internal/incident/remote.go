@@ -175,7 +175,7 @@ func (e Observed) apply(s *step) {
 
 // tellsOfAbsence is false if a resolve is known, or a trigger may be about to change the answer.
 func (e Observed) tellsOfAbsence(l *Lane) bool {
-	return l.Remote.Resolved.At.IsZero() && !l.Outbox.hasKey(l.key) && !e.AskedAt.Before(l.sent.announcedAt)
+	return l.Remote.Resolved.At.IsZero() && !hasKey(l.Outbox.Items, l.key) && !e.AskedAt.Before(l.sent.announcedAt)
 }
 
 func (e Observed) resolves(l *Lane) bool {
@@ -321,7 +321,7 @@ func (s *step) checkClosing(e Observed) {
 		return
 	}
 	switch c := &h.closings[i]; {
-	case l.openUnder(c.key) || l.Outbox.hasKey(c.key) || e.AskedAt.Before(c.at):
+	case l.openUnder(c.key) || hasKey(l.Outbox.Items, c.key) || e.AskedAt.Before(c.at):
 	case !e.Status.Open() || c.retries >= maxResolveRetries:
 		h.closings = slices.Delete(h.closings, i, i+1)
 	case !e.AskedAt.Before(c.at.Add(s.retryWait(l, c.retries))):
