@@ -28,6 +28,7 @@ const (
 	outlived      cause = "a journal handed it over after its resolve was lost, overtaken or never sent"
 	answerUnknown cause = "the pager has an acknowledgement from before its key was opened a second time"
 	sentBare      cause = "a page was rescued without its members"
+	clocksCrossed cause = "a resolve was heard at an earlier time than the firing, by two replicas' clocks"
 	beatUnshared  cause = "only a replica without the store knew that the beat had resolved"
 )
 
@@ -84,7 +85,9 @@ func (f finding) excused() bool {
 	case closedUnheard:
 		// The resolve of the beat did not arrive in time, or was lost.
 		beats := v.site.watchdog.shown[v.destination]
-		return beats.had(f.since, f.at, unanswered, heardLate, forgotten) || beats.had(f.decidedAt.Add(-maxSkew-sharedWithin), f.at, beatUnshared)
+		return beats.had(f.since, f.at, unanswered, heardLate, forgotten) || beats.had(f.decidedAt.Add(-maxSkew-sharedWithin), f.at, beatUnshared) ||
+			// The labels that tie it to the beat were lost, and no repeat has brought them back.
+			v.had(v.problem.firingHeardAt, f.at, forgotten)
 	case unpaged:
 		return meanwhile(forgotten)
 	case unnamed:
@@ -107,7 +110,7 @@ func (f finding) excused() bool {
 		// The sender resolves an alert once, and only if a webhook about it succeeded.
 		// In a rollout, a resolve can miss an incident that is in another's journal.
 		return meanwhile(heardLate, unanswered, forgotten, outlived) || v.had(v.dueSince(f.shownSince).Add(-v.longestHold()), f.at, heardLate, unanswered, forgotten, outlived) ||
-			meanwhile(split) && meanwhile(journaled) ||
+			meanwhile(split, clocksCrossed) && meanwhile(journaled) ||
 			f.kind == closedLate && v.destination == bot && unknown
 	case leftOpen:
 		// In a feed, the storm's "resolved" is the only one for what has spread into it.

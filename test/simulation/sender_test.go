@@ -21,9 +21,10 @@ type problem struct {
 	groups []*group
 	shown  map[string]*view // by destination
 
-	accepted   routing.Severity // the highest that was answered 200
-	acceptedAt time.Time        // when that first was
-	newsAt     time.Time        // when a new start was last sent
+	firingHeardAt time.Time        // when a firing alert was last answered 200
+	accepted      routing.Severity // the highest that was answered 200
+	acceptedAt    time.Time        // when that first was
+	newsAt        time.Time        // when a new start was last sent
 
 	folded     []*problem // those that it has taken, if it is a storm
 	history    []occurrence
@@ -39,12 +40,13 @@ type problem struct {
 // group is an aggregation group of Alertmanager: the alerts of one instance.
 type group struct {
 	*world
-	problem    *problem
-	alerts     []*alert
-	notifiedAt time.Time
-	heardBy    *process // which last answered 200
-	sendsTo    *replica // nil for any
-	forever    bool     // it goes on flushing
+	problem       *problem
+	alerts        []*alert
+	notifiedAt    time.Time
+	heardBy       *process  // which last answered 200
+	firingOnClock time.Time // when a firing alert was last heard, by the clock of the replica that heard it
+	sendsTo       *replica  // nil for any
+	forever       bool      // it goes on flushing
 }
 
 type alert struct {
@@ -177,6 +179,7 @@ func (g *group) notify(payload *receiver.Payload, sent []*alert, deadline time.T
 		return
 	}
 	g.notifiedAt, g.heardBy = g.now, p
+	g.noteHeard(payload, p.clock())
 	if g.heartbeats() && g.problem == g.site.watchdog {
 		g.site.hearBeat(p, payload.Alerts[0].Resolved)
 	}
@@ -187,6 +190,17 @@ func (g *group) notify(payload *receiver.Payload, sent []*alert, deadline time.T
 		}
 		if a.StartsAt.Equal(said.StartsAt) {
 			a.listed, a.accepted = !said.Resolved, true
+		}
+	}
+}
+
+func (g *group) noteHeard(payload *receiver.Payload, onClock time.Time) {
+	before := g.firingOnClock
+	for _, a := range payload.Alerts {
+		if !a.Resolved {
+			g.problem.firingHeardAt, g.firingOnClock = g.now, onClock
+		} else if onClock.Before(before) {
+			g.noteFor(g.problem, clocksCrossed)
 		}
 	}
 }
