@@ -274,6 +274,10 @@ func (s *step) adoptLane(ours, theirs *Lane) {
 		previous := ours.Severity
 		s.close(ours, notification.Escalated)
 		s.open(ours, theirs.Severity, previous)
+	// Taking theirs would drop a worse opening that nobody has heard of.
+	case !s.env.OnJournal && ours.Outbox.worstUntoldAndOver() > max(ours.Severity, theirs.Severity):
+		s.discard(ours, theirs, notification.Duplicate)
+		ours.marks |= markUrgent
 	case !ours.Open() && s.overtaken(ours, theirs):
 		s.discard(ours, theirs, notification.Resolved)
 	case !ours.Open():
@@ -303,10 +307,11 @@ func (s *step) adoptLane(ours, theirs *Lane) {
 		if theirs.upToDate() && theirs.Cooldown.Since.Before(ours.ClosedAt) {
 			return // its page was of an earlier opening, and has not raised this one
 		}
-		if theirs.Severity > ours.Severity && theirs.upToDate() {
+		told := theirs.upToDate() && !theirs.presumesAnnouncement()
+		if theirs.Severity > ours.Severity && told {
 			ours.sent.escalatedAt = cmp.Or(theirs.sent.escalatedAt, theirs.sent.announcedAt)
 		}
-		s.catchUp(ours, theirs.Severity, !theirs.upToDate())
+		s.catchUp(ours, theirs.Severity, !told)
 	}
 }
 
@@ -316,6 +321,10 @@ func (l *Lane) leaves(key keyForm) bool {
 		return it.leftover && it.key == key && it.Ending == notification.Escalated
 	})
 }
+
+// presumesAnnouncement reports whether a journal has the lane from its LastKnown, and has
+// delivered nothing since. The severity may then be that of an earlier opening.
+func (l *Lane) presumesAnnouncement() bool { return l.sent.announced && l.sent.announcedAt.IsZero() }
 
 // postedBy reports whether the other copy has posted the message that this lane has
 // yet to. Until its old message is closed, such a lane still counts as announced.

@@ -126,7 +126,7 @@ const (
 	markNews                       // a new member, or a later start
 	markOutgrown                   // an escalation took its members elsewhere: if unwanted, it closes at once
 	markForced                     // someone asked for it, so the cooldown does not apply
-	markUrgent                     // it has outgrown an acknowledgement, so nothing holds it
+	markUrgent                     // nothing holds it: it has outgrown an acknowledgement, or a journal had it open
 	markCounted                    // countNews has judged that news
 	markOpened
 	markEscalated

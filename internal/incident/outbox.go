@@ -112,6 +112,19 @@ func (o *Outbox) oldestUntold() *Item {
 	return nil
 }
 
+// worstUntoldAndOver is the highest severity among the pages that wait with their closing behind them.
+func (o *Outbox) worstUntoldAndOver() (worst routing.Severity) {
+	var page routing.Severity
+	for _, item := range o.Items {
+		if item.untold() && item.Kind != notification.Remind {
+			page = max(page, item.Severity)
+		} else if item.closes() {
+			worst = page
+		}
+	}
+	return worst
+}
+
 // hasPage reports whether an opening or an escalation waits.
 func (o *Outbox) hasPage() bool { return hasPage(o.Items) }
 
