@@ -47,7 +47,7 @@ func (all subjects) of(name string) *seen {
 
 func newAccount(incidents int, pager fake.PagerDutyState, slack fake.SlackState, storms []rig.Incident) account {
 	a, all := account{}, subjects{}
-	all.readPager( pager, storms)
+	all.readPager(pager, storms)
 	for _, post := range slack.Posts {
 		now := slack.Current[post.TS]
 		s := all.of(slackSubject(now.Text))

@@ -77,8 +77,10 @@ func (w *world) respondTo(p *problem, verb incident.Verb) {
 	if verb == incident.Snooze {
 		action.For = w.between(20*time.Second, maxSnooze)
 	}
+	var key string // of the opening that they see
 	if v := p.shown[pick(w, destinations...)]; v.destination != hook && len(v.open) > 0 {
 		o := v.open[len(v.open)-1]
+		key = o.key
 		action.From, action.OpenedAt, action.Via = v.destination, o.openedAt, notification.ViaSlack
 		if v.destination == pager {
 			// PagerDuty changes at once, and a poll finds that later. It reports a snooze as an acknowledgement.
@@ -96,12 +98,17 @@ func (w *world) respondTo(p *problem, verb incident.Verb) {
 	w.logf("SOMEONE does %s #%s to %s, through %s", action.Verb, action.ID, p.name, action.Via)
 	for range pick(w, 1, 2) {
 		p.actionsOnTheWay++
-		w.after(w.between(0, pick(w, time.Second, 30*time.Second)), func() { w.relay(p, action) })
+		w.after(w.between(0, pick(w, time.Second, 30*time.Second)), func() { w.relay(p, action, key) })
 	}
 }
 
 // relay tries until a replica takes the action.
-func (w *world) relay(p *problem, action incident.Action) {
+func (w *world) relay(p *problem, action incident.Action, key string) {
+	// A poll asks only about the key that the lane has now.
+	if v := p.shown[pager]; action.From == pager && len(v.open) > 0 && v.leftBehind(key) {
+		p.actionsOnTheWay--
+		return
+	}
 	if process := pick(w, w.replicas...).process; process.responsive() {
 		outcome, err := process.act(p.fingerprint, action)
 		w.logf("%s takes %s #%s for %s: result %d, error %v", process.name, action.Verb, action.ID, p.name, outcome.Result, err)
@@ -116,7 +123,7 @@ func (w *world) relay(p *problem, action incident.Action) {
 			return
 		}
 	}
-	w.after(5*time.Second, func() { w.relay(p, action) })
+	w.after(5*time.Second, func() { w.relay(p, action, key) })
 }
 
 // noteRefusal is for an acknowledgement at the pager that was taken to be of an earlier opening.
