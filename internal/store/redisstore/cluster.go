@@ -39,9 +39,10 @@ func (s *Store) explain(err error) error {
 }
 
 // followCluster keeps the topology fresh. A frozen primary sends no redirect,
-// which is what the client would otherwise wait for.
+// which is what the client would otherwise wait for. It looks at once, since
+// a replacement shows only as a change from an earlier look.
 func followCluster(ctx context.Context, cluster *redis.ClusterClient, g *generations) {
-	for pause(ctx, clusterInterval) {
+	for running := true; running; running = pause(ctx, clusterInterval) {
 		var mu sync.Mutex
 		var primaries []string
 		// It reloads the topology first. If that fails, so do the callers.
