@@ -74,6 +74,9 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 
 // mayShowIn saves playing the seeds that lack the faults which a bug needs.
 func (b bug) mayShowIn(seed uint64) bool {
+	if symptoms[b] == closedLate && seed >= firstQuietSeed {
+		return false // those runs do not time the closing
+	}
 	switch faults := newWorld(seed).faults; b {
 	case stormNeverSent, newsNeverSent, heartbeatsUnwatched:
 		return seed >= firstQuietSeed
