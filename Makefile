@@ -27,9 +27,11 @@ image:
 	$(ENGINE) build $(IMAGE_FLAGS) --build-arg VERSION='$(VERSION:v%=%)' --build-arg REVISION='$(REVISION)' -t '$(IMAGE)' .
 
 # Every test, against real servers, which are installed if missing.
+# A simulated world does one thing at a time, so the race detector would only slow it.
 test:
 	scripts/install-servers.sh '$(TOOLS)'
-	PATH="$$PATH:$(TOOLS)" ALERTGATE_REQUIRE_SERVERS=1 go test -race -timeout 20m ./...
+	PATH="$$PATH:$(TOOLS)" ALERTGATE_REQUIRE_SERVERS=1 go test -race -timeout 20m $$(go list ./... | grep -v /test/simulation)
+	go test ./test/simulation
 
 # The full chaos run, a few minutes on loopback. `make test` has a short one.
 # INCIDENTS= and DENSITY= set its size. PREVIOUS= names a binary of the previous release for one replica to begin with.
