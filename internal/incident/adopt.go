@@ -431,9 +431,10 @@ func (s *step) takeOver(ours, theirs *Lane) {
 	// A link that comes and goes passes a lane back and forth, and its closings must not pile up before its page.
 	outbox = slices.DeleteFunc(outbox, func(item Item) bool { return item.leftover && theirs.willClose(item, byKey) })
 	// They announce during an outage, we close, and they hand over: the destination
-	// may have heard our closing last. Where a repeat wakes nobody, any closing counts.
+	// may have heard our closing last. Where a repeat wakes nobody, any closing counts,
+	// and so does any announcement, since paging anew resolves a key and leaves the lane open.
 	closedMeanwhile := ours.key == theirs.key && ours.ClosedAt.After(theirs.OpenedAt.Add(-reorderWindow))
-	doubtful := byKey && theirs.sent.announced && (closedMeanwhile || d.Keyed && !ours.ClosedAt.IsZero())
+	doubtful := byKey && theirs.sent.announced && (closedMeanwhile || d.Keyed && !latest(ours.ClosedAt, ours.sent.announcedAt).IsZero())
 	previous := *ours
 
 	*ours = *theirs

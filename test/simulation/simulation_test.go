@@ -77,6 +77,16 @@ func TestPromisesHoldUnderFaults(t *testing.T) {
 	}
 }
 
+// These have found faults in the handover that no default seed reaches.
+func TestRareSeeds(t *testing.T) {
+	t.Parallel()
+	for w := range simulateAll([]uint64{74491, 76922, 1008364, 2001267, 2004334}, false) {
+		if broken := w.broken(); len(broken) > 0 {
+			t.Errorf("-seed %d: %v", w.seed, broken)
+		}
+	}
+}
+
 // simulateAll gives each processor a world at a time.
 func simulateAll(list []uint64, traced bool) <-chan *world {
 	worlds, processors := make(chan *world), runtime.GOMAXPROCS(0)
