@@ -275,7 +275,7 @@ func (s *step) adoptLane(ours, theirs *Lane) {
 		s.close(ours, notification.Escalated)
 		s.open(ours, theirs.Severity, previous)
 	// Taking theirs would drop a worse opening that nobody has heard of.
-	case !s.env.OnJournal && ours.Outbox.worstUntoldAndOver() > max(ours.Severity, theirs.Severity):
+	case !s.env.OnJournal && ours.Outbox.worstClosedPage() > max(ours.Severity, theirs.Severity):
 		s.discard(ours, theirs, notification.Duplicate)
 		ours.marks |= markUrgent
 	case !ours.Open() && s.overtaken(ours, theirs):

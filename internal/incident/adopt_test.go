@@ -19,7 +19,7 @@ route: {destinations: [pager]}
 destinations: [{name: pager, pagerduty: {routing_key: "11111111111111111111111111111111", url: "http://127.0.0.1:1"}}]`
 )
 
-// storeAndJournal returns two copies of an incident, and what the store's sends.
+// storeAndJournal returns two copies of an incident. The store's copy writes its notifications to sent.
 func storeAndJournal(t *testing.T, yaml string) (store, journal *scenario, sent *strings.Builder) {
 	sent = new(strings.Builder)
 	store, journal = newScenario(t, sent, yaml), newScenario(t, new(strings.Builder), yaml)

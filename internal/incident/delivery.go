@@ -258,7 +258,7 @@ func (s *step) undoLateDelivery(e Delivered) {
 	switch {
 	case d.Edits:
 		s.undoLateMessage(l, e)
-	// What is under way may have arrived first. Only an Unordered destination is sent that again.
+	// An item under way may have arrived before the late one. It counts only where watchOrder will repeat it.
 	case hasKey(l.Outbox.waiting(), job.key), d.Unordered && hasKey(l.Outbox.Items, job.key):
 		s.watchOrder(l, job.Item) // what is pending puts it right, and is sent twice if need be
 	case open == job.announces():

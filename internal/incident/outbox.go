@@ -112,8 +112,8 @@ func (o *Outbox) oldestUntold() *Item {
 	return nil
 }
 
-// worstUntoldAndOver is the highest severity among the pages that wait with their closing behind them.
-func (o *Outbox) worstUntoldAndOver() (worst routing.Severity) {
+// worstClosedPage is the highest severity among the pages that wait with their closing behind them.
+func (o *Outbox) worstClosedPage() (worst routing.Severity) {
 	var page routing.Severity
 	for _, item := range o.Items {
 		if item.untold() && item.Kind != notification.Remind {

@@ -104,7 +104,7 @@ func (w *world) respondTo(p *problem, verb incident.Verb) {
 
 // relay tries until a replica takes the action.
 func (w *world) relay(p *problem, action incident.Action, key string) {
-	// A poll asks only about the key that the lane has now.
+	// A poll asks only about the current key, so it never finds an action on one that was replaced.
 	if v := p.shown[pager]; action.From == pager && len(v.open) > 0 && v.leftBehind(key) {
 		p.actionsOnTheWay--
 		return
