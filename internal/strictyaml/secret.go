@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"regexp"
 	"strings"
 
@@ -49,7 +48,7 @@ func (s Secret) Read() (string, error) {
 	if s.path == "" {
 		return "", errors.New("secret is not set")
 	}
-	data, err := os.ReadFile(s.path)
+	data, err := ReadFile(s.path)
 	if err != nil {
 		return "", fmt.Errorf("read secret file: %w", err)
 	}
