@@ -18,6 +18,10 @@ heartbeats:
     destinations: [console]
     severity: critical
 
+# Behind Docker's port mapping the browser is not on loopback. compose.yaml
+# publishes the port on 127.0.0.1 only; set tokens before you publish it further.
+auth: {open: true}
+
 store:
   redis:
     url: redis://redis:6379/0
