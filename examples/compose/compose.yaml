@@ -29,6 +29,7 @@ services:
     command:
       - --config.file=/etc/alertgate/alertgate.yml
       - --web.external-url=http://127.0.0.1:9797
+    # On 127.0.0.1 only, because alertgate.yml opens the page to whoever can connect.
     ports: ["127.0.0.1:9797:9797"]
     volumes:
       - ./alertgate.yml:/etc/alertgate/alertgate.yml:ro
