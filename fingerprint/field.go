@@ -39,7 +39,32 @@ type Replacement struct {
 	With  string `json:"with"`
 }
 
-// DefaultFields returns the fields of a config that names none. They never change.
+// BuiltInVersion is the version of BuiltInFields.
+const BuiltInVersion = 2
+
+// BuiltInFields returns the fields of a config that names none. They make one
+// incident of a rule's pods or instances, and keep services, jobs, objectives and
+// environments apart.
+func BuiltInFields() []Field {
+	return []Field{
+		// Grafana calls every no-data alert DatasourceNoData, and puts the rule in rulename.
+		{Name: "rule", From: []Source{{"alertname", "rulename", "rule_id"}}, Required: true},
+		{Name: "scope", From: []Source{{
+			"scope_id", "namespace", "exported_namespace", "service.namespace", "service_namespace",
+			"service", "exported_service", "service.name", "service_name",
+		}}},
+		{Name: "job", From: []Source{{"job", "exported_job"}}},
+		// Grafana's folder, and the objective of Sloth or Pyrra.
+		{Name: "source", From: []Source{{"grafana_folder", "sloth_id", "slo"}}},
+		{Name: "environment", From: []Source{{
+			"environment", "env", "deployment.environment", "deployment_environment",
+			"deployment.environment.name", "deployment_environment_name", "cluster",
+		}}},
+	}
+}
+
+// DefaultFields returns the fields of a config that names version 1 and no fields.
+// They never change. They merge more than BuiltInFields do.
 func DefaultFields() []Field {
 	return []Field{
 		{Name: "rule", From: []Source{{"rule_id"}, {"alertname", "rulename"}}, Required: true},

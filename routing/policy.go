@@ -11,6 +11,8 @@ import (
 type Escalation string
 
 const (
+	// Wake pages anew where an update would wake nobody, as at PagerDuty. Elsewhere it is Update.
+	Wake Escalation = "wake"
 	// Update raises the severity of the open incident.
 	Update Escalation = "update"
 	// Reopen closes the open incident and opens a new one.
@@ -109,7 +111,11 @@ func DefaultPolicy() Policy {
 		ResolveAfter: 6 * time.Minute,
 		RemindEvery:  4 * time.Hour,
 		StaleAfter:   13 * time.Hour,
-		Escalation:   Update,
+		Escalation:   Wake,
+
+		MaxResolveAfter: time.Hour,
+		NewsAfter:       5 * time.Minute,
+		Spread:          Spread{Factor: 5, MinMembers: 10, Settle: 5 * time.Minute},
 	}
 }
 

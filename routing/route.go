@@ -1,6 +1,7 @@
 package routing
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
 	"regexp"
@@ -23,6 +24,8 @@ type Route struct {
 	// Destinations is empty for a route that discards.
 	Destinations []string
 	Policy       Policy
+	// NeverHoldsCriticals gives a critical a MaxHold of zero, whatever the Policy's.
+	NeverHoldsCriticals bool
 	// Continue offers a matching alert to the following siblings as well.
 	Continue bool
 	Routes   []Route
@@ -31,7 +34,7 @@ type Route struct {
 // Child returns a route that matches everything and inherits r's destinations
 // and policy. Change what differs, then append it to r.Routes.
 func (r Route) Child() Route {
-	return Route{Destinations: slices.Clone(r.Destinations), Policy: r.Policy}
+	return Route{Destinations: slices.Clone(r.Destinations), Policy: r.Policy, NeverHoldsCriticals: r.NeverHoldsCriticals}
 }
 
 // Shadows reports whether r is sure to take every alert that a later sibling
@@ -42,11 +45,19 @@ func (r Route) Shadows(later Route) bool {
 	return takesReceivers && !r.Continue && max(r.MinSeverity, Info) <= max(later.MinSeverity, Info) && r.Matchers.subsetOf(later.Matchers)
 }
 
+// policyFor returns the policy of an alert at some level.
+func (r Route) policyFor(severity Severity) Policy {
+	if severity == Critical && r.NeverHoldsCriticals {
+		r.Policy.MaxHold = 0
+	}
+	return r.Policy
+}
+
 // node is a Route with its answers worked out in advance.
 type node struct {
 	route    Route
 	path     string
-	targets  []Target
+	targets  [Critical + 1][]Target // by severity
 	children []*node
 	// receivers has each name as it is, and as Alertmanager sends it: escaped as a regexp.
 	receivers []string
@@ -61,36 +72,49 @@ func compile(route Route, path string, escalations map[string]Escalation) *node 
 	for _, name := range route.Receivers {
 		n.receivers = append(n.receivers, name, regexp.QuoteMeta(name))
 	}
-	for _, destination := range route.Destinations {
-		target := Target{Destination: destination, Policy: route.Policy}
-		if escalation := escalations[destination]; escalation != "" {
-			target.Policy.Escalation = escalation
+	for severity := range Critical + 1 {
+		var targets []Target
+		for _, destination := range route.Destinations {
+			target := Target{Destination: destination, Policy: route.policyFor(severity)}
+			target.Policy.Escalation = cmp.Or(escalations[destination], target.Policy.Escalation)
+			targets = addTarget(targets, target)
 		}
-		n.targets = addTarget(n.targets, target)
+		// With no spare capacity, a caller's append cannot write to the shared slice.
+		n.targets[severity] = slices.Clip(targets)
 	}
-	// With no spare capacity, a caller's append cannot write to the shared slice.
-	n.targets = slices.Clip(n.targets)
 	for i, child := range route.Routes {
 		n.children = append(n.children, compile(child, fmt.Sprintf("%s.routes[%d]", path, i), escalations))
 	}
 	return n
 }
 
+// query is an alert on its way down the tree.
+type query struct {
+	receiver string
+	labels   model.LabelSet
+	severity Severity
+	// reserved is its name, until a route has asked for that.
+	reserved model.LabelValue
+}
+
 // walk visits the routes that an alert ends at, given that it has reached n.
-func (n *node) walk(receiver string, labels model.LabelSet, severity Severity, visit func(*node)) {
+func (n *node) walk(q query, visit func(*node)) {
+	if q.reserved != "" && n.route.Matchers.spellOut(model.AlertNameLabel, q.reserved) {
+		q.reserved = ""
+	}
 	taken := false
 	for _, child := range n.children {
-		otherReceiver := child.receivers != nil && !slices.Contains(child.receivers, receiver)
-		if otherReceiver || severity < child.route.MinSeverity || !child.route.Matchers.Matches(labels) {
+		otherReceiver := child.receivers != nil && !slices.Contains(child.receivers, q.receiver)
+		if otherReceiver || q.severity < child.route.MinSeverity || !child.route.Matchers.Matches(q.labels) {
 			continue
 		}
 		taken = true
-		child.walk(receiver, labels, severity, visit)
+		child.walk(q, visit)
 		if !child.route.Continue {
 			break
 		}
 	}
-	if !taken {
+	if !taken && q.reserved == "" {
 		visit(n)
 	}
 }
@@ -143,6 +167,14 @@ func (m Matchers) String() string {
 		texts[i] = matcher.String()
 	}
 	return strings.Join(texts, ", ")
+}
+
+// spellOut reports whether a matcher asks for a value by name, as a=~"x|y" does and a=~".+" does not.
+func (m Matchers) spellOut(name model.LabelName, value model.LabelValue) bool {
+	return slices.ContainsFunc(m.list, func(matcher *labels.Matcher) bool {
+		asks := matcher.Type == labels.MatchEqual || matcher.Type == labels.MatchRegexp
+		return asks && matcher.Name == string(name) && strings.Contains(strings.ToLower(matcher.Value), strings.ToLower(string(value)))
+	})
 }
 
 // subsetOf reports whether other repeats each of m's matchers.

@@ -23,6 +23,9 @@ type Config struct {
 	Root Route
 	// Escalations overrides the routes' escalation, by destination.
 	Escalations map[string]Escalation
+	// Reserved are values of alertname that are discarded, except by a route whose
+	// matchers name them, and by its children.
+	Reserved []model.LabelValue
 }
 
 // Router routes alerts. It is immutable and safe for concurrent use.
@@ -32,6 +35,7 @@ type Router struct {
 	aliases         map[string]Severity
 	root            *node
 	byReceiver      bool
+	reserved        []model.LabelValue
 }
 
 // Match is a route that an alert ended at.
@@ -60,6 +64,7 @@ func New(cfg Config) *Router {
 		aliases:         aliases,
 		root:            compile(cfg.Root, "route", cfg.Escalations),
 		byReceiver:      cfg.Root.namesReceivers(),
+		reserved:        slices.Clone(cfg.Reserved),
 	}
 }
 
@@ -90,12 +95,13 @@ func (r *Router) ByReceiver() bool { return r.byReceiver }
 // by receiver, each Target says which.
 func (r *Router) RouteVia(via Via, labels model.LabelSet, severity Severity) []Target {
 	var targets []Target
-	r.root.walk(via.Receiver, labels, severity, func(n *node) {
+	r.walk(via, labels, severity, func(n *node) {
+		own := n.targets[min(severity, Critical)]
 		if len(targets) == 0 {
-			targets = n.targets
+			targets = own
 			return
 		}
-		for _, target := range n.targets {
+		for _, target := range own {
 			targets = addTarget(targets, target)
 		}
 	})
@@ -108,7 +114,16 @@ func (r *Router) RouteVia(via Via, labels model.LabelSet, severity Severity) []T
 	return targets
 }
 
-// Trace returns the routes that an alert ends at, in order: at least one.
+func (r *Router) walk(via Via, labels model.LabelSet, severity Severity, visit func(*node)) {
+	q := query{receiver: via.Receiver, labels: labels, severity: severity}
+	if name := labels[model.AlertNameLabel]; slices.Contains(r.reserved, name) {
+		q.reserved = name
+	}
+	r.root.walk(q, visit)
+}
+
+// Trace returns the routes that an alert ends at, in order: at least one,
+// unless its name is reserved.
 func (r *Router) Trace(labels model.LabelSet, severity Severity) []Match {
 	return r.TraceVia(Via{}, labels, severity)
 }
@@ -116,14 +131,14 @@ func (r *Router) Trace(labels model.LabelSet, severity Severity) []Match {
 // TraceVia is Trace for an alert that came through a receiver.
 func (r *Router) TraceVia(via Via, labels model.LabelSet, severity Severity) []Match {
 	var matches []Match
-	r.root.walk(via.Receiver, labels, severity, func(n *node) {
+	r.walk(via, labels, severity, func(n *node) {
 		matches = append(matches, Match{
 			Path:         n.path,
 			Matchers:     n.route.Matchers.String(),
 			MinSeverity:  n.route.MinSeverity,
 			Receivers:    slices.Clone(n.route.Receivers),
 			Destinations: slices.Clone(n.route.Destinations),
-			Policy:       n.route.Policy,
+			Policy:       n.route.policyFor(severity),
 		})
 	})
 	return matches

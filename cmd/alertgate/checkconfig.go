@@ -6,12 +6,8 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"os"
-	"slices"
-	"strings"
 
 	"github.com/alecthomas/kingpin/v2"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/alertgate/alertgate/internal/alertmanager"
 	"github.com/alertgate/alertgate/internal/config"
@@ -47,9 +43,6 @@ func checkConfig(file string, stdout io.Writer) error {
 	for _, warning := range cfg.Warnings {
 		fmt.Fprintln(stdout, "warning:", warning)
 	}
-	if gains := possibleGains(file); len(gains) > 0 {
-		fmt.Fprintf(stdout, "hint: %s could gain from these route keys: %s. See configs/alertgate.yml.\n", file, strings.Join(gains, ", "))
-	}
 	fmt.Fprintf(stdout, "%s: OK\n", file)
 	return nil
 }
@@ -65,36 +58,4 @@ func testCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 		}
 		return errors.Join(failures...)
 	}
-}
-
-// writtenRoute is a route as the file has it. A loaded one cannot tell a setting
-// that was turned off on purpose from one that was left out.
-type writtenRoute struct {
-	Routes []writtenRoute       `yaml:"routes"`
-	Keys   map[string]yaml.Node `yaml:",inline"`
-}
-
-func (r writtenRoute) sets(key string) bool {
-	_, found := r.Keys[key]
-	return found || slices.ContainsFunc(r.Routes, func(child writtenRoute) bool { return child.sets(key) })
-}
-
-// possibleGains describes the quiet settings that no route of a valid file mentions.
-func possibleGains(file string) []string {
-	var written struct{ Route writtenRoute }
-	if data, err := os.ReadFile(file); err != nil || yaml.Unmarshal(data, &written) != nil {
-		return nil // a hint is not worth failing the check
-	}
-	var gains []string
-	for _, setting := range []struct{ key, gain string }{
-		{"storm", "one page for a burst"},
-		{"max_resolve_after", "fewer pages for a flap"},
-		{"news_after", "names alerts that join"},
-		{"spread", "pages when an incident grows"},
-	} {
-		if !written.Route.sets(setting.key) {
-			gains = append(gains, setting.key+" ("+setting.gain+")")
-		}
-	}
-	return gains
 }

@@ -41,12 +41,15 @@ type answer struct {
 	startedAt   time.Time // zero if the peer does not say, as Grafana does not
 }
 
+// listener is shown each listed alert, with the names of its receivers. It must not keep them.
+type listener func(labels model.LabelSet, receivers []string)
+
 // ask reads the status after the alerts, so that it shows any restart before the list was made.
-func (p peer) ask(ctx context.Context, severityLabel model.LabelName) (answer, error) {
+func (p peer) ask(ctx context.Context, severityLabel model.LabelName, listen listener) (answer, error) {
 	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
 	a := answer{alerts: alertSet{}, silencedBy: map[incident.AlertID][]string{}}
-	if err := p.get(ctx, "alerts", maxAlertsBytes, func(d *json.Decoder) error { return decodeAlerts(d, severityLabel, &a) }); err != nil {
+	if err := p.get(ctx, "alerts", maxAlertsBytes, func(d *json.Decoder) error { return decodeAlerts(d, severityLabel, listen, &a) }); err != nil {
 		return answer{}, err
 	}
 	var err error
@@ -96,7 +99,7 @@ func withoutURL(err error) error {
 
 // decodeAlerts holds one alert's text at a time. It is strict, because what it
 // overlooked would count as resolved.
-func decodeAlerts(d *json.Decoder, severityLabel model.LabelName, into *answer) error {
+func decodeAlerts(d *json.Decoder, severityLabel model.LabelName, listen listener, into *answer) error {
 	if token, err := d.Token(); err != nil {
 		return err
 	} else if token != json.Delim('[') {
@@ -109,6 +112,9 @@ func decodeAlerts(d *json.Decoder, severityLabel model.LabelName, into *answer) 
 				State      string   `json:"state"`
 				SilencedBy []string `json:"silencedBy"`
 			} `json:"status"`
+			Receivers []struct {
+				Name string `json:"name"`
+			} `json:"receivers"`
 		}
 		if err := d.Decode(&alert); err != nil {
 			return err
@@ -118,6 +124,11 @@ func decodeAlerts(d *json.Decoder, severityLabel model.LabelName, into *answer) 
 		if len(alert.Labels) == 0 {
 			return errors.New("an alert has no labels")
 		}
+		var receivers []string
+		for _, r := range alert.Receivers {
+			receivers = append(receivers, r.Name)
+		}
+		listen(alert.Labels, receivers)
 		add := func() {
 			id := incident.AlertOf(alert.Labels, severityLabel)
 			if into.alerts[id] = max(into.alerts[id], presenceOf(alert.Status.State)); into.alerts[id] == incident.Muted {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/internal/engine"
 	"github.com/alertgate/alertgate/internal/incident"
@@ -106,7 +107,9 @@ func (p *Poller) watch(ctx context.Context, plan *Plan, i int, b *board) {
 		var asking sync.WaitGroup
 		for j, peer := range c.peers {
 			asking.Go(func() {
-				a, err := peer.ask(ctx, plan.severityLabel)
+				a, err := peer.ask(ctx, plan.severityLabel, func(labels model.LabelSet, receivers []string) {
+					p.engine.Heartbeats.Listed(began, labels, receivers)
+				})
 				records[j].add(a, began, c.MinUptime)
 				if ctx.Err() == nil {
 					results[j] = p.report(peer, results[j], records[j].settled(began), err)

@@ -9,7 +9,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -21,7 +20,8 @@ import (
 
 // Config is a valid configuration with every default filled in.
 type Config struct {
-	Scheme *fingerprint.Scheme
+	Scheme        *fingerprint.Scheme
+	SchemeWritten Written
 	// Router's targets already carry their destination's own escalation.
 	Router        *routing.Router
 	Destinations  []Destination
@@ -42,7 +42,7 @@ type Config struct {
 
 // Load reads the file at path. Paths in it are relative to its directory.
 func Load(path string) (*Config, error) {
-	data, err := os.ReadFile(path)
+	data, err := strictyaml.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("read config: %w", err)
 	}
@@ -86,7 +86,8 @@ func readConfig(root strictyaml.Value, dir string) (_ *Config, templateFiles []b
 	implicit := len(destinations.list) == 0
 	routes.Root = readRootRoute(b.Get("route"), destinations)
 	rules := readHygiene(b, destinations)
-	heartbeats := readHeartbeats(b.Get("heartbeats"), routes.Root, destinations)
+	var heartbeats []Heartbeat
+	heartbeats, routes.Reserved = readHeartbeats(b.Get("heartbeats"), routes.Root, destinations)
 	destinations.warnOfRisks()
 
 	cfg := &Config{
@@ -104,7 +105,7 @@ func readConfig(root strictyaml.Value, dir string) (_ *Config, templateFiles []b
 		routes.Escalations[d.Name] = d.Escalation
 	}
 	cfg.Router = routing.New(routes)
-	cfg.Scheme, cfg.Hygiene.TooFineAbove = readScheme(b.Get("fingerprint"), cfg.Router.SeverityLabel())
+	cfg.Scheme, cfg.SchemeWritten, cfg.Hygiene.TooFineAbove = readScheme(b.Get("fingerprint"), cfg.Router.SeverityLabel())
 	cfg.Hygiene.MaxDrops = cfg.Limits.MaxDrops
 	return cfg, templateFiles
 }

@@ -9,25 +9,40 @@ import (
 
 const defaultTooFineAbove = 100
 
-func readScheme(v strictyaml.Value, severityLabel model.LabelName) (scheme *fingerprint.Scheme, tooFineAbove int) {
+// OwnScheme makes the fingerprints of alertgate's own incidents, which no configuration changes.
+var OwnScheme, _ = fingerprint.New(1, fingerprint.DefaultFields(), "severity")
+
+// Written says which keys of the fingerprint a file has. The store can settle the others.
+type Written struct{ Version, Fields bool }
+
+func readScheme(v strictyaml.Value, severityLabel model.LabelName) (scheme *fingerprint.Scheme, written Written, tooFineAbove int) {
 	b := v.Block()
 	defer b.RefuseUnknown()
-	version := b.Get("version").PositiveInt(1)
 	list := b.Get("fields")
+	written = Written{Version: b.Get("version").Present(), Fields: list.Present()}
+	version := fingerprint.BuiltInVersion
+	if written.Fields {
+		version = 1
+	}
+	version = b.Get("version").PositiveInt(version)
 	tooFineAbove = b.Get("too_fine_above").PositiveInt(defaultTooFineAbove)
+
 	stable := func(field fingerprint.Field) error {
 		_, err := fingerprint.New(1, []fingerprint.Field{field}, severityLabel)
 		return err
 	}
-	fields := fingerprint.DefaultFields()
+	fields := fingerprint.BuiltInFields()
+	if version == 1 {
+		fields = fingerprint.DefaultFields()
+	}
 	if list.Present() && !list.Cleanly(func() { fields = readFields(list, stable) }) {
-		return nil, tooFineAbove
+		return nil, written, tooFineAbove
 	}
 	scheme, err := fingerprint.New(version, fields, severityLabel)
 	if err != nil {
 		list.Errorf("%v", err)
 	}
-	return scheme, tooFineAbove
+	return scheme, written, tooFineAbove
 }
 
 func readFields(list strictyaml.Value, validate func(fingerprint.Field) error) []fingerprint.Field {

@@ -13,7 +13,7 @@ import (
 
 // What spread: {} and storm: {} give.
 var (
-	DefaultSpread = routing.Spread{Factor: 5, MinMembers: 10, Settle: 5 * time.Minute}
+	DefaultSpread = routing.DefaultPolicy().Spread
 	DefaultStorm  = routing.Storm{After: 2, Window: 5 * time.Minute, Gather: 30 * time.Second}
 )
 

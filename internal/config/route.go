@@ -20,7 +20,7 @@ const (
 func readRootRoute(v strictyaml.Value, destinations *destinationSet) routing.Route {
 	b := v.Block()
 	defer b.RefuseUnknown()
-	root := routing.Route{Policy: routing.DefaultPolicy()}
+	root := routing.Route{Policy: routing.DefaultPolicy(), NeverHoldsCriticals: true}
 
 	named := b.Get("destinations")
 	switch {
@@ -59,20 +59,25 @@ func readMatchers(list strictyaml.Value) routing.Matchers {
 func readConditions(b *strictyaml.Block, route *routing.Route) {
 	route.Matchers = readMatchers(b.Get("matchers"))
 	route.MinSeverity = strictyaml.Choice(b.Get("min_severity"), 0, levels...)
-	receivers := b.Get("receivers")
-	for _, item := range receivers.Items() {
-		route.Receivers = append(route.Receivers, item.Name(""))
-	}
-	if receivers.Is(yaml.SequenceNode) && len(receivers.Node.Content) == 0 {
-		receivers.Errorf("is empty, and would take the alerts of every receiver; name one, or remove it")
-	}
+	route.Receivers = readReceivers(b.Get("receivers"))
 	route.Continue = b.Get("continue").Boolean()
+}
+
+func readReceivers(list strictyaml.Value) (names []string) {
+	for _, item := range list.Items() {
+		names = append(names, item.Name(""))
+	}
+	if list.Is(yaml.SequenceNode) && len(list.Node.Content) == 0 {
+		list.Errorf("is empty, and would take the alerts of every receiver; name one, or remove it")
+	}
+	return names
 }
 
 // readRoute overrides what route has inherited, and reads its children. No
 // alert below floor reaches it.
 func readRoute(b *strictyaml.Block, route *routing.Route, destinations *destinationSet, floor routing.Severity) {
 	route.Policy = readPolicy(b, route.Policy)
+	route.NeverHoldsCriticals = route.NeverHoldsCriticals && !b.Get("max_hold").Present()
 	// The timers of one receiver are set from its own routes in Alertmanager, not from the defaults.
 	if len(route.Receivers) == 0 {
 		warnOfTimers(b, route.Policy)
@@ -135,7 +140,7 @@ func warnOfTimers(b *strictyaml.Block, policy routing.Policy) {
 }
 
 func readEscalation(b *strictyaml.Block, fallback routing.Escalation) routing.Escalation {
-	return strictyaml.Choice(b.Get("escalation"), fallback, routing.Update, routing.Reopen)
+	return strictyaml.Choice(b.Get("escalation"), fallback, routing.Wake, routing.Update, routing.Reopen)
 }
 
 func longestCooldown(route routing.Route) time.Duration {

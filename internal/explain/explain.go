@@ -50,7 +50,9 @@ func (x Explainer) Explain(ctx context.Context, alert Alert) (*Explanation, erro
 		e.hashedLabels = labels.Clone()
 		delete(e.hashedLabels, cfg.Router.SeverityLabel())
 	}
-	if e.BeatOf = heartbeat.SourcesOf(cfg, labels); len(e.BeatOf) > 0 {
+	var routed bool
+	e.BeatOf, routed = heartbeat.SourcesOf(cfg, alert.Receiver, labels)
+	if !routed {
 		e.Drop, e.Decision = nil, incident.DecisionIgnored
 		for _, source := range e.BeatOf {
 			e.Reasons = append(e.Reasons, fmt.Sprintf("Not sent: this is a beat of the heartbeat %s, and no incident. People are told when it stops.", source))
@@ -65,6 +67,9 @@ func (x Explainer) Explain(ctx context.Context, alert Alert) (*Explanation, erro
 		}
 		if routed {
 			e.addRoutes(cfg.Router.TraceVia(incident.ViaOf(alert.payload(), cfg.Router), labels, e.Severity))
+			if len(e.Routes) == 0 {
+				e.Reasons = append(e.Reasons, "The built-in heartbeat discards this alert, unless a route names it in its matchers.")
+			}
 			if alert.Receiver == "" && cfg.Router.ByReceiver() {
 				e.Reasons = append(e.Reasons, "No receiver was given, so the routes that name receivers were passed over.")
 			}

@@ -36,11 +36,11 @@ func (g *Gate) Ingest(ctx context.Context, payload *receiver.Payload) ([]Verdict
 	g.metrics.received(payload)
 
 	// Beats go first: a beat's resolve must hold what the same payload resolves.
-	others, beats := g.opts.Heartbeats.Take(ctx, r.Config, payload.Alerts)
+	taken := g.opts.Heartbeats.Take(ctx, r.Config, payload)
 	via := incident.ViaOf(payload, r.Config.Router)
-	alerts := make([]incident.Alert, len(others))
+	alerts := make([]incident.Alert, len(taken.Routed))
 	for i := range alerts {
-		alerts[i] = incident.NewAlertVia(via, &others[i], payload.ExternalURL, r.Config.Router)
+		alerts[i] = incident.NewAlertVia(via, &taken.Routed[i], payload.ExternalURL, r.Config.Router)
 	}
 	alerts, events := g.classify(ctx, r, alerts)
 	batch := groupAlerts(r, alerts, g.opts.Versions.OlderIncidents(ctx, r, alerts))
@@ -54,15 +54,31 @@ func (g *Gate) Ingest(ctx context.Context, payload *receiver.Payload) ([]Verdict
 	if failed != nil {
 		return nil, failed
 	}
+	g.endIncidentsOf(ctx, r, taken.New)
 	// Last, so that no page waits for a notice.
 	verdicts = append(verdicts, g.sightAll(ctx, r, events)...)
-	for _, fp := range slices.Sorted(maps.Keys(beats)) {
-		verdicts = append(verdicts, Verdict{Fingerprint: fp, Decision: incident.DecisionIgnored, Alerts: beats[fp]})
+	for _, fp := range slices.Sorted(maps.Keys(taken.Beats)) {
+		verdicts = append(verdicts, Verdict{Fingerprint: fp, Decision: incident.DecisionIgnored, Alerts: taken.Beats[fp]})
 	}
 	for _, verdict := range verdicts {
 		g.metrics.decisions[verdict.Decision].Inc()
 	}
 	return verdicts, nil
+}
+
+// endIncidentsOf resolves what beats opened before a heartbeat took them. After a failure that expires.
+func (g *Gate) endIncidentsOf(ctx context.Context, r *inforce.Rules, beats []receiver.Alert) {
+	if len(beats) == 0 || !g.opts.Stores.StoreUp() {
+		return
+	}
+	alerts := make([]incident.Alert, len(beats))
+	for i := range beats {
+		beats[i].Resolved, beats[i].EndsAt = true, g.opts.Now()
+		alerts[i] = incident.NewAlert(&beats[i], "", r.Config.Router)
+		alerts[i].Untracked = true
+	}
+	batch := groupAlerts(r, alerts, g.opts.Versions.OlderIncidents(ctx, r, alerts))
+	_, _ = g.opts.Stores.Ledger.Apply(ctx, opsOf(r, batch.groups)...)
 }
 
 func (g *Gate) applyTurn(ctx context.Context, r *inforce.Rules, groups []group) ([]Verdict, error) {

@@ -138,7 +138,7 @@ func TestDeadPrometheusPagesOnceAndClosesNothing(t *testing.T) {
 	w.die()
 	w.replicas[0] = w.start()
 	w.expect(2 * time.Minute)
-	if list := must(w.replicas[1].Heartbeats.Sources(t.Context())); len(list) != 1 || list[0].State != heartbeat.Missing || list[0].Fingerprint != euOne {
+	if list := must(w.replicas[1].Heartbeats.List(t.Context())).Sources; len(list) != 1 || list[0].State != heartbeat.Missing || list[0].Fingerprint != euOne {
 		t.Fatalf("sources: %+v", list)
 	}
 	w.post(1, firing("Watchdog", "eu-1"))
@@ -233,7 +233,7 @@ func TestDowntime(t *testing.T) {
 		w.expect(time.Minute)
 		w.store.Set(faulty.Faults{})
 		w.expect(25 * time.Second)
-		if list := must(w.replicas[1].Heartbeats.Sources(t.Context())); len(list) != 1 || list[0].State != heartbeat.Resolved {
+		if list := must(w.replicas[1].Heartbeats.List(t.Context())).Sources; len(list) != 1 || list[0].State != heartbeat.Resolved {
 			t.Fatalf("sources: %+v", list)
 		}
 		w.expect(15*time.Second, "open eu-1")
@@ -248,7 +248,7 @@ func TestSourcesAreCapped(t *testing.T) {
 		beats = append(beats, firing("Watchdog", strconv.Itoa(i)))
 	}
 	w.post(0, beats...)
-	if list := must(w.replicas[0].Heartbeats.Sources(t.Context())); len(list) != heartbeat.MaxSources || list[len(list)-1].Labels["cluster"] != "zz" {
+	if list := must(w.replicas[0].Heartbeats.List(t.Context())).Sources; len(list) != heartbeat.MaxSources || list[len(list)-1].Labels["cluster"] != "zz" {
 		t.Fatalf("%d sources, or the oldest is gone", len(list))
 	}
 }
@@ -266,7 +266,7 @@ func TestPingsOnlyRealBeatsWhileDestinationsWork(t *testing.T) {
 		}
 	}
 	x := must(explain.Explainer{Engine: e}.Explain(t.Context(), explain.Alert{Labels: beat.Labels}))
-	if !strings.Contains(x.String(), "a beat of") || len(x.Routes) > 0 || len(must(e.Heartbeats.Sources(t.Context()))) > 0 {
+	if !strings.Contains(x.String(), "a beat of") || len(x.Routes) > 0 || len(must(e.Heartbeats.List(t.Context())).Sources) > 0 {
 		t.Errorf("explained as:\n%s", x)
 	}
 	check("explained", 0)

@@ -14,6 +14,7 @@ import (
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/ledger"
 	"github.com/alertgate/alertgate/receiver"
+	"github.com/alertgate/alertgate/routing"
 )
 
 const (
@@ -21,11 +22,8 @@ const (
 	timeLayout = "2006-01-02 15:04:05 UTC"
 )
 
-// The default fields never change, so neither does the fingerprint of a source.
-var scheme = config.Default().Scheme
-
 func identityOf(name incident.BeatSource) fingerprint.Identity {
-	return scheme.Explain(model.LabelSet{model.AlertNameLabel: alertName, "scope_id": model.LabelValue(name)})
+	return config.OwnScheme.Explain(model.LabelSet{model.AlertNameLabel: alertName, "scope_id": model.LabelValue(name)})
 }
 
 // FingerprintOf returns that of the incident which a source is while it is missing.
@@ -35,7 +33,7 @@ func FingerprintOf(name incident.BeatSource) fingerprint.Fingerprint {
 
 // refireEvery keeps a missing source's incident from going stale.
 func refireEvery(h *config.Heartbeat) time.Duration {
-	return max(min(h.Targets[0].Policy.StaleAfter/4, 5*time.Minute), Interval)
+	return max(min(h.StaleAfter/4, 5*time.Minute), Interval)
 }
 
 // tell fires and resolves the incidents that are due, and then records that it has.
@@ -84,36 +82,44 @@ func (m *Monitor) tell(ctx context.Context) error {
 
 // alert fires if the source is missing, and resolves otherwise. Only then may h be nil.
 func (s *source) alert(name incident.BeatSource, h *config.Heartbeat, cfg *config.Config) incident.Alert {
-	a := &receiver.Alert{
-		Resolved: !s.missing(), StartsAt: s.MissingSince,
-		Labels: s.Labels.Merge(model.LabelSet{
-			model.AlertNameLabel: alertName, "heartbeat": model.LabelValue(s.Heartbeat),
-			cfg.Router.SeverityLabel(): model.LabelValue(s.Firing.String()),
-		}),
-	}
+	a := &receiver.Alert{Resolved: !s.missing(), StartsAt: s.MissingSince, Labels: labelsOf(s.Heartbeat, s.Labels, s.Firing, cfg)}
 	if s.missing() {
+		summary := "No heartbeat from %s: its alerts may not be reaching you"
+		if !s.silent() {
+			summary = "The heartbeat of %s keeps stopping: its alerts may not be reaching you"
+		}
 		a.Annotations = model.LabelSet{
-			"summary":     model.LabelValue(fmt.Sprintf("No heartbeat from %s: its alerts may not be reaching you", name)),
+			"summary":     model.LabelValue(fmt.Sprintf(summary, name)),
 			"description": model.LabelValue(s.describe(h)),
 		}
 	}
 	alert := incident.NewAlert(a, "", cfg.Router)
 	alert.Level, alert.Targets = s.Firing, nil
 	if h != nil {
-		alert.Targets = h.Targets
+		alert.Targets = h.Targets(cfg.Router, a.Labels)
 	}
 	return alert
 }
 
+func labelsOf(heartbeat string, by model.LabelSet, severity routing.Severity, cfg *config.Config) model.LabelSet {
+	return by.Merge(model.LabelSet{
+		model.AlertNameLabel: alertName, config.HeartbeatLabel: model.LabelValue(heartbeat),
+		cfg.Router.SeverityLabel(): model.LabelValue(severity.String()),
+	})
+}
+
 func (s *source) describe(h *config.Heartbeat) string {
-	text := fmt.Sprintf("The alert %s should always fire, and has not been heard firing for %s.", h.Matchers.String(), model.Duration(h.MissingFor))
+	text := fmt.Sprintf("The alert %s should always fire.", h.Matchers.String())
 	if !s.LastBeat.IsZero() {
 		text += " The last beat came at " + s.LastBeat.UTC().Format(timeLayout) + "."
 	}
-	if s.ResolvedAt.IsZero() {
-		text += " No resolve came either: check Alertmanager, its route to alertgate and its silences, and then Prometheus."
-	} else {
+	switch {
+	case s.resolved():
 		text += " It was resolved at " + s.ResolvedAt.UTC().Format(timeLayout) + ", so Alertmanager was working: check that Prometheus runs, evaluates its rules and reaches Alertmanager."
+	case s.unsteady():
+		text += " It has come and gone since " + s.UnsteadySince.UTC().Format(timeLayout) + ": check whether Prometheus keeps restarting."
+	default:
+		text += fmt.Sprintf(" None has come for %s, and no resolve either: check Alertmanager, its route to alertgate and its silences, and then Prometheus.", model.Duration(h.MissingFor))
 	}
-	return text + " Until beats return, incidents from this source stay open. If it is gone for good, close this incident in alertgate."
+	return text + " Until beats are back for good, incidents from this source stay open. If it is gone, close this incident in alertgate."
 }

@@ -19,7 +19,7 @@ type State string
 // The states of a source. In the last two, its incidents do not close.
 const (
 	Beating  State = "beating"
-	Resolved State = "resolved" // its beat was resolved, and missing_for has yet to pass
+	Resolved State = "resolved" // its beat was resolved, and it is not missing yet
 	Missing  State = "missing"
 )
 
@@ -30,26 +30,36 @@ type Source struct {
 	Labels    model.LabelSet      `json:"labels"`
 	State     State               `json:"state"`
 	LastBeat  time.Time           `json:"last_beat,omitzero"`
-	// MissingAt is when it went missing, or will if no beat comes.
-	MissingAt time.Time `json:"missing_at"`
+	// MissingAt is when it went missing, or will if no beat comes. It is zero if only a resolve can make it.
+	MissingAt time.Time `json:"missing_at,omitzero"`
 	// Fingerprint is that of its incident, which exists only once it has been missing.
 	Fingerprint fingerprint.Fingerprint `json:"fingerprint"`
 }
 
-// Sources lists the sources in the store by name. A plain beat shows within a second.
-func (m *Monitor) Sources(ctx context.Context) ([]Source, error) {
-	list, heartbeats := []Source{}, m.rules.Config().Heartbeats
+// List is all the sources, by name. Its JSON names are promised to API clients.
+type List struct {
+	Sources []Source `json:"sources"`
+	// Unwatched names some of those that were heard in the last day, and are past MaxSources.
+	Unwatched  []incident.BeatSource `json:"unwatched"`
+	MaxSources int                   `json:"max_sources"`
+}
+
+// List reads the sources from the store. A plain beat shows within a second.
+func (m *Monitor) List(ctx context.Context) (List, error) {
+	list, heartbeats := List{[]Source{}, []incident.BeatSource{}, MaxSources}, m.rules.Config().Heartbeats
 	if len(heartbeats) == 0 {
 		return list, nil
 	}
 	if !m.stores.StoreUp() {
-		return nil, errNoStore
+		return list, errNoStore
 	}
 	head, err := store.Get(ctx, m.stores.View.Store, recordKey)
 	if err != nil {
-		return nil, err
+		return list, err
 	}
-	sources := m.decode(head).Sources
+	st := m.decode(head)
+	list.Unwatched = append(list.Unwatched, slices.Sorted(maps.Keys(st.Unwatched))...)
+	sources := st.Sources
 	for _, name := range slices.Sorted(maps.Keys(sources)) {
 		s := sources[name]
 		h := s.configured(heartbeats)
@@ -58,14 +68,14 @@ func (m *Monitor) Sources(ctx context.Context) ([]Source, error) {
 		}
 		listed := Source{
 			Name: name, Heartbeat: s.Heartbeat, Labels: s.Labels.Clone(), State: Beating,
-			LastBeat: s.LastBeat.UTC(), MissingAt: s.CountFrom.Add(h.MissingFor).UTC(), Fingerprint: FingerprintOf(name),
+			LastBeat: s.LastBeat.UTC(), MissingAt: s.missingAt(h).UTC(), Fingerprint: FingerprintOf(name),
 		}
 		if s.missing() {
 			listed.State, listed.MissingAt = Missing, s.MissingSince.UTC()
 		} else if s.silent() {
 			listed.State = Resolved
 		}
-		list = append(list, listed)
+		list.Sources = append(list.Sources, listed)
 	}
 	return list, nil
 }

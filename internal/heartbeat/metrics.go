@@ -43,7 +43,7 @@ var (
 	sourcesDesc = prometheus.NewDesc("alertgate_heartbeat_sources",
 		"Sources that are watched. Every replica reports the same.", []string{"heartbeat"}, nil)
 	missingDesc = prometheus.NewDesc("alertgate_heartbeat_missing_sources",
-		"Sources with no firing beat for missing_for.", []string{"heartbeat"}, nil)
+		"Sources that are missing.", []string{"heartbeat"}, nil)
 )
 
 // sourcesCollector reports what was last read. Without the store its series are absent.
@@ -70,6 +70,9 @@ func (c sourcesCollector) Collect(out chan<- prometheus.Metric) {
 	heartbeats := c.rules.Config().Heartbeats
 	for i := range heartbeats {
 		name := heartbeats[i].Name
+		if heartbeats[i].BuiltIn && watched[name] == 0 {
+			continue // nobody asked for it, so it is no fault that it has no source
+		}
 		out <- prometheus.MustNewConstMetric(sourcesDesc, prometheus.GaugeValue, watched[name], name)
 		out <- prometheus.MustNewConstMetric(missingDesc, prometheus.GaugeValue, missing[name], name)
 	}

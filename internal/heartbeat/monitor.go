@@ -9,7 +9,6 @@ import (
 	"errors"
 	"log/slog"
 	"maps"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,15 +22,13 @@ import (
 	"github.com/alertgate/alertgate/internal/incident"
 	"github.com/alertgate/alertgate/internal/inforce"
 	"github.com/alertgate/alertgate/internal/store"
-	"github.com/alertgate/alertgate/receiver"
 )
 
 // Interval is how often RunOnce and Ping should be called.
 const Interval = time.Second
 
 const (
-	recordKey     = "heartbeats/sources"
-	maxValueBytes = 256
+	recordKey = "heartbeats/sources"
 	// maxAge allows for a few turns that a slow store has held up.
 	maxAge = 5 * Interval
 )
@@ -54,14 +51,17 @@ type Monitor struct {
 
 	mu     sync.Mutex
 	heard  map[incident.BeatSource]beats
-	toPing map[string]bool // by heartbeat
+	toPing pings
+	// taken has the beats that were taken under one configuration.
+	taken      map[model.Fingerprint]bool
+	takenUnder *config.Config
 }
 
 // New returns a Monitor.
 func New(rules *inforce.Holder, stores *failover.Failover, now func() time.Time, logger *slog.Logger, reg prometheus.Registerer) *Monitor {
 	m := &Monitor{
 		rules: rules, stores: stores, now: now, logger: logger, metrics: newMetrics(reg),
-		heard: map[incident.BeatSource]beats{}, toPing: map[string]bool{},
+		heard: map[incident.BeatSource]beats{}, toPing: pings{},
 	}
 	m.known.Store(&state{})
 	rules.Watch(m.metrics.addSeries)
@@ -69,87 +69,6 @@ func New(rules *inforce.Holder, stores *failover.Failover, now func() time.Time,
 		reg.MustRegister(sourcesCollector{m})
 	}
 	return m
-}
-
-// SourcesOf returns the sources that an alert is a beat of: one for each heartbeat that it matches.
-func SourcesOf(cfg *config.Config, labels model.LabelSet) []incident.BeatSource {
-	var names []incident.BeatSource
-	for i := range cfg.Heartbeats {
-		if h := &cfg.Heartbeats[i]; h.Matchers.Matches(labels) {
-			names = append(names, sourceOf(h, labels))
-		}
-	}
-	return names
-}
-
-func sourceOf(h *config.Heartbeat, labels model.LabelSet) incident.BeatSource {
-	return incident.Heartbeat{Name: h.Name, By: h.By}.SourceOf(labels)
-}
-
-// Take hears the beats among alerts. It returns the other alerts, and the number of
-// beats for the fingerprint of each source. It never fails: what the store cannot
-// take now waits in memory.
-func (m *Monitor) Take(ctx context.Context, cfg *config.Config, alerts []receiver.Alert) ([]receiver.Alert, map[fingerprint.Fingerprint]int) {
-	if len(cfg.Heartbeats) == 0 {
-		return alerts, nil
-	}
-	others, taken := make([]receiver.Alert, 0, len(alerts)), map[fingerprint.Fingerprint]int{}
-	heard, now := map[incident.BeatSource]beats{}, m.now()
-	for _, alert := range alerts {
-		isBeat := false
-		for i := range cfg.Heartbeats {
-			h := &cfg.Heartbeats[i]
-			if !h.Matchers.Matches(alert.Labels) {
-				continue
-			}
-			name := sourceOf(h, alert.Labels)
-			taken[FingerprintOf(name)]++
-			isBeat = true
-			b := beats{heartbeat: h, labels: clipped(h.By.Of(alert.Labels)), firedAt: now}
-			if alert.Resolved {
-				b.firedAt, b.resolvedAt = time.Time{}, now
-			}
-			if heard[name].firedAt.IsZero() { // if a payload says both, the source beats
-				heard[name] = b
-			}
-		}
-		if !isBeat {
-			others = append(others, alert)
-		}
-	}
-	if len(heard) > 0 && m.buffer(heard) {
-		// A plain beat can wait for RunOnce, which also retries after a failure here.
-		_ = m.update(context.WithoutCancel(ctx), nil)
-	}
-	return others, taken
-}
-
-func clipped(labels model.LabelSet) model.LabelSet {
-	for name, value := range labels {
-		labels[name] = model.LabelValue(strings.ToValidUTF8(string(value[:min(len(value), maxValueBytes)]), ""))
-	}
-	return labels
-}
-
-// buffer reports whether the beats change the state of a source.
-func (m *Monitor) buffer(heard map[incident.BeatSource]beats) (changes bool) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for name, b := range heard {
-		if !b.firedAt.IsZero() {
-			m.toPing[b.heartbeat.Name] = true
-		}
-		s, known := m.known.Load().Sources[name]
-		earlier, waiting := m.heard[name]
-		if !known && !waiting && len(m.heard) >= MaxSources {
-			m.refuse(1)
-			continue
-		}
-		b.firedAt = latest(b.firedAt, earlier.firedAt)
-		m.heard[name] = b
-		changes = changes || !known || s.silent() || s.forgotten() || !b.resolvedAt.IsZero()
-	}
-	return changes
 }
 
 func (m *Monitor) refuse(sources int) {
@@ -179,10 +98,10 @@ func (m *Monitor) update(ctx context.Context, edit func(*state)) error {
 		err = store.Update(ctx, m.stores.Ledger.Store, recordKey, func(head []byte) ([]byte, error) {
 			heartbeats, now := m.rules.Config().Heartbeats, m.now()
 			next = m.decode(head)
-			refused = next.hear(heard, now)
-			if !m.listening.Load() {
-				next.resume(heartbeats, now)
+			if !m.rules.Load().Replay { // its clock jumps from one event to the next
+				next.allowForDowntime(heartbeats, now)
 			}
+			refused = next.hear(heard, heartbeats, now)
 			if edit != nil {
 				edit(&next)
 			}
@@ -197,7 +116,7 @@ func (m *Monitor) update(ctx context.Context, edit func(*state)) error {
 	m.listening.Store(err == nil)
 	if err != nil {
 		next = m.known.Load().clone()
-		next.hear(heard, m.now())
+		next.hear(heard, m.rules.Config().Heartbeats, m.now())
 		m.hold(next)
 		return err
 	}
@@ -205,9 +124,7 @@ func (m *Monitor) update(ctx context.Context, edit func(*state)) error {
 	m.refuse(refused)
 	m.mu.Lock()
 	m.known.Store(&next)
-	maps.DeleteFunc(m.heard, func(name incident.BeatSource, b beats) bool {
-		return b.firedAt.Equal(heard[name].firedAt) && b.resolvedAt.Equal(heard[name].resolvedAt)
-	})
+	maps.DeleteFunc(m.heard, func(name incident.BeatSource, b beats) bool { return b.equal(heard[name]) })
 	m.mu.Unlock()
 	m.hold(next)
 	m.readAt.Store(&began)
@@ -261,21 +178,22 @@ func (m *Monitor) Next() (next time.Time) {
 	for _, s := range m.known.Load().Sources {
 		h := s.configured(heartbeats)
 		next = earliest(next, s.tellAt(h, now))
-		if h != nil && !s.missing() && !s.forgotten() {
-			next = earliest(next, s.CountFrom.Add(h.MissingFor))
+		if h != nil && !s.forgotten() {
+			next = earliest(next, s.steadyAt(h))
+		}
+	}
+	return earliest(next, m.NextMissing())
+}
+
+// NextMissing returns when a source next goes missing if nothing more is heard, or zero.
+func (m *Monitor) NextMissing() (next time.Time) {
+	heartbeats := m.rules.Config().Heartbeats
+	for _, s := range m.known.Load().Sources {
+		if h := s.configured(heartbeats); h != nil && !s.missing() && !s.forgotten() {
+			next = earliest(next, s.missingAt(h))
 		}
 	}
 	return next
-}
-
-// AnyAwaited reports whether some source is watched, and not missing yet.
-func (m *Monitor) AnyAwaited() bool {
-	for _, s := range m.known.Load().Sources {
-		if !s.missing() && !s.forgotten() {
-			return true
-		}
-	}
-	return false
 }
 
 // Forget stops watching the missing source whose incident has this fingerprint, if there is one.

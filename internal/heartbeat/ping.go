@@ -8,26 +8,48 @@ import (
 
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/destination"
-	"github.com/alertgate/alertgate/routing"
+	"github.com/alertgate/alertgate/internal/incident"
 )
 
 const pingTimeout = 10 * time.Second
+
+// pings has the destinations of the sources that have beaten, by heartbeat.
+type pings map[string][]string
+
+func (m *Monitor) queuePings(cfg *config.Config, heard map[incident.BeatSource]beats) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, b := range heard {
+		h := b.heartbeat
+		if b.firedAt.IsZero() || !h.PingURL.IsSet() {
+			continue
+		}
+		destinations := m.toPing[h.Name]
+		for _, t := range h.Targets(cfg.Router, labelsOf(h.Name, b.labels, h.Severity, cfg)) {
+			if !slices.Contains(destinations, t.Destination) {
+				destinations = append(destinations, t.Destination)
+			}
+		}
+		m.toPing[h.Name] = destinations
+	}
+}
 
 // Ping passes on the beats heard since its last call, as one request for each
 // heartbeat. A failed one is not retried: the next beat is the retry.
 func (m *Monitor) Ping(ctx context.Context) {
 	m.mu.Lock()
-	due := m.toPing
-	m.toPing = map[string]bool{}
+	queued := m.toPing
+	m.toPing = pings{}
 	m.mu.Unlock()
 
 	r := m.rules.Load()
-	failing := func(t routing.Target) bool { return !r.Destinations[t.Destination].FailingSince.IsZero() }
+	failing := func(name string) bool { return !r.Destinations[name].FailingSince.IsZero() }
 	var wg sync.WaitGroup
 	for i := range r.Config.Heartbeats {
-		switch h := &r.Config.Heartbeats[i]; {
-		case r.Replay || !due[h.Name] || !h.PingURL.IsSet():
-		case slices.ContainsFunc(h.Targets, failing):
+		h := &r.Config.Heartbeats[i]
+		switch destinations, beaten := queued[h.Name]; {
+		case r.Replay || !beaten || !h.PingURL.IsSet():
+		case slices.ContainsFunc(destinations, failing):
 			m.metrics.pings.WithLabelValues(h.Name, pingWithheld).Inc()
 		default:
 			wg.Go(func() {

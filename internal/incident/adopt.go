@@ -145,7 +145,7 @@ func (s *step) adoptMember(from *Incident, theirs *member, overflow bool) {
 			s.payload.joined++
 		}
 
-		ours := m.alertFor(alert.severityValue)
+		ours := m.alertFor(alert.alertKey)
 		before := *ours
 		s.merge(m, ours, alert)
 		s.mergeReceivers(ours, before, alert)
@@ -448,7 +448,7 @@ func (s *step) takeOver(ours, theirs *Lane) {
 		ours.marks |= markChanged
 	}
 	ours.Hold.forget()
-	ours.news, ours.flap = news{}, previous.flap
+	ours.news, ours.flap, ours.dips = news{}, previous.flap, previous.dips
 	if ours.Policy.NewsAfter > 0 {
 		ours.news.told = s.sequence
 	}

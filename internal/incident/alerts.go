@@ -27,8 +27,8 @@ type Alert struct {
 	// an unknown member is not worth remembering.
 	Untracked bool
 
-	receiver      string
-	severityValue string // of the severity label
+	receiver string
+	key      alertKey
 }
 
 // NewAlert routes an alert.
@@ -40,13 +40,13 @@ func NewAlert(a *receiver.Alert, externalURL string, router Router) Alert {
 func NewAlertVia(via routing.Via, a *receiver.Alert, externalURL string, router Router) Alert {
 	level := router.Severity(a.Labels)
 	return Alert{
-		Alert:         a,
-		ExternalURL:   externalURL,
-		Member:        MemberOf(a.Labels, router.SeverityLabel()),
-		Level:         level,
-		Targets:       router.RouteVia(via, a.Labels, level),
-		receiver:      via.Receiver,
-		severityValue: severityValueOf(a.Labels, router.SeverityLabel()),
+		Alert:       a,
+		ExternalURL: externalURL,
+		Member:      MemberOf(a.Labels, router.SeverityLabel()),
+		Level:       level,
+		Targets:     router.RouteVia(via, a.Labels, level),
+		receiver:    via.Receiver,
+		key:         alertKey{severityValueOf(a.Labels, router.SeverityLabel()), replicaOf(a.Labels)},
 	}
 }
 
@@ -73,9 +73,9 @@ type payloadFacts struct {
 
 // Needs implements Event.
 func (e Alerts) Needs() Needs {
-	ids := make([]MemberID, len(e.Alerts))
+	ids := make([]MemberID, 0, len(e.Alerts))
 	for i := range e.Alerts {
-		ids[i] = e.Alerts[i].Member
+		ids = append(ids, e.Alerts[i].MemberIDs()...)
 	}
 	return Needs{Members: ids}
 }
@@ -83,6 +83,9 @@ func (e Alerts) Needs() Needs {
 // Resolves go first: if a payload says both, the alert is firing.
 func (e Alerts) apply(s *step) {
 	e.Alerts = e.withoutDropped(s)
+	for i := range e.Alerts {
+		s.joinReplicas(&e.Alerts[i])
+	}
 	before := s.past()
 	s.out.HeardRecently = s.now.Sub(s.HeardAt) < recentWindow
 	for i := range e.Alerts {
@@ -143,8 +146,8 @@ func (s *step) hearFiring(a *Alert) {
 		m = s.addMember(a.Member)
 	}
 
-	alert, annotationsHash := m.alertFor(a.severityValue), uint32(hashOf(a.Annotations, ""))
-	restarted := alert.everFired() && alert.start().restartedBy(startsAt)
+	alert, annotationsHash := m.alertFor(a.key), uint32(hashOf(a.Annotations, ""))
+	restarted := alert.everFired() && alert.start().restartedBy(startsAt) && !m.firesAtOtherReplica(a.key)
 	// An overflow member stands for many alerts, so a change of annotations is no change.
 	same := alert.route == r.id && alert.level == a.Level && (alert.annotationsHash == annotationsHash || m != s.byID[a.Member])
 	counted := alert.start().followedBy(startsAt)
@@ -159,7 +162,7 @@ func (s *step) hearFiring(a *Alert) {
 	}
 	s.payload.missedEnd = s.payload.missedEnd || restarted && alert.firing()
 	*alert = memberAlert{
-		severityValue: a.severityValue, level: a.Level, route: r.id, annotationsHash: annotationsHash, listedBy: alert.listedBy, unknown: alert.unknown,
+		alertKey: a.key, level: a.Level, route: r.id, annotationsHash: annotationsHash, listedBy: alert.listedBy, unknown: alert.unknown,
 		startsAt: counted, heardAt: s.now,
 	}
 	m.changed, m.restarted = true, m.restarted || restarted
@@ -200,7 +203,7 @@ func (s *step) hearResolved(a *Alert) {
 		m = s.addMember(a.Member)
 	}
 
-	alert := m.alertFor(a.severityValue)
+	alert := m.alertFor(a.key)
 	switch {
 	case alert.firing() && alert.start().outdates(endsAt):
 		s.payload.outdated = true

@@ -330,13 +330,14 @@ func (r *route) join(targets []target, level routing.Severity) {
 }
 
 // addFollowers keeps an escalating member in the open lanes that its new route
-// lacks, if their escalation is "update". The others get markOutgrown.
+// lacks, unless their escalation is "reopen". The others get markOutgrown.
 func (s *step) addFollowers(r *route, before countKey, level routing.Severity) {
 	for _, l := range s.route(before.route).targets {
 		l.keptFrom, l.level = cmp.Or(l.keptFrom, before.level), 0
 		switch {
 		case r.target(l.Destination) != nil || l.keptFrom >= level || !s.isOpen(l.Destination):
-		case s.escalation(l.Destination, l.Policy) == routing.Update:
+		case s.escalation(l.Destination, l.Policy) != routing.Reopen:
+			l.Policy.Escalation = routing.Update // its routes do not send it this severity, so it is not woken for it
 			r.targets = append(r.targets, l)
 		default:
 			s.Lane(l.Destination).marks |= markOutgrown

@@ -42,7 +42,7 @@ func detailOf(a *Alert, budget int) detail {
 		return url
 	}
 	return detail{
-		labels: pairsOf(a.Labels, budget), annotations: pairsOf(a.AnnotationsWithLinks(), budget),
+		labels: pairsOf(withoutReplica(a.Labels), budget), annotations: pairsOf(a.AnnotationsWithLinks(), budget),
 		generatorURL: whole(a.GeneratorURL), externalURL: whole(a.ExternalURL), silenceURL: whole(a.SilenceURL),
 	}
 }

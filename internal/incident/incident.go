@@ -151,11 +151,13 @@ func latest(a, b time.Time) time.Time {
 	return a
 }
 
-// Holds reports whether a loaded member belongs to the episode under way.
-func (inc *Incident) Holds(id MemberID) bool {
-	m := inc.byID[id]
-	return m != nil && slices.ContainsFunc(m.alerts, func(alert memberAlert) bool {
-		return alert.firing() || alert.everFired() && !inc.betweenEpisodes() && !alert.clearedAt.Before(inc.Since)
+// Holds reports whether one of some loaded members belongs to the episode under way.
+func (inc *Incident) Holds(ids ...MemberID) bool {
+	return slices.ContainsFunc(ids, func(id MemberID) bool {
+		m := inc.byID[id]
+		return m != nil && slices.ContainsFunc(m.alerts, func(alert memberAlert) bool {
+			return alert.firing() || alert.everFired() && !inc.betweenEpisodes() && !alert.clearedAt.Before(inc.Since)
+		})
 	})
 }
 

@@ -33,7 +33,8 @@ type Lane struct {
 	history  remoteHistory
 	reminder reminder
 	news     news
-	flap     flap
+	flap     flap // of clearing and coming back
+	dips     flap // of falling in severity and rising again
 	size     size
 	sent     sent
 	shown    shown

@@ -105,12 +105,14 @@ func (s *step) raise(l *Lane) {
 	l.Hold.forget()
 }
 
-// escalate pages anew where the lane shows as acknowledged, since a pager then wakes nobody for an update.
+// escalate pages anew unless the route asks for an update. It also does where the
+// lane shows as acknowledged, since a pager then wakes nobody for an update.
 func (s *step) escalate(l *Lane, previous routing.Severity) {
-	if item := (Item{Kind: notification.Escalate, Previous: previous}); l.shown.at.IsZero() && !l.acknowledgedRemotely() {
-		s.notify(l, item)
-	} else {
+	item := Item{Kind: notification.Escalate, Previous: previous}
+	if s.escalation(l.Destination, l.Policy) == routing.Wake || !l.shown.at.IsZero() || l.acknowledgedRemotely() {
 		s.pageAnew(l, item)
+	} else {
+		s.notify(l, item)
 	}
 }
 
@@ -308,7 +310,7 @@ func (l *Lane) patience() time.Duration {
 	if l.wanted.level == 0 {
 		return l.CloseAfter()
 	}
-	return l.Policy.ResolveAfter
+	return l.dips.calmNeeded(l.Policy)
 }
 
 // confirmedAt is the earliest that an improvement which began at since is

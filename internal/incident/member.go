@@ -18,23 +18,27 @@ const (
 	maxSeverityValueBytes = 64
 )
 
-// MemberID is a hash of an alert's labels, the severity label aside. It is stored.
+// MemberID is a hash of an alert's labels, the severity and replica labels aside. It is stored.
 type MemberID uint64
 
 // MemberOf returns the member that an alert belongs to.
 func MemberOf(labels model.LabelSet, severityLabel model.LabelName) MemberID {
-	return MemberID(hashOf(labels, severityLabel))
+	return MemberID(hashOf(labels, severityLabel) - uint64(replicaOf(labels)))
 }
 
 func hashOf(set model.LabelSet, except model.LabelName) uint64 {
 	var sum uint64 // a sum needs no sorting
 	for name, value := range set {
 		if name != except {
-			high, low := bits.Mul64(xxhash.Sum64String(string(name))|1, ^xxhash.Sum64String(string(value)))
-			sum += high ^ low
+			sum += hashPair(name, value)
 		}
 	}
 	return sum
+}
+
+func hashPair(name model.LabelName, value model.LabelValue) uint64 {
+	high, low := bits.Mul64(xxhash.Sum64String(string(name))|1, ^xxhash.Sum64String(string(value)))
+	return high ^ low
 }
 
 func severityValueOf(labels model.LabelSet, severityLabel model.LabelName) string {
@@ -79,10 +83,16 @@ type member struct {
 	standing  standing // in the sample
 }
 
-// memberAlert is a member under one value of the severity label: one alert, to
-// Alertmanager, with a start and a resolve of its own.
+// alertKey tells the alerts of one member apart.
+type alertKey struct {
+	severityValue string
+	replica       replicaID
+}
+
+// memberAlert is a member under one value of the severity label, from one replica:
+// one alert, to Alertmanager, with a start and a resolve of its own.
 type memberAlert struct {
-	severityValue   string
+	alertKey
 	level           routing.Severity
 	route           routeID
 	annotationsHash uint32 // so that a repeat need not decode the stored annotations
@@ -104,9 +114,9 @@ func (alert *memberAlert) everFired() bool { return !alert.heardAt.IsZero() }
 func (alert *memberAlert) firing() bool    { return alert.everFired() && alert.clearedAt.IsZero() }
 func (alert *memberAlert) active() bool    { return alert.firing() && !alert.unconfirmed && !alert.muted }
 
-func (m *member) alert(severityValue string) *memberAlert {
+func (m *member) alert(key alertKey) *memberAlert {
 	for i := range m.alerts {
-		if m.alerts[i].severityValue == severityValue {
+		if m.alerts[i].alertKey == key {
 			return &m.alerts[i]
 		}
 	}
@@ -114,15 +124,15 @@ func (m *member) alert(severityValue string) *memberAlert {
 }
 
 // alertFor adds the alert if need be, at the cost of the least important one.
-func (m *member) alertFor(severityValue string) *memberAlert {
-	if alert := m.alert(severityValue); alert != nil {
+func (m *member) alertFor(key alertKey) *memberAlert {
+	if alert := m.alert(key); alert != nil {
 		return alert
 	}
 	if len(m.alerts) == maxAlertsPerMember {
 		slices.SortStableFunc(m.alerts, func(a, b memberAlert) int { return b.rank() - a.rank() })
 		m.alerts = m.alerts[:maxAlertsPerMember-1]
 	}
-	m.alerts = append(m.alerts, memberAlert{severityValue: severityValue})
+	m.alerts = append(m.alerts, memberAlert{alertKey: key})
 	return &m.alerts[len(m.alerts)-1]
 }
 

@@ -231,10 +231,10 @@ func (alert *memberAlert) followSilence(listings []Listing, id AlertID, now time
 	}
 }
 
-// keyedOtherwise reports whether a member joined under another severity label,
-// so that its alert would be listed under another id.
+// keyedOtherwise reports whether a member joined under another severity label, or
+// with its replica label, so that its alert would be listed under another id.
 func (d detail) keyedOtherwise(id MemberID, severityLabel model.LabelName) bool {
 	labels := setOf(d.labels)
-	return MemberOf(labels, severityLabel) != id && (MemberOf(labels, "") == id ||
+	return MemberOf(labels, severityLabel) != id && (MemberOf(labels, "") == id || MemberID(hashOf(labels, severityLabel)) == id ||
 		slices.ContainsFunc(d.labels, func(p pair) bool { return MemberOf(labels, model.LabelName(p.name)) == id }))
 }

@@ -12,42 +12,68 @@ import (
 	"github.com/alertgate/alertgate/routing"
 )
 
-// flap is what a lane has learnt from a problem that comes and goes.
+// flap is what a lane has learnt from an improvement that did not last.
 type flap struct {
-	clearAt    time.Time // when its members last cleared; it outlasts the closing
-	closeAfter time.Duration
+	calmAt time.Time     // when the latest improvement began; it outlasts the closing or lowering
+	needed time.Duration // how long the next must last
+}
+
+// calmNeeded is how long an improvement must last to be believed.
+func (f flap) calmNeeded(p routing.Policy) time.Duration {
+	return max(p.ResolveAfter, min(f.needed, p.MaxResolveAfter))
+}
+
+// relapse ends the calm. If that was believed, the next must last twice as long.
+func (f *flap) relapse(p routing.Policy, believed bool, now time.Time) (lengthened bool) {
+	if f.calmAt.IsZero() {
+		return false
+	}
+	calm := now.Sub(f.calmAt)
+	switch f.calmAt = (time.Time{}); {
+	case calm > p.MaxResolveAfter:
+		f.needed = 0
+	case believed:
+		f.needed = max(f.needed, 2*calm)
+		return f.calmNeeded(p) > p.ResolveAfter
+	}
+	return false
 }
 
 // CloseAfter is how long the lane must stay clear before it closes.
-func (l *Lane) CloseAfter() time.Duration {
-	return max(l.Policy.ResolveAfter, min(l.flap.closeAfter, l.Policy.MaxResolveAfter))
-}
+func (l *Lane) CloseAfter() time.Duration { return l.flap.calmNeeded(l.Policy) }
 
 // Flapping reports whether that is longer than resolve_after.
 func (l *Lane) Flapping() bool { return l.CloseAfter() > l.Policy.ResolveAfter }
 
-// watchFlapping makes a closed lane that is wanted again wait twice that calm next time.
+// watchFlapping damps a problem that comes back after closing, and one that rises again after being lowered.
 func (s *step) watchFlapping(l *Lane) {
-	f := &l.flap
-	switch {
-	case l.Policy.MaxResolveAfter <= l.Policy.ResolveAfter:
-		*f = flap{}
-	case l.wanted.level == 0:
+	if l.Policy.MaxResolveAfter <= l.Policy.ResolveAfter {
+		l.flap, l.dips = flap{}, flap{}
+		return
+	}
+	note := func(cause cause, f flap) {
+		s.log(TimelineEntry{cause: cause, Destination: l.Destination, Detail: model.Duration(f.calmNeeded(l.Policy).Round(time.Second)).String()})
+	}
+	level := l.wanted.level
+	if level == 0 {
 		justNow := l.State() == StateOpen || l.State() == StateHeld
 		if justNow && s.ending == notification.Resolved && !l.marks.has(markOutgrown) {
-			f.clearAt = s.now
+			l.flap.calmAt = s.now
 		}
-	case f.clearAt.IsZero():
-	case s.now.Sub(f.clearAt) > l.Policy.MaxResolveAfter:
-		*f = flap{}
-	default:
-		if !l.Open() {
-			f.closeAfter = max(f.closeAfter, 2*s.now.Sub(f.clearAt))
-			if l.Flapping() {
-				s.log(TimelineEntry{cause: causeFlapping, Destination: l.Destination, Detail: model.Duration(l.CloseAfter().Round(time.Second)).String()})
-			}
+		return
+	}
+	if l.flap.relapse(l.Policy, !l.Open(), s.now) {
+		note(causeFlapping, l.flap)
+	}
+	switch fallen := !l.Recovery.lowSince.IsZero(); {
+	case !l.Open():
+		l.dips.calmAt = time.Time{}
+	case level < l.Severity && !fallen:
+		l.dips.calmAt = s.now
+	case level > l.Severity || level == l.Severity && fallen:
+		if l.dips.relapse(l.Policy, level > l.Severity, s.now) {
+			note(causeSeverityFlapping, l.dips)
 		}
-		f.clearAt = time.Time{}
 	}
 }
 
@@ -73,7 +99,11 @@ func (s *step) countNews(m *member, before countKey) {
 			m.toldUntil = time.Time{}
 		}
 	}
-	if slices.ContainsFunc(joined, func(l *Lane) bool { return !slices.Contains(left, l) && m.toldUntil.Before(l.OpenedAt) }) {
+	isNew := func(l *Lane) bool {
+		wasThere := before.firing && !before.inactive && s.route(before.route).target(l.Destination) != nil
+		return !wasThere && m.toldUntil.Before(l.OpenedAt)
+	}
+	if slices.ContainsFunc(joined, isNew) {
 		s.sequence++
 		m.joined = s.sequence
 	}

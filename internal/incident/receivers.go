@@ -50,10 +50,10 @@ func (r route) routed() []routing.Target {
 // other receivers. After a resolve it regains them for the lanes that have not closed,
 // since a route with a longer group_interval may never report the flap.
 func (s *step) withOtherReceivers(m *member, a *Alert) []routing.Target {
-	if m == nil || !s.env.Router.ByReceiver() || m.alert(a.severityValue) == nil {
+	if m == nil || !s.env.Router.ByReceiver() || m.alert(a.key) == nil {
 		return inReceiverOrder(a.Targets)
 	}
-	known := m.alert(a.severityValue)
+	known := m.alert(a.key)
 	others := slices.DeleteFunc(s.route(known.route).routed(), func(t routing.Target) bool {
 		l := s.Lane(t.Destination)
 		closed := l == nil || !l.Open() && l.Hold.Until.IsZero()

@@ -39,8 +39,8 @@ func (l *Lane) extend(x *wire.Extension) {
 	wire.Each(x, 1, l.Outbox.Items, (*Item).extend)
 	x.Time(2, &l.Recovery.deferredAt)
 	wire.Nested(x, 3, &l.Policy, extendPolicy)
-	x.Time(4, &l.flap.clearAt)
-	x.Duration(5, &l.flap.closeAfter)
+	x.Time(4, &l.flap.calmAt)
+	x.Duration(5, &l.flap.needed)
 	wire.Number(x, 6, &l.news.told)
 	wire.Number(x, 7, &l.news.untold)
 	x.Time(8, &l.news.since)
@@ -52,6 +52,8 @@ func (l *Lane) extend(x *wire.Extension) {
 	x.Time(14, &l.shown.at)
 	x.Bool(15, &l.shown.takenBack)
 	x.Time(16, &l.sent.escalatedAt)
+	x.Time(17, &l.dips.calmAt)
+	x.Duration(18, &l.dips.needed)
 	wire.Nested(x, 20, &l.Remote, (*Remote).extend)
 	wire.Nested(x, 21, &l.history, (*remoteHistory).extend)
 	x.Time(40, &l.GivenUpAt)
@@ -190,6 +192,7 @@ func (alert *memberAlert) extend(x *wire.Extension) {
 	wire.Text(x, 10, &alert.silence.By)
 	wire.Text(x, 11, &alert.silence.Comment)
 	x.Time(12, &alert.silence.Until)
+	wire.Number(x, 13, &alert.replica)
 	x.Rest(&alert.unknown)
 }
 

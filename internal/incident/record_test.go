@@ -62,7 +62,7 @@ func positionalSample() *Incident {
 	}
 	alert := func(n int) memberAlert {
 		return memberAlert{
-			severityValue: fmt.Sprint("sev", n), level: routing.Error, route: 14, annotationsHash: 15, listedBy: 16,
+			alertKey: alertKey{severityValue: fmt.Sprint("sev", n)}, level: routing.Error, route: 14, annotationsHash: 15, listedBy: 16,
 			startsAt: at(40), heardAt: at(41), endsAt: at(42), clearedAt: at(43), unconfirmed: n == 0, muted: n == 1,
 		}
 	}

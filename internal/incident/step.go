@@ -176,7 +176,7 @@ func (s *step) forgetAt() time.Time {
 		cooled := s.EndedAt
 		for i := range s.Lanes {
 			l := &s.Lanes[i]
-			cooled = latest(latest(cooled, l.Cooldown.Until), l.flap.clearAt.Add(l.Policy.MaxResolveAfter+time.Millisecond))
+			cooled = latest(latest(cooled, l.Cooldown.Until), l.flap.calmAt.Add(l.Policy.MaxResolveAfter+time.Millisecond))
 		}
 		at = earliest(at, cooled)
 	}

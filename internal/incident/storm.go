@@ -196,7 +196,7 @@ func (s *step) admit(e Report, m *member) *member {
 	st.lastAt = s.now
 	m.folded = foldedIncident{fingerprint: e.Incident, rule: o.rule, scope: o.scope}
 	r := s.intern([]routing.Target{{Destination: st.destination, Policy: st.lanePolicy()}})
-	m.alerts = []memberAlert{{severityValue: st.severity.String(), level: st.severity, route: r.id, startsAt: o.since}}
+	m.alerts = []memberAlert{{alertKey: alertKey{severityValue: st.severity.String()}, level: st.severity, route: r.id, startsAt: o.since}}
 	s.storeDetail(m, o.text)
 	return m
 }

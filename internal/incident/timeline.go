@@ -101,6 +101,7 @@ const (
 	causeConfirmed
 	causeResolveDropped
 	causeDismissed
+	causeSeverityFlapping
 )
 
 var sentences = map[cause]struct{ event, reason string }{
@@ -140,6 +141,7 @@ var sentences = map[cause]struct{ event, reason string }{
 	causeResent:                  {"reminded", "Sent to {destination} again, as someone asked."},
 	causeDamaged:                 {"damaged", "Started afresh, because the stored record was damaged ({detail}). What still fires is announced at its next repeat. What has cleared must be closed by hand."},
 	causeFlapping:                {"flapping", "It has come back soon after closing, so at {destination} it must now stay clear for {detail} before it closes."},
+	causeSeverityFlapping:        {"flapping", "It has risen again soon after being lowered, so at {destination} it must now stay less severe for {detail} before it is lowered."},
 	causeNamedNews:               {"reminded", "Reminded {destination}: alerts that nobody was told of still fire after news_after."},
 	causeSpread:                  {"escalated", "Paged {destination} again: it has spread from {detail} alerts."},
 	causeHeartbeatMissing:        {"recovering", "Not closing at {destination}: the heartbeat of {detail} is missing, so its alerts may only seem to have cleared."},

@@ -51,8 +51,13 @@ func (s summary) templateData(pageURL string, mask func(string) string) *templat
 	if len(listed) == 0 {
 		listed = []notification.Alert{s.standIn()}
 	}
+	// While a heartbeat is missing, alerts only seem to have cleared.
+	heldOpen := s.MissingHeartbeat != ""
 	alerts := make(amtemplate.Alerts, len(listed))
 	for i, a := range listed {
+		if heldOpen {
+			a.EndsAt = time.Time{}
+		}
 		alerts[i] = amtemplate.Alert{
 			Status:       Status(a.Firing()),
 			Labels:       pairs(a.Labels),
@@ -72,7 +77,7 @@ func (s summary) templateData(pageURL string, mask func(string) string) *templat
 	return &templateData{
 		Data: amtemplate.Data{
 			Receiver:          text(cmp.Or(s.Via.Receiver, s.Destination)),
-			Status:            Status(s.Kind != notification.Close && !Recovering(s.Notification)),
+			Status:            Status(heldOpen || s.Kind != notification.Close && !Recovering(s.Notification)),
 			Alerts:            alerts,
 			GroupLabels:       pairs(s.groupLabels()),
 			CommonLabels:      pairs(s.shared),

@@ -19,8 +19,7 @@ import (
 
 var canaryLabels = model.LabelSet{model.AlertNameLabel: "AlertgateFloodCanary", "service": "alertgate"}
 
-// The default fields never change, so neither does the canary's fingerprint.
-var canaryIdentity = config.Default().Scheme.Explain(canaryLabels)
+var canaryIdentity = config.OwnScheme.Explain(canaryLabels)
 
 // judgeFlood names the noisiest rules only for a flood or if asked to, since
 // adding up the rules is most of its cost.
@@ -95,6 +94,7 @@ func canaryAlert(cfg *config.Config, flood *hygiene.Flood) incident.Alert {
 
 	// The window already smooths the signal, so little is added to it.
 	policy := routing.DefaultPolicy()
+	policy.MaxResolveAfter = 0
 	policy.MaxHold, policy.ResolveAfter, policy.StaleAfter = 0, (canary.Window / 10).Truncate(time.Millisecond), max(canary.Window, time.Minute)
 	alert.Level, alert.Targets = routing.Warning, nil
 	for _, name := range canary.Destinations {

@@ -87,9 +87,9 @@ func (m *Machine) Advance(ctx context.Context, to time.Time) error {
 	return ctx.Err()
 }
 
-// MissHeartbeats runs the clock until every source of a heartbeat is missing.
+// MissHeartbeats runs the clock until no further source of a heartbeat can go missing.
 func (m *Machine) MissHeartbeats(ctx context.Context) error {
-	for m.Engine.Heartbeats.AnyAwaited() {
+	for !m.Engine.Heartbeats.NextMissing().IsZero() {
 		if err := m.Advance(ctx, m.Engine.Heartbeats.Next()); err != nil {
 			return err
 		}

@@ -43,6 +43,23 @@ func (s settings) contradicts(scheme *fingerprint.Scheme) bool {
 	return ok && !reflect.DeepEqual(known.Fields, scheme.Fields())
 }
 
+// schemeFor returns the configured scheme. Where that names no fields, the user cannot mend a
+// contradiction, so a written version keeps its stored fields and the built-in ones take a free one.
+func (s settings) schemeFor(cfg *config.Config) (*fingerprint.Scheme, error) {
+	switch {
+	case cfg.SchemeWritten.Fields || !s.contradicts(cfg.Scheme):
+		return cfg.Scheme, nil
+	case cfg.SchemeWritten.Version:
+		return s.scheme(cfg.Scheme.Version())
+	}
+	for version := cfg.Scheme.Version() + 1; ; version++ {
+		scheme, err := fingerprint.New(version, cfg.Scheme.Fields(), cfg.Router.SeverityLabel())
+		if err != nil || !s.contradicts(scheme) {
+			return scheme, err
+		}
+	}
+}
+
 func (s settings) contradiction(scheme *fingerprint.Scheme) error {
 	return fmt.Errorf("fingerprint.fields are not those that version %d has in the store, so open incidents would be paged again and never closed; set fingerprint.version to %d",
 		scheme.Version(), slices.Max(slices.Collect(maps.Keys(s.Versions)))+1)
@@ -79,14 +96,15 @@ func writeOver(stored []byte, s settings) ([]byte, error) {
 // register stores the fields of cfg's version, unless that has some, and those
 // of any version that the store has lost. It returns what the store then holds.
 func (t *Tracker) register(ctx context.Context, cfg *config.Config) (settings, error) {
-	ours := map[int]definition{cfg.Scheme.Version(): {cfg.Scheme.Fields(), cfg.Router.SeverityLabel()}}
-	maps.Copy(ours, t.settings.Load().Versions)
 	return t.updateSettings(ctx, func(s *settings) bool {
 		before := len(s.Versions)
-		for version, d := range ours {
+		for version, d := range t.settings.Load().Versions {
 			if _, known := s.Versions[version]; !known {
 				s.Versions[version] = d
 			}
+		}
+		if scheme, err := s.schemeFor(cfg); err == nil && s.Versions[scheme.Version()].Fields == nil {
+			s.Versions[scheme.Version()] = definition{scheme.Fields(), cfg.Router.SeverityLabel()}
 		}
 		return len(s.Versions) > before
 	})

@@ -49,7 +49,7 @@ func New(rules *inforce.Holder, stores *failover.Failover, now func() time.Time,
 	draining := gauge("alertgate_fingerprint_draining_versions", "Other fingerprint versions that still have active incidents.")
 	rules.Watch(func(r *inforce.Rules) {
 		draining.Set(float64(len(r.Draining)))
-		if r.Scheme == r.Config.Scheme {
+		if r.Scheme == r.Config.Scheme || !r.Config.SchemeWritten.Fields {
 			mismatch.Set(0)
 		} else {
 			mismatch.Set(1)
@@ -69,15 +69,19 @@ func (t *Tracker) Configure(ctx context.Context, cfg *config.Config, states map[
 		s = settings{Versions: map[int]definition{r.Scheme.Version(): {r.Scheme.Fields(), r.Config.Router.SeverityLabel()}}, Retention: t.settings.Load().Retention}
 		maps.Copy(s.Versions, t.settings.Load().Versions)
 	}
-	if s.contradicts(cfg.Scheme) {
-		return s.contradiction(cfg.Scheme)
+	scheme, err := s.schemeFor(cfg)
+	if err != nil {
+		return err
+	}
+	if s.contradicts(scheme) {
+		return s.contradiction(scheme)
 	}
 	t.settings.Store(&s)
 	t.rules.Change(func(r *inforce.Rules) {
 		others := slices.DeleteFunc(append(slices.Clone(r.Draining), r.Scheme), func(other *fingerprint.Scheme) bool {
-			return other.Version() == cfg.Scheme.Version()
+			return other.Version() == scheme.Version()
 		})
-		r.Config, r.Destinations, r.Scheme, r.Draining = cfg, states, cfg.Scheme, others
+		r.Config, r.Destinations, r.Scheme, r.Draining = cfg, states, scheme, others
 	})
 	t.needReconciling()
 	return nil
@@ -105,7 +109,10 @@ func (t *Tracker) RunOnce(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	scheme := old.Config.Scheme
+	scheme, err := s.schemeFor(old.Config)
+	if err != nil {
+		return err
+	}
 	if s.contradicts(scheme) {
 		if old.Scheme == scheme {
 			t.logger.Error("Using the stored fingerprint fields", "err", s.contradiction(scheme))
@@ -201,7 +208,7 @@ func (t *Tracker) OlderIncidents(ctx context.Context, r *inforce.Rules, alerts [
 				positions[fp], lookups = len(lookups), append(lookups, ledger.Lookup{Fingerprint: fp})
 			}
 			lookup := &lookups[positions[fp]]
-			lookup.Members, older[i] = append(lookup.Members, alert.Member), append(older[i], fp)
+			lookup.Members, older[i] = append(lookup.Members, alert.MemberIDs()...), append(older[i], fp)
 		}
 	}
 
@@ -215,10 +222,10 @@ func (t *Tracker) OlderIncidents(ctx context.Context, r *inforce.Rules, alerts [
 	for i, alert := range alerts {
 		older[i] = slices.DeleteFunc(older[i], func(fp fingerprint.Fingerprint) bool {
 			switch {
-			case journaled != nil && journaled[positions[fp]].Holds(alert.Member):
+			case journaled != nil && journaled[positions[fp]].Holds(alert.MemberIDs()...):
 				return false
 			case stored != nil:
-				return !stored[positions[fp]].Holds(alert.Member)
+				return !stored[positions[fp]].Holds(alert.MemberIDs()...)
 			}
 			// The store is away. A resolve goes to every version, since it does no harm where
 			// the member is not. A firing alert stays if it was there when last known.

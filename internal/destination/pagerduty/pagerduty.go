@@ -62,7 +62,7 @@ func (s settings) sameKeyAs(other settings) bool {
 
 func (s settings) Warnings(use destination.Use) (warnings []string) {
 	if use.EscalatesByUpdate {
-		warnings = append(warnings, fmt.Sprintf("with escalation: update, a rise in severity wakes nobody if the PagerDuty incident is acknowledged or its service has no severity-based urgency; set escalation: reopen on %q to page anew", use.Name))
+		warnings = append(warnings, fmt.Sprintf("with escalation: update, a rise in severity wakes nobody if the PagerDuty incident is acknowledged or its service has no severity-based urgency; remove it, or set escalation: wake on %q, to page anew", use.Name))
 	}
 	if s.polling.token.IsSet() && s.place != "" {
 		if token, err := destination.SoleAddress("pagerduty", s.polling.token); err == nil && token.Place == s.place {
