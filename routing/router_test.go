@@ -163,3 +163,16 @@ func TestKnowsSeverity(t *testing.T) {
 		}
 	}
 }
+
+func TestAReservedNameGoesOnlyToRoutesThatNameIt(t *testing.T) {
+	for matcher, want := range map[string]int{
+		`alertname="Watchdog"`: 1, `alertname=~"Other|Watchdog"`: 1, `alertname=~"(?i)watchdog"`: 1,
+		`alertname=~".+"`: 0, `alertname!="Other"`: 0, `alertname!="Watchdog"`: 0, `team="a"`: 0,
+	} {
+		child := routing.Route{Matchers: matchers(t, matcher), Routes: []routing.Route{{Destinations: []string{"drill"}}}}
+		router := routing.New(routing.Config{Root: routing.Route{Destinations: []string{"chat"}, Routes: []routing.Route{child}}, Reserved: []model.LabelValue{"Watchdog"}})
+		if got := router.Route(model.LabelSet{"alertname": "Watchdog", "team": "a"}, routing.Info); len(got) != want {
+			t.Errorf("under %s it goes to %v", matcher, got)
+		}
+	}
+}

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/testutil"
+
+	"github.com/alertgate/alertgate/internal/heartbeat"
 )
 
 func TestAnAlertIsMutedUnmutedAndClearsUnderASilence(t *testing.T) {
@@ -207,7 +209,7 @@ func TestEveryClusterThatListedAnAlertMustAgree(t *testing.T) {
 }
 
 func TestAMutedAlertReleasesNoHold(t *testing.T) {
-	run(t, onlyA, func(w *world) {
+	run(t, onlyA+"route: {max_hold: 10m}", func(w *world) {
 		w.vanish()
 		w.after(9, "closed")
 		w.fire("http://a", "a")
@@ -280,5 +282,28 @@ func TestNothingIsPolledIntoTheJournal(t *testing.T) {
 		w.storeDown.Store(false)
 		w.engine.Failover.RunOnce(w.Context())
 		w.after(2, "recovering")
+	})
+}
+
+func TestASilencedBeatCountsAsHeard(t *testing.T) {
+	run(t, onlyA+`heartbeats: [{name: disks, matchers: ['alertname="DiskFull"'], missing_for: 5m}]`, func(w *world) {
+		stateAfter := func(minutes int) heartbeat.State {
+			for range minutes * 60 {
+				time.Sleep(heartbeat.Interval)
+				w.must(w.engine.Heartbeats.RunOnce(w.Context()))
+			}
+			list, err := w.engine.Heartbeats.List(w.Context())
+			w.must(err)
+			return list.Sources[0].State
+		}
+		w.webhook("http://a", "critical", false)
+		w.list("a", "critical", "suppressed")
+		if got := stateAfter(10); got != heartbeat.Beating {
+			w.Errorf("while it is listed, it is %s", got)
+		}
+		w.change("a", func(f *fake) { clear(f.states) })
+		if got := stateAfter(6); got != heartbeat.Missing {
+			w.Errorf("once it is not, it is %s", got)
+		}
 	})
 }

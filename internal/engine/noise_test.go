@@ -91,7 +91,7 @@ func TestTooFineAKeyNamesWhatVaries(t *testing.T) {
 		rule, label string
 		want        hygiene.TooFine
 	}{
-		"a field":                             {"Slow", "job", hygiene.TooFine{Rule: "Slow", Fingerprints: 51, Field: "scope"}},
+		"a field":                             {"Slow", "job", hygiene.TooFine{Rule: "Slow", Fingerprints: 51, Field: "job"}},
 		"a label, if a required field is not": {"", "trace", hygiene.TooFine{Rule: "(no rule)", Fingerprints: 51, Field: "trace"}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -157,3 +157,21 @@ func TestALogThatBecomesAWebhookIsToldAndLeavesNoOrphan(t *testing.T) {
 		t.Errorf("losses %+v, want none", inc.Losses)
 	}
 }
+
+func TestBuiltInFieldsNeverContradictTheStore(t *testing.T) {
+	const written = "fingerprint: {version: 1, fields: [{name: rule, from: [alertname]}]}"
+	for next, wantVersion := range map[string]int{"": 3, "fingerprint: {version: 2}": 2} {
+		c := newCluster(t)
+		r := c.add(edited("version: 1", "version: 2"))
+		a := r.opened()
+		r.restart(edited(written, next))
+		c.must(r.reload(edited(written, next)))
+		r.fire(a)
+		c.expect(time.Second)
+		if got := r.Rules.Load().Scheme.Version(); got != wantVersion || r.metric("alertgate_fingerprint_fields_mismatch") != 0 {
+			t.Errorf("%q runs as version %d, want %d and no mismatch", next, got, wantVersion)
+		}
+		r.resolve(a)
+		c.expectClosing()
+	}
+}

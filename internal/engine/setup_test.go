@@ -46,6 +46,7 @@ route: {destinations: [pager, chat], resolve_after: 20s, max_hold: 30s, escalati
 destinations:
   - {name: pager, pagerduty: {routing_key: 0123456789abcdef0123456789abcdef, url: "http://127.0.0.1:1"}}
   - {name: chat, slack: {token: xoxb-1, channel: "#alerts", api_url: "http://127.0.0.1:1/"}}
+heartbeats: []
 limits: {max_journal_bytes: 1000000}
 `
 )

@@ -129,7 +129,7 @@ func (w *world) die() {
 	w.post(0, firing("Watchdog", "eu-1"), firing("Disk", "eu-1"))
 	w.expect(time.Second, "open other")
 	w.post(0, resolved("Disk", "eu-1"), resolved("Watchdog", "eu-1"))
-	w.expect(58 * time.Second)
+	w.expect(9 * time.Second)
 	w.expect(time.Second, "open eu-1")
 }
 
@@ -153,7 +153,7 @@ func TestAReplicaThatWasPausedClosesNothingBeforeItReadsTheHeartbeats(t *testing
 	paused := w.replicas[1]
 	w.replicas = w.replicas[:1]
 	w.post(0, resolved("Disk", "eu-1"), resolved("Watchdog", "eu-1"))
-	w.expect(19 * time.Second)
+	w.expect(19*time.Second, "open eu-1")
 	w.now = w.now.Add(time.Second)
 	must(paused.FireTimers(t.Context()))
 	w.expect(20 * time.Second)
@@ -170,7 +170,7 @@ func TestWhatClearedDuringAnOutageWaitsForItsHeartbeat(t *testing.T) {
 			w.post(resolvedAt, resolved("Disk", "eu-1"), resolved("Watchdog", "eu-1"))
 			w.store.Set(faulty.Faults{})
 			slices.Reverse(w.replicas) // the resolve is handed over first
-			w.expect(40 * time.Second)
+			w.expect(40*time.Second, "open eu-1")
 		})
 	}
 }
@@ -198,7 +198,7 @@ func TestClosingByHandForgetsTheSource(t *testing.T) {
 func TestRemovingTheHeartbeatEndsItsHoldsAndIncidents(t *testing.T) {
 	w := newWorld(t, watched, 1)
 	w.die()
-	w.config = parse(plain)
+	w.config = parse(plain + "heartbeats: []")
 	w.replicas[0] = w.start()
 	w.expect(30*time.Second, "close eu-1", "close other")
 }
@@ -225,6 +225,12 @@ func TestDowntime(t *testing.T) {
 		w.expect(29 * time.Second)
 		w.expect(time.Second, "open eu-1")
 	})
+	t.Run("of the only process, which was paused, does not count", func(t *testing.T) {
+		w := begin(t)
+		w.now, w.replicas = w.now.Add(time.Hour), w.replicas[:1]
+		w.expect(29 * time.Second)
+		w.expect(2*time.Second, "open eu-1")
+	})
 	t.Run("of the store does not count, and loses no resolve", func(t *testing.T) {
 		w := begin(t)
 		w.store.Set(faulty.Faults{Fail: 1})
@@ -232,7 +238,7 @@ func TestDowntime(t *testing.T) {
 		w.post(0, resolved("Watchdog", "eu-1"))
 		w.expect(time.Minute)
 		w.store.Set(faulty.Faults{})
-		w.expect(25 * time.Second)
+		w.expect(5 * time.Second)
 		if list := must(w.replicas[1].Heartbeats.List(t.Context())).Sources; len(list) != 1 || list[0].State != heartbeat.Resolved {
 			t.Fatalf("sources: %+v", list)
 		}
@@ -240,17 +246,32 @@ func TestDowntime(t *testing.T) {
 	})
 }
 
-func TestSourcesAreCapped(t *testing.T) {
-	w := newWorld(t, watched, 1)
-	w.post(0, firing("Watchdog", "zz"))
-	var beats []receiver.Alert
-	for i := range 2 * heartbeat.MaxSources {
+func manyBeats(count int) (beats []receiver.Alert) {
+	for i := range count {
 		beats = append(beats, firing("Watchdog", strconv.Itoa(i)))
 	}
-	w.post(0, beats...)
-	if list := must(w.replicas[0].Heartbeats.List(t.Context())).Sources; len(list) != heartbeat.MaxSources || list[len(list)-1].Labels["cluster"] != "zz" {
-		t.Fatalf("%d sources, or the oldest is gone", len(list))
+	return beats
+}
+
+func TestSourcesPastTheLimitAreListedAsUnwatched(t *testing.T) {
+	w := newWorld(t, watched, 1)
+	w.post(0, firing("Watchdog", "zz"))
+	w.post(0, manyBeats(heartbeat.MaxSources)...)
+	list := must(w.replicas[0].Heartbeats.List(t.Context()))
+	if len(list.Sources) != heartbeat.MaxSources || list.Sources[len(list.Sources)-1].Labels["cluster"] != "zz" {
+		t.Errorf("%d sources, or the oldest is gone", len(list.Sources))
 	}
+	if len(list.Unwatched) != 1 {
+		t.Errorf("unwatched: %q", list.Unwatched)
+	}
+}
+
+func TestTheBuiltInHeartbeatMissesASourcePastTheLimit(t *testing.T) {
+	w := newWorld(t, plain, 1)
+	w.post(0, manyBeats(heartbeat.MaxSources)...)
+	w.post(0, firing("Watchdog", "eu-1"))
+	w.post(0, resolved("Watchdog", "eu-1"))
+	w.expect(10*time.Second, "open eu-1")
 }
 
 func TestPingsOnlyRealBeatsWhileDestinationsWork(t *testing.T) {

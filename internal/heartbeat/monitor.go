@@ -98,10 +98,10 @@ func (m *Monitor) update(ctx context.Context, edit func(*state)) error {
 		err = store.Update(ctx, m.stores.Ledger.Store, recordKey, func(head []byte) ([]byte, error) {
 			heartbeats, now := m.rules.Config().Heartbeats, m.now()
 			next = m.decode(head)
+			refused = next.hear(heard, heartbeats, now)
 			if !m.rules.Load().Replay { // its clock jumps from one event to the next
 				next.allowForDowntime(heartbeats, now)
 			}
-			refused = next.hear(heard, heartbeats, now)
 			if edit != nil {
 				edit(&next)
 			}

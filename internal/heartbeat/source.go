@@ -34,7 +34,7 @@ type source struct {
 	CountFrom         time.Time `json:"count_from"`
 	CountResolvedFrom time.Time `json:"count_resolved_from,omitzero"`
 	// UnsteadySince is the first resolve since the source last beat for resolve_after on end.
-	// Relapsing says that it has been missing since, so that the next resolve needs no wait.
+	// Relapsing says that it has been resolved and missing since. It is then missing whenever it is resolved.
 	UnsteadySince time.Time `json:"unsteady_since,omitzero"`
 	Relapsing     bool      `json:"relapsing,omitzero"`
 
@@ -159,7 +159,7 @@ func (s *source) missingAt(h *config.Heartbeat) (at time.Time) {
 	case s.resolved():
 		at = earliest(at, latest(s.ResolvedAt, s.CountResolvedFrom).Add(h.ResolveAfter))
 	}
-	if limit := s.UnsteadySince.Add(unsteadyLimit * h.ResolveAfter); s.unsteady() && (s.resolved() || limit.Before(s.steadyAt(h))) {
+	if limit := s.UnsteadySince.Add(unsteadyLimit * h.ResolveAfter); s.unsteady() && !s.Relapsing && (s.resolved() || limit.Before(s.steadyAt(h))) {
 		at = earliest(at, limit)
 	}
 	return at
@@ -183,8 +183,9 @@ func (s *source) judge(h *config.Heartbeat, now time.Time) {
 	case !due(s.missingAt(h), now):
 		s.MissingSince = time.Time{}
 	case !s.missing():
-		s.MissingSince, s.FiredAt, s.Relapsing = now, time.Time{}, s.unsteady()
+		s.MissingSince, s.FiredAt = now, time.Time{}
 	}
+	s.Relapsing = s.Relapsing || s.missing() && s.resolved()
 	if wasSilent && !s.silent() {
 		s.BackAt = now
 	}

@@ -15,7 +15,7 @@ const (
 route: {destinations: [chat]}
 destinations: [{name: chat, slack: {token: xoxb-1, channel: "#alerts", api_url: "http://127.0.0.1:1/"}}]`
 	toPager = `
-route: {destinations: [pager]}
+route: {destinations: [pager], escalation: update}
 destinations: [{name: pager, pagerduty: {routing_key: "11111111111111111111111111111111", url: "http://127.0.0.1:1"}}]`
 )
 

@@ -33,3 +33,12 @@ func TestWhatIsOverIsWordedAsOver(t *testing.T) {
 		}
 	}
 }
+
+func TestATemplateSaysFiringWhileAHeartbeatHoldsTheIncidentOpen(t *testing.T) {
+	n := opening(1)
+	n.Kind, n.MissingHeartbeat, n.Alerts[0].EndsAt = notification.Refresh, "prometheus", began
+	r, _ := renderer(t, "[{{ .Status | toUpper }}:{{ len .Alerts.Firing }}]", "")
+	if got := r.Render(n).Title; !strings.Contains(got, "[FIRING:1]") {
+		t.Errorf("title %q", got)
+	}
+}

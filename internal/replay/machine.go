@@ -4,6 +4,7 @@ package replay
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"time"
@@ -128,7 +129,7 @@ func (m *Machine) wake(ctx context.Context, at time.Time) error {
 		m.now = at
 	}
 	if check := m.nextBeatCheck(); !check.IsZero() && !check.After(m.now) {
-		return m.Engine.Heartbeats.RunOnce(ctx)
+		return errors.Join(m.Engine.Heartbeats.RunOnce(ctx), m.Engine.Storms.RunOnce(ctx))
 	}
 	if at.Equal(m.nextReview) {
 		return m.review(ctx)

@@ -28,6 +28,12 @@ const (
 	settled     = busyTime + staleAfter + 8*time.Minute
 	flappingEnd = busyTime + 6*time.Minute
 
+	// plainRoute turns off what the quiet seeds are about.
+	plainRoute = `
+  max_resolve_after: 0s
+  news_after: 2m
+  spread: false`
+
 	maxUnsent = 8 // pages that a replica keeps for an outage
 )
 
@@ -81,7 +87,7 @@ type setup struct {
 
 func (s setup) config(version int) *config.Config {
 	from := map[int]string{1: "alertname", 2: "[alertname, team]"}[version]
-	var route, heartbeats string
+	route, heartbeats := plainRoute, "\nheartbeats: []"
 	if s.quiet {
 		route = quietRoute
 	}
