@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,10 +18,8 @@ import (
 	versioncollector "github.com/prometheus/client_golang/prometheus/collectors/version"
 	"github.com/prometheus/common/version"
 	toolkit "github.com/prometheus/exporter-toolkit/web"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/alertgate/alertgate/internal/alertmanager"
-	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/delivery"
 	"github.com/alertgate/alertgate/internal/engine"
 	"github.com/alertgate/alertgate/internal/follow"
@@ -70,7 +67,6 @@ type App struct {
 	follows     follow.Plan       // guarded by reloading
 	recorder    *history.Recorder // nil without RecordDir
 	listener    net.Listener
-	guard       webGuard
 	stopping    atomic.Bool
 
 	observing    sync.Mutex // taken before reloading
@@ -104,8 +100,8 @@ func New(opts Options) (*App, error) {
 	if a.follows, err = follow.NewPlan(cfg); err != nil {
 		return nil, err
 	}
-	if a.guard, err = readWebGuard(opts.WebConfigFile); err != nil {
-		return nil, err
+	if err := checkWebConfig(opts.WebConfigFile); err != nil {
+		return nil, fmt.Errorf("--web.config.file: %w", err)
 	}
 	if a.store, err = a.openStore(cfg.Store); err != nil {
 		return nil, err
@@ -224,7 +220,7 @@ func within(limit time.Duration, do func(context.Context)) {
 func (a *App) newServer() *http.Server {
 	opts := web.Options{Engine: a.engine, Registry: a.registry, Logger: a.Logger, Ready: func() bool { return !a.stopping.Load() }}
 	opts.ExternalURL, opts.RoutePrefix = a.ExternalURL, a.RoutePrefix
-	opts.SlackActions = a.clicks
+	opts.SlackActions, opts.Authenticated = a.clicks, a.authenticated
 	opts.PollHealth, opts.SocketHealth = a.follower.Health, a.clicks.Health
 	if a.EnableLifecycle {
 		opts.Reload = a.Reload
@@ -248,44 +244,4 @@ func (a *App) serve(server *http.Server) error {
 		return server.Serve(a.listener)
 	}
 	return toolkit.Serve(a.listener, server, &toolkit.FlagConfig{WebConfigFile: &a.WebConfigFile}, a.Logger)
-}
-
-// webGuard is how a --web.config.file keeps strangers out.
-type webGuard struct {
-	Users map[string]string `yaml:"basic_auth_users"`
-	TLS   struct {
-		ClientAuth string `yaml:"client_auth_type"`
-	} `yaml:"tls_server_config"`
-}
-
-func readWebGuard(file string) (guard webGuard, err error) {
-	if file == "" {
-		return guard, nil
-	}
-	if err := toolkit.Validate(file); err != nil {
-		return guard, fmt.Errorf("--web.config.file: %w", err)
-	}
-	text, err := os.ReadFile(file)
-	if err != nil {
-		return guard, err
-	}
-	return guard, yaml.Unmarshal(text, &guard)
-}
-
-// warning says what is wrong with who can get in, if anything is.
-func (g webGuard) warning(auth config.Auth, address net.Addr) string {
-	tcp, _ := address.(*net.TCPAddr)
-	switch {
-	case auth.IsSet() && len(g.Users) > 0:
-		return "auth and basic_auth_users both need the Authorization header, so only a user whose password is a token gets in; keep one of the two"
-	case auth.IsSet(), len(g.Users) > 0, g.TLS.ClientAuth == "RequireAndVerifyClientCert", tcp != nil && tcp.IP.IsLoopback():
-		return ""
-	}
-	return "listening beyond loopback with no auth: whoever can connect can page people, resolve alerts and read them; set auth in the configuration"
-}
-
-func (a *App) warnOfAccess(auth config.Auth) {
-	if warning := a.guard.warning(auth, a.Addr()); warning != "" {
-		a.Logger.Warn("Risky configuration", "warning", warning, "address", a.Addr().String())
-	}
 }

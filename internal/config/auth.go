@@ -6,9 +6,12 @@ import (
 
 const minTokenBytes = 16
 
-// Auth holds the tokens that open the HTTP interface. With neither, all is open.
+// Auth says who may use the HTTP interface. With no token, anyone may send
+// alerts, and only clients on loopback may do more.
 type Auth struct {
 	IngestToken, AdminToken strictyaml.Secret
+	// Open lets anyone do everything. It is never set beside a token.
+	Open bool
 }
 
 // IsSet reports whether requests need a token.
@@ -19,13 +22,20 @@ func readAuth(v strictyaml.Value) Auth {
 	defer b.RefuseUnknown()
 	warnOfPlaceholders(b)
 	var auth Auth
-	clean := v.Cleanly(func() { auth = Auth{b.Secret("ingest_token", nil), b.Secret("admin_token", nil)} })
+	open := b.Get("open")
+	clean := v.Cleanly(func() {
+		auth = Auth{IngestToken: b.Secret("ingest_token", nil), AdminToken: b.Secret("admin_token", nil), Open: open.Boolean()}
+	})
 	ingest, _ := auth.IngestToken.Read() // an unreadable file has had its warning
 	admin, _ := auth.AdminToken.Read()
 	switch {
 	case !clean || !v.Written():
+	case auth.Open && auth.IsSet():
+		open.Errorf("lets everyone in, but a token is set too; keep one of the two")
 	case !auth.IsSet():
-		v.Errorf("has no token, which would leave everything open; add ingest_token_file and admin_token_file, or remove it")
+		if !open.Present() {
+			v.Errorf("has no token, which would let anyone send alerts; add ingest_token_file and admin_token_file, or remove it")
+		}
 	case !auth.AdminToken.IsSet():
 		v.Warnf("with no admin_token, nobody can use the API or the web page; add one if you want them")
 	case ingest != "" && ingest == admin:

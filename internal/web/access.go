@@ -4,7 +4,11 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"net/http"
+	"net/netip"
+	"net/url"
 	"strings"
+
+	"golang.org/x/net/idna"
 
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/strictyaml"
@@ -33,10 +37,49 @@ func (s *server) admit(r *http.Request, who access) *refusal {
 		return &refusal{http.StatusForbidden, "a browser may not write from another site"}
 	}
 	auth := s.Engine.Rules.Config().Auth
-	if who == anyone || !auth.IsSet() {
+	switch {
+	case who == anyone || auth.Open:
+		return nil
+	case auth.IsSet():
+		return s.admitByToken(r, who, auth)
+	case who == senders || s.Authenticated != nil && s.Authenticated(r):
 		return nil
 	}
+	return s.admitLocal(r)
+}
 
+const accessRemedy = "set auth.admin_token_file and auth.ingest_token_file in alertgate's config, or let everyone in with auth: {open: true}"
+
+// admitLocal checks the host as well as the client, because another site can point
+// its name at 127.0.0.1 and so use a browser on this machine.
+func (s *server) admitLocal(r *http.Request) *refusal {
+	if client, err := netip.ParseAddrPort(r.RemoteAddr); err != nil || !client.Addr().IsLoopback() {
+		return &refusal{http.StatusForbidden, "without auth, only clients on loopback are served; " + accessRemedy}
+	}
+	if !s.isOwnHost(hostName(&url.URL{Host: r.Host})) {
+		return &refusal{http.StatusForbidden, "without auth, only localhost, an IP address and the host of --web.external-url are served; use one of those, " + accessRemedy}
+	}
+	return nil
+}
+
+func (s *server) isOwnHost(name string) bool {
+	if _, err := netip.ParseAddr(name); err == nil || name == "localhost" {
+		return true
+	}
+	external, err := url.Parse(s.ExternalURL)
+	return err == nil && name != "" && name == hostName(external)
+}
+
+// hostName is the same for each way to write a host.
+func hostName(u *url.URL) string {
+	name := strings.ToLower(strings.TrimSuffix(u.Hostname(), "."))
+	if ascii, err := idna.ToASCII(name); err == nil {
+		return ascii
+	}
+	return name
+}
+
+func (s *server) admitByToken(r *http.Request, who access, auth config.Auth) *refusal {
 	presented, unreadable := presentedToken(r), false
 	for _, secret := range who.tokens(auth) {
 		if !secret.IsSet() {

@@ -3,18 +3,21 @@ package web
 import (
 	"encoding/base64"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/prometheus/client_golang/prometheus"
 )
 
 // ask sends an empty webhook body to a route such as "GET /metrics". Headers come as name, value.
 func (s *site) ask(route string, headers ...string) *httptest.ResponseRecorder {
 	method, path, _ := strings.Cut(route, " ")
-	request, reply := httptest.NewRequest(method, path, strings.NewReader(`{"alerts": []}`)), httptest.NewRecorder()
+	request, reply := localRequest(method, path, strings.NewReader(`{"alerts": []}`)), httptest.NewRecorder()
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
@@ -101,6 +104,88 @@ func TestABrowserCannotWriteFromAnotherSite(t *testing.T) {
 			if got := s.ask(c.route, "Authorization", "Bearer ad", c.header, c.value).Code; got != c.want {
 				t.Errorf("%+v under %q: got %d", c, yaml, got)
 			}
+		}
+	}
+}
+
+// askFrom is ask for a client's address, and the host that it asks for.
+func (s *site) askFrom(client, host, route string) *httptest.ResponseRecorder {
+	method, path, _ := strings.Cut(route, " ")
+	request, reply := httptest.NewRequest(method, path, strings.NewReader(`{"alerts": []}`)), httptest.NewRecorder()
+	request.RemoteAddr, request.Host = client, host
+	s.ServeHTTP(reply, request)
+	return reply
+}
+
+func (s *site) serveWith(opts Options) {
+	opts.Engine, opts.Registry, opts.Logger = s.engine, prometheus.NewRegistry(), slog.New(slog.DiscardHandler)
+	s.Handler = New(opts)
+}
+
+func TestWithoutAuthAdminsAreLocal(t *testing.T) {
+	const local, external = "127.0.0.1:1", "https://Gate.Example:8443/prefix"
+	s := newSite(t, "")
+	for _, c := range []struct {
+		client, host, externalURL string
+		want                      int
+	}{
+		{local, "localhost", "", 200},
+		{local, "LocalHost.:9797", "", 200},
+		{local, "192.0.2.1:9797", "", 200},
+		{"127.8.8.8:1", "127.0.0.1", "", 200},
+		{"[::1]:1", "[::1]", "", 200},
+		{"[::ffff:127.0.0.1]:1", "[::ffff:127.0.0.1]:9797", "", 200},
+		{local, "gate.example", external, 200},
+		{local, "GATE.example.:80", external, 200},
+		{local, "gate.example", "http://gate.example.", 200},
+		{local, "xn--bcher-kva.example", "http://Bücher.example", 200},
+		{local, "", "", 403},
+		{local, ".", "", 403},
+		{local, "gate.example", "", 403},
+		{local, "other.gate.example", external, 403},
+		{local, "localhost.other.example", external, 403},
+		{local, "127.0.0.1.other.example:9797", external, 403},
+		{"192.0.2.1:1", "localhost", external, 403},
+		{"192.0.2.1:1", "gate.example", external, 403},
+		{"[::ffff:192.0.2.1]:1", "127.0.0.1", external, 403},
+		{"[fe80::1%eth0]:1", "[::1]", external, 403},
+		{"", "localhost", external, 403},
+	} {
+		s.serveWith(Options{ExternalURL: c.externalURL})
+		reply := s.askFrom(c.client, c.host, "GET /api/v1/incidents")
+		if remedy := strings.Contains(reply.Body.String(), "auth: {open: true}"); reply.Code != c.want || remedy != (c.want == 403) {
+			t.Errorf("%+v: got %d %s", c, reply.Code, reply.Body)
+		}
+	}
+}
+
+func TestWithoutAuthAStrangerSendsAlertsAndNoMore(t *testing.T) {
+	s := newSite(t, "")
+	for route, refused := range map[string]bool{
+		"GET /": true, "GET /debug/pprof/heap": true, "POST /-/reload": true, "GET /api/v1/first-seen/a": true, "POST /api/v1/incidents/a/close": true,
+		"POST /webhook": false, "POST /api/v1/first-seen/a": false, "POST /slack/actions": false, "GET /metrics": false, "GET /-/healthy": false, "GET /-/ready": false,
+	} {
+		if reply := s.askFrom("192.0.2.1:1", "other.example", route); strings.Contains(reply.Body.String(), accessRemedy) != refused || (reply.Code == 403) != refused {
+			t.Errorf("%s: got %d %s", route, reply.Code, reply.Body)
+		}
+	}
+}
+
+func TestOpenAuthOrTheServersOwnCheckAdmitsAStranger(t *testing.T) {
+	for _, c := range []struct {
+		yaml          string
+		authenticated bool
+		want          int
+	}{
+		{"auth: {open: true}", false, 200},
+		{"auth: {open: false}", false, 403},
+		{"", true, 200},
+		{"auth: {admin_token: ad}", true, 401},
+	} {
+		s := newSite(t, c.yaml)
+		s.serveWith(Options{Authenticated: func(*http.Request) bool { return c.authenticated }})
+		if got := s.askFrom("192.0.2.1:1", "other.example", "GET /api/v1/incidents").Code; got != c.want {
+			t.Errorf("%+v: got %d", c, got)
 		}
 	}
 }

@@ -37,7 +37,7 @@ func BenchmarkPageOnRedis(b *testing.B) {
 	handler := New(Options{Engine: g, Registry: registry, Logger: logger})
 	call := func(method, path, body string) []byte {
 		reply := httptest.NewRecorder()
-		handler.ServeHTTP(reply, httptest.NewRequest(method, path, strings.NewReader(body)))
+		handler.ServeHTTP(reply, localRequest(method, path, strings.NewReader(body)))
 		if reply.Code != http.StatusOK {
 			b.Fatalf("%s %s: %d %s", method, path, reply.Code, reply.Body)
 		}

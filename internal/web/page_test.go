@@ -31,7 +31,7 @@ func TestRoutesAnswerWithAndWithoutThePrefix(t *testing.T) {
 
 func TestPageForbidsAllButItsOwnFiles(t *testing.T) {
 	reply := httptest.NewRecorder()
-	newSite(t, "").ServeHTTP(reply, httptest.NewRequest(http.MethodGet, "/", nil))
+	newSite(t, "").ServeHTTP(reply, localRequest(http.MethodGet, "/", nil))
 	if policy := reply.Header().Get("Content-Security-Policy"); !strings.HasPrefix(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") {
 		t.Errorf("Content-Security-Policy: %s", policy)
 	}

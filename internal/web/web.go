@@ -41,7 +41,11 @@ type Options struct {
 	Record func(body []byte)
 	// SlackActions takes Slack's clicks, and checks their signature. It may be nil.
 	SlackActions http.Handler
-	// ExternalURL is where people reach alertgate, for the links in explained messages.
+	// Authenticated reports whether the server has checked a request's password or
+	// client certificate already. It may be nil.
+	Authenticated func(*http.Request) bool
+	// ExternalURL is where people reach alertgate. Explained messages link to it,
+	// and its host is served without auth.
 	ExternalURL string
 	// RoutePrefix is a path under which every route is served as well.
 	RoutePrefix string

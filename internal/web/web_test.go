@@ -3,6 +3,7 @@ package web
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -41,9 +42,16 @@ func newSite(t *testing.T, yaml string) *site {
 	return s
 }
 
+// localRequest comes from this machine, so it needs no auth.
+func localRequest(method, path string, body io.Reader) *http.Request {
+	request := httptest.NewRequest(method, path, body)
+	request.RemoteAddr, request.Host = "127.0.0.1:1234", "localhost:9797"
+	return request
+}
+
 func (s *site) call(method, path, body string) (int, string) {
 	reply := httptest.NewRecorder()
-	s.ServeHTTP(reply, httptest.NewRequest(method, path, strings.NewReader(body)))
+	s.ServeHTTP(reply, localRequest(method, path, strings.NewReader(body)))
 	return reply.Code, reply.Body.String()
 }
 

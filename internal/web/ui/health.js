@@ -72,6 +72,9 @@ function outage(error, lastRead) {
   if (error.status === 503) {
     return banner('bad', 'The store is not answering.', 'Incidents cannot be read or changed here until it is back. If it is Redis, new pages still go out.', age, ' ', h('code', {}, error.message));
   }
+  if (error.status === 403) {
+    return banner('bad', 'alertgate refuses this browser.', age, ' ', h('code', {}, error.message));
+  }
   return banner('bad', error.status === 401 ? 'The token is not accepted. Reload to sign in.' : 'alertgate is not answering.', age, ' ', h('code', {}, error.message));
 }
 
