@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/url"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -21,6 +22,7 @@ import (
 	"github.com/alertgate/alertgate/internal/history"
 	"github.com/alertgate/alertgate/internal/importer"
 	"github.com/alertgate/alertgate/internal/replay"
+	"github.com/alertgate/alertgate/internal/strictyaml"
 )
 
 func replayCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
@@ -192,12 +194,9 @@ func (f *prometheusFlags) client() (api.Client, error) {
 	if u, err := url.Parse(f.url); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, errors.New("--prometheus.url: want a URL such as http://localhost:9090")
 	}
-	httpConfig := &commoncfg.DefaultHTTPClientConfig
-	if f.httpConfigFile != "" {
-		var err error
-		if httpConfig, _, err = commoncfg.LoadHTTPConfigFile(f.httpConfigFile); err != nil {
-			return nil, fmt.Errorf("--prometheus.http-config.file: %w", err)
-		}
+	httpConfig, err := loadHTTPConfig(f.httpConfigFile)
+	if err != nil {
+		return nil, fmt.Errorf("--prometheus.http-config.file: %w", err)
 	}
 	httpClient, err := commoncfg.NewClientFromConfig(*httpConfig, "prometheus")
 	if err != nil {
@@ -208,6 +207,22 @@ func (f *prometheusFlags) client() (api.Client, error) {
 		return nil, fmt.Errorf("--prometheus.url: %w", err)
 	}
 	return client, nil
+}
+
+func loadHTTPConfig(path string) (*commoncfg.HTTPClientConfig, error) {
+	if path == "" {
+		return &commoncfg.DefaultHTTPClientConfig, nil
+	}
+	data, err := strictyaml.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	cfg, err := commoncfg.LoadHTTPConfig(string(data))
+	if err != nil {
+		return nil, err
+	}
+	cfg.SetDirectory(filepath.Dir(path))
+	return cfg, nil
 }
 
 func parseMoment(text string, now time.Time) (time.Time, error) {

@@ -8,13 +8,13 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/alecthomas/kingpin/v2"
 
 	"github.com/alertgate/alertgate/internal/report"
+	"github.com/alertgate/alertgate/internal/strictyaml"
 )
 
 const reportTimeout = time.Minute
@@ -60,7 +60,7 @@ func fetchReport(ctx context.Context, address *url.URL, tokenFile string) (*repo
 		return nil, err
 	}
 	if tokenFile != "" {
-		token, err := os.ReadFile(tokenFile)
+		token, err := strictyaml.ReadFile(tokenFile)
 		if err != nil {
 			return nil, fmt.Errorf("--token-file: %w", err)
 		}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/alertgate/alertgate/internal/amconfig"
 	"github.com/alertgate/alertgate/internal/replay"
+	"github.com/alertgate/alertgate/internal/strictyaml"
 	"github.com/alertgate/alertgate/internal/tune"
 )
 
@@ -50,7 +51,7 @@ func tuneCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 			return err
 		}
 		if *configFile != "" {
-			if data, err = os.ReadFile(*configFile); err != nil {
+			if data, err = strictyaml.ReadFile(*configFile); err != nil {
 				return fmt.Errorf("read config: %w", err)
 			}
 		}

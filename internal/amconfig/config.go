@@ -4,7 +4,6 @@ package amconfig
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -68,7 +67,7 @@ type InhibitRule struct {
 
 // Load reads a file.
 func Load(path string) (*Config, error) {
-	data, err := os.ReadFile(path)
+	data, err := strictyaml.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("read Alertmanager's config: %w", err)
 	}

@@ -30,7 +30,7 @@ func readLibrary(globs strictyaml.Value, dir string) (library *message.Library, 
 			if info, err := os.Stat(path); err == nil && info.IsDir() {
 				continue // such as the ..data of a mounted ConfigMap
 			}
-			data, err := os.ReadFile(path)
+			data, err := strictyaml.ReadFile(path)
 			if err == nil {
 				err = library.AddFile(filepath.Base(path), strings.TrimPrefix(string(data), "\ufeff"))
 			}

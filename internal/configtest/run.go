@@ -11,7 +11,6 @@ import (
 	"io"
 	"log/slog"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -32,7 +31,7 @@ import (
 // Run runs the tests in a file, and writes a diff to out for each that fails.
 // It returns an error if one does, or if the file has mistakes.
 func Run(ctx context.Context, path string, out io.Writer) error {
-	data, err := os.ReadFile(path)
+	data, err := strictyaml.ReadFile(path)
 	if err != nil {
 		return fmt.Errorf("read tests: %w", err)
 	}

@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/url"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -92,7 +91,7 @@ type conversion struct {
 // ConvertFile is Convert for a file that is not loaded yet. It also keeps the
 // comments before and after the document, which a loaded file has lost.
 func ConvertFile(path string, options Options) (*Result, error) {
-	data, err := os.ReadFile(path)
+	data, err := strictyaml.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("read Alertmanager's config: %w", err)
 	}

@@ -1,7 +1,6 @@
 package importer
 
 import (
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -39,7 +38,7 @@ func (c *conversion) readTemplates() templateFiles {
 			c.note(Differs, item.Line, "templates: no file matches here. If these redefine Alertmanager's default titles or texts, import again where they are")
 		}
 		for _, path := range paths {
-			data, _ := os.ReadFile(path) // Loading the result reports a file that cannot be read.
+			data, _ := strictyaml.ReadFile(path) // Loading the result reports a file that cannot be read.
 			for _, match := range definition.FindAllSubmatch(data, -1) {
 				files.defined[string(match[1])] = true
 			}
