@@ -173,7 +173,8 @@ func (s *step) schedule() {
 func (s *step) forgetAt() time.Time {
 	at := s.EndedAt.Add(s.env.Retention)
 	if s.env.Replay || s.detached {
-		cooled := s.EndedAt
+		// It outlasts the step that ends it, so that a watcher can read it to word the closing.
+		cooled := s.EndedAt.Add(time.Millisecond)
 		for i := range s.Lanes {
 			l := &s.Lanes[i]
 			cooled = latest(latest(cooled, l.Cooldown.Until), l.flap.calmAt.Add(l.Policy.MaxResolveAfter+time.Millisecond))
