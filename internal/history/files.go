@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,11 +24,12 @@ func Files(paths []string, observer Observer) Source {
 		m := merger{observer: observer}
 		defer m.close()
 		for _, f := range files {
-			if err := m.add(f); err != nil {
-				return err
+			if err := m.add(ctx, f); err != nil {
+				return cmp.Or(ctx.Err(), err)
 			}
 		}
-		return m.run(ctx, emit)
+		err = m.run(ctx, emit)
+		return cmp.Or(ctx.Err(), err) // a line that was interrupted is not at fault
 	})
 }
 
@@ -94,8 +96,8 @@ type cursor struct {
 }
 
 // add looks at when a file begins, and closes it again.
-func (m *merger) add(f file) error {
-	r, err := open(f.path, m.observer, new(int64))
+func (m *merger) add(ctx context.Context, f file) error {
+	r, err := open(ctx, f.path, m.observer, new(int64))
 	if err != nil {
 		return err
 	}
@@ -126,7 +128,7 @@ func (m *merger) run(ctx context.Context, emit func(Entry) bool) (err error) {
 	for len(m.queue) > 0 && ctx.Err() == nil {
 		c := &m.queue[len(m.queue)-1]
 		if c.reader == nil {
-			if c.reader, err = open(c.path, m.observer, &m.read); err != nil {
+			if c.reader, err = open(ctx, c.path, m.observer, &m.read); err != nil {
 				return err
 			}
 		} else if !emit(c.next) {

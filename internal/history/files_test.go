@@ -70,6 +70,7 @@ func TestOneFile(t *testing.T) {
 		"a space for T":    {strings.Replace(a, "T", " ", 1), "a", ""},
 		"gzip members":     {zipped("\ufeff"+a, true) + zipped(b, true), "ab", ""},
 		"a long line":      {line(1, strings.Repeat("a", 1<<17)), strings.Repeat("a", 1<<17), ""},
+		"many blank lines": {a + strings.Repeat(" \r\n\n", 1<<16) + b + "junk", "ab", "h:131075: not one JSON object"},
 		"torn":             {a + b[:50], "a", "h:2: the last line is torn"},
 		"torn, then saved": {a + b[:50] + "\r\n\r\n", "a", "h:2: the last line is torn"},
 		"torn, with zeros": {a + b[:50] + "\x00\x00", "a", "h:2: the last line is torn"},

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"compress/gzip"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -22,6 +23,8 @@ import (
 const (
 	maxLineBytes = 256 << 20
 	gzipMagic    = "\x1f\x8b"
+	// blank includes zeros, which a power cut can leave where the last write should be.
+	blank = " \t\r\n\x00"
 )
 
 // reader reads one file.
@@ -30,14 +33,15 @@ type reader struct {
 	file     *os.File
 	lines    *bufio.Scanner
 	line     int
+	searched int // bytes of the unfinished line that hold no newline
 	latest   time.Time
 	observer Observer
 
 	warnedOfOrder, warnedOfInvalid bool
 }
 
-// open adds to *read the bytes that it takes from the disk.
-func open(path string, observer Observer, read *int64) (*reader, error) {
+// open adds to *read the bytes that it takes from the disk. Reading fails once ctx ends.
+func open(ctx context.Context, path string, observer Observer, read *int64) (*reader, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -51,8 +55,9 @@ func open(path string, observer Observer, read *int64) (*reader, error) {
 			return nil, fmt.Errorf("%s: read the gzip header: %w", path, err)
 		}
 	}
-	r.lines = bufio.NewScanner(transform.NewReader(text, unicode.BOMOverride(transform.Nop)))
+	r.lines = bufio.NewScanner(contextReader{ctx, transform.NewReader(text, unicode.BOMOverride(transform.Nop))})
 	r.lines.Buffer(nil, maxLineBytes)
+	r.lines.Split(r.split)
 	return r, nil
 }
 
@@ -92,13 +97,27 @@ func (r *reader) next() (Entry, error) {
 // nextLine skips blank lines, and returns nil at the end.
 func (r *reader) nextLine() []byte {
 	for r.lines.Scan() {
-		r.line++
-		// A power cut can leave zeros where the last write should be.
-		if text := bytes.Trim(r.lines.Bytes(), " \t\r\x00\ufeff"); len(text) > 0 {
+		if text := bytes.Trim(r.lines.Bytes(), blank+"\ufeff"); len(text) > 0 {
 			return text
 		}
 	}
 	return nil
+}
+
+// split is a bufio.SplitFunc that counts lines, and skips blank ones in bulk. It goes on
+// where it left off, since bufio.ScanLines would search a long line again after each read.
+func (r *reader) split(data []byte, atEOF bool) (advance int, token []byte, err error) {
+	text := bytes.TrimLeft(data, blank)
+	skipped := len(data) - len(text)
+	r.line += bytes.Count(data[:skipped], []byte("\n"))
+	if i := bytes.IndexByte(text[r.searched:], '\n'); i >= 0 {
+		text = text[:r.searched+i+1]
+	} else if !atEOF || len(text) == 0 {
+		r.searched = len(text)
+		return skipped, nil, nil
+	}
+	r.line, r.searched = r.line+1, 0
+	return skipped + len(text), text, nil
 }
 
 func (r *reader) end(torn bool) error {
@@ -116,6 +135,18 @@ func (r *reader) end(torn bool) error {
 }
 
 func (r *reader) warn(text string) { r.observer.Warn(fmt.Sprintf("%s:%d: %s", r.path, r.line, text)) }
+
+type contextReader struct {
+	ctx  context.Context
+	text io.Reader
+}
+
+func (c contextReader) Read(p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.text.Read(p)
+}
 
 type countingReader struct {
 	io.Reader
