@@ -4,6 +4,7 @@
 package ammodel
 
 import (
+	"context"
 	"regexp"
 	"time"
 
@@ -13,6 +14,10 @@ import (
 	"github.com/alertgate/alertgate/internal/amconfig"
 	"github.com/alertgate/alertgate/receiver"
 )
+
+// abandonAfter is how long an alert fires unless it is sent again. Alertmanager
+// waits minutes, but a history has only its repeats, which can be days apart.
+const abandonAfter = 14 * 24 * time.Hour
 
 // Notification is what one integration is sent.
 type Notification struct {
@@ -45,6 +50,7 @@ type alert struct {
 	receiver.Alert
 	id      model.Fingerprint
 	targets []inhibitionKey
+	heardAt time.Time
 }
 
 // New calls notify with each notification, in order of time.
@@ -60,7 +66,10 @@ func New(cfg *amconfig.Config, notify func(*Notification)) *Model {
 }
 
 // Firing reports whether the alert with these labels fires.
-func (m *Model) Firing(id model.Fingerprint) bool { return m.firing[id] != nil }
+func (m *Model) Firing(id model.Fingerprint) bool {
+	m.endIfAbandoned(m.firing[id])
+	return m.firing[id] != nil
+}
 
 // Next is the time of the next flush, or zero if there is no group.
 func (m *Model) Next() time.Time {
@@ -79,8 +88,11 @@ func (m *Model) Settled() time.Time {
 }
 
 // Advance flushes each group that is due up to a time. The clock never runs back.
-func (m *Model) Advance(to time.Time) {
+func (m *Model) Advance(ctx context.Context, to time.Time) error {
 	for g, ok := m.timers.Min(); ok && !g.next.After(to); g, ok = m.timers.Min() {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		m.timers.Delete(g)
 		m.now = g.next
 		if m.flush(g); len(g.alerts) == 0 {
@@ -93,25 +105,39 @@ func (m *Model) Advance(to time.Time) {
 	if to.After(m.now) {
 		m.now = to
 	}
+	return nil
 }
 
 // Receive takes an alert as Prometheus sends it, at the time of the last
-// Advance. It fires until its resolve.
+// Advance. It fires until its resolve, or until it is abandoned.
 func (m *Model) Receive(sent receiver.Alert) {
 	sent.Resolved, sent.Expires = sent.Resolved || sent.Expires && !sent.EndsAt.After(m.now), false
 	id := sent.Labels.Fingerprint()
+	m.endIfAbandoned(m.firing[id])
 	switch a := m.firing[id]; {
 	case a == nil && !sent.Resolved:
 		m.begin(id, sent)
 	case a == nil:
 	case !sent.Resolved:
-		a.Annotations = sent.Annotations
+		a.Annotations, a.heardAt = sent.Annotations, m.now
 	case sent.EndsAt.IsZero() || !sent.EndsAt.Before(a.StartsAt): // or it ends an earlier firing
-		if a.Resolved, a.EndsAt = true, sent.EndsAt; a.EndsAt.IsZero() {
-			a.EndsAt = m.now
+		if sent.EndsAt.IsZero() {
+			sent.EndsAt = m.now
 		}
-		delete(m.firing, id)
-		m.inhibitor.count(a.Labels, -1)
+		m.end(a, sent.EndsAt)
+	}
+}
+
+func (m *Model) end(a *alert, at time.Time) {
+	a.Resolved, a.EndsAt = true, at
+	delete(m.firing, a.id)
+	m.inhibitor.count(a.Labels, -1)
+}
+
+// endIfAbandoned takes nil too. It is called wherever an alert is looked at, in place of a timer.
+func (m *Model) endIfAbandoned(a *alert) {
+	if a != nil && !a.Resolved && m.now.Sub(a.heardAt) > abandonAfter {
+		m.end(a, a.heardAt.Add(abandonAfter))
 	}
 }
 
@@ -119,7 +145,7 @@ func (m *Model) begin(id model.Fingerprint, sent receiver.Alert) {
 	if sent.EndsAt = (time.Time{}); sent.StartsAt.IsZero() || sent.StartsAt.After(m.now) {
 		sent.StartsAt = m.now
 	}
-	a := &alert{sent, id, m.inhibitor.targets(sent.Labels)}
+	a := &alert{sent, id, m.inhibitor.targets(sent.Labels), m.now}
 	m.firing[id] = a
 	m.inhibitor.count(a.Labels, +1)
 	for _, route := range m.config.Route.Match(a.Labels) {
@@ -134,6 +160,7 @@ func (m *Model) flush(g *group) {
 	var heard []*alert
 	muted := m.config.TimeIntervals.Mutes(route, m.now)
 	for id, a := range g.alerts {
+		m.endIfAbandoned(a)
 		if !muted && !m.inhibitor.mutes(a) {
 			heard = append(heard, a)
 		}

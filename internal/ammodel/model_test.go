@@ -1,6 +1,8 @@
 package ammodel_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -58,6 +60,13 @@ func parse(t *testing.T, text string) *amconfig.Config {
 		t.Fatal(err)
 	}
 	return cfg
+}
+
+func advance(t *testing.T, m *ammodel.Model, to time.Time) {
+	t.Helper()
+	if err := m.Advance(t.Context(), to); err != nil {
+		t.Fatal(err)
+	}
 }
 
 // seeded returns the alerts that begin or end at each tick. The seed is a
@@ -152,12 +161,12 @@ func TestSendsWhatAlertmanagerSends(t *testing.T) {
 	m := ammodel.New(parse(t, scaled), func(n *ammodel.Notification) {
 		modelled = append(modelled, describe(n.At.Sub(start), fmt.Sprint(n.Integration.SendResolved), &n.Payload))
 	})
-	m.Advance(start)
+	advance(t, m, start)
 	for n, step := range seeded(start) {
 		for _, a := range step {
 			m.Receive(a)
 		}
-		m.Advance(start.Add(time.Duration(n+1) * tick))
+		advance(t, m, start.Add(time.Duration(n+1)*tick))
 	}
 	if slices.Sort(modelled); len(modelled) < 100 {
 		t.Fatalf("only %d notifications to compare", len(modelled))
@@ -184,12 +193,45 @@ receivers: [{name: pager, pagerduty_configs: [{}]}]`), func(n *ammodel.Notificat
 		got = append(got, fmt.Sprint(n.At.Format(time.TimeOnly), " ", n.First))
 	})
 	night := time.Date(2026, 1, 1, 3, 0, 0, 0, time.UTC)
-	m.Advance(night)
+	advance(t, m, night)
 	m.Receive(receiver.Alert{Labels: model.LabelSet{"alertname": "A"}})
-	m.Advance(night.Add(15 * time.Hour))
+	advance(t, m, night.Add(15*time.Hour))
 	m.Receive(receiver.Alert{Labels: model.LabelSet{"alertname": "A"}, Resolved: true})
-	m.Advance(night.Add(48 * time.Hour))
+	advance(t, m, night.Add(48*time.Hour))
 	if want := []string{"09:00:30 true", "13:05:30 false"}; !slices.Equal(got, want) || !m.Next().IsZero() {
 		t.Errorf("got %v, want %v and no resolve; next flush %v", got, want, m.Next())
+	}
+}
+
+const oneReceiver = "route: {receiver: pager}\nreceivers: [{name: pager, pagerduty_configs: [{}]}]"
+
+func TestAnAlertEndsTwoWeeksAfterItWasLastSent(t *testing.T) {
+	t.Parallel()
+	var last receiver.Alert
+	m := ammodel.New(parse(t, oneReceiver), func(n *ammodel.Notification) { last = n.Payload.Alerts[0] })
+	start := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+	for _, day := range []int{0, 10} {
+		advance(t, m, start.AddDate(0, 0, day))
+		m.Receive(receiver.Alert{Labels: model.LabelSet{"alertname": "A"}})
+	}
+	advance(t, m, start.AddDate(50, 0, 0))
+	if !last.Resolved || !last.StartsAt.Equal(start) || !last.EndsAt.Equal(start.AddDate(0, 0, 24)) || !m.Next().IsZero() {
+		t.Errorf("last sent %+v; next flush %v", last, m.Next())
+	}
+}
+
+func TestAdvanceStopsWhenTheContextEnds(t *testing.T) {
+	t.Parallel()
+	ctx, cancel := context.WithCancel(t.Context())
+	sent := 0
+	m := ammodel.New(parse(t, oneReceiver), func(*ammodel.Notification) {
+		sent++
+		cancel()
+	})
+	start := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+	advance(t, m, start)
+	m.Receive(receiver.Alert{Labels: model.LabelSet{"alertname": "A"}})
+	if err := m.Advance(ctx, start.AddDate(0, 0, 1)); !errors.Is(err, context.Canceled) || sent != 1 {
+		t.Errorf("got %v after %d notifications", err, sent)
 	}
 }

@@ -1,9 +1,12 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"time"
+
+	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/internal/amconfig"
 	"github.com/alertgate/alertgate/internal/ammodel"
@@ -58,12 +61,15 @@ func RunMigration(ctx context.Context, source history.Source, cfg *config.Config
 	})
 	advance := func(to time.Time) error {
 		t.until = to
-		before.Advance(to)
-		if after.Advance(to); failure != nil {
+		if err := cmp.Or(before.Advance(ctx, to), after.Advance(ctx, to)); err != nil {
+			return err
+		}
+		if failure != nil {
 			return failure
 		}
 		return machine.Advance(ctx, to)
 	}
+	held := map[model.Fingerprint]bool{} // in pairs; an abandoned alert stays until it is sent again
 
 	for entry, err := range source(ctx) {
 		if err != nil {
@@ -78,10 +84,14 @@ func RunMigration(ctx context.Context, source history.Source, cfg *config.Config
 			fired := before.Firing(id)
 			before.Receive(a)
 			after.Receive(a)
-			if fires := before.Firing(id); fires && !fired {
-				pairs.hold(id, a.Labels)
-			} else if fired && !fires {
+			fires := before.Firing(id)
+			if held[id] && (!fired || !fires) {
 				pairs.release(id)
+				delete(held, id)
+			}
+			if fires && !fired {
+				pairs.hold(id, a.Labels)
+				held[id] = true
 			}
 		}
 	}
@@ -117,19 +127,26 @@ func (m Migration) Webhooks(source history.Source) history.Source {
 					wanted = yield(history.Entry{At: n.At, Payload: n.Payload}, nil)
 				}
 			})
+			advance := func(to time.Time) bool {
+				if err := after.Advance(ctx, to); err != nil && wanted {
+					yield(history.Entry{}, err)
+					return false
+				}
+				return wanted
+			}
 			for entry, err := range source(ctx) {
 				if err != nil {
 					yield(history.Entry{}, err)
 					return
 				}
-				if after.Advance(entry.At); !wanted {
+				if !advance(entry.At) {
 					return
 				}
 				for _, a := range entry.Payload.Alerts {
 					after.Receive(a)
 				}
 			}
-			after.Advance(after.Settled())
+			advance(after.Settled())
 		}
 	}
 }

@@ -64,3 +64,22 @@ func TestAgainstAlertmanager(t *testing.T) {
 		})
 	}
 }
+
+func TestAnAlertLeftFiringIsNotRepeatedThroughAGap(t *testing.T) {
+	alertmanager := func(integrations string) *amconfig.Config {
+		cfg, err := amconfig.Parse([]byte("route: {receiver: a}\nreceivers: [{name: a, "+integrations+"}]"), "am.yml", ".")
+		if err != nil {
+			t.Fatal(err)
+		}
+		return cfg
+	}
+	m := replay.Migration{Before: alertmanager("pagerduty_configs: [{}], slack_configs: [{}]"), After: alertmanager("webhook_configs: [{url: gate}]")}
+	m.ToGate = m.After.WebhooksTo("gate")
+	report, err := replay.RunMigration(t.Context(), story("0m +a", "438000h +a"), parse(t, "route: {destinations: [pager]}"), m)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if alone := report.Alertmanager; report.Pages != 2 || alone.Pages != 2 || alone.Posts > 100 || len(alone.Later)+len(alone.NotSent) > 0 {
+		t.Errorf("want two pages on each side, and two weeks of posts:\n%s", report.Text(""))
+	}
+}
