@@ -1,5 +1,5 @@
-// Package configs gives programs the recommended settings. They are read from the
-// starter, alertgate.yml, so that they are written down once.
+// Package configs gives programs the recommended settings that are no defaults. They
+// are read from the starter, alertgate.yml, so that they are written down once.
 package configs
 
 import (
@@ -13,30 +13,17 @@ import (
 //go:embed alertgate.yml
 var starter []byte
 
-// QuietKeys returns the route keys that deal with flapping, news, spread and storms.
-func QuietKeys() []string { return []string{"max_resolve_after", "news_after", "spread", "storm"} }
-
-// Fingerprint returns the value of the starter's fingerprint key. The caller may change it.
-func Fingerprint() *yaml.Node { return &readStarter().Fingerprint }
-
-// QuietSettings returns a mapping of QuietKeys as the starter's root route has
-// them, with their comments. The caller may change it.
-func QuietSettings() *yaml.Node {
-	settings := &yaml.Node{Kind: yaml.MappingNode}
-	for pair := range slices.Chunk(readStarter().Route.Content, 2) {
-		if slices.Contains(QuietKeys(), pair[0].Value) {
-			settings.Content = append(settings.Content, pair...)
-		}
-	}
-	return settings
-}
-
-type sections struct{ Fingerprint, Route yaml.Node }
-
-func readStarter() *sections {
-	var s sections
-	if err := yaml.Unmarshal(starter, &s); err != nil {
+// Storm returns the storm key of the starter's root route, with its comment, and
+// its value. The caller may change them.
+func Storm() (key, value *yaml.Node) {
+	var file struct{ Route yaml.Node }
+	if err := yaml.Unmarshal(starter, &file); err != nil {
 		panic(fmt.Sprintf("the starter is invalid: %v", err))
 	}
-	return &s
+	for pair := range slices.Chunk(file.Route.Content, 2) {
+		if pair[0].Value == "storm" {
+			return pair[0], pair[1]
+		}
+	}
+	panic("the starter has no storm")
 }

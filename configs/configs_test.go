@@ -12,7 +12,8 @@ import (
 )
 
 func TestShippedConfigurationsHaveTheRecommendedSettings(t *testing.T) {
-	text, err := yaml.Marshal(map[string]*yaml.Node{"fingerprint": Fingerprint(), "route": QuietSettings()})
+	key, value := Storm()
+	text, err := yaml.Marshal(map[string]map[string]*yaml.Node{"route": {key.Value: value}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -30,7 +31,12 @@ func TestShippedConfigurationsHaveTheRecommendedSettings(t *testing.T) {
 		}
 		fields := want.Scheme.Fields()
 		if own := got.Scheme.Fields(); len(own) < len(fields) || !reflect.DeepEqual(own[:len(fields)], fields) {
-			t.Errorf("%s does not begin with the starter's fields", file)
+			t.Errorf("%s does not begin with the built-in fields", file)
+		} else if builtIn := len(own) == len(fields); builtIn != (got.Scheme.Version() == want.Scheme.Version()) {
+			t.Errorf("%s has version %d; only the built-in fields may have %d, and they must", file, got.Scheme.Version(), want.Scheme.Version())
+		}
+		if hold := got.Router.Route(nil, routing.Critical)[0].Policy.MaxHold; hold != 0 {
+			t.Errorf("%s holds a critical for %s", file, hold)
 		}
 		g, w := got.Router.Route(nil, routing.Warning)[0].Policy, want.Router.Route(nil, routing.Warning)[0].Policy
 		if g.MaxResolveAfter != w.MaxResolveAfter || g.NewsAfter != w.NewsAfter || g.Spread != w.Spread || !reflect.DeepEqual(g.Storm, w.Storm) {

@@ -2,9 +2,10 @@
 # Test changes with: alertgate test configs/kube-prometheus_test.yml
 
 fingerprint:
-  # Raise it whenever you change the fields, also if this store has run with other ones.
-  version: 2
+  # Raise it whenever you change the fields. The built-in ones are version 2.
+  version: 3
   fields:
+    # The first five are the built-in ones.
     # Grafana calls every no-data alert DatasourceNoData, and puts the rule in rulename.
     - name: rule
       from: [[alertname, rulename, rule_id]]
@@ -50,27 +51,18 @@ fingerprint:
 
 route:
   destinations: [chat]
-  # configs/alertgate.yml explains these four.
-  max_resolve_after: 1h
-  news_after: 5m
-  spread: {factor: 5, min_members: 10, settle: 5m}
-  storm: {after: 2, window: 5m, gather: 30s, by: [cluster]}
+  # After 2 new incidents in 5 minutes in one cluster, the rest are one page.
+  storm: {by: [cluster]}
   # kube-prometheus ships group_interval: 5m and repeat_interval: 12h, which the
   # default resolve_after and stale_after just cover. Prefer the shorter ones of
   # examples/alertmanager.yml: a reminder goes out only with a repeat.
   routes:
-    # Keep Alertmanager's own routes for these two: one feeds a dead man's switch,
-    # the other an inhibit rule. This discards any that come here all the same.
-    - matchers: ['alertname=~"Watchdog|InfoInhibitor"']
-      destinations: []
-
     # These keep their rule's severity, so one broken data source would page for every rule.
     - matchers: ['alertname=~"DatasourceNoData|DatasourceError"']
       destinations: [chat]
 
     - min_severity: critical
       destinations: [pager, chat]
-      max_hold: 0s
 
 destinations:
   - name: pager
@@ -82,8 +74,8 @@ destinations:
       token_file: secrets/slack.token
       channel: "#alerts"
 
-# To be paged when Prometheus dies, add the heartbeat of examples/kubernetes/alertgate.yml,
-# and the Watchdog route of the Alertmanager configuration beside it.
+# To be paged when Prometheus dies, have Alertmanager send Watchdog here too,
+# as examples/kubernetes/alertmanager/alertmanager.yaml does.
 
 # kube-prometheus inhibits alerts, and Alertmanager sends no resolve for those.
 # List every peer to close them before stale_after, and let alertgate through

@@ -18,7 +18,7 @@ route:
   # alertgate's stale_after (13h by default). People are reminded by remind_every.
   repeat_interval: 5m
   routes:
-    # For a heartbeat in alertgate: keep this well below its missing_for.
+    # alertgate's heartbeat. If you give it a missing_for, keep this well below that.
     - matchers: ['alertname="Watchdog"']
       group_interval: 30s
       repeat_interval: 1m

@@ -2,15 +2,11 @@
 # configs/kube-prometheus.yml has fingerprints and routes made for its rules.
 route:
   destinations: [chat]
-  # configs/alertgate.yml explains these four.
-  max_resolve_after: 1h
-  news_after: 5m
-  spread: {factor: 5, min_members: 10, settle: 5m}
-  storm: {after: 2, window: 5m, gather: 30s, by: [cluster]}
+  # After 2 new incidents in 5 minutes in one cluster, the rest are one page.
+  storm: {by: [cluster]}
   routes:
     - min_severity: critical
       destinations: [pager, chat]
-      max_hold: 0s
 
 destinations:
   - name: pager
@@ -23,15 +19,12 @@ destinations:
       token_file: /etc/alertgate/secrets/slack.token
       channel: "#alerts"
 
-# Pages when a Prometheus dies. kube-prometheus ships the Watchdog rule, and
-# alertmanager/alertmanager.yaml repeats it here.
+# Unlike the built-in heartbeat, this one also pages after 10 minutes with no beat, as
+# when Alertmanager dies. alertmanager/alertmanager.yaml repeats Watchdog often enough.
 heartbeats:
   - name: prometheus
     matchers: ['alertname="Watchdog"']
     by: [cluster]
-    missing_for: 10m
-    destinations: [pager, chat]
-    severity: critical
 
 store:
   redis:
@@ -48,23 +41,3 @@ alertmanagers:
       - http://alertmanager-main-0.alertmanager-operated:9093
       - http://alertmanager-main-1.alertmanager-operated:9093
       - http://alertmanager-main-2.alertmanager-operated:9093
-
-# Alerts that agree in these labels are one incident, whatever their pod or instance.
-fingerprint:
-  # Raise it whenever you change the fields. The built-in ones are version 1.
-  version: 2
-  fields:
-    - name: rule
-      from: [[alertname, rulename, rule_id]]
-      required: true
-    - name: scope
-      from: [[scope_id, namespace, exported_namespace, service.namespace, service_namespace,
-              service, exported_service, service.name, service_name]]
-    - name: job
-      from: [[job, exported_job]]
-    # Grafana's folder, and the objective of Sloth or Pyrra.
-    - name: source
-      from: [[grafana_folder, sloth_id, slo]]
-    - name: environment
-      from: [[environment, env, deployment.environment, deployment_environment,
-              deployment.environment.name, deployment_environment_name, cluster]]

@@ -12,8 +12,7 @@ route:
   repeat_interval: 5m
 
   routes:
-    # For a heartbeat in alertgate. Its config must name Watchdog under heartbeats,
-    # or discard it as the starter does. Otherwise it is an incident that never ends.
+    # alertgate's heartbeat.
     - matchers: ['alertname="Watchdog"']
       receiver: alertgate
       group_wait: 0s

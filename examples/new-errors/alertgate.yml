@@ -12,11 +12,8 @@ destinations:
 
 route:
   destinations: [chat]   # All other alerts are incidents, as usual.
-  # configs/alertgate.yml explains these four.
-  max_resolve_after: 1h
-  news_after: 5m
-  spread: {factor: 5, min_members: 10, settle: 5m}
-  storm: {after: 2, window: 5m, gather: 30s, by: [cluster]}
+  # After 2 new incidents in 5 minutes in one cluster, the rest are one page.
+  storm: {by: [cluster]}
 
 first_seen:
   - kind: error
@@ -28,23 +25,3 @@ first_seen:
       - {name: message, from: ["annotation:message"], normalize: signature}
     window: 24h
     destinations: [chat]
-
-# Alerts that agree in these labels are one incident, whatever their pod or instance.
-fingerprint:
-  # Raise it whenever you change the fields. The built-in ones are version 1.
-  version: 2
-  fields:
-    - name: rule
-      from: [[alertname, rulename, rule_id]]
-      required: true
-    - name: scope
-      from: [[scope_id, namespace, exported_namespace, service.namespace, service_namespace,
-              service, exported_service, service.name, service_name]]
-    - name: job
-      from: [[job, exported_job]]
-    # Grafana's folder, and the objective of Sloth or Pyrra.
-    - name: source
-      from: [[grafana_folder, sloth_id, slo]]
-    - name: environment
-      from: [[environment, env, deployment.environment, deployment_environment,
-              deployment.environment.name, deployment_environment_name, cluster]]

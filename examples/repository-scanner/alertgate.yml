@@ -26,10 +26,8 @@ route:
   max_hold: 24h       # even if it is resolved and found again.
   remind_every: 0s
   stale_after: 24h    # A scanner need not resolve. A finding is closed as expired a day after its last report.
-  # configs/alertgate.yml explains these. news_after is left out: another spelling is no news.
-  max_resolve_after: 1h
-  spread: {factor: 5, min_members: 10, settle: 5m}
-  storm: {after: 2, window: 5m, gather: 30s}
+  news_after: 24h     # Another spelling is no news.
+  storm: true         # After 2 new findings in 5 minutes, the rest are one post.
 
 # Projects whose primary technology, the first in the list, is a Go web framework.
 drop:

@@ -20,6 +20,6 @@ destinations:
     rate_limit: {per_minute: 600, burst: 10}
 
 heartbeats:
-  - {name: prometheus, matchers: ['alertname="Watchdog"'], by: [cluster], missing_for: 3s, destinations: [pager]}
+  - {name: prometheus, matchers: ['alertname="Watchdog"'], by: [cluster], destinations: [pager]}
 
 audit: {window: 14d, reentries: 3}

@@ -91,5 +91,5 @@ func deadPrometheus(ctx context.Context, s *stage) {
 	beat := firing("Always fires", model.LabelSet{"alertname": "Watchdog", "cluster": "us-1"})
 	s.send(ctx, beat)
 	s.send(ctx, beat.resolved(), backlog.resolved())
-	s.await(ctx, 1) // after missing_for, which is longer than resolve_after
+	s.await(ctx, 1) // after resolve_after
 }

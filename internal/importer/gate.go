@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -44,14 +45,15 @@ func (c *conversion) gateDocument() *yaml.Node {
 	if !c.Shadow {
 		root.addFilled("templates", textList(c.templates.globs...))
 	}
-	root.addFilled("heartbeats", c.heartbeats(byDefault)).add("fingerprint", c.fingerprint())
+	root.addFilled("heartbeats", c.heartbeats(byDefault)).addFilled("fingerprint", c.fingerprint())
 	return &yaml.Node{Kind: yaml.DocumentNode, HeadComment: gateComment, Content: []*yaml.Node{root.Node}}
 }
 
 func (c *conversion) rootRoute(byDefault []string) *yaml.Node {
 	root, routes := newMapping().add("destinations", textList(byDefault...)), list()
 	root.Content[0].HeadComment = "For alertgate's own incidents, and for a receiver that is not listed below."
-	root.Content = append(root.Content, configs.QuietSettings().Content...)
+	stormKey, storm := configs.Storm()
+	root.Content = append(root.Content, stormKey, storm)
 	for _, r := range c.receivers {
 		if len(r.destinations) > 0 {
 			route := newMapping().add("receivers", textList(r.Name)).add("destinations", textList(r.destinations...))
@@ -62,6 +64,8 @@ func (c *conversion) rootRoute(byDefault []string) *yaml.Node {
 	return root.addFilled("routes", routes).Node
 }
 
+// heartbeats, unlike the built-in one, also notice beats that just stop. Their
+// incidents come through no receiver, and so go to the root's destinations.
 func (c *conversion) heartbeats(destinations []string) *yaml.Node {
 	missingFor := map[string]time.Duration{}
 	for _, r := range c.receivers {
@@ -78,7 +82,7 @@ func (c *conversion) heartbeats(destinations []string) *yaml.Node {
 			name = fmt.Sprintf("prometheus-%d", i+1)
 		}
 		heartbeats.Content = append(heartbeats.Content, newMapping().add("name", text(name)).add("matchers", textList(matcher)).
-			add("by", textList("cluster")).add("missing_for", duration(missingFor[matcher])).add("destinations", textList(destinations...)).Node)
+			add("by", textList("cluster")).add("missing_for", duration(missingFor[matcher])).Node)
 	}
 	return heartbeats
 }
@@ -87,18 +91,10 @@ func (c *conversion) heartbeats(destinations []string) *yaml.Node {
 // would make a page of each pod or host, on every route.
 var memberLabels = []model.LabelName{"instance", "pod", "container", "node", "host", "hostname", "exported_instance", "exported_pod"}
 
-// fingerprint is the starter's, and keeps apart what the routes to alertgate group apart.
+// fingerprint keeps apart what the routes to alertgate group apart. It is nil if the built-in fields do.
 func (c *conversion) fingerprint() *yaml.Node {
-	node := configs.Fingerprint()
-	fields := find(node, "fields")[1]
-	var known []string
-	for _, field := range fields.Content {
-		for _, source := range find(field, "from")[1].Content {
-			for _, label := range append(source.Content, source) {
-				known = append(known, label.Value)
-			}
-		}
-	}
+	fields, known := builtInFields()
+	builtIn := len(fields.Content)
 	for _, r := range c.receivers {
 		if len(r.destinations) == 0 {
 			continue
@@ -122,7 +118,34 @@ func (c *conversion) fingerprint() *yaml.Node {
 			}
 		}
 	}
-	return node
+	if len(fields.Content) == builtIn {
+		return nil
+	}
+	version := &yaml.Node{Kind: yaml.ScalarNode, Value: strconv.Itoa(fingerprint.BuiltInVersion + 1)}
+	node := newMapping().add("version", version).add("fields", fields)
+	node.Content[0].HeadComment = "The built-in fields, and then labels from group_by. Raise the version whenever you change them."
+	return node.Node
+}
+
+// builtInFields returns them as a config would have them, and the labels that they read.
+func builtInFields() (fields *yaml.Node, labels []string) {
+	fields = list()
+	for _, field := range fingerprint.BuiltInFields() {
+		from := textList()
+		for _, source := range field.From {
+			joined := textList()
+			for _, label := range source {
+				joined.Content, labels = append(joined.Content, text(label)), append(labels, label)
+			}
+			from.Content = append(from.Content, joined)
+		}
+		item := newMapping().add("name", text(field.Name)).add("from", from)
+		if field.Required {
+			item.add("required", boolean(true))
+		}
+		fields.Content = append(fields.Content, item.Node)
+	}
+	return fields, labels
 }
 
 func canBeField(label model.LabelName) bool {

@@ -104,6 +104,24 @@ func TestWhatAnIntegrationBecomes(t *testing.T) {
 	}
 }
 
+func TestAPagerGetsMaxHoldUnlessItIsForCriticalsAlone(t *testing.T) {
+	for routes, want := range map[string]bool{
+		`{receiver: pager, matchers: ['severity="critical"']}`:                                false,
+		`{receiver: pager, matchers: ['severity=~"critical|page"']}`:                          false,
+		`{receiver: pager, match_re: {severity: critical|P1}}`:                                false,
+		`{match: {severity: critical}, routes: [{receiver: pager, match: {team: a}}]}`:        false,
+		`{receiver: pager, matchers: ['severity=~"critical|warning"']}`:                       true,
+		`{receiver: pager, matchers: ['severity=~"crit.*"']}`:                                 true,
+		`{receiver: pager, matchers: ['severity!="critical"']}`:                               true,
+		`{receiver: pager, match: {severity: critical}}, {receiver: pager, match: {team: a}}`: true,
+	} {
+		gate, _, _ := imported(t, "route: {receiver: none, routes: ["+routes+"]}\nreceivers: [{name: none}, {name: pager, pagerduty_configs: [{routing_key: k, url: 'http://127.0.0.1:9'}]}]", false)
+		if strings.Contains(gate, "max_hold: 0s") != want || strings.Contains(gate, "fingerprint") {
+			t.Errorf("%s gives:\n%s", routes, gate)
+		}
+	}
+}
+
 func TestTheWebhookIsUnderTheURL(t *testing.T) {
 	for _, base := range []string{"http://gate/a", "http://gate/a/", "http://gate/a/webhook"} {
 		if got, err := webhookAt(base); got != "http://gate/a/webhook" || err != nil {

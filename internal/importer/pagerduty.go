@@ -34,8 +34,7 @@ func (in *integration) pagerDuty(d *destination) error {
 	if url := in.template("client_url", "pagerduty.default.clientURL"); url != "" {
 		links.Content = append(links.Content, link(cmp.Or(in.take("client").Text(""), "Alertmanager"), url))
 	}
-	// With update, a rise in severity would wake nobody who has acknowledged.
-	d.keys.add("pagerduty", settings.Node).add("escalation", text("reopen")).
+	d.keys.add("pagerduty", settings.Node).
 		addFilled("title", text(in.template("description", "pagerduty.default.description", "__subject"))).
 		addFilled("links", links).
 		addFilled("http_config", in.c.httpConfig(in.takeOrGlobal("http_config", "http_config")))

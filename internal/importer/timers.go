@@ -2,7 +2,12 @@ package importer
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"time"
+
+	"github.com/prometheus/alertmanager/pkg/labels"
+	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/internal/amconfig"
 	"github.com/alertgate/alertgate/routing"
@@ -14,7 +19,7 @@ const (
 	muteHorizon = 400 * 24 * time.Hour
 )
 
-// addTimers adds the timers that suit every route to a receiver.
+// addTimers adds the timers that suit every route to a receiver, where the defaults do not.
 func (c *conversion) addTimers(route mapping, r *receiver) {
 	defaults := routing.DefaultPolicy()
 	remindEvery, staleAfter, groupInterval := r.routes[0].RepeatInterval, defaults.StaleAfter, time.Duration(0)
@@ -22,13 +27,40 @@ func (c *conversion) addTimers(route mapping, r *receiver) {
 		remindEvery, groupInterval = min(remindEvery, from.RepeatInterval), max(groupInterval, from.GroupInterval)
 		staleAfter = max(staleAfter, (twoRepeats(from)+c.longestMute(from)).Truncate(time.Hour)+time.Hour)
 	}
-	route.add("remind_every", duration(remindEvery)).add("stale_after", duration(staleAfter)).add("resolve_after", duration(groupInterval+time.Minute))
-	if remindEvery < defaults.Cooldown {
-		route.add("cooldown", duration(remindEvery)) // no reminder goes out within it
+	addUnlessDefault := func(key string, value, byDefault time.Duration) {
+		if value != byDefault {
+			route.add(key, duration(value))
+		}
 	}
-	if r.pages {
+	addUnlessDefault("remind_every", remindEvery, defaults.RemindEvery)
+	addUnlessDefault("stale_after", staleAfter, defaults.StaleAfter)
+	addUnlessDefault("resolve_after", groupInterval+time.Minute, defaults.ResolveAfter)
+	addUnlessDefault("cooldown", min(remindEvery, defaults.Cooldown), defaults.Cooldown) // no reminder goes out within it
+	// Alertmanager pages at once at any severity. The default does so only for a critical.
+	if r.pages && slices.ContainsFunc(r.routes, takesLesserAlerts) {
 		route.add("max_hold", duration(0))
 	}
+}
+
+// takesLesserAlerts reports whether an alert below critical may end at a route.
+func takesLesserAlerts(route *amconfig.Route) bool {
+	router := routing.New(routing.Config{})
+	lesser := func(value string) bool {
+		return router.Severity(model.LabelSet{router.SeverityLabel(): model.LabelValue(value)}) < routing.Critical
+	}
+	for ; route != nil; route = route.Parent {
+		for _, m := range route.Matchers {
+			values := []string{m.Value}
+			if m.Type == labels.MatchRegexp { // any pattern but a choice of names counts as lesser
+				values = strings.Split(strings.TrimSuffix(strings.TrimPrefix(m.Value, "^(?:"), ")$"), "|")
+			}
+			asks := m.Type == labels.MatchEqual || m.Type == labels.MatchRegexp
+			if asks && m.Name == string(router.SeverityLabel()) && !slices.ContainsFunc(values, lesser) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // twoRepeats is the longest that a route is silent about a firing alert if one webhook is lost.
