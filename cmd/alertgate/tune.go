@@ -96,7 +96,7 @@ func tuneFlags(cmd *kingpin.CmdClause) func(groupInterval time.Duration) (tune.O
 	cmd.Flag("max-cooldown", "The longest cooldown to try: how late a new member of an open incident may be announced.").Default("4h").SetValue(durationOf(&opts.MaxCooldown))
 	cmd.Flag("group-interval", "Alertmanager's group_interval. Only a longer resolve_after is tried. Default: 5m, or the longest in --alertmanager.config that leads to alertgate.").
 		PlaceHolder("DURATION").IsSetByUser(&hasGroupInterval).SetValue(durationOf(&opts.GroupInterval))
-	cmd.Flag("relax-strict-routes", "Also raise the timers of routes that have max_hold: 0s, or a shorter timer than the root.").BoolVar(&opts.RelaxStrict)
+	cmd.Flag("relax-strict-routes", "Also raise the timers of routes that hold nothing, or have a shorter timer than the root, and let criticals be held.").BoolVar(&opts.RelaxStrict)
 	label := cmd.Flag("rule-label", "The label that names a rule. Each rule gets timers of its own.").Default(model.AlertNameLabel).String()
 
 	return func(groupInterval time.Duration) (tune.Options, error) {

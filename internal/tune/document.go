@@ -24,6 +24,7 @@ type Document struct {
 	data      []byte
 	name, dir string
 	tree      *yaml.Node
+	unshared  *yaml.Node // the root route, with its aliases and merges written out
 	config    *config.Config
 	root      routing.Policy
 }
@@ -50,14 +51,14 @@ func Parse(data []byte, name, dir string) (*Document, error) {
 		return nil, err
 	}
 	d.root = childless.Router.Trace(nil, routing.Info)[0].Policy
+	_, d.unshared = d.apply(rootEdit{}, nil)
 	return d, nil
 }
 
 // anchored reports whether the root's value for a key has an anchor in it.
 func (d *Document) anchored(key string) bool {
-	_, root := d.apply(rootEdit{}, nil)
-	i := position(root, key)
-	return i >= 0 && hasAnchor(root.Content[i])
+	i := position(d.unshared, key)
+	return i >= 0 && hasAnchor(d.unshared.Content[i])
 }
 
 // apply returns an edited copy of the file, and its root route.
@@ -67,14 +68,25 @@ func (d *Document) apply(whole rootEdit, edits []edit) (tree, root *yaml.Node) {
 	unshare(root)
 	whole.applyTo(root)
 	for _, e := range edits {
-		route := root
-		for _, index := range pathIndex.FindAllString(e.route.Path, -1) {
-			i, _ := strconv.Atoi(index) // the router wrote it
-			route = get(route, "routes").Content[i]
-		}
-		applyAt(route, e)
+		routes := routesTo(root, e.route.Path)
+		applyAt(routes[len(routes)-1], e)
 	}
 	return tree, root
+}
+
+// routesTo returns the routes from the root down to the one at a path.
+func routesTo(root *yaml.Node, path string) []*yaml.Node {
+	routes := []*yaml.Node{root}
+	for depth, index := range pathIndex.FindAllString(path, -1) {
+		i, _ := strconv.Atoi(index) // the router wrote it
+		routes = append(routes, get(routes[depth], "routes").Content[i])
+	}
+	return routes
+}
+
+// setsMaxHold reports whether the route at a path writes or inherits that key.
+func (d *Document) setsMaxHold(path string) bool {
+	return slices.ContainsFunc(routesTo(d.unshared, path), func(route *yaml.Node) bool { return get(route, timerKeys[maxHold]) != nil })
 }
 
 // applyAt gives the rule a last child of the route where its alerts end. That

@@ -38,6 +38,8 @@ type rule struct {
 	entries []history.Entry
 	// routes are those at which its alerts end and find a destination.
 	routes []routing.Match
+	// criticalAt has the paths of those at which a critical ends.
+	criticalAt map[string]bool
 }
 
 // past is a history, split by rule.
@@ -82,7 +84,8 @@ func collect(ctx context.Context, source history.Source, cfg *config.Config, lab
 		for _, a := range entry.Payload.Alerts {
 			r := rules[a.Labels[label]]
 			parts[r] = append(parts[r], a)
-			r.noteRoutes(cfg.Router.TraceVia(via, a.Labels, cfg.Router.Severity(a.Labels)))
+			severity := cfg.Router.Severity(a.Labels)
+			r.noteRoutes(cfg.Router.TraceVia(via, a.Labels, severity), severity)
 		}
 		for r, alerts := range parts {
 			if len(r.entries) == 0 {
@@ -116,7 +119,7 @@ func findRules(entries []history.Entry, cfg *config.Config, label model.LabelNam
 		for _, a := range entry.Payload.Alerts {
 			value, fp := a.Labels[label], cfg.Scheme.Of(a.Labels)
 			if rules[value] == nil {
-				rules[value] = &rule{label: label, values: []string{string(value)}}
+				rules[value] = &rule{label: label, values: []string{string(value)}, criticalAt: map[string]bool{}}
 			}
 			if first, known := firstValue[fp]; !known {
 				firstValue[fp] = value
@@ -131,11 +134,19 @@ func findRules(entries []history.Entry, cfg *config.Config, label model.LabelNam
 	return rules
 }
 
-func (r *rule) noteRoutes(matches []routing.Match) {
+// noteRoutes keeps each route's longest max_hold, since the default depends on the severity.
+func (r *rule) noteRoutes(matches []routing.Match, severity routing.Severity) {
 	for _, match := range matches {
-		known := slices.ContainsFunc(r.routes, func(m routing.Match) bool { return m.Path == match.Path })
-		if !known && len(match.Destinations) > 0 {
+		if len(match.Destinations) == 0 {
+			continue
+		}
+		if severity == routing.Critical {
+			r.criticalAt[match.Path] = true
+		}
+		if i := slices.IndexFunc(r.routes, func(m routing.Match) bool { return m.Path == match.Path }); i < 0 {
 			r.routes = append(r.routes, match)
+		} else if match.Policy.MaxHold > r.routes[i].Policy.MaxHold {
+			r.routes[i] = match
 		}
 	}
 }

@@ -174,6 +174,9 @@ func (s *search) plan(candidate setting) plan {
 				p[i].timers[timer] = keep
 			}
 		}
+		if p[i].timers[maxHold] > 0 && s.keepsCriticalsUnheld(p[i]) {
+			p[i].timers[maxHold] = keep
+		}
 		if p[i].timers[maxResolveAfter] <= p[i].value(resolveAfter) {
 			p[i].timers[maxResolveAfter] = keep
 		}
@@ -182,6 +185,11 @@ func (s *search) plan(candidate setting) plan {
 }
 
 func (s *search) protects(e edit) bool { return !s.opts.RelaxStrict && s.doc.strict(e.route) }
+
+// keepsCriticalsUnheld reports whether the edit must write no max_hold but 0s, since a written one holds criticals too.
+func (s *search) keepsCriticalsUnheld(e edit) bool {
+	return !s.opts.RelaxStrict && s.rule.criticalAt[e.route.Path] && !s.doc.setsMaxHold(e.route.Path)
+}
 
 // excess is 0 for a trial within the limits on pages, and 1 for any other.
 func (s *search) excess(t *Trial) int {

@@ -1,7 +1,6 @@
 package tune
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -43,6 +42,10 @@ func settingOf(p routing.Policy) setting {
 // strict reports whether a route was made to tell sooner than the others.
 func (d *Document) strict(route routing.Match) bool {
 	own, root := settingOf(route.Policy), settingOf(d.root)
+	// That criticals are not held by default sets apart only a route that is for them alone.
+	if !d.setsMaxHold(route.Path) && route.MinSeverity < routing.Critical {
+		own[maxHold] = root[maxHold]
+	}
 	for _, timer := range []int{resolveAfter, maxHold, cooldown} {
 		if own[timer] < root[timer] {
 			return true
@@ -66,12 +69,8 @@ func (e edit) value(timer int) time.Duration {
 	return e.timers[timer]
 }
 
-// raises reports whether the edit makes a timer longer. No news_after means the cooldown.
-func (e edit) raises(timer int) bool {
-	own := settingOf(e.route.Policy)
-	own[newsAfter] = cmp.Or(own[newsAfter], own[cooldown])
-	return e.timers[timer] > own[timer]
-}
+// raises reports whether the edit makes a timer longer.
+func (e edit) raises(timer int) bool { return e.timers[timer] > settingOf(e.route.Policy)[timer] }
 
 // plan is an edit, perhaps of nothing, for each route of a rule.
 type plan []edit
@@ -102,7 +101,7 @@ func (p plan) describe(timer int) string {
 	slices.Sort(values)
 	var texts []string
 	for _, value := range slices.Compact(values) {
-		if value == 0 && (timer == maxResolveAfter || timer == newsAfter) {
+		if value == 0 && timer == maxResolveAfter {
 			texts = append(texts, off)
 		} else {
 			texts = append(texts, model.Duration(value).String())

@@ -20,6 +20,9 @@ const destinations = `
 destinations: [{name: chat, log: {}}, {name: pager, log: {}}, {name: team, log: {}}]
 `
 
+// plain treats all severities alike, and leaves flaps, news and growth for tune to find.
+const plain = "route: {max_hold: 10m, max_resolve_after: 0s, news_after: 1h, spread: false}"
+
 // fires has an alert fire and resolve by turns, at these minutes.
 func fires(labels model.LabelSet, minutes ...int) (entries []history.Entry) {
 	alert := receiver.Alert{Labels: labels}

@@ -34,7 +34,7 @@ func TestFigures(t *testing.T) {
 		"an escalation that is held":  {merged(fires(warning, 0, 40), fires(critical, 1, 2, 10, 40)), Figures{Pages: 3, LongestDelay: 10 * time.Minute, ClearHours: 0.1}},
 		"two waits, far enough apart": {fires(disk, 0, 1, 10, 12, 20, 22), Figures{Pages: 1, Unpaged: 2, ClearHours: 0.1}},
 	} {
-		if diff := cmp.Diff(c.want, measured(t, "", c.entries), roughly); diff != "" {
+		if diff := cmp.Diff(c.want, measured(t, plain, c.entries), roughly); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
 	}
@@ -133,7 +133,7 @@ func TestLimits(t *testing.T) {
 	} {
 		opts := defaults()
 		opts.MaxDelay, opts.MaxUnpaged = &c.delay, &c.unpaged
-		if got := tuned(t, "", brief, opts).Recommended; got.Pages != c.pages || got.LongestDelay > c.delay || got.Unpaged > c.unpaged {
+		if got := tuned(t, plain, brief, opts).Recommended; got.Pages != c.pages || got.LongestDelay > c.delay || got.Unpaged > c.unpaged {
 			t.Errorf("%s: got %+v, want %d pages", name, got, c.pages)
 		}
 	}
@@ -170,7 +170,7 @@ func TestTuningAgainEditsTheRulesOwnRoute(t *testing.T) {
 	t.Parallel()
 	first := tuned(t, "", flaps(disk), defaults())
 	second := tuned(t, first.Config, fires(disk, 0, 15, 40, 60), defaults())
-	if want := "route:\n  routes:\n    - matchers: ['alertname=\"Disk\"']\n      resolve_after: 30m\n      cooldown: 2h\n"; second.Config != want {
+	if want := "route:\n  routes:\n    - matchers: ['alertname=\"Disk\"']\n      resolve_after: 30m\n"; second.Config != want {
 		t.Errorf("from\n%sto\n%s", first.Config, second.Config)
 	}
 }

@@ -100,7 +100,8 @@ func (s rootSearch) run(ctx context.Context, report *Report) (rootEdit, error) {
 			report.Notes = append(report.Notes, fmt.Sprintf("A storm window of %s would give %s, but delay pages of strict routes. --relax-strict-routes allows that.", t.Storm, t.Sent()))
 		}
 	}
-	if last := &trials[len(trials)-1]; last.edit.spread && last != best && last.compareSent(base) > 0 {
+	// A spread can take the place of a reminder, so any change in the figures shows one.
+	if last := &trials[len(trials)-1]; last.edit.spread && last != best && last.Figures != base {
 		report.Notes = append(report.Notes, "Some incidents grew to several times their size and woke nobody. With spread: {} on the root they would, which gives "+last.Sent()+".")
 	}
 	trials[0].IsCurrent, best.IsRecommended = true, true
