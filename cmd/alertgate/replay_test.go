@@ -1,6 +1,8 @@
 package main
 
 import (
+	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -45,6 +47,43 @@ func TestReplayFromAQueryFrontend(t *testing.T) {
 		}, c.flags...), &stdout, &stderr)
 		if !strings.Contains(stdout.String(), c.stdout) || !strings.Contains(stderr.String(), c.stderr) || c.stderr == "" && stderr.Len() > 0 {
 			t.Errorf("with %q, want %q and %q; got:\n%s%s", c.flags, c.stdout, c.stderr, &stdout, &stderr)
+		}
+	}
+}
+
+func TestAWatchdogThatFiresWhenTheRangeEndsIsNotMissed(t *testing.T) {
+	const start, minutes = 1767225600, 60
+	series := func(name string, from, to int) string {
+		var values []string
+		for minute := from; minute <= to; minute++ {
+			values = append(values, fmt.Sprintf(`[%d, "1"]`, start+60*minute))
+		}
+		return fmt.Sprintf(`{"metric": {"alertname": %q}, "values": [%s]}`, name, strings.Join(values, ","))
+	}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/api/v1/query_range" {
+			w.WriteHeader(http.StatusNotFound)
+			return
+		}
+		// Down clears so late that it closes after the range.
+		fmt.Fprintf(w, `{"status": "success", "data": {"resultType": "matrix", "result": [%s, %s]}}`, series("Watchdog", 0, minutes), series("Down", 5, minutes-2))
+	}))
+	defer server.Close()
+	alertmanager := filepath.Join(t.TempDir(), "alertmanager.yml")
+	const text = "route: {receiver: a}\nreceivers: [{name: a, pagerduty_configs: [{routing_key: k, url: 'http://127.0.0.1:9'}]}]"
+	if err := os.WriteFile(alertmanager, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+
+	type counts struct{ Opened, Resolved, Expired int }
+	for _, flags := range [][]string{nil, {"--alertmanager.config", alertmanager}} {
+		var stdout, stderr strings.Builder
+		run(t.Context(), append([]string{
+			"replay", "--output", "json", "--prometheus.url", server.URL, "--prometheus.start", "2026-01-01", "--prometheus.end", "2026-01-01T01:00:00Z",
+		}, flags...), &stdout, &stderr)
+		var got counts
+		if err := json.Unmarshal([]byte(stdout.String()), &got); err != nil || got != (counts{Opened: 1, Resolved: 1}) {
+			t.Errorf("with %q, got %+v and %v:\n%s%s", flags, got, err, &stdout, &stderr)
 		}
 	}
 }

@@ -64,7 +64,7 @@ func TestWithNoDestinationsEverythingIsLogged(t *testing.T) {
 	} {
 		assertEqual(t, []routing.Target{{Destination: "log", Policy: routing.DefaultPolicy()}}, cfg.Router.Route(nil, routing.Info))
 		assertEqual(t, []config.Destination{{Name: "log", Timeout: 10 * time.Second, ProviderName: "log"}}, cfg.Destinations)
-		assertEqual(t, fingerprint.DefaultFields(), cfg.Scheme.Fields())
+		assertEqual(t, fingerprint.BuiltInFields(), cfg.Scheme.Fields())
 		assertEqual(t, config.Store{Retention: 30 * 24 * time.Hour, ReportRetention: 90 * 24 * time.Hour}, cfg.Store)
 		assertEqual(t, 64<<20, cfg.Limits.MaxBodyBytes)
 		assertEqual(t, nil, cfg.Warnings)
@@ -236,7 +236,7 @@ func TestTheReferenceLoads(t *testing.T) {
 		whole.WriteString(block[1])
 	}
 	cfg := parse(t, whole.String())
-	assertEqual(t, fingerprint.DefaultFields(), cfg.Scheme.Fields()[:3])
+	assertEqual(t, fingerprint.BuiltInFields(), cfg.Scheme.Fields()[:5])
 	assertEqual(t, routing.DefaultPolicy(), cfg.Router.Trace(nil, routing.Info)[0].Policy)
 }
 

@@ -37,7 +37,7 @@ func TestASpreadIsOneEscalation(t *testing.T) {
 
 func TestAgainstCountsTheTimeUntilAMemberIsNamed(t *testing.T) {
 	source := story("0s +a", "10m +b", "50m -b", "55m -a")
-	r := run(t, source, parse(t, ""), parse(t, "route: {destinations: [pager], news_after: 5m}"))
+	r := run(t, source, parse(t, "route: {destinations: [pager], news_after: 1h}"), parse(t, ""))
 	if r.Naming != (replay.Naming{Never: 1, LongestSeconds: 2400}) || r.Against.Naming != (replay.Naming{Late: 1, LongestSeconds: 300}) {
 		t.Error(r.Text("news"))
 	}

@@ -41,7 +41,7 @@ func TestExplainingChangesNothing(t *testing.T) {
 		return all
 	}
 	before := state()
-	s.expectReply(explainPath, diskAlert, 200, `"hashed":"DiskFull|db|"`, `"decision":"opened"`, `"destination":"chat"`, `"cooldown":"1h"`)
+	s.expectReply(explainPath, diskAlert, 200, `"hashed":"DiskFull|db|||"`, `"decision":"opened"`, `"destination":"chat"`, `"cooldown":"1h"`)
 	s.expectReply(explainPath, errorAlert, 200, `"first":true`, `"routes":[]`, `"kind":"notice"`)
 	s.expectReply(explainPath, junkAlert, 200, `"decision":"dropped"`, `"tag":"JUNK"`, "a drop rule applies", `"notifications":[]`)
 	if err := s.engine.Noise.RunOnce(t.Context()); err != nil {
@@ -63,7 +63,7 @@ func TestExplainingMindsTheState(t *testing.T) {
 
 func TestAnExplainedMessageLinksToItsIncident(t *testing.T) {
 	s := newSite(t, explainConfig)
-	s.expectReply(explainPath, diskAlert, 200, `"https://gate.example/incidents/fp1:`)
+	s.expectReply(explainPath, diskAlert, 200, `"https://gate.example/incidents/fp2:`)
 }
 
 func TestExplainingNeedsLabels(t *testing.T) {
