@@ -64,6 +64,10 @@ function silentSources({ sources }) {
   ];
 }
 
+const unwatchedSources = ({ unwatched, max_sources: most }) => unwatched?.length > 0
+  && banner('warn', `There are over ${number(most)} heartbeat sources.`,
+    `Nobody is told if a further one stops, such as ${unwatched.slice(0, MAX_KEYS_NAMED).join(', ')}. Look for a label under `, h('code', {}, 'by'), ' whose value keeps changing.');
+
 function outage(error, lastRead) {
   const age = lastRead && [' What is shown was read ', ago(lastRead), '.'];
   if (error.status === 503 && error.message.startsWith('a token file')) {
@@ -84,7 +88,7 @@ export function watchHealth() {
   repeat(() => Promise.all([call('GET', 'stats'), call('GET', 'heartbeats')]).then(([stats, heartbeats]) => {
     lastRead = new Date().toISOString();
     render(document.getElementById('updated'), `Updated ${clock(lastRead)}`);
-    render(target, silentSources(heartbeats), warnings(stats));
+    render(target, silentSources(heartbeats), unwatchedSources(heartbeats), warnings(stats));
     listeners.forEach((listener) => listener(stats));
   }, (error) => render(target, outage(error, lastRead))));
 }
