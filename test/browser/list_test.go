@@ -31,7 +31,7 @@ route:
   destinations: [chat]
   routes:
     - {matchers: ['alertname="Queued"'], destinations: [slow]}
-    - {matchers: ['team="payments"'], destinations: [pager], resolve_after: 0s, continue: true}
+    - {matchers: ['team="payments"'], destinations: [pager], resolve_after: 0s, max_hold: 10m, max_resolve_after: 0s, continue: true}
     - {destinations: [chat]}
 `, pager.URL, pager.URL+"/slow")
 	gate := rig.Start(t, config)

@@ -62,7 +62,7 @@ route: {destinations: [chat], max_hold: 0s, resolve_after: 1s, max_resolve_after
 
 func TestTooCoarseFingerprintIsAnnounced(t *testing.T) {
 	findChromium(t)
-	gate := rig.Start(t, logOnly)
+	gate := rig.Start(t, logOnly+"\nfingerprint: {version: 1}")
 	gate.Post(many(2, "BudgetBurn", "sloth_id")...)
 
 	b := newTab(t, gate.URL)

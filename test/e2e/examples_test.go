@@ -69,9 +69,9 @@ func TestExampleAlertmanagerConfiguration(t *testing.T) {
 	r.WaitLog("[CRITICAL] DiskFull (db)")
 }
 
-func TestTheDefaultFieldsAreReportedAsTooCoarseForTwoJobs(t *testing.T) {
+func TestTheFieldsOfVersion1AreReportedAsTooCoarseForTwoJobs(t *testing.T) {
 	t.Parallel()
-	r := rig.Start(t, "")
+	r := rig.Start(t, "fingerprint: {version: 1}")
 	for _, job := range []string{"api", "worker"} {
 		r.PostBody(`{"alerts": [{"labels": {"alertname": "Down", "namespace": "shop", "job": "` + job + `"}}]}`)
 	}

@@ -62,7 +62,7 @@ func (o *onCall) expectPages(created, open int) {
 	}
 }
 
-var fingerprints = regexp.MustCompile(`fp1:[0-9a-f]{24}`)
+var fingerprints = regexp.MustCompile(`fp2:[0-9a-f]{24}`)
 
 func (o *onCall) newEvents() (lines []string) {
 	events := o.pager.State().Events

@@ -89,7 +89,7 @@ func TestAWarningThatClearsWhileInhibitedIsEnded(t *testing.T) {
 	p.waitFor("open", "cleared")
 	p.alertmanager.Send(critical.Resolved())
 	p.waitFor("closed", "resolved")
-	p.expectPages(1, 0)
+	p.expectPages(2, 0) // the rise paged anew
 }
 
 func TestAnUnreachableOrRestartedAlertmanagerClosesNothing(t *testing.T) {

@@ -91,7 +91,7 @@ destinations: [{name: console, log: {}}]
 				}
 				return slices.DeleteFunc(keys, func(key string) bool {
 					// The report's rows have a retention of their own.
-					return !strings.Contains(key, ":r:fp1:") && !strings.Contains(key, ":i:") || strings.HasSuffix(key, ":i:report")
+					return !strings.Contains(key, ":r:fp2:") && !strings.Contains(key, ":i:") || strings.HasSuffix(key, ":i:report")
 				})
 			}
 			r := rig.Start(t, config(retentionAtStart))
