@@ -63,7 +63,7 @@ func BuiltInFields() []Field {
 	}
 }
 
-// DefaultFields returns the fields of a config that names version 1 and no fields.
+// DefaultFields returns the fields of a config that names no fields, and another version than BuiltInVersion.
 // They never change. They merge more than BuiltInFields do.
 func DefaultFields() []Field {
 	return []Field{

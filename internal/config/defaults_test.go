@@ -63,7 +63,7 @@ func TestFingerprintVersionAndFields(t *testing.T) {
 	}{
 		"{}":                                     {2, fingerprint.BuiltInFields(), config.Written{}},
 		"{version: 1}":                           {1, fingerprint.DefaultFields(), config.Written{Version: true}},
-		"{version: 5}":                           {5, fingerprint.BuiltInFields(), config.Written{Version: true}},
+		"{version: 5}":                           {5, fingerprint.DefaultFields(), config.Written{Version: true}},
 		"{fields: [{name: team, from: [team]}]}": {1, own, config.Written{Fields: true}},
 		"{version: 2, fields: [{name: team, from: [team]}]}": {2, own, config.Written{Version: true, Fields: true}},
 	} {

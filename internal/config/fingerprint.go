@@ -32,7 +32,7 @@ func readScheme(v strictyaml.Value, severityLabel model.LabelName) (scheme *fing
 		return err
 	}
 	fields := fingerprint.BuiltInFields()
-	if version == 1 {
+	if version != fingerprint.BuiltInVersion {
 		fields = fingerprint.DefaultFields()
 	}
 	if list.Present() && !list.Cleanly(func() { fields = readFields(list, stable) }) {

@@ -38,7 +38,9 @@ type Heartbeat struct {
 	PingURL  strictyaml.Secret
 	HTTP     commoncfg.HTTPClientConfig
 
-	named []routing.Target // from destinations, if that is written
+	// direct are its destinations or, if it is routed, the root route's for an alert that the routes discard.
+	direct []routing.Target
+	routed bool
 }
 
 // Takes reports whether an alert that came through one of some receivers is a beat.
@@ -53,9 +55,9 @@ func (h *Heartbeat) Takes(labels model.LabelSet, receivers ...string) bool {
 // Targets returns where the alert of a missing source goes. It is the cause of
 // other news, so nothing holds it, and it is folded only with its own kind.
 func (h *Heartbeat) Targets(router *routing.Router, labels model.LabelSet) []routing.Target {
-	targets := h.named
-	if len(targets) == 0 {
-		targets = router.Route(labels, h.Severity)
+	targets := h.direct
+	if routed := router.Route(labels, h.Severity); h.routed && len(routed) > 0 {
+		targets = routed
 	}
 	together := DefaultStorm
 	together.Gather, together.By = min(together.Gather, max(h.ResolveAfter, time.Second)), routing.NewLabelList(HeartbeatLabel)
@@ -113,7 +115,8 @@ func readHeartbeat(v strictyaml.Value, root routing.Route, destinations *destina
 		matchers.Errorf(`needs a matcher that requires a value, or other alerts would be taken for beats; try alertname="Watchdog"`)
 	}
 
-	var names []string
+	names := root.Destinations
+	h.routed = !b.Get("destinations").Present()
 	if named := b.Get("destinations"); named.Present() && named.Cleanly(func() { names = destinations.readReferences(named) }) && len(names) == 0 {
 		named.Errorf("would tell nobody of a missing heartbeat; name a destination, or leave this out to have it routed as any alert")
 	}
@@ -122,7 +125,7 @@ func readHeartbeat(v strictyaml.Value, root routing.Route, destinations *destina
 	for _, name := range names {
 		policy := root.Policy
 		policy.Escalation = cmp.Or(destinations.byName[name].Escalation, policy.Escalation)
-		h.named = append(h.named, routing.Target{Destination: name, Policy: policy})
+		h.direct = append(h.direct, routing.Target{Destination: name, Policy: policy})
 	}
 	return h
 }

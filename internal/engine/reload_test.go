@@ -175,3 +175,15 @@ func TestBuiltInFieldsNeverContradictTheStore(t *testing.T) {
 		c.expectClosing()
 	}
 }
+
+func TestANewMemberJoinsAnOlderIncidentThatIsTheSameProblemByBothVersions(t *testing.T) {
+	c := newCluster(t)
+	r := c.add(baseConfig)
+	a, b := r.opened(), r.alert("b", "warning")
+	c.must(r.reload(edited("[alertname]", "[[alertname, team]]", "version: 1", "version: 2")))
+	r.fire(b)
+	c.expect(time.Second)
+	r.resolve(a)
+	r.resolve(b)
+	c.expectClosing()
+}

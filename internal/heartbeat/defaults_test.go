@@ -172,3 +172,18 @@ func TestABeatEndsTheIncidentThatItWasBefore(t *testing.T) {
 	w.post(0, firing("Watchdog", "eu-1"))
 	w.expect(11*time.Second, "close other")
 }
+
+func TestAnotherPrometheusDoesNotStandInForOneThatDied(t *testing.T) {
+	other := firing("Watchdog", "eu-1")
+	other.Labels["prometheus"] = "other"
+	n := newNight(t, teams)
+	n.post(0, firing("Watchdog", "eu-1"), other)
+	n.post(10, resolved("Watchdog", "eu-1"))
+	n.expect(60, "16m eu open HeartbeatMissing")
+}
+
+func TestAMissingHeartbeatThatTheRoutesDiscardGoesToTheRoot(t *testing.T) {
+	n := newNight(t, strings.Replace(teams, "destinations: [us]", "destinations: []", 1))
+	n.post(0, resolved("Watchdog", "us-1"))
+	n.expect(60, "6m chat open HeartbeatMissing")
+}

@@ -106,6 +106,7 @@ func collect(heard map[incident.BeatSource]beats, cfg *config.Config, labels mod
 		if !h.Takes(labels, receivers...) {
 			continue
 		}
+		b.Pair = pairOf(labels)
 		name, sender := sourceOf(h, labels), labels.Fingerprint()
 		one := beats{heartbeat: h, labels: clipped(h.By.Of(labels)), senders: senders{sender: b}}
 		if !b.Resolved {
@@ -115,6 +116,13 @@ func collect(heard map[incident.BeatSource]beats, cfg *config.Config, labels mod
 			heard[name] = heard[name].with(one)
 		}
 	}
+}
+
+// pairOf leaves out every label with "replica" in its name, which on a beat can only be the sender's.
+func pairOf(labels model.LabelSet) model.Fingerprint {
+	labels = labels.Clone()
+	maps.DeleteFunc(labels, func(name model.LabelName, _ model.LabelValue) bool { return strings.Contains(string(name), "replica") })
+	return labels.Fingerprint()
 }
 
 func (b beats) with(later beats) beats {

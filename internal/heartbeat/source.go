@@ -1,6 +1,7 @@
 package heartbeat
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -26,8 +27,7 @@ type source struct {
 	// Senders has the latest beat of each label set, such as the two of an HA pair.
 	Senders senders `json:"senders,omitempty"`
 
-	LastBeat time.Time `json:"last_beat,omitzero"`
-	// ResolvedAt is zero while any sender fires.
+	LastBeat   time.Time `json:"last_beat,omitzero"`
 	ResolvedAt time.Time `json:"resolved_at,omitzero"`
 	// CountFrom is LastBeat, moved on by the time in which no replica could listen.
 	// CountResolvedFrom is the same for ResolvedAt.
@@ -54,6 +54,8 @@ type beat struct {
 	Resolved bool      `json:"resolved,omitzero"`
 	// Changed is the alert's startsAt or, if it is resolved, its endsAt. A poll gives none.
 	Changed time.Time `json:"changed,omitzero"`
+	// Pair is the same for senders that differ only in a replica label.
+	Pair model.Fingerprint `json:"pair,omitzero"`
 }
 
 // senders is keyed by the fingerprint of a beat's labels. It is never changed in place.
@@ -100,6 +102,22 @@ func (s senders) last() (firedAt, resolvedAt time.Time) {
 	return firedAt, resolvedAt
 }
 
+// unansweredResolve returns the latest resolve, unless a beat has followed it or the
+// other sender of its pair was heard firing within a time before it.
+func (s senders) unansweredResolve(within time.Duration) (at time.Time) {
+	firedAt, _ := s.last()
+	for _, b := range s {
+		answered := !b.Resolved || !b.At.After(firedAt)
+		for _, other := range s {
+			answered = answered || !other.Resolved && other.Pair == b.Pair && b.At.Sub(other.At) < within
+		}
+		if !answered {
+			at = latest(at, b.At)
+		}
+	}
+	return at
+}
+
 // beats is what a replica has heard of one source, and has yet to store.
 type beats struct {
 	heartbeat *config.Heartbeat
@@ -134,13 +152,8 @@ func (s *source) hear(b beats, now time.Time) {
 	s.Senders, s.ForgottenAt = s.Senders.with(b.senders), time.Time{}
 	s.LastBeat, s.CountFrom = latest(s.LastBeat, b.firedAt), latest(s.CountFrom, b.firedAt)
 
-	// A sender that fires stands in for one that was resolved, unless it has long been unheard.
-	trusted := b.heartbeat.MissingFor
-	if trusted == 0 {
-		trusted = b.heartbeat.StaleAfter
-	}
-	firedAt, resolvedAt := s.Senders.last()
-	switch down := resolvedAt.After(firedAt.Add(trusted)); {
+	resolvedAt := s.Senders.unansweredResolve(cmp.Or(b.heartbeat.MissingFor, b.heartbeat.StaleAfter))
+	switch down := !resolvedAt.IsZero(); {
 	case down && !s.resolved():
 		s.ResolvedAt, s.UnsteadySince = resolvedAt, earliest(s.UnsteadySince, resolvedAt)
 	case !down && s.resolved():

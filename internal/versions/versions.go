@@ -222,10 +222,10 @@ func (t *Tracker) OlderIncidents(ctx context.Context, r *inforce.Rules, alerts [
 	for i, alert := range alerts {
 		older[i] = slices.DeleteFunc(older[i], func(fp fingerprint.Fingerprint) bool {
 			switch {
-			case journaled != nil && journaled[positions[fp]].Holds(alert.MemberIDs()...):
+			case journaled != nil && keeps(r, journaled[positions[fp]], &alert):
 				return false
 			case stored != nil:
-				return !stored[positions[fp]].Holds(alert.MemberIDs()...)
+				return !keeps(r, stored[positions[fp]], &alert)
 			}
 			// The store is away. A resolve goes to every version, since it does no harm where
 			// the member is not. A firing alert stays if it was there when last known.
@@ -233,6 +233,16 @@ func (t *Tracker) OlderIncidents(ctx context.Context, r *inforce.Rules, alerts [
 		})
 	}
 	return older
+}
+
+// keeps reports whether an alert belongs to an incident of another version: it is a
+// member, or it is the same problem as that incident's first alert by the current fields too.
+func keeps(r *inforce.Rules, inc *incident.Incident, alert *incident.Alert) bool {
+	if inc.Holds(alert.MemberIDs()...) {
+		return true
+	}
+	first, _ := inc.FirstAlert()
+	return inc.State() != incident.StateClosed && r.Scheme.Of(first) == r.Scheme.Of(alert.Labels)
 }
 
 // draining returns the other versions that have active incidents. During a
