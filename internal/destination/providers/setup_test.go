@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	key     = "fp1:f62eae7d6bcea0575003f439"
+	key     = "fp2:152a93b8c6888b4e66af325f"
 	mention = "<!subteam^S123>"
 )
 
