@@ -19,8 +19,8 @@ linters:
       rules:
         pure-core:
           files:
-            - "**/internal/incident/**"
-            - "**/internal/hygiene/**"
+            - "**/internal/core/**"
+            - "!**/internal/core/**/*test/**"
             - "!$test"
           deny:
             - {pkg: os, desc: the core does no I/O}
@@ -30,58 +30,118 @@ linters:
             - {pkg: log, desc: the core returns what happened and its caller logs it}
             - {pkg: math/rand, desc: randomness is passed in}
             - {pkg: crypto/rand, desc: randomness is passed in}
-            - {pkg: github.com/alertgate/alertgate/internal/store, desc: the core returns what to store}
-            - {pkg: github.com/alertgate/alertgate/internal/delivery, desc: the core returns what to send}
             - {pkg: github.com/redis, desc: the core returns what to store}
             - {pkg: go.etcd.io/bbolt, desc: the core returns what to store}
+            - {pkg: github.com/alertgate/alertgate/internal/config, desc: the core imports no other layer}
+            - {pkg: github.com/alertgate/alertgate/internal/state, desc: the core imports no other layer}
+            - {pkg: github.com/alertgate/alertgate/internal/intake, desc: the core imports no other layer}
+            - {pkg: github.com/alertgate/alertgate/internal/output, desc: the core imports no other layer}
+            - {pkg: github.com/alertgate/alertgate/internal/server, desc: the core imports no other layer}
+            - {pkg: github.com/alertgate/alertgate/internal/offline, desc: the core imports no other layer}
+        lane:
+          files:
+            - "**/internal/core/lane/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/alertgate/alertgate/internal/core/ticket, desc: only package incident puts these together}
+            - {pkg: github.com/alertgate/alertgate/internal/core/members, desc: only package incident puts these together}
+        ticket:
+          files:
+            - "**/internal/core/ticket/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/alertgate/alertgate/internal/core/lane, desc: only package incident puts these together}
+            - {pkg: github.com/alertgate/alertgate/internal/core/members, desc: only package incident puts these together}
+        members:
+          files:
+            - "**/internal/core/members/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/alertgate/alertgate/internal/core/lane, desc: only package incident puts these together}
+            - {pkg: github.com/alertgate/alertgate/internal/core/ticket, desc: only package incident puts these together}
+        config:
+          files:
+            - "**/internal/config/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/alertgate/alertgate/internal/state, desc: the configuration needs only the core and the providers' keys}
+            - {pkg: github.com/alertgate/alertgate/internal/intake, desc: the configuration needs only the core and the providers' keys}
+            - {pkg: github.com/alertgate/alertgate/internal/output/delivery, desc: the configuration needs only the core and the providers' keys}
+        state:
+          files:
+            - "**/internal/state/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/alertgate/alertgate/internal/intake, desc: what comes in and goes out is built on the state}
+            - {pkg: github.com/alertgate/alertgate/internal/output, desc: what comes in and goes out is built on the state}
+        output:
+          files:
+            - "**/internal/output/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/alertgate/alertgate/internal/intake, desc: what goes out does not depend on how it came in}
+        below-the-server:
+          files:
+            - "**/internal/config/**"
+            - "**/internal/state/**"
+            - "**/internal/intake/**"
+            - "**/internal/output/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/alertgate/alertgate/internal/server, desc: the server and the offline tools are built on this package}
+            - {pkg: github.com/alertgate/alertgate/internal/offline, desc: the server and the offline tools are built on this package}
+        engine:
+          files:
+            - "**/internal/server/engine/**"
+            - "**/internal/server/report/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/alertgate/alertgate/internal/offline, desc: no page depends on an offline tool}
         leaves:
           files:
-            - "**/internal/notification/**"
-            - "**/internal/strictyaml/**"
+            - "**/internal/core/notification/**"
+            - "**/internal/config/strictyaml/**"
             - "!$test"
           deny:
             - {pkg: github.com/alertgate/alertgate/internal, desc: this package is a leaf}
         senders:
           files:
-            - "**/internal/message/**"
-            - "**/internal/destination/**"
+            - "**/internal/output/message/**"
+            - "**/internal/output/destination/**"
             - "!$test"
           deny:
-            - {pkg: github.com/alertgate/alertgate/internal/incident, desc: a sender is given only its settings and a notification}
-            - {pkg: github.com/alertgate/alertgate/internal/ledger, desc: a sender is given only its settings and a notification}
-            - {pkg: github.com/alertgate/alertgate/internal/gate, desc: a sender is given only its settings and a notification}
-            - {pkg: github.com/alertgate/alertgate/internal/delivery, desc: a sender is given only its settings and a notification}
-            - {pkg: github.com/alertgate/alertgate/internal/config, desc: a sender is given only its settings and a notification}
+            - {pkg: github.com/alertgate/alertgate/internal/core/incident, desc: a sender is given only its settings and a notification}
+            - {pkg: github.com/alertgate/alertgate/internal/state/ledger, desc: a sender is given only its settings and a notification}
+            - {pkg: github.com/alertgate/alertgate/internal/intake/gate, desc: a sender is given only its settings and a notification}
+            - {pkg: github.com/alertgate/alertgate/internal/output/delivery, desc: a sender is given only its settings and a notification}
+            - {pkg: github.com/alertgate/alertgate/internal/config$, desc: a sender is given only its settings and a notification}
+            - {pkg: github.com/alertgate/alertgate/internal/config/inforce, desc: a sender is given only its settings and a notification}
         below-the-gate:
           files:
-            - "**/internal/failover/**"
-            - "**/internal/versions/**"
-            - "**/internal/firstseen/**"
-            - "**/internal/noise/**"
+            - "**/internal/intake/firstseen/**"
+            - "**/internal/intake/heartbeat/**"
+            - "**/internal/intake/noise/**"
+            - "**/internal/intake/storm/**"
+            - "!$test"
           deny:
-            - {pkg: github.com/alertgate/alertgate/internal/gate, desc: the gate and the engine are built on this package}
-            - {pkg: github.com/alertgate/alertgate/internal/engine, desc: the gate and the engine are built on this package}
-        gate:
-          files:
-            - "**/internal/gate/**"
-          deny:
-            - {pkg: github.com/alertgate/alertgate/internal/engine, desc: the engine is built on the gate}
+            - {pkg: github.com/alertgate/alertgate/internal/intake/gate, desc: the gate is built on this package}
         above-the-engine:
           files:
-            - "**/internal/web/**"
-            - "**/internal/alertmanager/**"
+            - "**/internal/server/web/**"
+            - "!$test"
           deny:
-            - {pkg: github.com/alertgate/alertgate/internal/failover, desc: go through the engine}
+            - {pkg: github.com/alertgate/alertgate/internal/state/outage, desc: go through the engine}
+            - {pkg: github.com/alertgate/alertgate/internal/state/journal, desc: go through the engine}
         one-list-of-providers:
           list-mode: lax
           files:
             - $all
-            - "!**/internal/destination/providers/**"
-            - "!**/internal/slackclicks/**" # Slack's own way in
+            - "!**/internal/output/destination/providers/**"
+            - "!**/internal/intake/slackclicks/**" # Slack's own way in
           allow:
-            - github.com/alertgate/alertgate/internal/destination/providers
+            - github.com/alertgate/alertgate/internal/output/destination/providers
           deny:
-            - {pkg: github.com/alertgate/alertgate/internal/destination/, desc: ask the destination's Provider instead}
+            - {pkg: github.com/alertgate/alertgate/internal/output/destination/, desc: ask the destination's Provider instead}
         shipped-code:
           files:
             - "!$test"

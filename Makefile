@@ -34,11 +34,11 @@ test:
 	go test ./test/simulation
 
 # The full chaos run, a few minutes on loopback. `make test` has a short one.
-# INCIDENTS= and DENSITY= set its size. PREVIOUS= names a binary of the previous release for one replica to begin with.
+# INCIDENTS= and DENSITY= set its size.
 chaos:
 	scripts/install-servers.sh '$(TOOLS)'
 	PATH="$$PATH:$(TOOLS)" ALERTGATE_REQUIRE_SERVERS=1 go test -v -count=1 -timeout 2h ./test/chaos -chaos.full -chaos.seed=$(SEED) \
-		-chaos.incidents=$(or $(INCIDENTS),0) -chaos.density=$(or $(DENSITY),1) -chaos.previous='$(abspath $(PREVIOUS))'
+		-chaos.incidents=$(or $(INCIDENTS),0) -chaos.density=$(or $(DENSITY),1)
 
 lint:
 	scripts/lint.sh '$(TOOLS)'

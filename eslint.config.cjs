@@ -4,21 +4,21 @@ const globals = require('globals');
 
 // These files were written before ESLint was used. Do not add to the list.
 const exempt = [
-  'internal/web/ui/api.js',
-  'internal/web/ui/charts.js',
-  'internal/web/ui/dom.js',
-  'internal/web/ui/format.js',
-  'internal/web/ui/health.js',
-  'internal/web/ui/main.js',
-  'internal/web/ui/parts.js',
-  'internal/web/ui/search.js',
-  'internal/web/ui/views/explain.js',
-  'internal/web/ui/views/hygiene.js',
-  'internal/web/ui/views/incident.js',
-  'internal/web/ui/views/incidents.js',
-  'internal/web/ui/views/lanes.js',
-  'internal/web/ui/views/members.js',
-  'internal/web/ui/views/noise.js',
+  'internal/server/web/ui/api.js',
+  'internal/server/web/ui/charts.js',
+  'internal/server/web/ui/dom.js',
+  'internal/server/web/ui/format.js',
+  'internal/server/web/ui/health.js',
+  'internal/server/web/ui/main.js',
+  'internal/server/web/ui/parts.js',
+  'internal/server/web/ui/search.js',
+  'internal/server/web/ui/views/explain.js',
+  'internal/server/web/ui/views/hygiene.js',
+  'internal/server/web/ui/views/incident.js',
+  'internal/server/web/ui/views/incidents.js',
+  'internal/server/web/ui/views/lanes.js',
+  'internal/server/web/ui/views/members.js',
+  'internal/server/web/ui/views/noise.js',
 ];
 
 module.exports = [

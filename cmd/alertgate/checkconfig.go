@@ -9,10 +9,10 @@ import (
 
 	"github.com/alecthomas/kingpin/v2"
 
-	"github.com/alertgate/alertgate/internal/alertmanager"
 	"github.com/alertgate/alertgate/internal/config"
-	"github.com/alertgate/alertgate/internal/configtest"
-	"github.com/alertgate/alertgate/internal/delivery"
+	"github.com/alertgate/alertgate/internal/intake/alertmanager"
+	"github.com/alertgate/alertgate/internal/offline/configtest"
+	"github.com/alertgate/alertgate/internal/output/delivery"
 )
 
 func checkConfigCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {

@@ -11,15 +11,15 @@ import (
 	"slices"
 	"time"
 
-	"github.com/alertgate/alertgate/internal/engine"
+	"github.com/alertgate/alertgate/internal/server/engine"
 
 	"github.com/alecthomas/kingpin/v2"
 	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/internal/config"
-	"github.com/alertgate/alertgate/internal/explain"
-	"github.com/alertgate/alertgate/internal/labeltext"
-	"github.com/alertgate/alertgate/internal/store/memory"
+	"github.com/alertgate/alertgate/internal/config/labeltext"
+	"github.com/alertgate/alertgate/internal/offline/explain"
+	"github.com/alertgate/alertgate/internal/state/store/memory"
 )
 
 // alertSeparator can be no label, and means nothing to a shell.

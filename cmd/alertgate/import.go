@@ -9,7 +9,7 @@ import (
 
 	"github.com/alecthomas/kingpin/v2"
 
-	"github.com/alertgate/alertgate/internal/importer"
+	"github.com/alertgate/alertgate/internal/offline/importer"
 )
 
 func importCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {

@@ -14,7 +14,7 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 	"github.com/prometheus/common/version"
 
-	"github.com/alertgate/alertgate/internal/demo"
+	"github.com/alertgate/alertgate/internal/offline/demo"
 )
 
 const (

@@ -17,12 +17,12 @@ import (
 	commoncfg "github.com/prometheus/common/config"
 	"github.com/prometheus/common/model"
 
-	"github.com/alertgate/alertgate/internal/amconfig"
 	"github.com/alertgate/alertgate/internal/config"
-	"github.com/alertgate/alertgate/internal/history"
-	"github.com/alertgate/alertgate/internal/importer"
-	"github.com/alertgate/alertgate/internal/replay"
-	"github.com/alertgate/alertgate/internal/strictyaml"
+	"github.com/alertgate/alertgate/internal/config/strictyaml"
+	"github.com/alertgate/alertgate/internal/offline/amconfig"
+	"github.com/alertgate/alertgate/internal/offline/history"
+	"github.com/alertgate/alertgate/internal/offline/importer"
+	"github.com/alertgate/alertgate/internal/offline/replay"
 )
 
 func replayCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {

@@ -17,7 +17,7 @@ import (
 	"github.com/go-kit/log"
 	sloggokit "github.com/tjhop/slog-gokit"
 
-	"github.com/alertgate/alertgate/internal/app"
+	"github.com/alertgate/alertgate/internal/server/app"
 )
 
 const heapFloorBytes = 16 << 20

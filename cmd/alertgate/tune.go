@@ -14,10 +14,10 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 	"github.com/prometheus/common/model"
 
-	"github.com/alertgate/alertgate/internal/amconfig"
-	"github.com/alertgate/alertgate/internal/replay"
-	"github.com/alertgate/alertgate/internal/strictyaml"
-	"github.com/alertgate/alertgate/internal/tune"
+	"github.com/alertgate/alertgate/internal/config/strictyaml"
+	"github.com/alertgate/alertgate/internal/offline/amconfig"
+	"github.com/alertgate/alertgate/internal/offline/replay"
+	"github.com/alertgate/alertgate/internal/offline/tune"
 )
 
 func tuneCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {

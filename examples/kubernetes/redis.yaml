@@ -1,4 +1,4 @@
-# One Redis. While it is away the replicas page from their journals.
+# One Redis. While it is away the replicas page on their own.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:

@@ -88,7 +88,7 @@ groups:
           severity: critical
         annotations:
           summary: alertgate on {{ $labels.instance }} cannot use its store.
-          description: New pages go out from its journal, but nothing closes, and duplicates are possible.
+          description: New pages go out, but nothing closes, and duplicates are possible.
 
       - alert: AlertgateJournalUnsaved
         expr: alertgate_journal_unsaved_bytes > 0

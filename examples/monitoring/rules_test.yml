@@ -123,7 +123,7 @@ tests:
           - exp_labels: {severity: critical, job: alertgate, instance: a}
             exp_annotations:
               summary: alertgate on a cannot use its store.
-              description: New pages go out from its journal, but nothing closes, and duplicates are possible.
+              description: New pages go out, but nothing closes, and duplicates are possible.
       - {eval_time: 6m, alertname: AlertgateJournalUnsaved}
       - eval_time: 8m
         alertname: AlertgateJournalUnsaved

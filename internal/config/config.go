@@ -13,8 +13,8 @@ import (
 	"slices"
 
 	"github.com/alertgate/alertgate/fingerprint"
-	"github.com/alertgate/alertgate/internal/hygiene"
-	"github.com/alertgate/alertgate/internal/strictyaml"
+	"github.com/alertgate/alertgate/internal/config/strictyaml"
+	"github.com/alertgate/alertgate/internal/core/hygiene"
 	"github.com/alertgate/alertgate/routing"
 )
 

@@ -18,10 +18,10 @@ import (
 
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/config"
-	"github.com/alertgate/alertgate/internal/destination"
-	"github.com/alertgate/alertgate/internal/message"
-	"github.com/alertgate/alertgate/internal/notification"
-	"github.com/alertgate/alertgate/internal/strictyaml"
+	"github.com/alertgate/alertgate/internal/config/strictyaml"
+	"github.com/alertgate/alertgate/internal/core/notification"
+	"github.com/alertgate/alertgate/internal/output/destination"
+	"github.com/alertgate/alertgate/internal/output/message"
 	"github.com/alertgate/alertgate/routing"
 )
 

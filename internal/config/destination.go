@@ -9,11 +9,11 @@ import (
 
 	commoncfg "github.com/prometheus/common/config"
 
-	"github.com/alertgate/alertgate/internal/destination"
-	"github.com/alertgate/alertgate/internal/destination/providers"
-	"github.com/alertgate/alertgate/internal/message"
-	"github.com/alertgate/alertgate/internal/notification"
-	"github.com/alertgate/alertgate/internal/strictyaml"
+	"github.com/alertgate/alertgate/internal/config/strictyaml"
+	"github.com/alertgate/alertgate/internal/core/notification"
+	"github.com/alertgate/alertgate/internal/output/destination"
+	"github.com/alertgate/alertgate/internal/output/destination/providers"
+	"github.com/alertgate/alertgate/internal/output/message"
 	"github.com/alertgate/alertgate/routing"
 )
 

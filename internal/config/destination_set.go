@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/alertgate/alertgate/internal/destination"
-	"github.com/alertgate/alertgate/internal/message"
-	"github.com/alertgate/alertgate/internal/strictyaml"
+	"github.com/alertgate/alertgate/internal/config/strictyaml"
+	"github.com/alertgate/alertgate/internal/output/destination"
+	"github.com/alertgate/alertgate/internal/output/message"
 	"github.com/alertgate/alertgate/routing"
 )
 

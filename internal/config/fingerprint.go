@@ -4,7 +4,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/fingerprint"
-	"github.com/alertgate/alertgate/internal/strictyaml"
+	"github.com/alertgate/alertgate/internal/config/strictyaml"
 )
 
 const defaultTooFineAbove = 100

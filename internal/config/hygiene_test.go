@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/alertgate/alertgate/internal/hygiene"
+	"github.com/alertgate/alertgate/internal/core/hygiene"
 )
 
 func TestHygieneIsOffUntilConfigured(t *testing.T) {

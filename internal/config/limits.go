@@ -1,7 +1,7 @@
 package config
 
 import (
-	"github.com/alertgate/alertgate/internal/strictyaml"
+	"github.com/alertgate/alertgate/internal/config/strictyaml"
 )
 
 const (

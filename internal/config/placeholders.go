@@ -7,7 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/alertgate/alertgate/internal/strictyaml"
+	"github.com/alertgate/alertgate/internal/config/strictyaml"
 )
 
 // literalKeys hold a credential or an address, which is used as it is written. So do their _file twins.

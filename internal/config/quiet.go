@@ -7,7 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/alertgate/alertgate/internal/strictyaml"
+	"github.com/alertgate/alertgate/internal/config/strictyaml"
 	"github.com/alertgate/alertgate/routing"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/prometheus/common/model"
 
-	"github.com/alertgate/alertgate/internal/strictyaml"
+	"github.com/alertgate/alertgate/internal/config/strictyaml"
 	"github.com/alertgate/alertgate/routing"
 )
 

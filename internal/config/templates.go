@@ -7,9 +7,9 @@ import (
 
 	commoncfg "github.com/prometheus/common/config"
 
-	"github.com/alertgate/alertgate/internal/destination"
-	"github.com/alertgate/alertgate/internal/message"
-	"github.com/alertgate/alertgate/internal/strictyaml"
+	"github.com/alertgate/alertgate/internal/config/strictyaml"
+	"github.com/alertgate/alertgate/internal/output/destination"
+	"github.com/alertgate/alertgate/internal/output/message"
 )
 
 // globSigns keeps a directory's name from being read as a pattern.

@@ -11,7 +11,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/internal/config"
-	"github.com/alertgate/alertgate/internal/notification"
+	"github.com/alertgate/alertgate/internal/core/notification"
 	"github.com/alertgate/alertgate/routing"
 )
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/alertgate/alertgate/internal/heartbeat"
+	"github.com/alertgate/alertgate/internal/intake/heartbeat"
 	"github.com/alertgate/alertgate/internal/testing/rig"
 )
 

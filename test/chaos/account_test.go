@@ -1,142 +1,192 @@
 package chaos
 
 import (
-	"cmp"
-	"regexp"
+	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/alertgate/alertgate/internal/testing/fake"
 	"github.com/alertgate/alertgate/internal/testing/rig"
 )
 
-var (
-	alertNames  = regexp.MustCompile(`Chaos\d+`)
-	stormTitles = regexp.MustCompile(`Storm of \d+ \w+ in zone=(z\d+)`)
-)
-
-// account is what the providers have been told, and so what a person would see. Only
-// who is in a storm comes from the store, since its page names just a few.
-// The lists hold alert names, and for storms fingerprints or zones.
+// account judges each episode by what the providers accepted, and so by what people
+// got. Only who is in a storm comes from alertgate, since its page names just a few.
 type account struct {
-	lost, doubled, leftOpen []string
-	// strays are in a storm in Slack, and also have posts of their own, none of them closed.
-	strays          []string
-	slackDuplicates int
-	// At PagerDuty. A folded incident may page too: as a survivor, or while the store is away.
-	storms, folded, foldedAndPaged int
+	*world
+	lost, leftOpen, unexplained []finding
+
+	episodes, laterEpisodes, rises, returns int
+	pagerDuplicates, slackDuplicates        int
+	stormPages, folded                      int
+
+	// By alert name: the pages of the storms that count it, and whether one in Slack does.
+	viaStorm     map[string][]page
+	inSlackStorm map[string]bool
 }
 
-// seen is what the providers have of one subject.
-type seen struct {
-	pages, posts, closedPosts int
-	openInPager               bool
-	// A storm that was announced there counts it.
-	inPagerStorm, inSlackStorm bool
-}
+// finding is about an alert name, a storm's fingerprint or a zone.
+type finding struct{ subject, what string }
 
-// subjects are incidents by alert name, and storms: in PagerDuty by fingerprint, in Slack by zone.
-type subjects map[string]*seen
-
-func (all subjects) of(name string) *seen {
-	if all[name] == nil {
-		all[name] = &seen{}
-	}
-	return all[name]
-}
-
-func newAccount(incidents int, pager fake.PagerDutyState, slack fake.SlackState, storms []rig.Incident) account {
-	a, all := account{}, subjects{}
-	all.readPager(pager, storms)
-	for _, post := range slack.Posts {
-		now := slack.Current[post.TS]
-		s := all.of(slackSubject(now.Text))
-		s.posts++
-		if shown := now.Shown(); strings.Contains(shown, "Resolved:") || strings.Contains(shown, "The storm is over") {
-			s.closedPosts++
-		}
-	}
-	pagesDue, postsDue := a.readStorms(all, storms)
-
-	for i := range incidents {
-		s := all.of(alertName(i))
-		if s.pages == 0 && !s.inPagerStorm || s.posts == 0 && !s.inSlackStorm {
-			a.lost = append(a.lost, alertName(i))
-		}
-		if s.inPagerStorm {
+func newAccount(w *world, storms []rig.Incident) *account {
+	a := &account{world: w, viaStorm: map[string][]page{}, inSlackStorm: map[string]bool{}}
+	a.judgeStorms(storms)
+	for _, r := range w.records {
+		if len(a.viaStorm[r.name]) > 0 {
 			a.folded++
-			a.foldedAndPaged += min(s.pages, 1)
+		}
+		for i, e := range r.episodes {
+			within := span{from: e.began()}
+			if i+1 < len(r.episodes) {
+				within.to = r.episodes[i+1].began()
+			}
+			a.episodes, a.laterEpisodes = a.episodes+1, a.laterEpisodes+min(i, 1)
+			a.rises, a.returns = a.rises+e.rises, a.returns+e.returns
+			a.judgePager(r, e, within, finding{r.name, fmt.Sprintf("episode %d, in PagerDuty", i+1)})
+			a.judgeSlack(r, e, within, finding{r.name, fmt.Sprintf("episode %d, in Slack", i+1)})
 		}
 	}
-	for name, s := range all {
-		// A duplicate whose receipt was lost can never be edited.
-		posts := max(postsDue[name], min(s.posts, 1))
-		if s.inSlackStorm && s.closedPosts < posts {
-			a.strays, posts = append(a.strays, name), 0
-		}
-		if s.openInPager || s.closedPosts < posts {
-			a.leftOpen = append(a.leftOpen, name)
-		}
-		if s.pages > max(pagesDue[name], 1) {
-			a.doubled = append(a.doubled, name)
-		}
-		a.slackDuplicates += max(s.posts-posts, 0)
+	for _, subject := range w.slack.subjects() {
+		a.judgeSlackMessages(subject)
 	}
 	return a
 }
 
-func slackSubject(title string) string {
-	if storm := stormTitles.FindStringSubmatch(title); storm != nil {
-		return storm[1]
-	}
-	return alertNames.FindString(title)
-}
-
-func (all subjects) readPager(pager fake.PagerDutyState, storms []rig.Incident) {
-	names := map[string]string{}
-	for _, storm := range storms { // A storm of one has its incident's title.
-		names[storm.Fingerprint] = storm.Fingerprint
-	}
-	for _, e := range pager.Events {
-		if e.Action == "trigger" && names[e.DedupKey] == "" && !stormTitles.MatchString(e.Payload.Summary) {
-			names[e.DedupKey] = alertNames.FindString(e.Payload.Summary)
+func (a *account) judgePager(r *record, e episode, within span, f finding) {
+	requests := a.pager.requests(r.fingerprint, within)
+	own := pagesOf(requests)
+	all := slices.Concat(own, a.viaStorm[r.name])
+	for _, s := range e.starts {
+		if !slices.ContainsFunc(all, func(p page) bool { return p.covers(s) }) {
+			a.lost = append(a.lost, finding{f.subject, fmt.Sprintf("%s: the %v of %s woke nobody", f.what, s.level, clock(s.at))})
+			break
 		}
 	}
-	for _, key := range pager.Created {
-		all.of(cmp.Or(names[key], key)).pages++
+	if slices.ContainsFunc(own, page.open) {
+		a.leftOpen = append(a.leftOpen, f)
 	}
-	for key := range pager.Open {
-		all.of(cmp.Or(names[key.DedupKey], key.DedupKey)).openInPager = true
+	a.pagerDuplicates += a.duplicates(f, requests, within, len(own), 1+e.rises+e.returns)
+}
+
+func (a *account) judgeSlack(r *record, e episode, within span, f finding) {
+	requests := a.slack.requests(r.name, within)
+	posts, due := count(requests, announced), 1+e.returns
+	switch {
+	case a.inSlackStorm[r.name]:
+		// The storm speaks for a post whose receipt never came, so that one is a duplicate.
+		due = min(due+e.rises, count(requests, closed))
+	case !toldInSlack(e, requests):
+		a.lost = append(a.lost, f)
+	case !closedInSlack(e, requests):
+		a.leftOpen = append(a.leftOpen, f)
+	}
+	a.slackDuplicates += a.duplicates(f, requests, within, posts, due)
+}
+
+// toldInSlack wants a post, and a post or a reply of the worst severity. An edit tells nobody.
+func toldInSlack(e episode, requests []request) bool {
+	worst := slices.MaxFunc(e.starts, func(a, b start) int { return int(a.level - b.level) }).level
+	return count(requests, announced) > 0 && slices.ContainsFunc(requests, func(r request) bool {
+		return (r.action == announced || r.action == replied) && r.level >= worst
+	})
+}
+
+// closedInSlack wants one closing, since a duplicate whose receipt was lost can never be edited.
+func closedInSlack(e episode, requests []request) bool {
+	return slices.ContainsFunc(requests, func(r request) bool { return r.action == closed && r.at.After(e.ended) })
+}
+
+// judgeSlackMessages wants every message closed, duplicates too, unless its receipt may be lost.
+func (a *account) judgeSlackMessages(subject string) {
+	due, ended := 0, map[string]bool{}
+	for _, r := range a.slack.requests(subject, span{}) {
+		if r.action == announced && !a.damage.unrecorded(r) {
+			due++
+		} else if r.action == closed || r.action == withdrawn {
+			ended[r.id] = true
+		}
+	}
+	if len(ended) < due && !slices.ContainsFunc(a.leftOpen, func(f finding) bool { return f.subject == subject }) {
+		a.leftOpen = append(a.leftOpen, finding{subject, fmt.Sprintf("%d of its messages in Slack", due-len(ended))})
 	}
 }
 
-// readStorms marks the incidents that an announced storm counts. It returns how many
-// pages each storm may have made, and how many posts each zone must have.
-func (a *account) readStorms(all subjects, storms []rig.Incident) (pagesDue, postsDue map[string]int) {
-	pagesDue, postsDue = map[string]int{}, map[string]int{}
+// duplicates returns how many were sent beyond those due, and notes it if no fault explains them.
+func (a *account) duplicates(f finding, requests []request, within span, sent, due int) int {
+	if sent <= due {
+		return 0
+	}
+	if allowed := a.damage.explains(requests, within.from, max(due, 1)); sent-due > allowed {
+		f.what += fmt.Sprintf(": %d sent, %d due, and the faults explain %d more", sent, due, allowed)
+		a.unexplained = append(a.unexplained, f)
+	}
+	return sent - due
+}
+
+func (a *account) judgeStorms(storms []rig.Incident) {
+	postsDue, closingsDue := map[string]int{}, map[string]int{}
+	listed := map[string]bool{}
 	for _, storm := range storms {
-		inSlack := false
+		listed[storm.Fingerprint] = true
+		inSlack, gatherings := false, 0
 		for _, entry := range storm.Timeline {
 			inSlack = inSlack || entry.Destination == "chat"
 			// One that has closed begins again if more incidents come.
 			if strings.HasPrefix(entry.Reason, "Gathering") {
-				pagesDue[storm.Fingerprint]++
+				gatherings++
 			}
 		}
-		s := all.of(storm.Fingerprint)
-		a.storms += s.pages
-		if storm.State != "closed" && !s.openInPager {
-			a.leftOpen = append(a.leftOpen, storm.Fingerprint)
-		}
+		pages := a.judgeStormAtPager(storm.Fingerprint, max(gatherings, 1))
 		counted := slices.DeleteFunc(slices.Concat(storm.Members, storm.Cleared), func(m rig.Member) bool { return m.Incident.Left })
 		for _, m := range counted {
-			incident := all.of(m.Labels["alertname"])
-			incident.inPagerStorm = incident.inPagerStorm || s.pages > 0
-			incident.inSlackStorm = incident.inSlackStorm || inSlack && all.of(m.Labels["zone"]).posts > 0
+			name := m.Labels["alertname"]
+			a.viaStorm[name] = append(a.viaStorm[name], pages...)
+			a.inSlackStorm[name] = a.inSlackStorm[name] || inSlack && count(a.slack.requests(m.Labels["zone"], span{}), announced) > 0
 		}
-		if inSlack && len(counted) > 1 {
-			postsDue[counted[0].Labels["zone"]]++
+		if all := slices.Concat(storm.Members, storm.Cleared); inSlack && len(all) > 0 {
+			zone := all[0].Labels["zone"]
+			postsDue[zone] += max(gatherings, 1)
+			if len(counted) > 1 { // A storm of one has its incident's title.
+				closingsDue[zone]++
+			}
 		}
 	}
-	return pagesDue, postsDue
+
+	zones := map[string]bool{"": true}
+	for _, r := range a.records {
+		if listed[r.fingerprint] = true; !zones[r.zone] {
+			zones[r.zone] = true
+			a.judgeZoneInSlack(r.zone, postsDue[r.zone], closingsDue[r.zone])
+		}
+	}
+	// These are storms whose records were lost.
+	for _, fingerprint := range a.pager.subjects() {
+		if !listed[fingerprint] {
+			a.judgeStormAtPager(fingerprint, 0)
+		}
+	}
+}
+
+func (a *account) judgeStormAtPager(fingerprint string, due int) []page {
+	f, requests := finding{fingerprint, "a storm, in PagerDuty"}, a.pager.requests(fingerprint, span{})
+	pages := pagesOf(requests)
+	if len(pages) == 0 {
+		return nil
+	}
+	if slices.ContainsFunc(pages, page.open) {
+		a.leftOpen = append(a.leftOpen, f)
+	}
+	a.stormPages += len(pages)
+	a.pagerDuplicates += a.duplicates(f, requests, span{from: requests[0].at}, len(pages), due)
+	return pages
+}
+
+func (a *account) judgeZoneInSlack(zone string, postsDue, closingsDue int) {
+	f, requests := finding{zone, "a storm, in Slack"}, a.slack.requests(zone, span{})
+	posts := count(requests, announced)
+	if posts == 0 {
+		return
+	}
+	if count(requests, closed) < min(max(closingsDue, 1), posts) {
+		a.leftOpen = append(a.leftOpen, f)
+	}
+	a.slackDuplicates += a.duplicates(f, requests, span{from: requests[0].at}, posts, postsDue)
 }

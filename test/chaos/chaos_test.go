@@ -1,5 +1,5 @@
 // Package chaos runs three replicas on Redis under Sentinel, kills them and the
-// primary and breaks the providers, and then accounts for every incident.
+// primary and breaks the providers, and then accounts for every episode.
 //
 // The seed fixes the incidents and the faults, but not how processes interleave.
 package chaos
@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -26,97 +27,91 @@ var (
 	seed      = flag.Uint64("chaos.seed", 1, "seed of the incidents and the faults")
 	incidents = flag.Int("chaos.incidents", 0, "number of incidents, if not that of the scale; more take longer")
 	density   = flag.Int("chaos.density", 1, "times as many incidents a second as the scale has, with the same rate of faults")
-	previous  = flag.String("chaos.previous", "", "absolute path of the previous release's binary, which one replica runs in a first phase")
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }
 
-// settling bounds the wait for calm after the last fault.
-const settling = 3 * time.Minute
-
-// postsInFlight is how many attempts a queue makes at once at one destination.
-const postsInFlight = 32
-
-// shownProblems is how many of each kind get their history printed.
-const shownProblems = 10
+const (
+	replicaCount = 3
+	// settling bounds the wait for calm after the last resolve. A storm notices that it has
+	// lost one of its incidents at a roll call, within three of its windows.
+	settling = 3 * time.Minute
+	// lookEvery is the time between looks at whether something has closed.
+	lookEvery = 250 * time.Millisecond
+	// shownFindings is how many of each kind get their history printed.
+	shownFindings = 10
+)
 
 // world is everything that runs.
 type world struct {
-	scale    // the sum of the phases so far
-	t        *testing.T
-	redis    *servers.SentinelGroup
-	replicas []*rig.Replica
-	sender   sender
-	people   people
-	running  sync.WaitGroup // the sender's groups, and the people
-	pager    *fake.PagerDuty
-	slack    *fake.Slack
+	scale
+	t            *testing.T
+	redis        *servers.SentinelGroup
+	replicas     []*rig.Replica
+	sender       sender
+	people       people
+	records      []*record
+	pager, slack *provider
 
-	pagerFaults, slackFaults provider
-	longestDowntime          time.Duration
-	killed                   *rig.Replica // nil while all run
+	damage          damage
+	primaries       atomic.Int64 // how often the primary has changed
+	downSince       map[int]time.Time
+	longestDowntime time.Duration
 }
 
-func TestEveryIncidentPagesOnceAndCloses(t *testing.T) {
+func TestEveryEpisodeWakesSomeoneAndCloses(t *testing.T) {
 	size := short
 	if *fullRun {
 		size = full
 	}
 	size.incidents *= *density
-	w := newWorld(t, size.resolveAfter)
+	w := newWorld(t, size.with(cmp.Or(*incidents, size.incidents)))
 
 	ctx, cancel := context.WithCancel(t.Context())
-	defer w.running.Wait()
+	var watching sync.WaitGroup
+	defer watching.Wait()
 	defer cancel()
-	start, faults := time.Now(), rand.New(rand.NewPCG(*seed, 0))
-	for _, p := range size.phases(cmp.Or(*incidents, size.incidents), *previous != "") {
-		w.run(ctx, p, faults)
-		if p.mixed {
-			w.upgrade()
-		}
-	}
+	watching.Go(func() { w.watchFailovers(ctx) })
 
+	start := time.Now()
+	w.run(ctx)
 	deadline := time.Now().Add(settling)
-	for unsettled := w.unsettled(); unsettled != ""; unsettled = w.unsettled() {
+	for unsettled := w.unsettled(); unsettled != "" && pause(ctx, lookEvery); unsettled = w.unsettled() {
 		if time.Now().After(deadline) {
-			t.Errorf("%v after the last fault, %s", settling, unsettled)
+			t.Errorf("%v after the last resolve, %s", settling, unsettled)
 			break
 		}
-		time.Sleep(250 * time.Millisecond)
 	}
 	w.report(time.Since(start))
 }
 
-// After only a second, busy Sentinels also depose a live primary unasked, and the
-// next kill would not wait for the merge as it does after depose.
-var patientSentinels = servers.RedisSetup{SentinelConfig: []string{"sentinel down-after-milliseconds " + servers.MasterName + " 3000"}}
-
-func newWorld(t *testing.T, resolveAfter time.Duration) *world {
-	w := &world{t: t, redis: patientSentinels.Sentinel(t), pager: fake.NewPagerDuty(t), slack: fake.NewSlack(t)}
-	w.resolveAfter = resolveAfter
-	w.pager.SetFault(w.pagerFaults.hook)
-	w.slack.SetFault(w.slackFaults.hook)
-	config := w.config(stormRoute)
-	if *previous != "" {
-		config = w.config("")
+func newWorld(t *testing.T, size scale) *world {
+	w := &world{
+		scale: size, t: t, redis: servers.RedisSentinel(t),
+		pager: newProvider(readEvent), slack: newProvider(readMessage), downSince: map[int]time.Time{},
 	}
-	current := rig.Binary(t)
-	for _, binary := range []string{cmp.Or(*previous, current), current, current} {
-		w.replicas = append(w.replicas, rig.StartBinary(t, binary, config))
+	pager, slack := fake.NewPagerDuty(t), fake.NewSlack(t)
+	pager.SetFault(w.pager.hook)
+	slack.SetFault(w.slack.hook)
+	for range replicaCount {
+		w.replicas = append(w.replicas, rig.Start(t, w.config(pager.URL, slack.APIURL)))
 	}
-	w.sender.replicas, w.people.replicas = w.replicas, w.replicas
+	w.sender.scale, w.sender.replicas, w.people.replicas = size, w.replicas, w.replicas
 	return w
 }
 
-// A storm notices that a failover has lost one of its incidents at a roll call,
-// within three of these windows, and so within settling.
-const stormRoute = `{matchers: ['zone=~".+"'], storm: {gather: 2s, window: 45s, by: [zone]}}`
-
-// config lets nothing expire during a run, which would hide a lost resolve.
-func (w *world) config(routes string) string {
+// config lets nothing expire during a run, which would hide a lost resolve. It holds
+// back no warning that returns, since that would look like a lost page.
+func (w *world) config(pagerURL, slackURL string) string {
 	return fmt.Sprintf(`
 store: {redis: {addresses: ["%s"], master_name: %s}}
-route: {destinations: [pager, chat], resolve_after: %v, stale_after: 13h, routes: [%s]}
+route:
+  destinations: [pager, chat]
+  resolve_after: %v
+  max_resolve_after: %v
+  max_hold: 0s
+  stale_after: 13h
+  routes: [{matchers: ['zone=~".+"'], storm: {gather: 2s, window: 45s, by: [zone]}}]
 destinations:
   - name: pager
     pagerduty: {routing_key: %s, url: %q}
@@ -124,53 +119,70 @@ destinations:
   - name: chat
     slack: {token: %s, channel: "#alerts", api_url: %q}
     rate_limit: *generous
-`, strings.Join(w.redis.Addresses, `", "`), w.redis.MasterName, w.resolveAfter, routes, fake.RoutingKey, w.pager.URL, fake.SlackToken, w.slack.APIURL)
+`, strings.Join(w.redis.Addresses, `", "`), w.redis.MasterName, w.resolveAfter, 2*w.resolveAfter, fake.RoutingKey, pagerURL, fake.SlackToken, slackURL)
 }
 
-// run returns after the phase's last fault. Its incidents go on.
-func (w *world) run(ctx context.Context, p phase, faults *rand.Rand) {
+// run returns after the last fault, once every resolve has been accepted.
+func (w *world) run(ctx context.Context) {
+	var living sync.WaitGroup
+	defer living.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	faulty, endFaults := context.WithCancel(ctx)
+	defer endFaults()
+
 	start := time.Now()
-	for i := range p.incidents {
-		random := rand.New(rand.NewPCG(*seed, uint64(p.first+i)+1))
-		l, person := p.life(i, random), rand.New(rand.NewPCG(*seed, random.Uint64()))
-		opened := func(fingerprint string) {
-			w.running.Go(func() {
-				if l.acknowledged && pause(ctx, upTo(person, 2*l.repeat)) {
-					w.people.acknowledge(ctx, person, fingerprint)
-				}
-			})
-		}
-		w.running.Go(func() { w.sender.live(ctx, l, random, opened) })
+	for i := range w.incidents {
+		random := rand.New(rand.NewPCG(*seed, uint64(i)+1))
+		r := &record{life: w.life(i, random)}
+		w.records = append(w.records, r)
+		living.Go(func() { w.live(ctx, faulty, r, random) })
 	}
-	for _, f := range w.plan(p, faults) {
+	for _, f := range w.plan(rand.New(rand.NewPCG(*seed, 0))) {
 		time.Sleep(time.Until(start.Add(f.at)))
 		f.do()
 	}
-	w.incidents += p.incidents
-	w.kills += p.kills
-	w.failovers += p.failovers
-	w.providerOutages += p.providerOutages
+	endFaults()
+	defer time.AfterFunc(settling, func() {
+		w.t.Errorf("%v after the last fault, webhooks are still refused", settling)
+		cancel()
+	}).Stop()
+	living.Wait()
 }
 
-// upgrade replaces the previous release, and only then turns storms on, as docs/operations.md says.
-func (w *world) upgrade() {
-	w.t.Logf("%s replace the previous release", clock())
-	old := w.replicas[0]
-	old.Stop()
-	old.Binary = rig.Binary(w.t)
-	old.Start()
-	for i, r := range w.replicas {
-		if !r.Reload(w.config(stormRoute)) {
-			w.t.Fatalf("replica %d refused the config with storms", i)
+// live plays an incident's episodes. Each waits until people have seen the one before
+// end, so that it cannot make up for that one. None does once faulty has ended.
+func (w *world) live(ctx, faulty context.Context, r *record, random *rand.Rand) {
+	var answering sync.WaitGroup
+	defer answering.Wait()
+	pause(ctx, r.begins)
+	for i, s := range r.scripts {
+		for i > 0 && (ctx.Err() != nil || !w.seenToEnd(r, r.episodes[i-1])) {
+			if !pause(faulty, lookEvery) {
+				return
+			}
 		}
+		person := rand.New(rand.NewPCG(*seed, random.Uint64()))
+		w.sender.play(ctx, r, s.changes, random, func() {
+			fingerprint := r.fingerprint
+			answering.Go(func() {
+				if s.acknowledged && pause(ctx, upTo(person, 2*w.repeat)) {
+					w.people.acknowledge(ctx, person, fingerprint)
+				}
+			})
+		})
 	}
+}
+
+func (w *world) seenToEnd(r *record, e episode) bool {
+	pages := pagesOf(w.pager.requests(r.fingerprint, span{from: e.began()}))
+	return !slices.ContainsFunc(pages, page.open) &&
+		slices.ContainsFunc(pages, func(p page) bool { return p.closedAt.After(e.ended) }) &&
+		closedInSlack(e, w.slack.requests(r.name, span{from: e.began()}))
 }
 
 // unsettled names something that is still going on, if anything is.
 func (w *world) unsettled() string {
-	if left := int64(w.incidents) - w.sender.finished.Load(); left > 0 {
-		return fmt.Sprintf("%d resolves are not yet accepted", left)
-	}
 	for i, r := range w.replicas {
 		if r.Metric("alertgate_store_up") == 0 || r.Metric("alertgate_journal_incidents") > 0 {
 			return fmt.Sprintf("replica %d works from its journal", i)
@@ -188,46 +200,32 @@ func (w *world) unsettled() string {
 }
 
 func (w *world) report(took time.Duration) {
-	a := newAccount(w.incidents, w.pager.State(), w.slack.State(), w.replicas[0].Storms())
+	a := newAccount(w, w.replicas[0].Storms())
 	w.t.Logf(`seed %d, %v
-incidents             %d
+incidents             %d, in %d episodes, with %d rises and %d returns
 webhooks              %d accepted, %d failed and tried again
-storms paged          %d, for %d incidents, of which %d also paged themselves
+storms paged          %d, for %d incidents
 acknowledged          %d incidents and %d storms, %d attempts failed
 replicas killed       %d, down for %v at most
-primary failovers     %d
+primary failovers     %d, of which %d were planned
 PagerDuty outages     %d: %d requests refused, %d responses lost
 Slack outages         %d: %d requests refused, %d responses lost
 lost                  %d
-doubled in PagerDuty  %d
 left open             %d
-Slack duplicates      %d, with %d responses to a post lost`,
-		*seed, took.Round(time.Second), w.incidents, w.sender.accepted.Load(), w.sender.failed.Load(),
-		a.storms, a.folded, a.foldedAndPaged, w.people.incidents.Load(), w.people.storms.Load(), w.people.refused.Load(),
-		w.kills, w.longestDowntime.Round(time.Millisecond), w.failovers,
-		w.providerOutages, w.pagerFaults.refused.Load(), w.pagerFaults.lostResponses.Load(),
-		w.providerOutages, w.slackFaults.refused.Load(), w.slackFaults.lostResponses.Load(),
-		len(a.lost), len(a.doubled), len(a.leftOpen), a.slackDuplicates, w.slackFaults.lostPosts.Load())
+duplicates            %d in PagerDuty and %d in Slack; no fault explains those of %d episodes`,
+		*seed, took.Round(time.Second), w.incidents, a.episodes, a.rises, a.returns, w.sender.accepted.Load(), w.sender.failed.Load(),
+		a.stormPages, a.folded, w.people.incidents.Load(), w.people.storms.Load(), w.people.refused.Load(),
+		len(w.damage.kills), w.longestDowntime.Round(time.Millisecond), w.primaries.Load(), w.failovers,
+		w.providerOutages, w.pager.refused.Load(), w.pager.lostResponses.Load(),
+		w.providerOutages, w.slack.refused.Load(), w.slack.lostResponses.Load(),
+		len(a.lost), len(a.leftOpen), a.pagerDuplicates, a.slackDuplicates, len(a.unexplained))
 
-	if a.folded == 0 || w.people.incidents.Load() == 0 {
-		w.t.Error("the run proves too little: it needs both a storm and an acknowledgement")
+	if a.folded == 0 || a.rises == 0 || a.laterEpisodes == 0 || w.people.incidents.Load() == 0 {
+		w.t.Error("the run proves too little: it needs a storm, a rise, a second episode and an acknowledgement")
 	}
-	// A post is repeated if its answer was lost, or its replica died before recording it.
-	if allowed := int(w.slackFaults.lostPosts.Load()) + w.kills*postsInFlight; a.slackDuplicates > allowed {
-		w.t.Errorf("%d Slack duplicates, and the lost responses and the kills explain %d at most", a.slackDuplicates, allowed)
-	}
-	// The storm speaks for a post from a journal whose receipt never came, so that is not tried again.
-	unexplained := slices.DeleteFunc(slices.Clone(a.strays), func(name string) bool {
-		_, lost := w.slackFaults.lostPostsOf.Load(name)
-		return lost
-	})
-	w.t.Logf("%d incidents of a storm have an open duplicate in Slack, %d of them with no response lost", len(a.strays), len(unexplained))
-	if len(unexplained) > w.kills {
-		w.t.Errorf("the kills do not explain the open duplicates of %v", unexplained)
-	}
-	for problem, names := range map[string][]string{"lost": a.lost, "doubled": a.doubled, "left open": a.leftOpen} {
-		for _, name := range names[:min(len(names), shownProblems)] {
-			w.t.Errorf("%s is %s\n%s", name, problem, w.history(name))
+	for kind, findings := range map[string][]finding{"lost": a.lost, "left open": a.leftOpen, "doubled": a.unexplained} {
+		for _, f := range findings[:min(len(findings), shownFindings)] {
+			w.t.Errorf("%s: %s, %s\n%s", kind, f.subject, f.what, w.history(f.subject))
 		}
 	}
 }

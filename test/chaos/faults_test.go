@@ -2,37 +2,34 @@ package chaos
 
 import (
 	"cmp"
+	"context"
 	"math/rand/v2"
-	"net/http"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/alertgate/alertgate/internal/testing/fake"
-	"github.com/alertgate/alertgate/internal/testing/rig"
 	"github.com/alertgate/alertgate/internal/testing/servers"
 )
 
 const (
 	maxDowntime       = 1500 * time.Millisecond
 	maxProviderOutage = 4 * time.Second
-	// The previous release does not log that it has merged its writes after a failover.
-	previousMergeTime = 3 * time.Second
+	// killedAfterFailover is how many replicas die as soon as there is a new primary.
+	killedAfterFailover = 2
 )
 
-// fault is something to do, so long into a phase. Faults of different kinds overlap.
+// fault is something to do, so long into the run. Faults of different kinds overlap.
 type fault struct {
 	at time.Duration
 	do func()
 }
 
-// plan spreads each kind of fault over a phase, one in each equal slot.
-func (w *world) plan(p phase, random *rand.Rand) []fault {
+// plan spreads each kind of fault over the run, one in each equal slot.
+func (w *world) plan(random *rand.Rand) []fault {
 	var faults []fault
 	spread := func(n int, longest time.Duration, choose func(i int) (begin, end func())) {
-		slot := p.length / time.Duration(n)
+		slot := w.length / time.Duration(n)
 		for i := range n {
 			lasts := min(longest, slot)/2 + upTo(random, min(longest, slot)/2)
 			at := slot*time.Duration(i) + upTo(random, slot-lasts)
@@ -40,15 +37,20 @@ func (w *world) plan(p phase, random *rand.Rand) []fault {
 			faults = append(faults, fault{at, begin}, fault{at + lasts, end})
 		}
 	}
-	spread(p.kills, maxDowntime, func(int) (func(), func()) { return w.crash(random.IntN(len(w.replicas))) })
-	spread(p.failovers, p.length, func(i int) (func(), func()) {
-		if i%2 == 1 {
-			return w.depose, w.redis.WaitWhole
-		}
-		return w.failOver()
+	spread(w.kills, maxDowntime, func(int) (func(), func()) {
+		replica := random.IntN(len(w.replicas))
+		return func() { w.kill(replica) }, func() { w.restart(replica) }
 	})
-	for _, faulty := range []*provider{&w.pagerFaults, &w.slackFaults} {
-		spread(p.providerOutages, maxProviderOutage, func(i int) (func(), func()) {
+	spread(w.failovers, w.length, func(i int) (func(), func()) {
+		victims := random.Perm(len(w.replicas))[:killedAfterFailover]
+		if i%2 == 0 {
+			return func() { w.failOver(w.depose, victims) }, w.redis.WaitWhole
+		}
+		var killed *servers.RedisServer
+		return func() { w.failOver(func() { killed = w.killPrimary() }, victims) }, func() { w.redis.Restore(killed) }
+	})
+	for _, faulty := range []*provider{w.pager, w.slack} {
+		spread(w.providerOutages, maxProviderOutage, func(i int) (func(), func()) {
 			return func() { faulty.fault.Store(providerFaults[i%len(providerFaults)]) }, func() { faulty.fault.Store(nil) }
 		})
 	}
@@ -56,87 +58,86 @@ func (w *world) plan(p phase, random *rand.Rand) []fault {
 	return faults
 }
 
-func (w *world) crash(replica int) (kill, restart func()) {
-	var killedAt time.Time
-	kill = func() {
-		w.t.Logf("%s kill -9 replica %d", clock(), replica)
-		killedAt = time.Now()
-		w.killed = w.replicas[replica]
-		w.killed.Kill()
+func (w *world) kill(replica int) {
+	if _, down := w.downSince[replica]; down {
+		return
 	}
-	restart = func() {
-		w.killed.Start()
-		w.killed = nil
-		w.longestDowntime = max(w.longestDowntime, time.Since(killedAt))
-	}
-	return kill, restart
+	w.replicas[replica].Kill()
+	w.downSince[replica] = time.Now()
+	w.damage.noteKill()
+	w.t.Logf("%s kill -9 replica %d", clock(time.Now()), replica)
 }
 
-func (w *world) failOver() (kill, restore func()) {
-	var killed *servers.RedisServer
-	kill = func() {
-		killed = w.redis.KillPrimary()
-		w.t.Logf("%s kill -9 the primary", clock())
+func (w *world) restart(replica int) {
+	if since, down := w.downSince[replica]; down {
+		w.replicas[replica].Start()
+		delete(w.downSince, replica)
+		w.longestDowntime = max(w.longestDowntime, time.Since(since))
 	}
-	return kill, func() { w.redis.Restore(killed) }
 }
 
-// depose fails over from a primary that goes on acknowledging writes, and loses
-// them. Only the replica that made such a write can make it again, so none is
-// killed until it has.
+// depose fails over from a primary that goes on acknowledging writes, and loses them.
 func (w *world) depose() {
-	logged := map[*rig.Replica]int{}
-	for _, r := range w.replicas {
-		logged[r] = len(r.Log())
-	}
-	delete(logged, w.killed)
-
-	w.t.Logf("%s depose the primary", clock())
+	w.t.Logf("%s depose the primary", clock(time.Now()))
 	w.redis.Depose()
-	for r, before := range logged {
-		awaited := "are merged in again"
-		if r.Binary == *previous {
-			awaited = "Sentinel names a new Redis primary"
+}
+
+func (w *world) killPrimary() *servers.RedisServer {
+	killed := w.redis.KillPrimary()
+	w.t.Logf("%s kill -9 the primary", clock(time.Now()))
+	w.redis.WaitFailover(killed)
+	return killed
+}
+
+// failOver kills the victims the moment that a Sentinel names a new primary, before
+// they can make their lost writes again.
+func (w *world) failOver(fail func(), victims []int) {
+	ctx, cancel := context.WithCancel(w.t.Context())
+	var killing sync.WaitGroup
+	defer killing.Wait()
+	defer cancel()
+	began, old := time.Now(), w.namedPrimary(ctx)
+	killing.Go(func() {
+		w.awaitOtherPrimary(ctx, old, 5*time.Millisecond)
+		for _, replica := range victims {
+			w.kill(replica)
 		}
-		r.Until("the log has "+awaited, func() bool { return strings.Contains(r.Log()[before:], awaited) })
-		if r.Binary == *previous {
-			time.Sleep(previousMergeTime)
+	})
+	fail()
+	cancel()
+	killing.Wait()
+	for _, replica := range victims {
+		w.restart(replica)
+	}
+	w.damage.noteFailover(began)
+}
+
+// watchFailovers also notes those that busy Sentinels begin unasked.
+func (w *world) watchFailovers(ctx context.Context) {
+	for primary := w.namedPrimary(ctx); ; {
+		if primary = w.awaitOtherPrimary(ctx, primary, 200*time.Millisecond); primary == "" {
+			return
+		}
+		w.damage.noteFailover(time.Now())
+		w.primaries.Add(1)
+	}
+}
+
+// awaitOtherPrimary returns nothing if ctx ends first.
+func (w *world) awaitOtherPrimary(ctx context.Context, old string, interval time.Duration) string {
+	for pause(ctx, interval) {
+		if named := w.namedPrimary(ctx); named != "" && named != old {
+			return named
 		}
 	}
-	w.t.Logf("%s all have merged their writes", clock())
+	return ""
+}
+
+// namedPrimary returns nothing if the Sentinel does not answer.
+func (w *world) namedPrimary(ctx context.Context) string {
+	address, _ := w.redis.Sentinels[0].Client.Do(ctx, "sentinel", "get-master-addr-by-name", w.redis.MasterName).StringSlice()
+	return strings.Join(address, ":")
 }
 
 // clock is for matching a fault with the logs and the timelines.
-func clock() string { return time.Now().UTC().Format("15:04:05.000") }
-
-var providerFaults = []*fake.Fault{
-	fake.LoseResponse(),
-	{Status: http.StatusServiceUnavailable},
-	{Status: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {"1"}}},
-	{}, // the connection is dropped
-}
-
-// provider has a fake fail in one way at a time, and counts the requests that did.
-type provider struct {
-	fault                  atomic.Pointer[fake.Fault]
-	refused, lostResponses atomic.Int64
-	// Of lostResponses, those to a new Slack message. Each makes a duplicate that nobody can avoid.
-	lostPosts   atomic.Int64
-	lostPostsOf sync.Map // their subjects
-}
-
-func (p *provider) hook(request fake.Request) *fake.Fault {
-	f := p.fault.Load()
-	switch {
-	case f == nil:
-	case f.Accept:
-		p.lostResponses.Add(1)
-		if request.Path == "/api/chat.postMessage" {
-			p.lostPosts.Add(1)
-			p.lostPostsOf.Store(slackSubject(string(request.Body)), true)
-		}
-	default:
-		p.refused.Add(1)
-	}
-	return f
-}
+func clock(t time.Time) string { return t.UTC().Format("15:04:05.000") }

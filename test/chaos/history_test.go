@@ -2,37 +2,40 @@ package chaos
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
 // history is what the sender, the providers and the store have of one incident, storm or zone.
-func (w *world) history(name string) string {
-	var text strings.Builder
-	fingerprint := name
-	if r, sent := w.sender.records.Load(name); sent {
-		fingerprint = r.(*record).fingerprint
-		fmt.Fprintln(&text, strings.Join(r.(*record).answers, "\n"))
+func (w *world) history(subject string) string {
+	var lines []string
+	fingerprint := subject
+	if i := slices.IndexFunc(w.records, func(r *record) bool { return r.name == subject }); i >= 0 {
+		fingerprint, lines = w.records[i].fingerprint, slices.Clone(w.records[i].answers)
 	}
-	for _, e := range w.pager.State().Events {
-		if strings.HasPrefix(e.DedupKey, fingerprint) {
-			fmt.Fprintf(&text, "PagerDuty: %s %s\n", e.Action, e.DedupKey)
+	for name, requests := range map[string][]request{"PagerDuty": w.pager.requests(fingerprint, span{}), "Slack": w.slack.requests(subject, span{})} {
+		for _, r := range requests {
+			line := fmt.Sprintf("%s %s: %s %s", clock(r.at), name, r.action, r.id)
+			if r.action == announced || r.action == replied {
+				line += " as " + r.level.String()
+			}
+			if r.responseLost {
+				line += ", and the response was lost"
+			}
+			lines = append(lines, line)
 		}
 	}
-	slack := w.slack.State()
-	for _, post := range slack.Posts {
-		if now := slack.Current[post.TS].Text; slackSubject(now) == name {
-			fmt.Fprintf(&text, "Slack: %s\n", now)
-		}
-	}
+	slices.Sort(lines)
+
 	stored, err := w.replicas[0].FindIncident(w.t.Context(), fingerprint)
 	if err != nil {
-		return text.String() + err.Error()
+		lines = append(lines, "Its record: "+err.Error())
 	}
 	for _, entry := range stored.Timeline {
-		fmt.Fprintf(&text, "%s %s\n", entry.At, entry.Reason)
+		lines = append(lines, entry.At+" "+entry.Reason)
 	}
 	for _, m := range stored.Members {
-		fmt.Fprintf(&text, "Still in it: %s\n", m.Labels["alertname"])
+		lines = append(lines, "Still in it: "+m.Labels["alertname"]+" "+m.Labels["instance"])
 	}
-	return text.String()
+	return strings.Join(lines, "\n")
 }

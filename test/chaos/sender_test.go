@@ -3,8 +3,9 @@ package chaos
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math/rand/v2"
-	"sync"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -20,52 +21,89 @@ const (
 // balancer that knows nothing of the replicas' health.
 type sender struct {
 	replicas []*rig.Replica
+	scale
 
-	accepted, failed, finished atomic.Int64
-	// records has a *record for each alert name. Read one only when its incident has finished.
-	records sync.Map
+	accepted, failed atomic.Int64
 }
 
-// record is what the replicas answered for one incident.
+// record is what was sent of one incident. Read it only when its life is over.
 type record struct {
+	life
 	fingerprint string
+	episodes    []episode
 	answers     []string
 }
 
-func alertName(incident int) string { return fmt.Sprintf("Chaos%07d", incident) }
-
-// live takes an incident from its first firing to its resolve.
-func (s *sender) live(ctx context.Context, l life, random *rand.Rand, opened func(fingerprint string)) {
-	if !pause(ctx, l.begins) {
-		return
-	}
-	alert, r := rig.Firing(l.name, "critical", l.labels), &record{}
-	s.records.Store(l.name, r)
-	s.notify(ctx, random, alert, r)
-	opened(r.fingerprint)
-	for {
-		left := time.Until(alert.StartsAt.Add(l.lasts))
-		if !pause(ctx, min(left, l.repeat)) {
-			return
-		}
-		if left <= l.repeat {
-			break
-		}
-		s.notify(ctx, random, alert, r)
-	}
-	s.notify(ctx, random, alert.Resolved(), r)
-	s.finished.Add(1)
+// episode is a problem from its first alert to its last resolve.
+type episode struct {
+	starts []start
+	ended  time.Time
+	// returns and rises count what may rightly page again.
+	returns, rises int
 }
 
-// notify returns once a replica has accepted the alert.
-func (s *sender) notify(ctx context.Context, random *rand.Rand, alert rig.Alert, r *record) {
+// start is an alert that began to fire.
+type start struct {
+	at    time.Time
+	level level
+}
+
+func (e episode) began() time.Time { return e.starts[0].at }
+
+// play sends one episode, and calls opened once its first alert is accepted.
+func (s *sender) play(ctx context.Context, r *record, changes []change, random *rand.Rand, opened func()) {
+	var e episode
+	var worst level
+	firing := map[member]rig.Alert{}
+	for i, c := range changes {
+		left := c.after
+		for ; left > s.repeat && len(firing) > 0 && pause(ctx, s.repeat); left -= s.repeat {
+			s.notify(ctx, random, r, slices.Collect(maps.Values(firing)))
+		}
+		if !pause(ctx, left) {
+			return
+		}
+		if !c.firing {
+			resolved := firing[c.member].Resolved()
+			delete(firing, c.member)
+			e.ended = time.Now()
+			s.notify(ctx, random, r, append(slices.Collect(maps.Values(firing)), resolved))
+			continue
+		}
+
+		labels := rig.Labels{"instance": fmt.Sprint("host", c.instance)}
+		if r.zone != "" {
+			labels["zone"] = r.zone
+		}
+		firing[c.member] = rig.Firing(r.name, c.level.String(), labels)
+		e.starts = append(e.starts, start{time.Now(), c.level})
+		s.notify(ctx, random, r, slices.Collect(maps.Values(firing)))
+		switch {
+		case i == 0:
+			opened()
+		case len(firing) == 1 && time.Since(e.ended) >= s.resolveAfter:
+			e.returns++
+		case c.level > worst:
+			e.rises++
+		}
+		worst = max(worst, c.level)
+	}
+	r.episodes = append(r.episodes, e)
+}
+
+// notify returns once a replica has accepted the alerts.
+func (s *sender) notify(ctx context.Context, random *rand.Rand, r *record, alerts []rig.Alert) {
+	var sent []string
+	for _, a := range alerts {
+		sent = append(sent, a.Labels["instance"]+" "+a.Labels["severity"]+" "+a.Status)
+	}
 	for backoff := firstBackoff; ; backoff = min(2*backoff, maxBackoff) {
 		replica := random.IntN(len(s.replicas))
-		if reply, err := s.replicas[replica].OfferAlerts(ctx, alert); err == nil {
+		if reply, err := s.replicas[replica].OfferAlerts(ctx, alerts...); err == nil {
 			s.accepted.Add(1)
 			for _, verdict := range reply.Incidents {
 				r.fingerprint = verdict.Fingerprint
-				r.answers = append(r.answers, fmt.Sprintf("%s replica %d answered %s", clock(), replica, verdict.Decision))
+				r.answers = append(r.answers, fmt.Sprintf("%s replica %d answered %s to %q", clock(time.Now()), replica, verdict.Decision, sent))
 			}
 			return
 		}

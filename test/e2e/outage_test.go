@@ -210,7 +210,7 @@ func TestAReplicaFrozenPastItsLeaseOverwritesNothing(t *testing.T) {
 	sleeper.Stop() // which waits for its workers
 	other.WaitDelivered()
 
-	// If it still got Slack's answer, it has its own post closed as a duplicate. That is all.
+	// If it still got Slack's answer, it has its own post closed too. That is all.
 	after, slack := other.Incident(fingerprint), o.slack.State()
 	for _, entry := range after.Timeline[len(before.Timeline):] {
 		if entry.Event != "delivered" {
@@ -224,7 +224,7 @@ func TestAReplicaFrozenPastItsLeaseOverwritesNothing(t *testing.T) {
 		t.Errorf("Slack got more than edits: %s", slack)
 	}
 	for _, edit := range slack.Edits[len(slackBefore.Edits):] {
-		if edit.TS != slack.Posts[0].TS || !strings.Contains(edit.Shown(), "Closed as a duplicate") {
+		if edit.TS != slack.Posts[0].TS || !strings.Contains(edit.Shown(), "[RESOLVED]") {
 			t.Errorf("message %s was edited to %q", edit.TS, edit.Shown())
 		}
 	}

@@ -13,9 +13,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/alertgate/alertgate/internal/config"
-	"github.com/alertgate/alertgate/internal/history"
-	"github.com/alertgate/alertgate/internal/ledger"
-	"github.com/alertgate/alertgate/internal/replay"
+	"github.com/alertgate/alertgate/internal/offline/history"
+	"github.com/alertgate/alertgate/internal/offline/replay"
+	"github.com/alertgate/alertgate/internal/state/ledger"
 	"github.com/alertgate/alertgate/internal/testing/fake"
 	"github.com/alertgate/alertgate/internal/testing/rig"
 )

@@ -5,48 +5,40 @@ import (
 	"slices"
 	"time"
 
-	"github.com/alertgate/alertgate/internal/delivery"
-	"github.com/alertgate/alertgate/internal/destination"
-	"github.com/alertgate/alertgate/internal/incident"
-	"github.com/alertgate/alertgate/internal/notification"
+	"github.com/alertgate/alertgate/internal/core/notification"
+	"github.com/alertgate/alertgate/internal/output/delivery"
+	"github.com/alertgate/alertgate/internal/output/destination"
 )
 
 // queue takes the steps of a real delivery.Worker on the virtual clock. Anything
 // may happen between two of them.
 type queue struct {
 	*process
-	worker      *delivery.Worker
-	fromJournal bool
-	destination string
-	latest      *request // what the step under way has sent
+	worker    *delivery.Worker
+	to        *provider
+	forOutage bool
+	latest    *request // what the step under way has sent
 }
 
-// request is a notification that was sent, until its result is recorded.
+// request is one that a provider took.
 type request struct {
-	view              *view
-	claimedAt, sentAt time.Time
-}
-
-var deliveryMetrics = delivery.NewMetrics(nil)
-
-func (p *process) addQueues(opts delivery.Options, fromJournal bool) {
-	opts.Metrics, opts.Logger, opts.Random = deliveryMetrics, silent, p.random.Uint64
-	for _, d := range p.configuration().Destinations {
-		q := &queue{process: p, fromJournal: fromJournal, destination: d.Name}
-		q.worker = delivery.NewWorker(opts, delivery.NewDestination(d, q))
-		p.queues = append(p.queues, q)
-	}
+	by                            *replica
+	remark                        string // for the story
+	to                            *provider
+	problem                       *problem
+	posted                        *page // the bot's message that it made, if any
+	claimedAt, sentAt, recordedAt moment
 }
 
 func (q *queue) dispatch() {
-	if q.fromJournal && q.bug == journalDeliversNothing {
+	if q.forOutage && (!q.catchingUp() || q.bug == outageDeliversNothing) {
 		return
 	}
 	for {
 		a, wait, _ := q.worker.Next(ctx)
 		if a == nil {
 			if wait > 0 {
-				q.pollWithin(max(wait, 10*time.Millisecond))
+				q.turnWithin(max(wait, 10*time.Millisecond))
 			}
 			return
 		}
@@ -54,12 +46,12 @@ func (q *queue) dispatch() {
 	}
 }
 
-func (q *queue) latency() time.Duration { return q.between(time.Millisecond, 300*time.Millisecond) }
+func (q *queue) latency() time.Duration { return q.between(time.Millisecond, q.maxLatency) }
 
 func (q *queue) claim(a *delivery.Attempt) {
 	claimedAt := q.now
 	if send, _ := a.Claim(ctx); !send {
-		q.settle(a, nil, claimedAt)
+		q.settle(a, nil)
 		return
 	}
 	q.step(q.latency(), func() {
@@ -67,79 +59,87 @@ func (q *queue) claim(a *delivery.Attempt) {
 		a.Send(ctx)
 		sent := q.latest
 		if sent != nil {
-			if sent.claimedAt = claimedAt; sent.view.had(claimedAt, q.now, forgotten) {
-				sent.view.note(forgotten, q.now, q.now) // it was paused, and has sent what no record knows of
-			}
+			sent.claimedAt = claimedAt
+			q.requests = append(q.requests, sent)
 		}
-		q.step(q.latency(), func() { q.settle(a, sent, claimedAt) })
+		q.step(q.latency(), func() { q.settle(a, sent) })
 	})
 }
 
-func (q *queue) settle(a *delivery.Attempt, sent *request, claimedAt time.Time) {
-	if sent != nil && q.fromJournal && !q.journaled[sent.view.problem] && q.now.Sub(claimedAt) > incident.LeaseTime {
-		// It was paused past its lease, and has handed the incident over without the receipt.
-		sent.view.note(answerLost, sent.sentAt, sent.sentAt)
-	}
-	if sent != nil && sent.view.had(claimedAt, q.now, forgotten) {
-		sent.view.note(answerLost, sent.sentAt, sent.sentAt) // there is no record to take it
-	}
-	err := a.Settle(ctx)
-	if sent != nil && (err != nil || q.now.Sub(claimedAt) > incident.LeaseTime-2*maxSkew) {
-		sent.view.note(recordedLate, claimedAt, q.now)
-	}
-	if err != nil {
-		q.step(delivery.StoreRetry, func() { q.settle(a, sent, claimedAt) })
+func (q *queue) settle(a *delivery.Attempt, sent *request) {
+	if err := a.Settle(ctx); err != nil {
+		q.step(delivery.StoreRetry, func() { q.settle(a, sent) })
 		return
 	}
-	delete(q.unrecorded, sent)
 	a.End()
+	if sent == nil || q.dead {
+		return
+	}
+	sent.recordedAt = q.now
+	q.requests = slices.DeleteFunc(q.requests, func(r *request) bool { return r == sent })
+	if sent.outlastedLease(q.now) {
+		q.note(mishap{leaseRanOut, sent.problem, q.to, period{sent.claimedAt, q.now}})
+	}
+	if sent.outlastedLease(sent.sentAt) {
+		q.note(mishap{sentStale, sent.problem, q.to, period{sent.sentAt, q.now}})
+	}
 }
 
-// Send stands for the provider.
+func (r *request) outlastedLease(at moment) bool { return at-r.claimedAt > leaseTime-2*maxSkew }
+
+func (r *request) neverRecorded(why excuse) {
+	d := r.to
+	d.note(mishap{why, r.problem, d, period{r.sentAt, d.now}})
+	if r.outlastedLease(r.sentAt) {
+		d.note(mishap{sentStale, r.problem, d, period{r.sentAt, never}})
+	}
+	if r.posted != nil {
+		r.posted.forgotten = why
+	}
+}
+
+// Send stands for the provider's sender.
 func (q *queue) Send(_ context.Context, n notification.Notification) (destination.Result, error) {
-	v, failure := q.owners[n.Fingerprint].shown[q.destination], &destination.Failure{Reason: destination.ServerError, Detail: "503"}
-	if q.bug == stormNeverSent && n.StormSize > 0 || q.bug == newsNeverSent && n.Kind == notification.Remind {
-		return destination.Result{}, nil
+	d, failure := q.to, &destination.Failure{Reason: destination.ServerError, Detail: "503"}
+	if n.Kind == notification.Refresh && d.name != bot || q.bug.swallows(&n, d) {
+		return destination.Result{Skipped: true}, nil
 	}
-	if q.bug == oneKey && q.destination == pager {
-		if n.Key = string(n.Fingerprint); n.Kind == notification.Close && n.Ending == notification.Escalated {
-			return destination.Result{}, nil
-		}
-	}
-	if q.providersFailing > 0 && q.chance(0.8) {
-		v.note(refused, q.now, q.now)
+	if d.down.has(q.now) || d.flaky.has(q.now) && q.chance(0.8) {
 		if q.bug == recordedBeforeSending {
 			return destination.Result{}, nil
 		}
 		return destination.Result{}, failure
 	}
-	q.logf("%s sends to %s (from its journal: %t): %s %s %s %s, ending %s, receipt %q",
-		q.name, n.Destination, q.fromJournal, v.problem.name, n.Kind, n.Key, n.Severity, n.Ending, n.Receipt)
-	if q.fromJournal && n.Kind == notification.Open && !slices.ContainsFunc(n.Alerts, func(a notification.Alert) bool { return !a.HeardAt.IsZero() }) {
-		v.note(sentBare, q.now, q.now)
+
+	sent := &request{by: q.replica, to: d, problem: q.owners[n.Fingerprint], claimedAt: q.now, sentAt: q.now, recordedAt: never}
+	if q.forOutage {
+		sent.remark = " without the store"
 	}
-	q.latest = &request{view: v, sentAt: q.now}
-	q.unrecorded[q.latest] = true
+	if q.tinyJournal && q.catchingUp() {
+		q.unsaved = including(q.unsaved, sent.problem)
+	}
+	lost := d.mute.has(q.now) && q.chance(0.5)
+	if lost {
+		sent.remark += ", response lost"
+	}
 	if q.bug == sentTwice {
-		v.receive(n)
+		d.receive(n, sent)
 	}
-	wasOpen := len(v.open) > 0
-	receipt := v.receive(n)
-	if len(v.open) > 0 {
-		v.overruled = nil
-	} else if wasOpen && !q.fromJournal {
-		v.overruled = slices.DeleteFunc(slices.Clone(q.replicas), func(r *replica) bool { return !r.journaled[v.problem] })
-	}
-	if q.responsesLost > 0 && q.chance(0.5) {
-		v.note(answerLost, q.now, q.now)
-		v.note(refused, q.now, q.now)
+	if sent.posted = d.receive(n, sent); lost {
+		sent.neverRecorded(responseLost)
 		return destination.Result{}, failure
 	}
-	return destination.Result{Receipt: receipt}, nil
+	if q.latest = sent; sent.posted != nil {
+		return destination.Result{Receipt: notification.Receipt(sent.posted.key)}, nil
+	}
+	if n.Kind == notification.Refresh || n.Kind == notification.Close {
+		return destination.Result{Receipt: n.Receipt}, nil
+	}
+	return destination.Result{}, nil
 }
 
 func (q *queue) Address() (destination.Address, error) {
-	return destination.Address{Place: q.destination, Quota: q.destination}, nil
+	return destination.Address{Place: q.to.name, Quota: q.to.name}, nil
 }
 
 func (*queue) Disconnect() {}

@@ -2,138 +2,137 @@ package simulation
 
 import (
 	"slices"
-	"strings"
 	"testing"
 
-	"github.com/alertgate/alertgate/fingerprint"
-	"github.com/alertgate/alertgate/internal/incident"
-	"github.com/alertgate/alertgate/internal/ledger"
-	"github.com/alertgate/alertgate/internal/store"
+	"github.com/alertgate/alertgate/internal/core/fact"
+	"github.com/alertgate/alertgate/internal/core/notification"
+	"github.com/alertgate/alertgate/internal/core/ticket"
+	"github.com/alertgate/alertgate/internal/state/journal"
+	"github.com/alertgate/alertgate/routing"
 )
 
-// bug is planted in the store or in the driver, to show that the checks bite.
+// bug is planted in the store, the journal or the driver, to show that the judge bites.
 type bug string
 
 const (
-	noBug                  bug = ""
-	cooldownWithoutItem    bug = "a cooldown is committed without its outbox item"
-	recordedBeforeSending  bug = "a delivery is recorded before it is sent"
-	journalNotSynced       bug = "the journal does not survive a crash"
-	timersLost             bug = "timers are not stored"
-	sentTwice              bug = "a request is sent twice"
-	neverDeleted           bug = "retention deletes nothing"
-	journalDeliversNothing bug = "the journal delivers nothing"
-	oldestFirst            bug = "a live page waits behind those that have cleared"
-	firstPagesKept         bug = "a replica keeps the first unsent pages, not the most urgent"
-	damageIsAnOutage       bug = "a damaged record is taken for an outage"
-	closingWaitsForCalm    bug = "closing waits for as long as a link flaps"
-	stormNeverSent         bug = "a storm's notification is never sent"
-	newsNeverSent          bug = "no reminder names a new member"
-	heartbeatsUnwatched    bug = "only the replica that hears a beat resolve knows of it"
-	oneKey                 bug = "a lane pages again under its acknowledged key"
+	noBug                 bug = ""
+	neverQueued           bug = "a page is committed, and put in no queue"
+	recordedBeforeSending bug = "a delivery is recorded before it is sent"
+	journalNotSynced      bug = "the journal does not survive a crash"
+	timersLost            bug = "timers are not stored"
+	sentTwice             bug = "a request is sent twice"
+	neverDeleted          bug = "retention deletes nothing"
+	outageDeliversNothing bug = "nothing is delivered without the store"
+	oldestFirst           bug = "a live page waits behind those that have cleared"
+	stormNeverSent        bug = "a storm's notification is never sent"
+	newsNeverSent         bug = "no reminder names a new member"
+	beatsNotShared        bug = "a beat's resolve is not stored"
+	deathNeverSent        bug = "HeartbeatMissing is never sent"
+	oneKey                bug = "a lane pages again under the key that is open"
+	fallbackNeverSent     bug = "the fallback is never told"
+	closesWrongKey        bug = "closing an old key closes the new one too"
+	mergeLosesReceipt     bug = "a merge drops a message's receipt"
+	mergeLosesCritical    bug = "a merge drops an announcement as critical"
+	replaySkipsResolves   bug = "a replay skips the resolves"
 )
 
-var symptoms = map[bug]findingKind{
-	cooldownWithoutItem:    unpaged,
-	recordedBeforeSending:  silence,
-	journalNotSynced:       leftOpen,
-	timersLost:             leftOpen,
-	sentTwice:              repeated,
-	neverDeleted:           residue,
-	journalDeliversNothing: silence,
-	oldestFirst:            silence,
-	firstPagesKept:         silence,
-	damageIsAnOutage:       closedLate,
-	closingWaitsForCalm:    closedLate,
-	stormNeverSent:         silence,
-	newsNeverSent:          unnamed,
-	heartbeatsUnwatched:    closedUnheard,
-	oneKey:                 spreadHidden,
+// plantings says what each bug must be found as, and in which runs to look.
+var plantings = []struct {
+	bug     bug
+	symptom findingKind
+	shows   func(setup) bool
+}{
+	{neverQueued, neverPaged, faultless},
+	{timersLost, leftOpen, faultless},
+	{sentTwice, duplicate, faultless},
+	{neverDeleted, residue, faultless},
+	{oneKey, riseUnheard, func(s setup) bool { return faultless(s) && s.escalation == "wake" }},
+	{oneKey, answerRanOut, func(s setup) bool { return faultless(s) && s.people }},
+	{oneKey, spreadHidden, func(s setup) bool { return faultless(s) && s.quiet }},
+	{closesWrongKey, closedEarly, func(s setup) bool { return faultless(s) && s.escalation == "wake" }},
+	{stormNeverSent, neverPaged, func(s setup) bool { return faultless(s) && s.quiet }},
+	{newsNeverSent, unnamed, func(s setup) bool { return faultless(s) && s.quiet }},
+	{deathNeverSent, beatUnheard, func(s setup) bool { return s.heartbeat }},
+	{beatsNotShared, closedUnheard, func(s setup) bool { return s.heartbeat }},
+	{fallbackNeverSent, noFallback, func(s setup) bool { return s.fallback && s.faults.has(providerDown) }},
+	{recordedBeforeSending, neverPaged, func(s setup) bool { return s.faults.has(providerDown, providerFlaky) }},
+	{journalNotSynced, leftOpen, func(s setup) bool { return s.faults.has(crash) && s.faults.has(outage) }},
+	{outageDeliversNothing, pagedLate, func(s setup) bool { return s.faults.has(outage) }},
+	{oldestFirst, pagedLate, func(s setup) bool { return s.faults.has(backlog) }},
+	{mergeLosesReceipt, leftOpen, func(s setup) bool { return s.faults == setOf(outage) }},
+	{mergeLosesCritical, duplicate, func(s setup) bool { return s.faults == setOf(outage) }},
+	{replaySkipsResolves, closedLate, func(s setup) bool { return s.faults == setOf(outage) }},
 }
 
+func faultless(s setup) bool { return s.faults == 0 }
+
 func TestPlantedBugsAreCaught(t *testing.T) {
-	for planted, want := range symptoms {
-		t.Run(string(planted), func(t *testing.T) {
+	const tries = 30
+	for _, planted := range plantings {
+		t.Run(string(planted.bug)+"/"+string(planted.symptom), func(t *testing.T) {
 			t.Parallel()
-			for _, seed := range seedsFrom(0, defaultSeeds) {
-				if !planted.mayShowIn(seed) {
+			for seed, tried := uint64(0), 0; tried < tries && seed < 10_000; seed++ {
+				if !planted.shows(newWorld(seed).setup) {
 					continue
 				}
+				tried++
 				shows := func(b bug) bool {
-					return slices.ContainsFunc(simulate(seed, b, false).broken(), func(f finding) bool { return f.kind == want })
+					return slices.ContainsFunc(simulate(seed, b, false).broken(), func(f finding) bool { return f.kind == planted.symptom })
 				}
-				if shows(planted) && !shows(noBug) {
-					t.Logf("seed %d: %s", seed, want)
+				if shows(planted.bug) && !shows(noBug) {
+					t.Logf("seed %d", seed)
 					return
 				}
 			}
-			t.Errorf("no default seed reported %q", want)
+			t.Errorf("none of %d seeds found it", tries)
 		})
 	}
 }
 
-// mayShowIn saves playing the seeds that lack the faults which a bug needs.
-func (b bug) mayShowIn(seed uint64) bool {
-	if symptoms[b] == closedLate && seed >= firstQuietSeed {
-		return false // those runs do not time the closing
-	}
-	switch faults := newWorld(seed).faults; b {
-	case stormNeverSent, newsNeverSent, heartbeatsUnwatched:
-		return seed >= firstQuietSeed
+// swallows plants the bugs that are in what is sent. It may change the notification.
+func (b bug) swallows(n *notification.Notification, d *provider) bool {
+	replaced := d.isPager() && n.Kind == notification.Close && n.Ending == notification.Escalated
+	switch b {
+	case stormNeverSent:
+		return n.StormSize > 0
+	case deathNeverSent:
+		return len(n.Alerts) > 0 && n.Alerts[0].Labels["alertname"] == "HeartbeatMissing"
+	case newsNeverSent:
+		return n.Kind == notification.Remind
+	case fallbackNeverSent:
+		return d.name == spare
 	case oneKey:
-		return seed >= firstPeopleSeed
-	case journalNotSynced:
-		return faults.has(crash) && faults.has(outage)
-	case recordedBeforeSending:
-		return faults.has(providerError)
-	case journalDeliversNothing:
-		return faults.has(outage)
-	case oldestFirst:
-		return faults.has(backlog)
-	case firstPagesKept:
-		return faults.has(crowdedOutage)
-	case damageIsAnOutage:
-		return faults.has(damage) && !faults.storeAway()
-	case closingWaitsForCalm:
-		return faults.has(flappingLink)
+		if d.isPager() {
+			n.Key = string(n.Fingerprint)
+		}
+		return replaced
+	case closesWrongKey:
+		for _, pg := range d.pages {
+			if replaced && pg.fingerprint == n.Fingerprint && pg.isOpen() {
+				pg.close(*n)
+			}
+		}
 	default:
-		return faults == 0
 	}
+	return false
 }
 
-func (b bug) tamper(writes []store.Write) []store.Write {
-	if b == noBug {
-		return writes
+// misread plants the bugs of the merge and the replay, by taking out of the pending facts what those would overlook.
+func (b bug) misread(j *journal.Journal) {
+	if b != mergeLosesReceipt && b != mergeLosesCritical && b != replaySkipsResolves {
+		return
 	}
-	writes = slices.Clone(writes)
-	for i := range writes {
-		write := &writes[i]
-		stayOutOf := func(prefix string) {
-			write.Enter = slices.DeleteFunc(slices.Clone(write.Enter), func(p store.Placement) bool { return strings.HasPrefix(string(p.Index), prefix) })
+	for _, key := range j.Keys() {
+		pending := j.Pending(key)
+		j.Forget(pending)
+		for i := range pending.Facts.Tickets {
+			if t := &pending.Facts.Tickets[i]; b == mergeLosesReceipt {
+				t.Receipt = ticket.Receipt{}
+			} else if b == mergeLosesCritical {
+				t.Announced[routing.Critical-1] = 0
+			}
 		}
-		switch b {
-		case cooldownWithoutItem:
-			if inc, err := incident.Decode(fingerprint.Fingerprint(write.Key), write.Head); err == nil {
-				for i := range inc.Lanes {
-					inc.Lanes[i].Outbox.Items = nil
-				}
-				write.Head = inc.Header()
-				stayOutOf("outbox/")
-				stayOutOf("backlog/")
-			}
-		case oldestFirst:
-			write.Enter = slices.Clone(write.Enter)
-			for i, p := range write.Enter {
-				write.Enter[i].Score = ledger.ScoreOf(ledger.TimeOf(p.Score)) // without its urgency
-			}
-		case timersLost:
-			stayOutOf("timers")
-		case neverDeleted:
-			if write.Delete {
-				write.Delete, write.Head = false, []byte("deleted")
-			}
-		default:
-		}
+		pending.Facts.Notes = slices.DeleteFunc(pending.Facts.Notes, func(n fact.Note) bool { return b == replaySkipsResolves && n.Kind == fact.Ended })
+		j.AddPending(key, pending.Facts)
 	}
-	return writes
 }

@@ -1,371 +1,219 @@
 package simulation
 
+// This is the only file that knows how alertgate is wired, and what it keeps in its stores.
+
 import (
-	"context"
-	"errors"
 	"fmt"
 	"log/slog"
+	"regexp"
 	"slices"
-	"sync"
-	"time"
+	"strings"
 
 	"github.com/alertgate/alertgate/fingerprint"
-	"github.com/alertgate/alertgate/internal/config"
-	"github.com/alertgate/alertgate/internal/delivery"
-	"github.com/alertgate/alertgate/internal/engine"
-	"github.com/alertgate/alertgate/internal/failover"
-	"github.com/alertgate/alertgate/internal/heartbeat"
-	"github.com/alertgate/alertgate/internal/incident"
-	"github.com/alertgate/alertgate/internal/inforce"
-	"github.com/alertgate/alertgate/internal/ledger"
-	"github.com/alertgate/alertgate/internal/store"
-	"github.com/alertgate/alertgate/internal/store/journal"
-	"github.com/alertgate/alertgate/internal/store/memory"
-	"github.com/alertgate/alertgate/internal/testing/faulty"
-	"github.com/alertgate/alertgate/receiver"
+	"github.com/alertgate/alertgate/internal/config/inforce"
+	"github.com/alertgate/alertgate/internal/core/incident"
+	"github.com/alertgate/alertgate/internal/core/when"
+	"github.com/alertgate/alertgate/internal/intake/heartbeat"
+	"github.com/alertgate/alertgate/internal/output/delivery"
+	"github.com/alertgate/alertgate/internal/server/engine"
+	"github.com/alertgate/alertgate/internal/state/journal"
+	"github.com/alertgate/alertgate/internal/state/ledger"
+	"github.com/alertgate/alertgate/internal/state/store"
 )
 
 var (
-	ctx    = context.Background()
-	silent = slog.New(slog.DiscardHandler)
-	places = map[string]inforce.DestinationState{pager: {Place: pager}, bot: {Place: bot}, hook: {Place: hook}}
-	parsed sync.Map // of configurations, which would take most of a run's time to parse
+	silent          = slog.New(slog.DiscardHandler)
+	deliveryMetrics = delivery.NewMetrics(nil)
 )
 
-// replica is a machine: what outlives a crash.
-type replica struct {
-	*world
-	name    string
-	skew    time.Duration
-	version int
-	disk    store.Store
-	link    *faulty.Store
-	cuts    int
-	process *process // nil while it is down
-	// journaled has the problems that its journal has decided on, and not yet handed over.
-	journaled   map[*problem]bool
-	journaledAt map[*problem]time.Time
-
-	pollAt                     time.Time
-	callsToCrash, stepsToPause int // zero if none is coming
+type wiring struct {
+	engine  *engine.Engine
+	journal *journal.Journal
+	// senders has each destination's health, as each queue has seen it.
+	senders delivery.Destinations
 }
 
-// process is one life of alertgate on a replica.
-type process struct {
-	*replica
-	engine                   *engine.Engine
-	journal                  *journal.Journal
-	queues                   []*queue
-	unrecorded               map[*request]bool
-	storedAt                 map[*problem]time.Time // when it last saw each in the store
-	dead                     bool
-	busy                     bool // in a call, further up the stack
-	pausedUntil              time.Time
-	syncedAt, beatsCheckedAt time.Time
-	traced                   incident.TimelineEntry // the latest
-}
-
-func newReplica(w *world, i int) *replica {
-	return &replica{
-		world: w, name: fmt.Sprint("r", i), skew: w.between(-maxSkew, maxSkew), version: 1,
-		journaled: map[*problem]bool{}, journaledAt: map[*problem]time.Time{},
-		disk: memory.New(), link: faulty.New(w.store, w.random.Uint64()),
-	}
-}
-
-func (r *replica) clock() time.Time { return r.now.Add(r.skew) }
-
-func (r *replica) configuration() *config.Config { return r.configurationAt(r.version) }
-
-func (w *world) configurationAt(version int) *config.Config {
-	type variant struct {
-		setup
-		version int
-	}
-	cfg, ok := parsed.Load(variant{w.setup, version})
-	if !ok {
-		cfg, _ = parsed.LoadOrStore(variant{w.setup, version}, w.config(version))
-	}
-	return cfg.(*config.Config)
-}
-
-// start follows app.Run.
-func (r *replica) start() {
-	r.logf("%s starts, its clock off by %s", r.name, r.skew)
-	if r.bug == journalNotSynced {
-		r.disk = memory.New()
-	}
-	p := &process{replica: r, unrecorded: map[*request]bool{}, storedAt: map[*problem]time.Time{}}
-	r.process = p
-	p.call(func() {
-		var err error
-		if p.journal, err = journal.Open(ctx, mortal{r.disk, p}, silent); err != nil {
-			return // it has crashed again
-		}
-		p.engine = p.newEngine(p.journal)
-		p.engine.Failover.Ledger.Watch(p.seeStored)
-		p.engine.Failover.Ledger.Watch(p.seeLeases)
-		p.engine.Failover.Ledger.Watch(func(change *ledger.Change) { p.storedAt[p.owners[change.Incident.Fingerprint]] = p.now })
-		p.engine.Failover.OnJournal.Watch(p.seeJournaled)
-		p.engine.Start(ctx)
-		p.addQueues(delivery.Options{Ledger: p.engine.Failover.Ledger, Quotas: p.engine.Failover.Ledger.Store, Elsewhere: p.engine.Failover.Journaled}, false)
-		p.addQueues(delivery.Options{Ledger: p.engine.Failover.OnJournal, Quotas: memory.New()}, true)
-	})
-	r.pollWithin(time.Millisecond)
-}
-
-func (p *process) newEngine(j *journal.Journal) *engine.Engine {
-	e := engine.New(engine.Options{
-		Config: p.configuration(), Store: mortal{p.link, p}, Journal: j, MaxUnsent: maxUnsent, Now: p.clock, Logger: silent,
-	})
-	e.Versions.Observe(places)
-	return e
-}
-
-// ingest reports whether the answer is 200.
-func (p *process) ingest(payload *receiver.Payload) bool {
-	e := p.engine
-	if p.bug == firstPagesKept && p.crowd >= maxUnsent {
-		e = p.newEngine(nil) // the page is stored, and the replica does not keep it
-	}
+// boot follows app.Run.
+func (p *process) boot() {
 	var err error
-	p.call(func() { _, err = e.Gate.Ingest(ctx, payload) })
-	p.pollWithin(time.Millisecond)
-	if errors.Is(err, failover.ErrNotSaved) && !p.dead {
-		p.injected[fullJournal]++
+	if p.journal, err = journal.Open(disk{p.volume, p}, silent); err != nil {
+		return // it has crashed again
 	}
-	return err == nil && !p.dead
-}
+	p.engine = engine.New(engine.Options{
+		Config: p.config(p.version), Store: p.client, Journal: p.journal, Now: p.clock, Logger: silent,
+		Losses: func() uint64 { return p.client.losses },
+	})
+	p.engine.Versions.Observe(p.places())
+	if p.story != nil {
+		p.engine.Watch(p.tellReasons)
+	}
+	p.engine.Start(ctx)
 
-func (p *process) act(fp fingerprint.Fingerprint, action incident.Action) (outcome incident.Outcome, err error) {
-	p.call(func() { outcome, err = p.engine.Gate.Act(ctx, fp, action) })
-	p.pollWithin(time.Millisecond)
-	return outcome, err
-}
-
-func (p *process) seeStored(change *ledger.Change) {
-	inc := change.Incident
-	if inc.Storm != nil {
-		p.stormOf(inc.Fingerprint)
-	}
-	for i := range inc.Lanes {
-		if l := &inc.Lanes[i]; l.Folded() {
-			storm := p.stormOf(l.Fold.Storm)
-			storm.folded = including(storm.folded, p.owners[inc.Fingerprint])
-		}
-	}
-	if p.trace != nil {
-		p.traceTimeline(change)
-	}
-	for i := range change.Steps {
-		for _, destination := range change.Steps[i].Folded {
-			p.owners[inc.Fingerprint].shown[destination].note(absorbed, p.now, p.now)
-		}
-	}
-	if p.injected[rollout] > 0 && inc.Fingerprint.Version() == 1 && (inc.Active() || inc.Undelivered()) {
-		p.noteFor(p.owners[inc.Fingerprint], split)
+	for i, queue := range p.engine.Queues() {
+		p.addQueues(queue, i > 0)
 	}
 }
 
-func (p *process) seeLeases(change *ledger.Change) {
-	owner := p.owners[change.Incident.Fingerprint]
-	if owner == nil {
+func (p *process) addQueues(opts delivery.Options, forOutage bool) {
+	opts.Metrics, opts.Logger, opts.Random = deliveryMetrics, silent, p.random.Uint64
+	for i, d := range p.config(p.version).Destinations {
+		q := &queue{process: p, to: p.destinations[i], forOutage: forOutage}
+		sender := delivery.NewDestination(d, q)
+		q.worker, p.senders = delivery.NewWorker(opts, sender), append(p.senders, sender)
+		p.queues = append(p.queues, q)
+	}
+}
+
+// catchingUp reports whether the process has work of an outage in hand. Its loops
+// then go on turning, and only then can a queue that is for outages have work.
+func (p *process) catchingUp() bool { return p.engine.Stores.CatchingUp() }
+
+func (p *process) places() map[string]inforce.DestinationState {
+	places := map[string]inforce.DestinationState{}
+	for _, d := range p.destinations {
+		places[d.name] = inforce.DestinationState{Place: d.name}
+	}
+	for _, status := range p.senders.Statuses() {
+		places[status.Name] = inforce.DestinationState{Place: status.Name, FailingSince: when.Earliest(places[status.Name].FailingSince, status.FailingSince)}
+	}
+	return places
+}
+
+// observe follows the loop of package app that shows the engine which destinations fail.
+func (p *process) observe() {
+	if p.fallback {
+		p.engine.Versions.Observe(p.places())
+	}
+}
+
+func (p *process) reload() {
+	if err := p.engine.Versions.Configure(ctx, p.config(p.version), p.places()); err != nil {
+		panic(err)
+	}
+}
+
+// poll follows a turn of package follow.
+func (p *process) poll() {
+	f := p.engine.Stores
+	if !f.StoreUp() {
 		return
 	}
-	for destination, v := range owner.shown {
-		if l := change.Incident.Lane(destination); l == nil || !l.Outbox.Leased() {
-			v.lease = lease{}
+	var incidents []*incident.Incident
+	for _, index := range append(ledger.ActiveIndexes(p.engine.Rules.Load().ActiveVersions()), ledger.Resolving) {
+		err := f.Ledger.Each(ctx, index, func(entries []store.Entry) error {
+			read, err := f.Ledger.ReadEntries(ctx, entries, incident.Needs{})
+			for _, inc := range read {
+				if !slices.ContainsFunc(incidents, func(seen *incident.Incident) bool { return seen.Fingerprint == inc.Fingerprint }) {
+					incidents = append(incidents, inc)
+				}
+			}
+			return err
+		})
+		if err != nil {
+			return
 		}
 	}
-	for _, step := range change.Steps {
-		if claim, ok := step.Event.(incident.Claim); ok && step.Job != nil {
-			v := owner.shown[claim.Destination]
-			v.lease = lease{holder: p, since: p.now, takenOver: v.lease.holder != nil}
+	var ops []ledger.Op
+	for _, inc := range incidents {
+		for _, d := range p.destinations {
+			if !d.isPager() {
+				continue
+			}
+			for _, q := range inc.Questions(d.name) {
+				remote, answered := d.lookUp(q.Key)
+				e := incident.Observed{Remote: remote, Destination: d.name, Key: q.Key, AskedAt: p.clock()}
+				if !answered || e.Stale(inc) {
+					continue
+				}
+				if action, ok := e.Action(inc); ok && p.act(inc.Fingerprint, action) != nil {
+					continue
+				}
+				if resolved, ok := e.StormResolved(inc); ok && p.engine.Gate.ShareResolve(ctx, inc.Fingerprint, resolved) != nil {
+					continue
+				}
+				ops = append(ops, ledger.Op{Fingerprint: inc.Fingerprint, Event: e})
+			}
 		}
+	}
+	if len(ops) > 0 && f.StoreUp() {
+		_, _ = f.Ledger.Apply(ctx, ops...) // the next poll asks again
 	}
 }
 
-// traceTimeline gives the reasons for what was decided.
-func (p *process) traceTimeline(change *ledger.Change) {
+// tellReasons puts the timeline in the whole story. The judge does not read it.
+func (p *process) tellReasons(change *ledger.Change) {
 	owner := p.owners[change.Incident.Fingerprint]
 	for _, e := range change.Incident.Timeline() {
-		if owner != nil && e.At.Equal(p.clock()) && e.Event() != "delivered" && p.traced != e {
-			p.traced = e
-			p.logf("  %s, %s, at %T: %s", p.name, owner.name, change.Steps[0].Event, e.Reason())
+		if e.At.Equal(p.clock()) && e.Event() != "delivered" {
+			p.tell(line{problem: owner, routine: true}, "        %s, %s, at %T: %s", p.name, owner, change.Steps[0].Event, e.Reason())
 		}
 	}
 }
 
-func (p *process) seeJournaled(change *ledger.Change) {
-	p.seeStored(change)
-	owner := p.owners[change.Incident.Fingerprint]
-	p.noteFor(owner, journaled)
-	if slices.ContainsFunc(p.replicas, func(r *replica) bool { return r.version != p.version }) {
-		p.noteFor(owner, split)
-	}
-	if !p.journaled[owner] {
-		p.journaledAt[owner] = p.now
-		if _, rescued := change.Steps[0].Event.(incident.Adopt); rescued {
-			p.journaledAt[owner] = p.storedAt[owner] // the copy in memory is that old
+func missingHeartbeat(cluster string) fingerprint.Fingerprint {
+	return heartbeat.FingerprintOf(incident.BeatSource(fmt.Sprintf("prometheus{cluster=%q}", cluster)))
+}
+
+var keptForGood = regexp.MustCompile("^(settings$|probe$|quota/|noise/|heartbeats/|" + ledger.DamagedPrefix + ")")
+
+// leftovers lists what the store and the journals still hold after retention.
+func (w *world) leftovers() (found []string) {
+	for _, r := range w.replicas {
+		if p := r.process; p != nil && p.catchingUp() {
+			found = append(found, fmt.Sprint(r.name, "'s journal: ", p.journal.Keys()))
 		}
 	}
-	p.journaled[owner] = !change.Incident.Gone()
-	if !p.journaled[owner] && owner.shown[pager].had(p.journaledAt[owner], p.now, unanswered, heardLate, forgotten) {
-		p.noteFor(owner, outlived)
-	}
-}
-
-func (p *process) call(do func()) {
-	p.busy = true
-	do()
-	p.busy = false
-}
-
-func (p *process) responsive() bool {
-	return p != nil && !p.dead && !p.busy && !p.now.Before(p.pausedUntil)
-}
-
-// survives is asked around every load and commit.
-func (p *process) survives() bool {
-	if p.dead || !countDown(&p.callsToCrash) {
-		return !p.dead
-	}
-	downtime := p.between(time.Second, time.Minute)
-	p.logf("%s CRASHES for %s", p.name, downtime)
-	p.dead, p.process = true, nil
-	for sent := range p.unrecorded {
-		sent.view.note(answerLost, sent.sentAt, sent.sentAt)
-		if sent.sentAt.Sub(sent.claimedAt) > incident.LeaseTime-2*maxSkew {
-			sent.view.note(recordedLate, sent.claimedAt, p.now)
-		}
-	}
-	if p.journal != nil && p.faults.has(fullJournal) {
-		p.after(0, p.noteUnsaved) // the journal may be locked now
-	}
-	p.after(downtime, p.start)
-	return false
-}
-
-// step runs the next thing that a worker does, unless its process stops first.
-func (p *process) step(delay time.Duration, do func()) {
-	if !p.dead && countDown(&p.stepsToPause) {
-		length := p.between(incident.LeaseTime, time.Minute)
-		p.logf("%s PAUSES for %s", p.name, length)
-		p.pausedUntil = p.now.Add(length)
-	}
-	p.after(delay, func() {
-		switch {
-		case p.dead:
-		case p.now.Before(p.pausedUntil):
-			p.step(p.pausedUntil.Sub(p.now), do)
-		default:
-			p.call(do)
-			p.pollWithin(time.Millisecond)
-		}
-	})
-}
-
-func countDown(left *int) (ranOut bool) {
-	*left = max(*left-1, -1)
-	return *left == 0
-}
-
-func (r *replica) cutLink(length time.Duration, faults faulty.Faults) {
-	r.cuts++
-	r.link.Set(faults)
-	r.pollWithin(r.between(time.Millisecond, time.Second))
-	r.after(length, func() {
-		if r.cuts--; r.cuts == 0 {
-			r.logf("%s can reach the store", r.name)
-			r.link.Set(faulty.Faults{})
-			r.linkBackAt = r.now
-		}
-	})
-}
-
-func (r *replica) upgrade() {
-	r.logf("%s takes fingerprint version 2", r.name)
-	r.version = 2
-	if p := r.process; p != nil {
-		p.step(0, func() {
-			if err := p.engine.Versions.Configure(ctx, r.configuration(), places); err != nil {
-				panic(err)
+	keys, indexes := map[string]bool{}, map[store.Index]bool{}
+	for _, write := range w.store.log {
+		if !keys[write.Key] {
+			keys[write.Key] = true
+			if head, _ := store.Get(ctx, w.store, write.Key); head != nil && !keptForGood.MatchString(write.Key) {
+				found = append(found, write.Key)
 			}
-		})
-	}
-}
-
-func (r *replica) pollWithin(delay time.Duration) {
-	at := r.now.Add(delay)
-	if !r.pollAt.IsZero() && !r.pollAt.After(at) {
-		return
-	}
-	r.pollAt = at
-	r.after(delay, func() {
-		if r.pollAt.Equal(at) {
-			r.pollAt = time.Time{}
-			r.poll()
 		}
-	})
-}
-
-// poll is one turn of the loops of gate.Run and of the dispatchers. The turns
-// that could find nothing to do are skipped.
-func (r *replica) poll() {
-	p := r.process
-	again := func(next time.Time, err error) {
-		if err != nil {
-			r.pollWithin(time.Second)
-		} else if !next.IsZero() {
-			r.pollWithin(max(next.Sub(r.clock()), 10*time.Millisecond))
-		}
-	}
-	if !p.responsive() {
-		r.pollWithin(time.Second)
-		return
-	}
-	p.call(func() {
-		p.engine.Failover.RunOnce(ctx)
-		if p.engine.Failover.StoreUp() {
-			if since := r.now.Sub(p.syncedAt); since >= time.Second {
-				p.syncedAt = r.now
-				again(time.Time{}, p.engine.Versions.RunOnce(ctx))
-			} else if since > 0 && r.faults.has(rollout) {
-				r.pollWithin(time.Second - since)
-			}
-			again(time.Time{}, p.engine.Versions.Reconcile(ctx))
-			again(time.Time{}, p.engine.Reports.RunOnce(ctx))
-		}
-		if r.heartbeats() && r.bug != heartbeatsUnwatched {
-			if since := r.now.Sub(p.beatsCheckedAt); since >= heartbeat.Interval {
-				p.beatsCheckedAt = r.now
-				err := p.engine.Heartbeats.RunOnce(ctx)
-				again(p.engine.Heartbeats.Next(), err)
-				if err == nil && r.site.keptBy == p {
-					r.site.keptBy = nil
+		for _, placement := range write.Enter {
+			if !indexes[placement.Index] {
+				indexes[placement.Index] = true
+				if count, _ := store.CountOne(ctx, w.store, placement.Index); count > 0 {
+					found = append(found, string(placement.Index))
 				}
-			} else {
-				r.pollWithin(heartbeat.Interval - since)
 			}
 		}
-		if r.bug == closingWaitsForCalm && r.now.Sub(r.linkBackAt) < resolveAfter {
-			r.pollWithin(time.Second)
-		} else {
-			again(p.engine.FireTimers(ctx))
-		}
-		for _, q := range p.queues {
-			q.dispatch()
-		}
-		if !p.engine.Failover.StoreUp() || p.journal.Len() > 0 {
-			r.pollWithin(time.Second)
-		}
-	})
+	}
+	return found
 }
 
-func (p *process) noteUnsaved() {
-	for _, key := range p.journal.Keys() {
-		if !p.journal.Saved(key) {
-			p.noteFor(p.owners[fingerprint.Fingerprint(key)], forgotten)
+// tamper plants the bugs that are in what is written.
+func (b bug) tamper(writes []store.Write) []store.Write {
+	if b == noBug {
+		return writes
+	}
+	writes = slices.Clone(writes)
+	for i := range writes {
+		write := &writes[i]
+		write.Enter = slices.Clone(write.Enter)
+		stayOutOf := func(prefix string) {
+			write.Enter = slices.DeleteFunc(write.Enter, func(p store.Placement) bool { return strings.HasPrefix(string(p.Index), prefix) })
+		}
+		switch b {
+		case neverQueued:
+			stayOutOf(store.QueuePrefix)
+		case timersLost:
+			stayOutOf("timers")
+		case oldestFirst:
+			for i, p := range write.Enter {
+				write.Enter[i].Score = ledger.ScoreOf(ledger.TimeOf(p.Score)) // without its urgency
+			}
+		case beatsNotShared:
+			if strings.HasPrefix(write.Key, "heartbeats/") {
+				write.Head = []byte(`{"sources":{}}`)
+			}
+		case neverDeleted:
+			if write.Delete {
+				write.Delete, write.Head = false, []byte("deleted")
+			}
+		default:
 		}
 	}
+	return writes
 }

@@ -1,17 +1,19 @@
-// Package simulation runs real gates over one store on a virtual clock, with
-// seeded faults, and checks what models of the destinations end up showing.
+// Package simulation runs real engines over one store on a virtual clock, with
+// seeded faults, and judges them by what people get from models of the providers.
 //
-// A new feature adds its faults to faults_test.go, its checks to promises_test.go,
-// what may excuse them to excuses_test.go, and a bug to planted_test.go. Only
-// replica_test.go knows how a replica is wired.
+// A new feature adds its keys to setup_test.go, its faults to faults_test.go, its
+// check to the judge, and a bug to planted_test.go. Only replica_test.go knows how
+// alertgate is wired.
 //
 //	go test ./test/simulation -run TestPromises -v -seeds 10000
-//	go test ./test/simulation -run TestPromises -v -seeds 10000 -from 10000     # the next ones
-//	go test ./test/simulation -run TestPromises -v -seed 42     # with its trace
+//	go test ./test/simulation -run TestPromises -v -seeds 10000 -from 10000   # the next ones
+//	go test ./test/simulation -run TestPromises -v -seed 42                   # what led to each finding
+//	go test ./test/simulation -run TestPromises -v -seed 42 -whole            # all that happened
 package simulation
 
 import (
 	"flag"
+	"fmt"
 	"maps"
 	"runtime"
 	"runtime/debug"
@@ -23,79 +25,90 @@ import (
 	"time"
 )
 
-const defaultSeeds = 100
-
 var (
-	seeds    = flag.Uint64("seeds", defaultSeeds, "how many seeds to simulate; a fifth as many more run with the quiet settings, and a tenth with people")
+	seeds    = flag.Uint64("seeds", 150, "how many seeds to simulate")
 	fromSeed = flag.Uint64("from", 0, "the first seed, to split a long run")
-	onlySeed = flag.Int64("seed", -1, "simulate this seed alone, and print its trace")
+	onlySeed = flag.Int64("seed", -1, "simulate this seed alone, and tell what led to each kind of finding")
+	whole    = flag.Bool("whole", false, "with -seed, tell all that happened, with alertgate's reasons")
+	stories  = flag.Int("stories", 3, "how many failing seeds to tell the story of")
+
+	withoutFaults faultSet
 )
 
 func TestMain(m *testing.M) {
-	debug.SetGCPercent(1600) // a world is small, and makes much garbage
+	flag.Func("without", "leave these faults out, which a -seed then needs too: "+strings.Join(faultNames[:], ","), func(list string) error {
+		for name := range strings.SplitSeq(list, ",") {
+			f := slices.Index(faultNames[:], name)
+			if f < 0 {
+				return fmt.Errorf("no fault is named %q", name)
+			}
+			withoutFaults |= setOf(fault(f))
+		}
+		return nil
+	})
+	debug.SetGCPercent(1000) // a world is small, and makes much garbage
 	m.Run()
-}
-
-// seedsFrom mixes the three kinds, so that a run which is cut short has some of each.
-func seedsFrom(first, count uint64) (list []uint64) {
-	for seed := first; seed < first+count; seed++ {
-		list = append(list, seed)
-		if seed%5 == 0 {
-			list = append(list, firstQuietSeed+seed/5)
-		}
-		if seed%10 == 0 {
-			list = append(list, firstPeopleSeed+seed/10)
-		}
-	}
-	return list
 }
 
 // With -v, each failure is printed as it is found.
 func TestPromisesHoldUnderFaults(t *testing.T) {
 	t.Parallel()
-	list, traced := seedsFrom(*fromSeed, *seeds), *onlySeed >= 0
-	if traced {
-		list = []uint64{uint64(*onlySeed)}
+	if *onlySeed >= 0 {
+		tellSeed(t, uint64(*onlySeed))
+		return
 	}
-	started, totals := time.Now(), map[string]int{}
-	done := 0
-	for w := range simulateAll(list, traced) {
-		if traced {
-			t.Log("\n" + strings.Join(w.trace, "\n"))
+	started, totals := time.Now(), tally{}
+	done, failed := 0, 0
+	for w := range simulateAll(*fromSeed, *seeds) {
+		if broken := firstOfEachKind(w.broken()); len(broken) > 0 {
+			text := fmt.Sprintf("-seed %d: %v", w.seed, w.setup)
+			for _, f := range broken {
+				text += "\n" + f.String()
+			}
+			if failed++; failed <= *stories {
+				text += "\n" + simulate(w.seed, noBug, true).storyOf(&broken[0])
+			}
+			t.Error(text)
 		}
-		if broken := w.broken(); len(broken) > 0 {
-			t.Errorf("-seed %d, %s, %v: %v", w.seed, w.escalation, w.faults, broken)
-		}
-		w.addTo(totals)
+		totals.add(w)
 		if done++; done%1000 == 0 {
-			t.Logf("%d of %d seeds", done, len(list))
+			t.Logf("%d of %d seeds", done, *seeds)
 		}
 	}
-	t.Logf("%d seeds in %s", len(list), time.Since(started).Round(time.Millisecond))
-	for _, name := range slices.Sorted(maps.Keys(totals)) {
-		t.Logf("%8d %s", totals[name], name)
+	t.Logf("%d of %d seeds failed, in %s\n%v", failed, done, time.Since(started).Round(time.Millisecond), totals)
+}
+
+func tellSeed(t *testing.T, seed uint64) {
+	w := simulate(seed, noBug, true)
+	t.Logf("-seed %d: %v", seed, w.setup)
+	if *whole {
+		t.Log("\n" + w.storyOf(nil))
+	}
+	for _, f := range firstOfEachKind(w.broken()) {
+		if t.Error(f); !*whole {
+			t.Log("\n" + w.storyOf(&f))
+		}
 	}
 }
 
-// These have found faults in the handover that no default seed reaches.
-func TestRareSeeds(t *testing.T) {
-	t.Parallel()
-	for w := range simulateAll([]uint64{74491, 76922, 1008364, 2001267, 2004334}, false) {
-		if broken := w.broken(); len(broken) > 0 {
-			t.Errorf("-seed %d: %v", w.seed, broken)
+func firstOfEachKind(findings []finding) (first []finding) {
+	for _, f := range findings {
+		if !slices.ContainsFunc(first, func(seen finding) bool { return seen.kind == f.kind }) {
+			first = append(first, f)
 		}
 	}
+	return first
 }
 
 // simulateAll gives each processor a world at a time.
-func simulateAll(list []uint64, traced bool) <-chan *world {
-	worlds, processors := make(chan *world), runtime.GOMAXPROCS(0)
+func simulateAll(first, count uint64) <-chan *world {
+	worlds := make(chan *world)
 	var wg sync.WaitGroup
-	var taken atomic.Int64
-	for range processors {
+	var taken atomic.Uint64
+	for range runtime.GOMAXPROCS(0) {
 		wg.Go(func() {
-			for i := taken.Add(1) - 1; i < int64(len(list)); i = taken.Add(1) - 1 {
-				worlds <- simulate(list[i], noBug, traced)
+			for i := taken.Add(1) - 1; i < count; i = taken.Add(1) - 1 {
+				worlds <- simulate(first+i, noBug, false)
 			}
 		})
 	}
@@ -106,36 +119,62 @@ func simulateAll(list []uint64, traced bool) <-chan *world {
 	return worlds
 }
 
-func (w *world) addTo(totals map[string]int) {
+// tally counts how often each thing happened, and in how many seeds.
+type tally map[string]struct{ times, seeds int }
+
+func (t tally) add(w *world) {
+	counts := map[string]int{"world: actions": w.actions}
 	if w.faults == 0 {
-		totals["runs with no fault"]++
+		counts["world: no fault"] = 1
 	}
-	totals["actions"] += w.actions
-	totals["storms"] += len(w.storms)
 	for f, count := range w.injected {
-		totals["fault: "+faultNames[f]] += count
+		counts["fault: "+faultNames[f]] = count
 	}
 	for _, f := range w.findings {
-		totals["finding: "+string(f.kind)]++
+		if f.excuse == "" {
+			counts["BROKEN: "+string(f.kind)]++
+		} else {
+			counts[fmt.Sprintf("excused: %s, as %s", f.kind, f.excuse)]++
+		}
 	}
-	for _, p := range w.problems {
-		for destination, v := range p.shown {
-			totals["opened at "+destination] += v.openings
+	for _, d := range w.destinations {
+		for _, pg := range d.pages {
+			if counts["world: pages at "+d.name]++; pg.problem == nil {
+				counts["world: storm pages"]++
+			}
+		}
+	}
+	for name, count := range counts {
+		if total := t[name]; count > 0 {
+			total.times, total.seeds = total.times+count, total.seeds+1
+			t[name] = total
 		}
 	}
 }
 
-func TestASeedAlwaysGivesTheSameTrace(t *testing.T) {
+func (t tally) String() string {
+	text := "  times  seeds"
+	for _, name := range slices.Sorted(maps.Keys(t)) {
+		text += fmt.Sprintf("\n%7d %6d  %s", t[name].times, t[name].seeds, name)
+	}
+	return text
+}
+
+func TestASeedAlwaysGivesTheSameStory(t *testing.T) {
 	t.Parallel()
-	var previous []string
-	for _, seed := range seedsFrom(0, 5) {
-		first, second := simulate(seed, noBug, true).trace, simulate(seed, noBug, true).trace
-		if !slices.Equal(first, second) {
-			t.Errorf("seed %d gave two traces", seed)
+	var previous string
+	for seed := range uint64(10) {
+		w := simulate(seed, noBug, true)
+		story := w.storyOf(nil)
+		if story != simulate(seed, noBug, true).storyOf(nil) {
+			t.Errorf("seed %d gave two stories", seed)
 		}
-		if slices.Equal(first, previous) {
-			t.Errorf("seed %d gave the trace of the one before", seed)
+		if fmt.Sprint(w.findings) != fmt.Sprint(simulate(seed, noBug, false).findings) {
+			t.Errorf("seed %d gave other findings without its story", seed)
 		}
-		previous = first
+		if story == previous {
+			t.Errorf("seed %d gave the story of the one before", seed)
+		}
+		previous = story
 	}
 }

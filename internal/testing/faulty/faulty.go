@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/alertgate/alertgate/internal/store"
+	"github.com/alertgate/alertgate/internal/state/store"
 )
 
 // ErrInjected is the error of a failed call and of a lost reply.

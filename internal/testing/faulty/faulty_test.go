@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/alertgate/alertgate/internal/store"
-	"github.com/alertgate/alertgate/internal/store/memory"
+	"github.com/alertgate/alertgate/internal/state/store"
+	"github.com/alertgate/alertgate/internal/state/store/memory"
 	"github.com/alertgate/alertgate/internal/testing/faulty"
 )
 

@@ -21,8 +21,6 @@ type Replica struct {
 	*servers.Process
 	URL string // "http://127.0.0.1:port"
 	Dir string // the working directory, with the configuration and the embedded store
-	// Binary is what the next Start runs.
-	Binary string
 
 	t     testing.TB
 	flags []string
@@ -31,14 +29,8 @@ type Replica struct {
 // Start runs alertgate and waits until it is ready. With config empty it gets no file.
 func Start(t testing.TB, config string, flags ...string) *Replica {
 	t.Helper()
-	return StartBinary(t, Binary(t), config, flags...)
-}
-
-// StartBinary is [Start] for another build, such as an earlier release.
-func StartBinary(t testing.TB, binary, config string, flags ...string) *Replica {
-	t.Helper()
 	address := freeAddress(t)
-	r := &Replica{URL: "http://" + address, Dir: t.TempDir(), Binary: binary, t: t}
+	r := &Replica{URL: "http://" + address, Dir: t.TempDir(), t: t}
 	r.flags = append([]string{"--web.listen-address", address}, flags...)
 	if config != "" {
 		r.WriteConfig(config)
@@ -51,7 +43,7 @@ func StartBinary(t testing.TB, binary, config string, flags ...string) *Replica 
 // Start runs the replica again after Kill or Stop.
 func (r *Replica) Start() {
 	r.t.Helper()
-	cmd := exec.Command(r.Binary, r.flags...)
+	cmd := exec.Command(Binary(r.t), r.flags...)
 	cmd.Dir = r.Dir
 	// A developer's own settings could name a real pager.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "ALERTGATE_") })

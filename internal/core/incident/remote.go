@@ -1,0 +1,356 @@
+package incident
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/alertgate/alertgate/internal/core/clip"
+	"github.com/alertgate/alertgate/internal/core/notification"
+	"github.com/alertgate/alertgate/internal/core/ticket"
+	"github.com/alertgate/alertgate/internal/core/when"
+	"github.com/alertgate/alertgate/internal/core/wire"
+)
+
+// A pager that is polled says what became of each key. Our own events take effect
+// there late, so a report may show the state from before them.
+
+const (
+	// defaultConfirmAfter stands for fallback_after where there is no fallback.
+	defaultConfirmAfter = 2 * time.Minute
+	// maxRetryWait caps the doubling for events that were dropped.
+	maxRetryWait  = time.Hour
+	maxRepageWait = 24 * time.Hour
+	// maxResolveRetries covers about a day.
+	maxResolveRetries = 28
+	// resolveLag is how late a resolve of ours is still expected to take effect.
+	resolveLag = 10 * time.Minute
+)
+
+// Remote is what polls have shown of a lane's current opening.
+type Remote struct {
+	// Unconfirmed says that the pager accepted a trigger, and has no incident for it.
+	Unconfirmed bool
+	// Resolved is set from when someone else resolved it there until it is announced again.
+	Resolved notification.Resolution
+
+	openedAt     time.Time // the Lane.OpenedAt that this is about
+	confirmed    bool      // it was open at the last report
+	missingSince time.Time // when the wait for an incident began
+	retriggers   int
+	repages      int
+	heard        bool // firing, since Resolved
+}
+
+// remoteHistory is what outlasts an opening.
+type remoteHistory struct {
+	last     remoteState // the latest report that found an incident
+	closings []closing
+	// ownUntil is until when a resolve that no person made may be our own.
+	ownUntil time.Time
+}
+
+type remoteState struct {
+	id        string
+	status    notification.RemoteStatus
+	changedAt time.Time
+}
+
+// closing is a resolve that the pager has accepted, and has yet to show.
+type closing struct {
+	key     ticket.Key
+	at      time.Time
+	retries int
+}
+
+// AwaitsResolve reports whether a pager has yet to show a resolve that it accepted.
+func (inc *Incident) AwaitsResolve() bool {
+	return slices.ContainsFunc(inc.Lanes, func(l *Lane) bool { return len(l.history.closings) > 0 })
+}
+
+// Questions returns what to ask a destination about the incident.
+func (inc *Incident) Questions(destination string) (questions []notification.Question) {
+	l := inc.Lane(destination)
+	if l == nil {
+		return nil
+	}
+	if l.followed() {
+		q := notification.Question{Key: l.Key(inc.Fingerprint)}
+		if l.Remote.confirmed {
+			q.ID = l.history.last.id
+		}
+		questions = append(questions, q)
+	}
+	for _, c := range l.history.closings {
+		if !l.openUnder(c.key) {
+			questions = append(questions, notification.Question{Key: c.key.Of(inc.Fingerprint)})
+		}
+	}
+	return questions
+}
+
+// followed reports whether the destination has accepted the lane's current opening.
+func (l *Lane) followed() bool {
+	return l.Open() && !l.Folded() && !l.DeliveredAt().IsZero() && !l.openingOwed()
+}
+
+// acknowledgedRemotely is also true of an acknowledgement that the record has lost, or never had.
+func (l *Lane) acknowledgedRemotely() bool {
+	return l.Remote.confirmed && l.history.last.status == notification.RemoteAcknowledged
+}
+
+// Observed is a pager's answer about one key. Apply its Action first.
+type Observed struct {
+	notification.Remote
+	Destination, Key string
+	// AskedAt is when the poll began, by our clock.
+	AskedAt time.Time
+}
+
+func (e Observed) state() remoteState {
+	return remoteState{clip.Text(e.ID, maxNameBytes), e.Status, wire.Rounded(e.ChangedAt)}
+}
+
+func (st remoteState) equal(other remoteState) bool {
+	return st.id == other.id && st.status == other.status && st.changedAt.Equal(other.changedAt)
+}
+
+// lane returns nil unless the answer is about a lane's current opening.
+func (e Observed) lane(inc *Incident) *Lane {
+	if l := inc.Lane(e.Destination); l != nil && l.followed() && l.Key(inc.Fingerprint) == e.Key && !e.AskedAt.Before(l.OpenedAt) {
+		return l
+	}
+	return nil
+}
+
+// byPerson reports whether a person has changed this opening. The pager's times are whole seconds.
+func (e Observed) byPerson(l *Lane) bool {
+	return e.By != "" && !e.state().equal(l.history.last) && !e.ChangedAt.Before(l.OpenedAt.Truncate(time.Second))
+}
+
+// Stale reports whether the incident knows all that the answer says, so that it is not worth applying.
+func (e Observed) Stale(inc *Incident) bool {
+	l := e.lane(inc)
+	return l != nil && l.Remote.confirmed && e.Status.Open() && e.state().equal(l.history.last)
+}
+
+// Action returns what someone did at the pager, if the answer shows that.
+func (e Observed) Action(inc *Incident) (a Action, ok bool) {
+	l := e.lane(inc)
+	if l == nil {
+		return a, false
+	}
+	a = Action{By: e.By, Via: e.Via, At: e.ChangedAt, From: e.Destination, OpenedAt: l.OpenedAt, ID: fmt.Sprint(e.ID, " ", e.ChangedAt.UnixMilli())}
+	wasAcknowledged := l.acknowledgedRemotely() && l.history.last.id == e.state().id
+	switch {
+	case e.Status == notification.RemoteAcknowledged && e.byPerson(l):
+		a.Verb = Acknowledge
+	case e.Status == notification.RemoteTriggered && wasAcknowledged && inc.Acknowledged.Active():
+		a.Verb, a.By = Unacknowledge, cmp.Or(e.By, "a timeout")
+	}
+	return a, a.Verb != ""
+}
+
+// Needs implements Event.
+func (Observed) Needs() Needs { return Needs{} }
+
+func (e Observed) apply(s *step) {
+	l := s.lane(e.Destination)
+	switch {
+	case l == nil || l.traits.PollInterval == 0:
+	case e.lane(s.Incident) == nil:
+		l.checkClosing(e)
+	case e.Status.Open():
+		if l.Remote.Unconfirmed {
+			s.log(TimelineEntry{cause: causeConfirmed, Destination: l.Destination})
+		}
+		l.setResolved(notification.Resolution{})
+		l.Remote, l.history.last = Remote{openedAt: l.OpenedAt, confirmed: true, repages: l.Remote.repages}, e.state()
+	case e.resolves(l.Lane):
+		l.resolvedRemotely(e)
+	case e.tellsOfAbsence(l.Lane):
+		l.missRemotely(e)
+	}
+}
+
+// tellsOfAbsence is false if a resolve is known, or a trigger may be about to change the answer.
+func (e Observed) tellsOfAbsence(l *Lane) bool {
+	return l.Remote.Resolved.At.IsZero() && l.Desk.Page().Kind == 0 && !e.AskedAt.Before(l.announcedAt())
+}
+
+func (e Observed) resolves(l *Lane) bool {
+	return e.Status == notification.RemoteResolved && e.tellsOfAbsence(l) && e.notByUs(l)
+}
+
+// StormResolved ends the acknowledgement that an incident, or a storm at another
+// destination, shares with a storm which was resolved at its pager.
+type StormResolved struct {
+	destination string
+	shared      notification.Acknowledgement
+}
+
+// StormResolved returns that event, if the answer ends the acknowledgement of a storm.
+func (e Observed) StormResolved(inc *Incident) (event StormResolved, ok bool) {
+	l, ack := e.lane(inc), &inc.Acknowledged
+	ok = inc.Storm != nil && ack.Active() && !ack.Snoozed && l != nil && l.State() != StateRecovering && e.resolves(l)
+	return StormResolved{e.Destination, ack.Acknowledgement}, ok
+}
+
+// Needs implements Event.
+func (StormResolved) Needs() Needs { return Needs{} }
+
+func (e StormResolved) apply(s *step) {
+	if ack := &s.Acknowledged; ack.Active() && ack.By == e.shared.By && ack.Via == e.shared.Via {
+		s.endAcknowledgementByResolve(e.destination)
+	}
+}
+
+func (e Observed) notByUs(l *Lane) bool {
+	return e.byPerson(l) || l.Remote.confirmed && cmp.Or(e.ChangedAt, e.AskedAt).After(l.history.ownUntil)
+}
+
+func (l *laneStep) resolvedRemotely(e Observed) {
+	s, by := l.s, clip.Text(e.By, maxNameBytes)
+	l.Remote, l.history.last = Remote{openedAt: l.OpenedAt, repages: l.Remote.repages}, e.state()
+	l.log(TimelineEntry{cause: causeResolvedRemotely, Detail: cmp.Or(by, "a timeout or another sender")})
+	l.Desk.Note(ticket.Ticket{ID: ticket.ID{Key: l.Desk.Key}, Closed: l.Desk.Tick(s.now)})
+	l.Desk.Budget = ticket.Budget{Since: s.now}
+	if l.State() == StateRecovering {
+		l.carryOut(l.Close(l.Recovery.Ending, s.now))
+		return
+	}
+	l.setResolved(notification.Resolution{By: by, Via: e.Via, At: s.now})
+	s.endAcknowledgementByResolve(l.Destination)
+}
+
+func (s *step) endAcknowledgementByResolve(destination string) {
+	if s.Acknowledged.Snoozed {
+		return
+	}
+	s.endAcknowledgement(TimelineEntry{cause: causeAcknowledgementResolved, Destination: destination})
+	for _, l := range s.lanes {
+		// An edit is enough: repage_after says when people are told again.
+		if l.Destination == destination || l.traits.Edits {
+			l.Desk.Unanswer(s.now)
+			l.marks |= markChanged
+		}
+	}
+}
+
+// setResolved also has every message say so.
+func (l *laneStep) setResolved(to notification.Resolution) {
+	if l.Remote.Resolved != to {
+		l.Remote.Resolved, l.Remote.heard = to, false
+		for _, each := range l.s.lanes {
+			each.marks |= markChanged
+		}
+	}
+}
+
+// resolution returns the latest among the lanes.
+func (inc *Incident) resolution() (last notification.Resolution) {
+	for _, l := range inc.Lanes {
+		if l.Remote.Resolved.At.After(last.At) {
+			last = l.Remote.Resolved
+		}
+	}
+	return last
+}
+
+// missRemotely handles a trigger that has led to no incident so far.
+func (l *laneStep) missRemotely(e Observed) {
+	s, r := l.s, &l.Remote
+	if r.confirmed {
+		r.confirmed, r.missingSince = false, s.now
+	}
+	r.missingSince = cmp.Or(r.missingSince, l.announcedAt())
+	if e.AskedAt.Before(r.missingSince.Add(l.retryWait(r.retriggers))) {
+		return
+	}
+	if !r.Unconfirmed {
+		r.Unconfirmed = true
+		l.log(TimelineEntry{cause: causeUnconfirmed})
+	}
+	if l.State() == StateOpen && !s.Acknowledged.Active() && l.Desk.Sure() {
+		r.missingSince, r.retriggers = s.now, r.retriggers+1
+		l.Desk.Doubt(l.Desk.Current().ID, s.now)
+	}
+	if l.Fallback == "" && l.mayFallBack() {
+		l.fallBack(l.Severity)
+	}
+}
+
+// retryWait is how long an event has to show at the pager.
+func (l *laneStep) retryWait(retries int) time.Duration {
+	return when.Doubled(max(cmp.Or(l.traits.FallbackAfter, defaultConfirmAfter), l.traits.PollInterval), retries, maxRetryWait)
+}
+
+// watchClosing notes what a delivery does to the resolves that are awaited.
+func (l *laneStep) watchClosing(job *Job) {
+	if l.traits.PollInterval == 0 || l.s.env.Offline {
+		return
+	}
+	h := &l.history
+	switch i := slices.IndexFunc(h.closings, func(c closing) bool { return c.key == job.Key }); {
+	case job.Kind == notification.Close && i < 0:
+		h.closings = append(h.closings, closing{key: job.Key, at: l.s.now})
+	case job.Kind == notification.Close:
+		h.closings[i].at = l.s.now
+	case job.Announces() && i >= 0:
+		h.ownUntil = h.closings[i].at.Add(resolveLag)
+		h.closings = slices.Delete(h.closings, i, i+1)
+	}
+}
+
+// checkClosing sends a resolve again if the pager dropped it.
+func (l *laneStep) checkClosing(e Observed) {
+	h := &l.history
+	i := slices.IndexFunc(h.closings, func(c closing) bool { return c.key.Of(l.s.Fingerprint) == e.Key })
+	if i < 0 {
+		return
+	}
+	c := &h.closings[i]
+	switch t := l.Desk.Find(ticket.ID{Key: c.key}); {
+	case l.openUnder(c.key) || t.MaybeOpen() || e.AskedAt.Before(c.at):
+	case !e.Status.Open() || c.retries >= maxResolveRetries:
+		h.closings = slices.Delete(h.closings, i, i+1)
+	case !e.AskedAt.Before(c.at.Add(l.retryWait(c.retries))):
+		c.retries++
+		l.Desk.CloseAgain(t.ID, notification.Resolved, l.s.now)
+		l.log(TimelineEntry{cause: causeResolveDropped})
+	}
+}
+
+// followRemote forgets what was about an earlier opening, and pages again for
+// what was resolved at the pager and still fires.
+func (l *laneStep) followRemote() {
+	r, polled := &l.Remote, l.traits.PollInterval > 0
+	if !polled {
+		l.history = remoteHistory{}
+	}
+	switch {
+	case !polled && r.Resolved.At.IsZero(), !l.Open(), l.Folded():
+		l.setResolved(notification.Resolution{})
+		*r = Remote{}
+	case !r.openedAt.Equal(l.OpenedAt):
+		l.setResolved(notification.Resolution{})
+		*r = Remote{openedAt: l.OpenedAt}
+	}
+	r.heard = !r.Resolved.At.IsZero() && (r.heard || l.marks.has(markHeard))
+	if l.s.due(l.repageAt()) {
+		r.repages++
+		l.marks |= markReminded
+		l.log(TimelineEntry{cause: causeRepaged, Severity: l.Severity})
+		l.announce(notification.Remind, "It was resolved here, and still fires.", false)
+	}
+}
+
+// repageAt is zero while it is muted or snoozed, or acknowledged since the resolve.
+func (l *laneStep) repageAt() time.Time {
+	r := &l.Remote
+	if r.Resolved.At.IsZero() || l.want.Active == 0 || l.s.Acknowledged.Active() || r.repages > 0 && !r.heard {
+		return time.Time{}
+	}
+	return r.Resolved.At.Add(when.Doubled(l.traits.RepageAfter, r.repages, maxRepageWait))
+}

@@ -1,0 +1,98 @@
+package incident
+
+import (
+	"slices"
+	"time"
+
+	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/core/members"
+	"github.com/alertgate/alertgate/internal/core/notification"
+	"github.com/alertgate/alertgate/internal/core/when"
+)
+
+// A storm asks its incidents for a Report when they are to leave it, since the answer
+// tells them so. In a roll call it also asks those whose Report is overdue: after a
+// failover it may count some that know nothing of it, and would stay open for them.
+
+const (
+	minRollCallInterval = time.Minute
+	// maxOverdueAsks keeps a roll call from holding up the openings that wait to be folded.
+	maxOverdueAsks = 1024
+)
+
+func (s *step) nextRollCall(st *Storm) time.Time {
+	return when.NextPeriod(st.began, max(st.policy.Storm.Window, minRollCallInterval), s.now)
+}
+
+// overdueAt allows for the longest wait that scheduleReport may have chosen.
+func (st *Storm) overdueAt(heardAt time.Time) time.Time {
+	return heardAt.Add(reportWait(st.policy, heardAt.Sub(st.began), true) + foldPatience)
+}
+
+// AskForReport has an incident report to a storm now.
+type AskForReport struct {
+	Storm, Incident fingerprint.Fingerprint
+
+	destination string
+	// since is the start of the episode that the storm took.
+	since time.Time
+	// inDoubt says that it may still fire, with only the storm to speak for it.
+	inDoubt bool
+}
+
+// RollCall returns the incidents that a storm has to ask now. It needs every member.
+func (inc *Incident) RollCall(now time.Time) (asks []AskForReport) {
+	st := inc.Storm
+	if st == nil {
+		return nil
+	}
+	overdue := 0
+	for m := range inc.EachFolded {
+		state := m.State
+		released := st.releasing && (state == members.FoldFiring || st.gathering && state.Inside())
+		if !m.Counted || !released && (overdue == maxOverdueAsks || !now.After(st.overdueAt(m.HeardAt))) {
+			continue
+		}
+		if !released {
+			overdue++
+		}
+		asks = append(asks, AskForReport{
+			Storm: inc.Fingerprint, Incident: m.Fingerprint,
+			destination: st.destination, since: m.Since, inDoubt: !released && state != members.FoldRecovering,
+		})
+	}
+	return asks
+}
+
+// Absent is the Report in the name of an incident that knows nothing of the storm.
+// It was lost, or else it missed its admission and has been announced in another way.
+// There is none for one that is going to report, or that is lost and in doubt.
+func (e AskForReport) Absent(asked *Outcome, now time.Time) (r Report, absent bool) {
+	r = Report{Storm: e.Storm, Incident: e.Incident, revision: now.UnixMilli(), state: members.FoldClosed, ending: notification.Expired}
+	if asked.announced {
+		r.state, r.ending = members.FoldLeft, 0
+	} else if asked.known {
+		r.ending = notification.Dispersed // another storm has spoken for it
+	}
+	return r, !asked.inStorm && (asked.known || !e.inDoubt)
+}
+
+// Needs implements Event.
+func (AskForReport) Needs() Needs { return Needs{} }
+
+func (e AskForReport) apply(s *step) {
+	// A failover may have put the record back to an earlier episode.
+	s.out.known = !s.FirstSeen.IsZero() && !s.HeardAt.Before(e.since)
+	if l := s.Lane(e.destination); l != nil && !s.HeardAt.Before(e.since) {
+		s.out.announced = l.pageOwed() || l.Folded() || l.announcedAt().After(s.Since)
+	}
+	for _, l := range s.Lanes {
+		if l.Fold.Storm == e.Storm || slices.ContainsFunc(l.Fold.former, func(old formerStorm) bool { return old.storm == e.Storm }) {
+			// A new revision would outdate the answer to a Report that is under way.
+			if s.out.inStorm = true; l.Fold.unreportedSince.IsZero() {
+				l.Fold.revise(s.now)
+			}
+		}
+		s.out.inStorm = s.out.inStorm || l.Desk.Owed.Gated // step 4 may be on its way
+	}
+}

@@ -1,0 +1,324 @@
+package incident
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/prometheus/common/model"
+
+	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/core/fact"
+	"github.com/alertgate/alertgate/internal/core/lane"
+	"github.com/alertgate/alertgate/internal/core/members"
+	"github.com/alertgate/alertgate/internal/core/notification"
+	"github.com/alertgate/alertgate/internal/core/when"
+	"github.com/alertgate/alertgate/routing"
+)
+
+// A storm is an incident whose members are the incidents folded into it. Its lane
+// is announced, reminded and closed as any other. fold.go has the protocol.
+
+const (
+	// maxStormIntake is how long one storm takes new incidents at most.
+	maxStormIntake = time.Hour
+	// survivorShare: once no more than one in this many still fire, they are another problem.
+	survivorShare = 5
+	// StormRule is the rule that a storm is listed under.
+	StormRule = "AlertStorm"
+)
+
+// Storm is what a storm has beside the state of any incident.
+type Storm struct {
+	// Size counts the incidents folded into it in this episode.
+	Size int
+
+	destination string
+	severity    routing.Severity
+	policy      routing.Policy // of the first incident's route
+	began       time.Time
+	lastAt      time.Time // of the latest admission
+	gathering   bool      // its notification has yet to be queued
+	dispersed   bool      // some have left it
+
+	peak       int
+	level      stormLevel
+	levelSince time.Time
+	// releasing says that those which still fire are to be announced on their own.
+	releasing bool
+}
+
+// stormLevel is how much of a storm still fires. The numbers are stored.
+type stormLevel uint8
+
+const (
+	manyFire stormLevel = iota
+	fewFire
+	noneFires
+)
+
+func stateOf(firing bool) members.FoldState {
+	if firing {
+		return members.FoldFiring
+	}
+	return members.FoldRecovering
+}
+
+// Report tells a storm the state of one incident, or asks it to admit one.
+type Report struct {
+	Storm, Incident fingerprint.Fingerprint
+
+	destination string
+	revision    int64
+	state       members.FoldState
+	ending      notification.Ending
+	heard       bool
+	opening     *opening // only in an admission
+}
+
+// Answer is a storm's reply to a Report.
+type Answer uint8
+
+const (
+	// NotInStorm: the storm does not count the incident.
+	NotInStorm Answer = iota
+	// Refused: the storm takes no more.
+	Refused
+	// InStorm: it counts the incident, and its own notification has yet to be delivered.
+	InStorm
+	// InSentStorm: it counts the incident, and has been announced.
+	InSentStorm
+	// Alone: no other came while it gathered, so the incident goes out as itself.
+	Alone
+	// Survivor: the incident has outlasted most others, and is announced afresh.
+	Survivor
+	// Overflow: the storm would take it, but was acknowledged over a window ago.
+	Overflow
+)
+
+// Refuses reports whether the storm has turned an opening away.
+func (a Answer) Refuses() bool { return a == Refused || a == Overflow }
+
+// Needs implements Event.
+func (e Report) Needs() Needs { return Needs{Members: []members.ID{members.FoldedID(e.Incident)}} }
+
+func (e Report) apply(s *step) {
+	m, known := s.FindFolded(e.Incident)
+	counted := s.Storm != nil && m.Counted
+	switch {
+	case known && (e.revision < m.Revision || e.revision == m.Revision && !counted):
+	case e.opening != nil && (!counted || !m.State.Inside()):
+		if s.out.Answer = s.intake(e.opening); s.out.Answer.Refuses() {
+			return
+		}
+		if s.stormIsOver() {
+			s.beginStorm(Storm{destination: e.destination, severity: e.opening.severity, policy: e.opening.policy, began: s.now})
+			s.describeStorm(e.opening.by)
+		}
+		s.takeReport(e, true)
+	case counted:
+		s.takeReport(e, false)
+	}
+}
+
+// takeReport admits the incident first, if asked to.
+func (s *step) takeReport(e Report, admit bool) {
+	st := s.Storm
+	was, known := s.FindFolded(e.Incident)
+	var admission *members.Admission
+	if o := e.opening; admit {
+		// One that has closed and come back in this episode is counted once.
+		if !known || was.HeardAt.Before(st.began) || st.gathering && was.State.Departed() || st.Size == 0 {
+			st.Size++
+		}
+		st.lastAt, was.State = s.now, 0
+		s.laneFor(st.destination).unshared = s.env.CutOff && !s.replaying
+		admission = &members.Admission{
+			Rule: o.rule, Scope: o.scope, Since: o.since, Text: o.text,
+			Level: st.severity, Target: routing.Target{Destination: st.destination, Policy: st.lanePolicy()},
+		}
+	}
+	if e.state.Departed() && !was.State.Departed() {
+		if st.gathering {
+			st.Size--
+		}
+		st.dispersed = st.dispersed || !st.gathering
+	}
+	if e.state == members.FoldFiring && e.heard {
+		s.laneFor(st.destination).marks |= markHeard
+	}
+	if e.state.Ended() {
+		if s.ending = e.ending; st.dispersed || e.ending == 0 || e.ending == notification.Escalated {
+			s.ending = notification.Dispersed
+		}
+	}
+	changes, m := s.Fold(e.Incident, e.revision, e.state, admission, s.membersEnv())
+	if s.take(changes); e.state != was.State {
+		s.note(func() fact.Note { return s.foldedNote(m, e.ending) })
+	}
+}
+
+func (s *step) stormIsOver() bool {
+	return s.Storm == nil || !s.Storm.gathering && s.betweenEpisodes()
+}
+
+// intake returns the storm's refusal of an opening, or else NotInStorm.
+func (s *step) intake(o *opening) Answer {
+	switch st := s.Storm; {
+	case s.stormIsOver():
+		if !o.crowded {
+			return Refused
+		}
+	case st.releasing, s.due(st.takesUntil()), s.Firing() >= s.env.MaxMembers:
+		return Refused
+	case s.lane(st.destination) != nil && s.lane(st.destination).hearsay():
+		return Refused // the replicas with the store may have closed it
+	case !st.gathering && (s.lane(st.destination) == nil || !s.lane(st.destination).Open()):
+		return Refused // its only incident is on its way out
+	case s.Acknowledged.Active() && s.due(s.Acknowledged.At.Add(st.policy.Storm.Window)):
+		return Overflow
+	}
+	return NotInStorm
+}
+
+func (s *step) beginStorm(st Storm) {
+	st.gathering = true
+	s.Storm, s.FirstSeen, s.Since, s.peak = &st, cmp.Or(s.FirstSeen, st.began), st.began, st.severity
+	s.Acknowledged.end() // a snooze was of other incidents
+	s.log(TimelineEntry{cause: causeGathering, Destination: st.destination, Until: st.gatherUntil()})
+}
+
+func (s *step) describeStorm(by model.LabelSet) {
+	if s.Description() != "" {
+		return
+	}
+	fields := append([]fingerprint.Value{{Name: "rule", Value: StormRule}}, members.LabelsOf(by).Fields()...)
+	s.Describe(fields, members.BriefText(by.Merge(model.LabelSet{model.AlertNameLabel: StormRule}), nil, ""))
+}
+
+func (e Report) conclude(s *step) {
+	st := s.Storm
+	m, _ := s.FindFolded(e.Incident)
+	if s.out.Answer.Refuses() || st == nil || !m.Counted {
+		return
+	}
+	switch l := s.Lane(st.destination); {
+	case st.releasing && st.gathering && m.State.Inside():
+		s.out.Answer = Alone
+	case st.releasing && m.State == members.FoldFiring:
+		s.out.Answer = Survivor
+	case l != nil && (l.upToDate() || l.Fallback != ""):
+		s.out.Answer = InSentStorm
+	default:
+		s.out.Answer = InStorm
+	}
+}
+
+// lanePolicy has no resolve_after, since each incident has waited out its own.
+func (st *Storm) lanePolicy() routing.Policy {
+	p := st.policy
+	return routing.Policy{
+		Cooldown: p.Cooldown, RemindEvery: p.RemindEvery, NewsAfter: p.Storm.Window,
+		StaleAfter: 3 * reportInterval(p), Escalation: routing.Update, AckTimeout: p.AckTimeout,
+	}
+}
+
+func (st *Storm) gatherUntil() time.Time { return st.began.Add(st.policy.Storm.Gather) }
+
+func (st *Storm) takesUntil() time.Time {
+	return when.Latest(when.Earliest(st.lastAt.Add(st.policy.Storm.Window), st.began.Add(maxStormIntake)), st.gatherUntil())
+}
+
+// releaseAt is when incidents are to leave the storm, or zero.
+func (st *Storm) releaseAt() time.Time {
+	switch {
+	case st.gathering && st.Size == 1:
+		return st.gatherUntil()
+	case !st.gathering && st.level == fewFire:
+		return when.Latest(st.levelSince.Add(st.policy.ResolveAfter), st.takesUntil())
+	}
+	return time.Time{}
+}
+
+// tendStorm holds a storm's lane while it gathers, and decides when incidents leave it.
+func (s *step) tendStorm() {
+	st := s.Storm
+	if st == nil {
+		return
+	}
+	if s.Lane(st.destination) == nil && s.removed(st.destination) {
+		st.gathering, st.releasing = false, false
+		return
+	}
+	l := s.laneFor(st.destination)
+	s.measureStorm(st, l)
+	if st.gathering {
+		s.gather(st, l)
+	}
+	releasing := s.due(st.releaseAt()) && s.Fires()
+	if releasing && !st.releasing && !st.gathering {
+		s.log(TimelineEntry{cause: causeReleasing, Destination: l.Destination})
+	}
+	st.releasing = releasing
+}
+
+func (s *step) measureStorm(st *Storm, l *laneStep) {
+	st.peak = max(st.peak, l.want.Members)
+	level := manyFire
+	if firing := l.want.ActiveMembers; firing == 0 {
+		level = noneFires
+	} else if firing <= max(1, st.peak/survivorShare) {
+		level = fewFire
+	}
+	if level == st.level {
+		return
+	}
+	// As for any lane that flaps: someone may have resolved it in PagerDuty meanwhile.
+	if st.level == noneFires && s.now.Sub(st.levelSince) > st.policy.ResolveAfter && l.traits.Keyed {
+		l.doubt(s.now)
+	}
+	st.level, st.levelSince = level, s.now
+}
+
+// gather announces the storm at the end of its wait, even if all of it has cleared
+// by then: each of those pages had been decided on.
+func (s *step) gather(st *Storm, l *laneStep) {
+	until := st.gatherUntil()
+	if st.Size == 1 && s.Fires() {
+		until = until.Add(foldPatience) // for its one incident to leave
+	}
+	switch l.Policy = st.lanePolicy(); {
+	case l.Open() || st.Size == 0 || l.announcedAt().After(st.began):
+		st.gathering, l.Hold = false, lane.Hold{}
+	case s.due(until) || l.marks.has(markForced):
+		st.gathering, l.Hold = false, lane.Hold{}
+		l.carryOut(l.Raise(st.severity, l.demand())...)
+	default:
+		l.want.Add(st.severity, false, l.Policy)
+		l.notBefore = until
+	}
+}
+
+func (s *step) stormTimer() time.Time {
+	st := s.Storm
+	if st == nil || !s.Fires() {
+		return time.Time{}
+	}
+	switch rollCall := s.nextRollCall(st); {
+	case st.releasing:
+		return s.retryAt(st.releaseAt())
+	case s.due(st.releaseAt()):
+		return rollCall
+	default:
+		return when.Earliest(rollCall, st.releaseAt())
+	}
+}
+
+// FoldedIncidents returns the incidents in a storm. It needs every member.
+func (inc *Incident) FoldedIncidents() (found []fingerprint.Fingerprint) {
+	for m := range inc.EachFolded {
+		if m.Counted && m.State.Inside() {
+			found = append(found, m.Fingerprint)
+		}
+	}
+	return found
+}

@@ -1,0 +1,239 @@
+package incident
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/alertgate/alertgate/internal/core/fact"
+	"github.com/alertgate/alertgate/internal/core/wire"
+	"github.com/alertgate/alertgate/routing"
+)
+
+// TimelineLength is how many entries an incident keeps.
+const TimelineLength = 100
+
+// timeline keeps its latest entry in the header, so that a repeat only counts it
+// up. The earlier ones are parts of the record.
+type timeline struct {
+	latest  TimelineEntry
+	earlier []TimelineEntry // the loaded ones, and then those added since
+	unsaved int             // how many were added
+	// origin names a scratch copy's timeline. It is zero in the store.
+	origin time.Time
+	// replayed has how far the latest scratch timelines have been taken in.
+	replayed []replayedTimeline
+}
+
+// TimelineEntry is a decision or a delivery. A run of equal ones is one entry.
+type TimelineEntry struct {
+	At          time.Time
+	Last        time.Time
+	Count       int
+	Destination string
+	Severity    routing.Severity
+	Until       time.Time
+	Detail      string
+
+	cause  cause
+	number int
+}
+
+// cause is stored, so new ones go at the end.
+type cause uint8
+
+const (
+	causeOpened cause = iota + 1
+	causeOpenedAfterHold
+	causeEscalated
+	causeReopened
+	causeReminded
+	causeRemindedOfNews
+	causeReasserted
+	causeHeld
+	causeHoldLapsed
+	causeRecovering
+	causeReturned
+	causeLowered
+	causeClosed
+	causeExpired
+	causeRepeated
+	causeJoined
+	causePartlyCleared
+	causeClearedUnannounced
+	causeDiscarded
+	causeOutdatedResolve
+	causeUnknownResolve
+	causeDelivered
+	causeFailed
+	causeGivenUp
+	causeOrphaned
+	causeFellBack
+	causeRenamed
+	causeAdopted
+	causeUnlisted
+	causeMuted
+	causeListedActive
+	causeDropped
+	causeFlagged
+	causeDiverted
+	causeResent
+	causeDamaged
+	causeFlapping
+	causeNamedNews
+	causeSpread
+	causeHeartbeatMissing
+	causeFolded
+	causeAlone
+	causeSurvived
+	causeStormLost
+	causeGathering
+	causeReleasing
+	causeAcknowledged
+	causeSnoozed
+	causeUnacknowledged
+	causeAcknowledgementRanOut
+	causeAcknowledgementOutgrown
+	causeToldAgain
+	causeWaiting
+	causeClosedByHand
+	causeResolvedRemotely
+	causeAcknowledgementResolved
+	causeRepaged
+	causeUnconfirmed
+	causeConfirmed
+	causeResolveDropped
+	causeDismissed
+	causeSeverityFlapping
+	causeMissed
+)
+
+var sentences = map[cause]struct{ event, reason string }{
+	causeOpened:                  {"opened", "Opened at {destination} as {severity}: nothing was open there, and no cooldown applied."},
+	causeOpenedAfterHold:         {"opened", "Opened at {destination} as {severity}: it was firing when its hold ended."},
+	causeEscalated:               {"escalated", "Raised to {severity} at {destination}."},
+	causeReopened:                {"escalated", "Opened anew at {destination} as {severity}, in place of the less severe incident."},
+	causeReminded:                {"reminded", "Reminded {destination}: it still fires after remind_every."},
+	causeRemindedOfNews:          {"reminded", "Reminded {destination}: alerts have joined or restarted, and the cooldown is over."},
+	causeReasserted:              {"reminded", "Told {destination} again, which may not have known that the incident is open."},
+	causeHeld:                    {"held", "Not sent to {destination} yet: it was told of this within the cooldown. It goes out at {until} if it still fires."},
+	causeHoldLapsed:              {"suppressed", "Not sent to {destination}: it cleared or was muted while it was held."},
+	causeRecovering:              {"recovering", "Nothing fires for {destination} any more. It closes at {until} if that lasts."},
+	causeReturned:                {"suppressed", "Firing again before {destination} was closed, so there is nothing new to send."},
+	causeLowered:                 {"lowered", "Lowered to {severity} at {destination}, which notifies nobody."},
+	causeClosed:                  {"resolved", "Closed at {destination}: {detail}."},
+	causeExpired:                 {"expired", "Alerts that were not heard of for stale_after no longer count as firing."},
+	causeRepeated:                {"suppressed", "Not sent: the incident is already open at this severity or above, and no reminder is due."},
+	causeJoined:                  {"suppressed", "Not sent: alerts joined an incident that is already open at this severity or above."},
+	causePartlyCleared:           {"suppressed", "Not closed: some alerts cleared, and others still fire."},
+	causeClearedUnannounced:      {"resolved", "The last alert cleared. Nothing was open, so there is nothing to close."},
+	causeDiscarded:               {"dropped", "Not sent: its route has no destinations."},
+	causeOutdatedResolve:         {"ignored", "A resolve was ignored: it ended before the alert's latest start."},
+	causeUnknownResolve:          {"ignored", "A resolve was ignored: that alert was not firing."},
+	causeDelivered:               {"delivered", "Delivered to {destination}: {detail}."},
+	causeFailed:                  {"failed", "Could not deliver to {destination}, and will try again: {detail}"},
+	causeGivenUp:                 {"given_up", "Gave up a notification to {destination}: {detail}"},
+	causeOrphaned:                {"orphaned", "What is open at {destination} must be closed by hand: {detail}."},
+	causeFellBack:                {"fell_back", "Told {detail}, because {destination} is failing."},
+	causeAdopted:                 {"adopted", "Learnt that {destination} has been told of this as {severity}, which the store had missed."},
+	causeUnlisted:                {"cleared", "Alerts count as resolved: Alertmanager sent no resolve, but two polls running no longer listed them."},
+	causeMuted:                   {"muted", "Alerts are silenced or inhibited in Alertmanager. They keep the incident open, and notify nobody."},
+	causeListedActive:            {"unmuted", "Alertmanager lists alerts as firing, and neither silenced nor inhibited, so they can notify again."},
+	causeDropped:                 {"dropped", "Not sent: a drop rule applies, tagged {detail}."},
+	causeFlagged:                 {"flagged", "Flagged by the audit until {until}: it keeps coming back."},
+	causeDiverted:                {"diverted", "Routed to {detail} instead of {destination}, because the audit has flagged it."},
+	causeResent:                  {"reminded", "Sent to {destination} again, as someone asked."},
+	causeDamaged:                 {"damaged", "Started afresh, because the stored record was damaged ({detail}). What still fires is announced at its next repeat. What has cleared must be closed by hand."},
+	causeFlapping:                {"flapping", "It has come back soon after closing, so at {destination} it must now stay clear for {detail} before it closes."},
+	causeSeverityFlapping:        {"flapping", "It has risen again soon after being lowered, so at {destination} it must now stay less severe for {detail} before it is lowered."},
+	causeNamedNews:               {"reminded", "Reminded {destination}: alerts that nobody was told of still fire after news_after."},
+	causeSpread:                  {"escalated", "Paged {destination} again: it has spread from {detail} alerts."},
+	causeHeartbeatMissing:        {"recovering", "Not closing at {destination}: the heartbeat of {detail} is missing, so its alerts may only seem to have cleared."},
+	causeFolded:                  {"folded", "Not sent to {destination} on its own: it is part of the storm {detail}."},
+	causeAlone:                   {"opened", "Sent to {destination} as itself: no other incident joined its storm."},
+	causeSurvived:                {"opened", "Opened at {destination} afresh: it still fires after most of the storm {detail} has cleared."},
+	causeStormLost:               {"opened", "Opened at {destination} afresh: the storm {detail} no longer counts it."},
+	causeGathering:               {"held", "Gathering incidents for {destination} until {until}, to announce them as one."},
+	causeReleasing:               {"dispersed", "Few of its incidents still fire, so those are announced at {destination} on their own."},
+	causeAcknowledged:            {"acknowledged", "Acknowledged by {detail}, until it closes or {until}."},
+	causeSnoozed:                 {"snoozed", "Snoozed by {detail}, until {until}."},
+	causeUnacknowledged:          {"unacknowledged", "The acknowledgement was taken back by {detail}."},
+	causeAcknowledgementRanOut:   {"unacknowledged", "The acknowledgement has run out."},
+	causeAcknowledgementOutgrown: {"unacknowledged", "The acknowledgement has ended: this is no longer the problem that was acknowledged."},
+	causeResolvedRemotely:        {"resolved_at_pager", "Resolved at {destination} by {detail}."},
+	causeAcknowledgementResolved: {"unacknowledged", "The acknowledgement has ended: it was resolved at {destination}, and still fires."},
+	causeRepaged:                 {"reminded", "Paged {destination} again: it was resolved there, and still fires after repage_after."},
+	causeUnconfirmed:             {"unconfirmed", "{destination} accepted the page, but shows no incident for it."},
+	causeConfirmed:               {"confirmed", "{destination} now shows an incident for the page."},
+	causeResolveDropped:          {"resolved", "Resolving at {destination} again: it accepted the resolve, but still shows the incident open."},
+	causeToldAgain:               {"reminded", "Told {destination} again: it still fires, and is no longer acknowledged."},
+	causeWaiting:                 {"held", "Not sent to {destination} yet, because of its route's wait, an acknowledgement or a snooze. It goes out at {until} if it still fires."},
+	causeClosedByHand:            {"closed_by_hand", "Closed by {detail}."},
+	causeDismissed:               {"dismissed", "Someone dismissed its losses."},
+	causeMissed:                  {"opened", "Telling {destination} now of a {severity} alert that came and went while the store was away."},
+	causeRenamed:                 {"renamed", "{detail} is now called {destination}."},
+}
+
+// Event is one word for what happened.
+func (e TimelineEntry) Event() string { return cmp.Or(sentences[e.cause].event, "unknown") }
+
+// Reason says it in plain words.
+func (e TimelineEntry) Reason() string {
+	return strings.NewReplacer(
+		"{destination}", e.Destination, "{severity}", e.Severity.String(),
+		"{until}", e.Until.Format(time.RFC3339), "{detail}", e.Detail,
+	).Replace(cmp.Or(sentences[e.cause].reason, "Recorded by a newer release."))
+}
+
+func (s *step) log(e TimelineEntry) {
+	e.At, e.Last, e.Count, e.number = s.timeline.latest.At, s.timeline.latest.Last, s.timeline.latest.Count, s.timeline.latest.number
+	if e == s.timeline.latest {
+		s.timeline.latest.Last = s.now
+		s.timeline.latest.Count++
+		return
+	}
+	e.At, e.Last, e.Count = s.now, s.now, 1
+	s.timeline.add(e)
+	if s.env.CutOff {
+		s.timeline.origin = cmp.Or(s.timeline.origin, s.now)
+		s.note(func() fact.Note { return s.timeline.latest.note(s.timeline.origin) })
+	}
+}
+
+func (t *timeline) add(e TimelineEntry) {
+	if t.latest.cause != 0 {
+		t.earlier, t.unsaved = append(t.earlier, t.latest), t.unsaved+1
+	}
+	e.number = t.latest.number + 1
+	t.latest = e
+}
+
+// Timeline returns the entries, oldest first. It needs the whole record.
+func (inc *Incident) Timeline() []TimelineEntry {
+	if inc.timeline.latest.cause == 0 {
+		return nil
+	}
+	entries := append(slices.Clone(inc.timeline.earlier), inc.timeline.latest)
+	slices.SortFunc(entries, func(a, b TimelineEntry) int { return a.number - b.number })
+	return entries[max(0, len(entries)-TimelineLength):]
+}
+
+// ReadEntry loads a stored entry of the timeline.
+func (inc *Incident) ReadEntry(value []byte) error {
+	var e TimelineEntry
+	if err := wire.Unmarshal(value, e.wire); err != nil {
+		return err
+	}
+	inc.timeline.earlier = append(inc.timeline.earlier, e)
+	return nil
+}
+
+// NewEntries yields the entries to store, each with its slot in a ring of TimelineLength.
+func (inc *Incident) NewEntries(yield func(slot byte, value []byte) bool) {
+	for _, e := range inc.timeline.earlier[len(inc.timeline.earlier)-min(inc.timeline.unsaved, TimelineLength):] {
+		if !yield(byte(e.number%TimelineLength), wire.Marshal(e.wire)) {
+			return
+		}
+	}
+}

@@ -1,0 +1,131 @@
+package ticket
+
+import (
+	"time"
+
+	"github.com/alertgate/alertgate/internal/core/notification"
+	"github.com/alertgate/alertgate/routing"
+)
+
+// clockDoubt is how far apart the times of two replicas must be to show an order.
+const clockDoubt = 10 * time.Second
+
+// News is what a desk has learnt from another copy of a ticket.
+type News struct {
+	ID ID
+	// Any says that something arrived at the destination which the desk did not know of.
+	Any bool
+	// Kind is Open or Escalate if that included a page.
+	Kind notification.Kind
+
+	// Level is the severity of an announcement that the lane did not decide on, and that
+	// still stands. It is zero if there was none. At is when it arrived.
+	Level routing.Severity
+	At    time.Time
+	// Unheard is the severity of a page that may have met a key which was open at a lower one. It woke nobody.
+	Unheard routing.Severity
+
+	// Size is the other copy's, if the ticket is the current one. OpenedTwice says that both
+	// copies opened its key and neither has raised it, so that only the earlier page woke someone.
+	Size        Size
+	OpenedTwice bool
+}
+
+// Merge takes in a ticket as another worker or replica knows it. A page that
+// this has made needless is no longer owed.
+func (d *Desk) Merge(theirs Ticket) News {
+	before := d.Find(theirs.ID)
+	news := d.join(theirs)
+	after := d.Find(theirs.ID)
+	for _, p := range [...]*Page{&d.Owed, &d.Lease.Page} {
+		if p.Kind != 0 && d.covers(&before, &after, p) {
+			*p, d.Trouble = Page{}, Trouble{}
+		}
+	}
+	return news
+}
+
+// AsReopened takes a trigger that followed a closing, which its sender did not know of, for the
+// opening that it was. Merge would otherwise have the key resolved, only to trigger it again.
+func (d *Desk) AsReopened(theirs Ticket) Ticket {
+	ours, at := d.Find(theirs.ID), theirs.announced()
+	if d.Style.Keyed && !ours.Open() && ours.Closed > theirs.Closed && at > ours.Closed {
+		theirs.Decided, theirs.Opened = at, at
+	}
+	return theirs
+}
+
+func (d *Desk) join(theirs Ticket) (news News) {
+	ours := d.Find(theirs.ID)
+	d.Note(theirs)
+	if crosses(&ours, &theirs) || crosses(&theirs, &ours) {
+		d.Doubt(theirs.ID, time.Time{})
+	}
+	joined, twice := d.Find(theirs.ID), d.openedTwice(&ours, &theirs)
+	news.Any = joined.Announced != ours.Announced || joined.Closed != ours.Closed || joined.Edited != ours.Edited || joined.Acknowledged != ours.Acknowledged
+	if news.Any {
+		news.ID = theirs.ID
+	}
+	if joined.Raised > ours.Raised {
+		news.Kind = notification.Escalate
+	} else if joined.Opened > ours.Opened && !twice {
+		news.Kind = notification.Open
+	}
+	if d.Style.Keyed {
+		news.Unheard = unheard(&ours, &theirs, &joined)
+	}
+	if current := d.Current(); current == nil || current.ID != theirs.ID {
+		return news
+	}
+	news.Size, news.OpenedTwice = theirs.Size, twice && joined.Raised < theirs.Opened
+	for level := routing.Info; level <= routing.Critical; level++ {
+		if at := joined.Announced[level-1]; at > max(ours.Announced[level-1], joined.Closed) {
+			news.Level, news.At = level, joined.announced().Time()
+		}
+	}
+	return news
+}
+
+// unheard does not go by which of two openings came first, since the clocks and the reminders that it has cannot tell.
+func unheard(ours, theirs, joined *Ticket) routing.Severity {
+	if ours.Opened == theirs.Opened || joined.Announced == ours.Announced {
+		return 0
+	}
+	since := joined.Closed
+	if ours.Opened < theirs.Opened && theirs.Opened < ours.Closed && theirs.Closed < ours.Opened {
+		since = ours.Opened - 1 // theirs came while ours was open, and that has been closed since
+	}
+	ourLowest, _ := ours.levelsAfter(since)
+	theirLowest, _ := theirs.levelsAfter(max(since, theirs.Closed))
+	if _, highest := joined.levelsAfter(since); ourLowest != 0 && theirLowest != 0 && min(ourLowest, theirLowest) < highest {
+		return highest
+	}
+	return 0
+}
+
+// crosses reports whether one copy's announcement and the other's closing were sent with
+// no knowledge of each other, so close together that either may have arrived last.
+func crosses(shown, closed *Ticket) bool {
+	return shown.shown() > closed.shown() && closed.Closed > shown.Closed && shown.shown().within(clockDoubt, closed.Closed)
+}
+
+// openedTwice reports whether two copies each opened a key, with no closing in between.
+func (d *Desk) openedTwice(a, b *Ticket) bool {
+	return d.Style.Keyed && a.Opened != b.Opened && min(a.Opened, b.Opened) > max(a.Closed, b.Closed)
+}
+
+// covers reports whether what a merge added to a ticket has told people all that a page would.
+func (d *Desk) covers(before, after *Ticket, p *Page) bool {
+	told := after.AnnouncedFrom(p.Severity)
+	repeat := after.Opened == before.Opened || d.openedTwice(before, after)
+	switch current := d.Current(); {
+	case told == before.AnnouncedFrom(p.Severity), p.Kind == notification.Open && repeat:
+		return false
+	case p.SpreadFrom > 0:
+		return max(after.Opened, after.Raised) > p.Stamp || after.Size.Members > p.SpreadFrom
+	case told > p.Stamp:
+		return true
+	default:
+		return p.IsPage() && !d.Over(&p.Request) && current != nil && current.ID == after.ID
+	}
+}

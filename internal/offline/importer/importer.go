@@ -1,0 +1,167 @@
+// Package importer turns an alertmanager.yml into a pair of files: one for
+// alertgate, with the PagerDuty and Slack integrations as destinations, and one
+// for Alertmanager, which goes on routing and sends those to alertgate.
+package importer
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/alertgate/alertgate/internal/config"
+	"github.com/alertgate/alertgate/internal/config/strictyaml"
+	"github.com/alertgate/alertgate/internal/offline/amconfig"
+)
+
+// DefaultURL is where serve listens unless it is told otherwise.
+const DefaultURL = "http://127.0.0.1:9797"
+
+// The names of the two files.
+const (
+	GateFile         = "alertgate.yml"
+	AlertmanagerFile = "alertmanager.yml"
+)
+
+// Options are the choices of an import.
+type Options struct {
+	// URL is where Alertmanager reaches alertgate. Empty means DefaultURL.
+	URL string
+	// Shadow keeps every integration, and makes every destination a log.
+	Shadow bool
+	// Now starts the year in which the longest mute interval is looked for.
+	Now time.Time
+}
+
+// Result is an import that has not been written anywhere.
+type Result struct {
+	// Gate and Alertmanager are the two files. They hold secrets, and load from any folder.
+	Gate, Alertmanager []byte
+	// WebhookURL is that of the webhooks that were added.
+	WebhookURL string
+	// Moves and Notes are in the order of the file, and hold no secret.
+	Moves []Move
+	Notes []Note
+}
+
+// Move says which destinations a receiver has in alertgate.
+type Move struct {
+	Receiver     string
+	Destinations []string
+}
+
+// Topic is what a note is about.
+type Topic int
+
+// The topics, in the order in which a report has them.
+const (
+	Stays   Topic = iota // an integration that Alertmanager goes on serving
+	Dropped              // an option that alertgate has no counterpart for
+	Differs              // anything else to know before deploying
+)
+
+// Note is something to know about a line of the original file.
+type Note struct {
+	Topic Topic
+	Line  int
+	Text  string
+}
+
+// conversion is an import under way.
+type conversion struct {
+	Options
+	source *amconfig.Config
+	global *strictyaml.Block
+	// dir is the absolute folder of the original file.
+	dir       string
+	templates templateFiles
+
+	receivers    []*receiver
+	destinations []*destination
+	longestMutes map[string]time.Duration
+	notes        []Note
+}
+
+// ConvertFile is Convert for a file that is not loaded yet. It also keeps the
+// comments before and after the document, which a loaded file has lost.
+func ConvertFile(path string, options Options) (*Result, error) {
+	data, err := strictyaml.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("read Alertmanager's config: %w", err)
+	}
+	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")) // the YAML library misplaces comments otherwise
+	source, err := amconfig.Parse(data, path, filepath.Dir(path))
+	if err != nil {
+		return nil, err
+	}
+	var document yaml.Node
+	_ = yaml.Unmarshal(data, &document) // Only JSON can fail here, and it has no comments.
+	return convert(source, options, document.HeadComment, document.FootComment)
+}
+
+// Convert imports a loaded file. It reads the files that it names, and writes nothing.
+func Convert(source *amconfig.Config, options Options) (*Result, error) {
+	return convert(source, options, "", "")
+}
+
+func convert(source *amconfig.Config, options Options, headComment, footComment string) (*Result, error) {
+	webhookURL, err := webhookAt(cmp.Or(options.URL, DefaultURL))
+	if err != nil {
+		return nil, fmt.Errorf("--url: %w", err)
+	}
+	dir, err := filepath.Abs(source.File.Dir)
+	if err != nil {
+		return nil, fmt.Errorf("find the folder of %s: %w", source.File.Name, err)
+	}
+	c := &conversion{Options: options, source: source, global: source.Global.Block(), dir: dir, longestMutes: map[string]time.Duration{}}
+	c.templates = c.readTemplates()
+	result := &Result{WebhookURL: webhookURL}
+	for _, original := range source.Receivers {
+		r := c.planReceiver(original)
+		c.receivers = append(c.receivers, r)
+		if len(r.destinations) > 0 {
+			result.Moves = append(result.Moves, Move{r.Name, r.destinations})
+		}
+	}
+	gate, alertmanager := c.gateDocument(), c.alertmanagerDocument(webhookURL)
+	alertmanager.HeadComment, alertmanager.FootComment = headComment, footComment
+	if err := source.File.Err(); err != nil {
+		return nil, err
+	}
+	if result.Gate, err = encode(gate, false); err != nil {
+		return nil, err
+	}
+	if result.Alertmanager, err = encode(alertmanager, hasCompactLists(source.Root)); err != nil {
+		return nil, err
+	}
+	if _, err := config.Parse(result.Gate, GateFile, dir); err != nil {
+		return nil, fmt.Errorf("%s cannot be imported, since the result would not load:\n%w", source.File.Name, err)
+	}
+	if _, err := amconfig.Parse(result.Alertmanager, AlertmanagerFile, dir); err != nil {
+		return nil, fmt.Errorf("%s cannot be imported, since the result would not load:\n%w", source.File.Name, err)
+	}
+	slices.SortFunc(c.notes, func(a, b Note) int {
+		return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Text, b.Text))
+	})
+	result.Notes = slices.Compact(c.notes) // an anchor is met once for each alias
+	return result, nil
+}
+
+func (c *conversion) note(topic Topic, line int, format string, args ...any) {
+	c.notes = append(c.notes, Note{topic, line, fmt.Sprintf(format, args...)})
+}
+
+func webhookAt(base string) (string, error) {
+	if err := strictyaml.CheckHTTPURL(base); err != nil {
+		return "", err
+	}
+	u, _ := url.Parse(base) // It has just been parsed.
+	u.Path = strings.TrimSuffix(strings.TrimRight(u.Path, "/"), "/webhook") + "/webhook"
+	return u.String(), nil
+}

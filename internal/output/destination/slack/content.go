@@ -1,0 +1,201 @@
+package slack
+
+import (
+	"cmp"
+	"encoding/base64"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"text/template"
+
+	"github.com/alertgate/alertgate/internal/core/notification"
+	"github.com/alertgate/alertgate/internal/output/destination"
+	"github.com/alertgate/alertgate/internal/output/message"
+	"github.com/alertgate/alertgate/routing"
+)
+
+// A text object takes 3,000 characters. Together these also stay under the
+// undocumented cap on all blocks, which was met from 11,000 on.
+const (
+	maxTitleBytes = 700
+	maxTextBytes  = 3000
+	maxLinksBytes = 3000
+)
+
+// content is what a message says, in Slack's markup.
+type content struct {
+	title, text, links string
+	plain              bool
+	controls           *controls // may be nil
+}
+
+func compose(r *message.Renderer, n notification.Notification) content {
+	m := r.Render(n)
+	if n.Plain {
+		return content{title: m.Title, text: m.Text, plain: true}
+	}
+	return content{
+		title: icon(n) + " " + cut(linkURLs(m.Title), maxTitleBytes),
+		text:  cut(linkURLs(m.Text), maxTextBytes),
+		links: linkLine(m.Links),
+	}
+}
+
+func (c content) digest() string {
+	if c.controls == nil {
+		return destination.Hash(c.title, c.text, c.links)
+	}
+	return destination.Hash(c.title, c.text, c.links, c.controls.subject.blockID(""), c.controls.first.Text.Text)
+}
+
+var channelMention = regexp.MustCompile(`<!(here|channel|everyone)[|>]`)
+
+// callsChannel reports whether c, by its template or with the mention, addresses
+// the whole channel. From a thread, that notifies nobody.
+func (c content) callsChannel(mention string) bool {
+	return slices.ContainsFunc([]string{mention, c.title, c.text}, channelMention.MatchString)
+}
+
+func icon(n notification.Notification) string {
+	switch {
+	case n.Kind == notification.Close && n.Ending == notification.Resolved:
+		return ":white_check_mark:"
+	case n.Kind == notification.Close:
+		return ":white_circle:"
+	case n.Kind == notification.Notice:
+		return ":information_source:"
+	case message.Recovering(n):
+		return ":hourglass_flowing_sand:"
+	case message.Muted(n):
+		return ":no_bell:"
+	case n.Acknowledged.Snoozed:
+		return ":zzz:"
+	case !n.Acknowledged.At.IsZero():
+		return ":eyes:"
+	case n.Severity == routing.Critical:
+		return ":red_circle:"
+	case n.Severity == routing.Error:
+		return ":large_orange_circle:"
+	case n.Severity == routing.Warning:
+		return ":warning:"
+	}
+	return ":large_blue_circle:"
+}
+
+// linkLine leaves out the longest links until the rest fit.
+func linkLine(links []message.Link) string {
+	parts := make([]string, len(links))
+	for i, l := range links {
+		parts[i] = "<" + toEntities.Replace(l.URL) + "|" + toEntities.Replace(l.Label) + ">"
+	}
+	for {
+		if line := strings.Join(parts, " · "); len(line) <= maxLinksBytes {
+			return line
+		}
+		longest := slices.MaxFunc(parts, func(a, b string) int { return cmp.Compare(len(a), len(b)) })
+		parts = slices.DeleteFunc(parts, func(part string) bool { return part == longest })
+	}
+}
+
+// request is the body of a post or an edit.
+type request struct {
+	Channel     string  `json:"channel,omitempty"`
+	TS          string  `json:"ts,omitempty"`
+	ThreadTS    string  `json:"thread_ts,omitempty"`
+	Broadcast   bool    `json:"reply_broadcast,omitempty"`
+	Text        string  `json:"text"`
+	Blocks      []block `json:"blocks,omitempty"`
+	Parse       string  `json:"parse"`
+	UnfurlLinks bool    `json:"unfurl_links"`
+	UnfurlMedia bool    `json:"unfurl_media"`
+}
+
+type block struct {
+	Type     string         `json:"type"`
+	Text     textObject     `json:"text,omitzero"`
+	BlockID  string         `json:"block_id,omitempty"`
+	Elements []blockElement `json:"elements,omitempty"`
+}
+
+type textObject struct {
+	Type     string `json:"type"`
+	Text     string `json:"text"`
+	Verbatim bool   `json:"verbatim"`
+}
+
+// markup is verbatim, or Slack would make a bare "@here" in alert text live.
+func markup(text string) textObject { return textObject{Type: "mrkdwn", Text: text, Verbatim: true} }
+
+// request lays c out, with the mention, which may be empty, after the title.
+func (c content) request(mention string) request {
+	r := request{Text: strings.TrimSpace(c.title + " " + mention), Parse: "none"}
+	if c.plain {
+		r.Text = strings.TrimSpace(r.Text + "\n" + c.text)
+		return r
+	}
+	r.Blocks = []block{{Type: "section", Text: markup(r.Text)}}
+	if c.text != "" {
+		r.Blocks = append(r.Blocks, block{Type: "section", Text: markup(c.text)})
+	}
+	if c.links != "" {
+		r.Blocks = append(r.Blocks, block{Type: "context", Elements: []blockElement{markup(c.links)}})
+	}
+	if c.controls != nil {
+		r.Blocks = append(r.Blocks, c.controls.block(c.digest()))
+	}
+	return r
+}
+
+// Entities would not survive toUpper or a cut with printf, so while a template
+// runs, the data's &, < and > are replaced by Unicode's small forms of them.
+var (
+	toEntities         = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
+	toStandIns         = strings.NewReplacer("&", "\uFE60", "<", "\uFE64", ">", "\uFE65")
+	fromStandIns       = strings.NewReplacer("\uFE60", "&", "\uFE64", "<", "\uFE65", ">")
+	standInsToEntities = strings.NewReplacer("\uFE60", "&amp;", "\uFE64", "&lt;", "\uFE65", "&gt;")
+)
+
+// linkFromData marks the "<" of <{{ .URL }}|label>, so that a value such as
+// "!channel" cannot make a mention of it. Clean data has no such character.
+const linkFromData = "<\x01"
+
+var (
+	mentionFromData = regexp.MustCompile(linkFromData + `([!@#])`)
+	unbreakable     = regexp.MustCompile(linkOrMention + `|&(amp|lt|gt);|` + message.Unbreakable.String())
+)
+
+var mrkdwn = &message.Markup{
+	Escape:  toEntities.Replace,
+	Cut:     cut,
+	Prepare: func(source string) string { return strings.ReplaceAll(source, "<{{", linkFromData+"{{") },
+	Mask:    toStandIns.Replace,
+	Finish: func(output string) string {
+		output = mentionFromData.ReplaceAllString(output, "&lt;$1")
+		return standInsToEntities.Replace(strings.ReplaceAll(output, linkFromData, "<"))
+	},
+	// Functions that encode or match get the real &, < and >. Those that decode mask their result.
+	Funcs: template.FuncMap{
+		"urlquery": func(args ...any) string {
+			text, _ := url.QueryUnescape(template.URLQueryEscaper(args...)) // undoes a valid escape
+			return url.QueryEscape(fromStandIns.Replace(text))
+		},
+		"base64encode": func(s string) string {
+			return base64.URLEncoding.EncodeToString([]byte(fromStandIns.Replace(s)))
+		},
+		"match": func(pattern, s string) (bool, error) {
+			return regexp.MatchString(pattern, fromStandIns.Replace(s))
+		},
+		"urlUnescape": func(s string) (string, error) {
+			text, err := url.QueryUnescape(s)
+			return toStandIns.Replace(message.Clean(text)), err
+		},
+		"base64decode": func(s string) (string, error) {
+			text, err := base64.URLEncoding.DecodeString(s)
+			return toStandIns.Replace(message.Clean(string(text))), err
+		},
+	},
+}
+
+// cut shortens markup as message.CutText does, and never inside an entity, a link or a mention.
+func cut(markup string, limit int) string { return message.CutAround(unbreakable, markup, limit) }

@@ -1,0 +1,253 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/prometheus/common/model"
+
+	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/core/hygiene"
+	"github.com/alertgate/alertgate/internal/core/incident"
+	"github.com/alertgate/alertgate/internal/core/notification"
+	"github.com/alertgate/alertgate/internal/output/message"
+	"github.com/alertgate/alertgate/internal/state/ledger"
+	"github.com/alertgate/alertgate/routing"
+)
+
+const (
+	maxPlaces = 5
+	// summarizedAtOnce bounds the members in memory, since each incident may bring hundreds.
+	summarizedAtOnce = 50
+)
+
+// The JSON names in this file are promised to API clients.
+
+type incidentSummary struct {
+	Fingerprint fingerprint.Fingerprint `json:"fingerprint"`
+	Rule        string                  `json:"rule"`
+	Fields      model.LabelSet          `json:"fields"`
+	State       incident.State          `json:"state"`
+	Severity    routing.Severity        `json:"severity"`
+	Summary     model.LabelValue        `json:"summary"`
+	Headline    model.LabelValue        `json:"headline"`
+	Storm       bool                    `json:"storm,omitzero"`
+	Firing      int                     `json:"firing"`
+	Overflow    bool                    `json:"overflow,omitzero"`
+	FirstSeen   time.Time               `json:"first_seen"`
+	Since       time.Time               `json:"since"`
+	LastHeard   time.Time               `json:"last_heard"`
+	NextTimer   time.Time               `json:"next_timer,omitzero"`
+	Tags        []string                `json:"tags,omitzero"`
+	Lanes       []laneJSON              `json:"lanes"`
+	Losses      []lossJSON              `json:"losses"`
+
+	Acknowledged message.Acknowledged `json:"acknowledged,omitzero"`
+	Muted        bool                 `json:"muted,omitzero"`
+}
+
+type incidentJSON struct {
+	incidentSummary
+	// Places are the first few hosts or objects that it is about.
+	Places     []string `json:"places,omitzero"`
+	MorePlaces int      `json:"more_places,omitzero"`
+	RunbookURL string   `json:"runbook_url,omitzero"`
+	// Members fire; Cleared did so lately.
+	Members  []memberJSON `json:"members"`
+	Cleared  []memberJSON `json:"cleared"`
+	Timeline []entryJSON  `json:"timeline"`
+	// Omitted counts those of both that max_members left out.
+	Omitted int `json:"omitted,omitzero"`
+	// Silence is the members' that ends last.
+	Silence message.Silence `json:"silence,omitzero"`
+}
+
+// narrow keeps the first members that have the words, the firing ones first.
+func (full *incidentJSON) narrow(wanted words, limit int) {
+	for _, list := range []*[]memberJSON{&full.Members, &full.Cleared} {
+		found := slices.DeleteFunc(*list, func(m memberJSON) bool { return !wanted.allIn(m.Labels, m.Annotations, m.Incident.names()) })
+		*list = found[:min(len(found), limit)]
+		full.Omitted += len(found) - len(*list)
+		limit -= len(*list)
+	}
+}
+
+type laneJSON struct {
+	Destination   string                  `json:"destination"`
+	State         incident.State          `json:"state"`
+	Severity      routing.Severity        `json:"severity,omitzero"`
+	Key           string                  `json:"key"`
+	OpenedAt      time.Time               `json:"opened_at,omitzero"`
+	NotifiedAt    time.Time               `json:"notified_at,omitzero"`
+	DeliveredAt   time.Time               `json:"delivered_at,omitzero"`
+	GivenUpAt     time.Time               `json:"given_up_at,omitzero"`
+	CooldownUntil time.Time               `json:"cooldown_until,omitzero"`
+	HeldUntil     time.Time               `json:"held_until,omitzero"`
+	ClosesAt      time.Time               `json:"closes_at,omitzero"`
+	FoldedInto    fingerprint.Fingerprint `json:"folded_into,omitzero"`
+	Flapping      bool                    `json:"flapping,omitzero"`
+	CloseAfter    float64                 `json:"close_after_seconds,omitzero"`
+	WaitsFor      incident.BeatSource     `json:"waits_for_heartbeat,omitzero"`
+	Fallback      string                  `json:"fallback,omitzero"`
+	Unconfirmed   bool                    `json:"unconfirmed,omitzero"`
+	Resolved      resolutionJSON          `json:"resolved_at_pager,omitzero"`
+	Pending       []string                `json:"pending"`
+	FailingSince  time.Time               `json:"failing_since,omitzero"`
+	RetryAt       time.Time               `json:"retry_at,omitzero"`
+	LastError     string                  `json:"last_error,omitzero"`
+	Problem       string                  `json:"problem,omitzero"`
+}
+
+type resolutionJSON struct {
+	By  string               `json:"by,omitzero"`
+	Via notification.Channel `json:"via"`
+	At  time.Time            `json:"at"`
+}
+
+type lossJSON struct {
+	At          time.Time         `json:"at"`
+	Kind        incident.LossKind `json:"kind"`
+	Destination string            `json:"destination"`
+	Key         string            `json:"key"`
+	Detail      string            `json:"detail"`
+	Reason      string            `json:"reason"`
+	Advice      string            `json:"advice"`
+}
+
+type memberJSON struct {
+	Labels       model.LabelSet   `json:"labels"`
+	Annotations  model.LabelSet   `json:"annotations"`
+	Severity     routing.Severity `json:"severity"`
+	Muted        bool             `json:"muted"`
+	StartsAt     time.Time        `json:"starts_at"`
+	EndsAt       time.Time        `json:"ends_at,omitzero"`
+	LastHeard    time.Time        `json:"last_heard"`
+	GeneratorURL string           `json:"generator_url,omitzero"`
+	Incident     foldedJSON       `json:"incident,omitzero"`
+	Silence      message.Silence  `json:"silence,omitzero"`
+}
+
+type entryJSON struct {
+	At          time.Time `json:"at"`
+	Event       string    `json:"event"`
+	Reason      string    `json:"reason"`
+	Destination string    `json:"destination,omitzero"`
+	Count       int       `json:"count"`
+	Last        time.Time `json:"last"`
+}
+
+// summarize takes current from a copy of inc that has the members which ListNeeds names, or more.
+func summarize(inc *incident.Incident, current notification.Notification) incidentSummary {
+	headline, labels := message.Headline(current)
+	current.Alerts = current.Alerts[:min(len(current.Alerts), 1)]
+	says, _ := message.Headline(current) // of the leading alert alone
+	if labels == nil || inc.Storm != nil {
+		labels, _ = inc.FirstAlert()
+	}
+	summary := incidentSummary{
+		Fingerprint: inc.Fingerprint, Rule: hygiene.RuleOf(labels), Fields: fieldsOf(inc), State: inc.State(), Severity: inc.Severity(),
+		Summary: cmp.Or(model.LabelValue(says), labels["summary"]), Headline: cmp.Or(model.LabelValue(headline), labels["summary"]),
+		Firing: inc.Firing(), Overflow: inc.Overflow(),
+		FirstSeen: inc.FirstSeen, Since: inc.Since, LastHeard: inc.HeardAt, NextTimer: inc.WakeAt,
+		Lanes: []laneJSON{}, Losses: []lossJSON{},
+		Acknowledged: message.AcknowledgedOf(inc.Acknowledged.Acknowledgement), Muted: inc.Muted(),
+	}
+	if inc.Storm != nil {
+		summary.Storm, summary.Summary = true, stormSummary(inc)
+		summary.Headline = summary.Summary
+	}
+	if inc.Drop.Listed() {
+		summary.Tags = append(summary.Tags, inc.Drop.Tag)
+	}
+	if inc.Reentries.Listed() {
+		summary.Tags = append(summary.Tags, hygiene.AuditTag)
+	}
+	for i := range inc.Lanes {
+		summary.Lanes = append(summary.Lanes, describeLane(inc, inc.Lanes[i]))
+	}
+	for _, loss := range inc.Losses {
+		summary.Losses = append(summary.Losses, lossJSON{loss.At, loss.Kind, loss.Destination, loss.Key, loss.Detail, lossInWords(loss), adviceFor(loss)})
+	}
+	return summary
+}
+
+// summarizeAll reads, for each incident of a list, only the members that its headline needs.
+func (s *server) summarizeAll(ctx context.Context, found []*incident.Incident) ([]incidentSummary, error) {
+	env, summaries := s.Engine.Rules.Env(), make([]incidentSummary, 0, len(found))
+	for chunk := range slices.Chunk(found, summarizedAtOnce) {
+		lookups := make([]ledger.Lookup, len(chunk))
+		for i, inc := range chunk {
+			lookups[i] = ledger.Lookup{Fingerprint: inc.Fingerprint, Needs: inc.ListNeeds()}
+		}
+		withMembers, err := s.Engine.View.Read(ctx, lookups...)
+		if err != nil {
+			return nil, err
+		}
+		for i, inc := range chunk {
+			current := withMembers[i].Current(env)
+			if len(current.Alerts) == 0 { // those members have cleared since the header was read
+				whole, err := s.Engine.View.ReadWhole(ctx, inc.Fingerprint)
+				if err != nil {
+					return nil, err
+				}
+				current = whole.Current(env)
+			}
+			summaries = append(summaries, summarize(inc, current))
+		}
+	}
+	return summaries, nil
+}
+
+func describeLane(inc *incident.Incident, lane *incident.Lane) laneJSON {
+	l := laneJSON{
+		Destination: lane.Destination, State: lane.State(), Severity: lane.Severity, Key: lane.Key(inc.Fingerprint),
+		FoldedInto: lane.Fold.Storm, WaitsFor: lane.WaitsFor,
+		OpenedAt: lane.OpenedAt, NotifiedAt: lane.Cooldown.Since, CooldownUntil: lane.Cooldown.Until, Fallback: lane.Fallback,
+		Pending: []string{}, DeliveredAt: lane.DeliveredAt(), GivenUpAt: lane.GivenUpAt,
+		LastError: lane.Desk.Trouble.Error, Problem: failureInWords(lane.Desk.Trouble.Error),
+	}
+	if lane.Undelivered() { // the trouble outlasts a notification that was given up
+		l.FailingSince, l.RetryAt = lane.Desk.Trouble.Since, lane.Desk.Trouble.RetryAt
+	}
+	l.Unconfirmed, l.Resolved = lane.Remote.Unconfirmed, resolutionJSON(lane.Remote.Resolved)
+	if lane.Hold.Running() {
+		l.HeldUntil = lane.Hold.Until
+	}
+	if lane.Flapping() {
+		l.Flapping, l.CloseAfter = true, lane.CloseAfter().Seconds()
+	}
+	if !lane.Recovery.ClearSince.IsZero() && l.WaitsFor == "" {
+		// A heartbeat that has come back restarts the wait, which only the timer shows.
+		if l.ClosesAt = lane.Recovery.ClearSince.Add(lane.CloseAfter()); l.ClosesAt.Before(inc.WakeAt) {
+			l.ClosesAt = inc.WakeAt
+		}
+	}
+	for _, item := range lane.Desk.Plan() {
+		l.Pending = append(l.Pending, item.Kind.String())
+	}
+	return l
+}
+
+func describe(inc *incident.Incident, env *incident.Env) incidentJSON {
+	current := inc.Current(env)
+	full := incidentJSON{incidentSummary: summarize(inc, current), Members: []memberJSON{}, Cleared: []memberJSON{}, Timeline: []entryJSON{}}
+	places := message.Places(current)
+	full.Places, full.MorePlaces = places[:min(len(places), maxPlaces)], max(len(places)-maxPlaces, 0)
+	full.RunbookURL = message.Runbook(current)
+	members := inc.Members(env)
+	full.Silence = message.SilenceOf(members...)
+	for _, a := range members {
+		m := memberJSON{a.Labels, a.Annotations, a.Severity, a.Muted, a.StartsAt, a.EndsAt, a.HeardAt, a.GeneratorURL, foldedJSON(a.Folded), message.SilenceOf(a)}
+		if a.Firing() {
+			full.Members = append(full.Members, m)
+		} else {
+			full.Cleared = append(full.Cleared, m)
+		}
+	}
+	for _, e := range inc.Timeline() {
+		full.Timeline = append(full.Timeline, entryJSON{e.At, e.Event(), entryInWords(e), e.Destination, e.Count, e.Last})
+	}
+	return full
+}

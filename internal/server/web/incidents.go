@@ -1,0 +1,227 @@
+package web
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/prometheus/common/model"
+
+	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/core/incident"
+	"github.com/alertgate/alertgate/internal/core/notification"
+	"github.com/alertgate/alertgate/internal/state/ledger"
+	"github.com/alertgate/alertgate/internal/state/store"
+	"github.com/alertgate/alertgate/routing"
+)
+
+type incidentList struct {
+	Incidents []incidentSummary `json:"incidents"`
+	Next      string            `json:"next,omitempty"`
+	warned
+}
+
+type incidentFilter struct {
+	criteria
+	states     []incident.State
+	levels     []routing.Severity // empty for all
+	losses     bool
+	held       bool
+	hideFolded bool
+}
+
+// listed returns the items of a parameter that is repeated, or has commas.
+func listed(query url.Values, name string) []string {
+	return strings.FieldsFunc(strings.Join(query[name], ","), func(r rune) bool { return r == ',' })
+}
+
+func parseIncidentFilter(query url.Values) (incidentFilter, error) {
+	f := incidentFilter{losses: query.Get("losses") == "true"}
+	for _, name := range listed(query, "state") {
+		state := incident.State(strings.ToLower(strings.TrimSpace(name)))
+		if !slices.Contains(incident.States, state) {
+			return f, fmt.Errorf("state: %q is not one of open, held, recovering and closed", name)
+		}
+		f.states = append(f.states, state)
+	}
+	if len(f.states) == 0 {
+		f.states = incident.States
+	}
+	folded, err := strconv.ParseBool(cmp.Or(query.Get("folded"), "true"))
+	if err != nil {
+		return f, errors.New("folded: want true or false")
+	}
+	f.hideFolded = !folded
+	if f.held, err = strconv.ParseBool(cmp.Or(query.Get("held"), "false")); err != nil {
+		return f, errors.New("held: want true or false")
+	}
+	for _, name := range listed(query, "severity") {
+		level, err := routing.ParseSeverity(name)
+		if err != nil {
+			return f, fmt.Errorf("severity: %w", err)
+		}
+		f.levels = append(f.levels, level)
+	}
+	f.criteria, err = parseCriteria(query)
+	return f, err
+}
+
+// parseOrder returns nil for the newest first.
+func parseOrder(query url.Values) (func(*incident.Incident) rank, error) {
+	switch query.Get("sort") {
+	case "", "newest":
+		return nil, nil
+	case "severity":
+		return rankBySeverity, nil
+	}
+	return nil, errors.New("sort: want newest or severity")
+}
+
+// rankBySeverity puts what has closed after all that has not.
+func rankBySeverity(inc *incident.Incident) rank {
+	if inc.State() == incident.StateClosed {
+		return rank(inc.Severity())
+	}
+	return rank(routing.Critical) + 1 + rank(inc.Severity())
+}
+
+func heldAnywhere(inc *incident.Incident) bool {
+	for i := range inc.Lanes {
+		if inc.Lanes[i].State() == incident.StateHeld {
+			return true
+		}
+	}
+	return false
+}
+
+func (f incidentFilter) indexes() []store.Index {
+	if f.losses {
+		return []store.Index{ledger.Losses}
+	}
+	indexes := make([]store.Index, len(f.states))
+	for i, state := range f.states {
+		indexes[i] = ledger.InState(state)
+	}
+	return indexes
+}
+
+func (f incidentFilter) searches() bool { return f.hasMatchers() || len(f.words) > 0 }
+
+// admits looks for one member that has all the words and fits the matchers. Each
+// counts as having the incident's fields, where no label has the same name. A storm is
+// found by its own labels, and by those and the names of each incident in it.
+func (f incidentFilter) admits(inc *incident.Incident, env *incident.Env) bool {
+	if inc.FirstSeen.IsZero() || !slices.Contains(f.states, inc.State()) || f.hideFolded && whollyFolded(inc) {
+		return false
+	}
+	if f.held && !heldAnywhere(inc) || len(f.levels) > 0 && !slices.Contains(f.levels, inc.Severity()) {
+		return false
+	}
+	if !f.searches() {
+		return true
+	}
+	fields := fieldsOf(inc)
+	wanted := f.words.missingFrom(fields, model.LabelSet{"fingerprint": model.LabelValue(inc.Fingerprint)})
+	members := inc.Members(env)
+	if len(members) == 0 || inc.Storm != nil {
+		labels, annotations := inc.FirstAlert()
+		members = append(members, notification.Alert{Labels: labels, Annotations: annotations})
+	}
+	known := traits{"state": {string(inc.State())}, "fingerprint": {string(inc.Fingerprint)}}
+	if heldAnywhere(inc) {
+		known["state"] = append(known["state"], string(incident.StateHeld))
+	}
+	return slices.ContainsFunc(members, func(m notification.Alert) bool {
+		known["severity"] = []string{cmp.Or(m.Severity, inc.Severity()).String()}
+		names := foldedJSON(m.Folded).names()
+		return wanted.allIn(m.Labels, m.Annotations, names) && (!f.hasMatchers() || f.matches(fields.Merge(names).Merge(m.Labels), known))
+	})
+}
+
+func fieldsOf(inc *incident.Incident) model.LabelSet {
+	fields := model.LabelSet{}
+	for _, field := range inc.Fields() {
+		fields[model.LabelName(field.Name)] = model.LabelValue(field.Value)
+	}
+	return fields
+}
+
+func (s *server) listIncidents(w http.ResponseWriter, r *http.Request) {
+	query := r.URL.Query()
+	filter, badFilter := parseIncidentFilter(query)
+	order, badOrder := parseOrder(query)
+	if err := cmp.Or(badFilter, badOrder); err != nil {
+		replyError(w, http.StatusBadRequest, err.Error())
+		return
+	}
+	env := s.Engine.Rules.Env()
+	found, next, refused := s.search(r, listing{
+		indexes: filter.indexes(),
+		rank:    order,
+		needs:   incident.Needs{All: filter.searches()},
+		admits:  func(inc *incident.Incident) bool { return filter.admits(inc, env) },
+	})
+	if refused != nil {
+		refused.reply(w)
+		return
+	}
+	summaries, err := s.summarizeAll(r.Context(), found)
+	if err != nil {
+		replyUnavailable(w, err)
+		return
+	}
+	list := incidentList{Incidents: summaries, Next: next}
+	list.warned = warnOfUnknown(query, listParameters, "state", "severity", "held", "losses", "folded", "sort")
+	replyJSON(w, http.StatusOK, list)
+}
+
+func (s *server) getIncident(w http.ResponseWriter, r *http.Request) {
+	query := r.URL.Query()
+	wanted, err := parseCriteria(query)
+	if err != nil {
+		replyError(w, http.StatusBadRequest, err.Error())
+		return
+	}
+	limit, err := strconv.ParseUint(cmp.Or(query.Get("max_members"), strconv.Itoa(math.MaxInt32)), 10, 31)
+	if err != nil {
+		replyError(w, http.StatusBadRequest, "max_members: want a number, 0 or more")
+	} else if inc := s.findIncident(w, r); inc != nil {
+		full := describe(inc, s.Engine.Rules.Env())
+		unwanted := func(m memberJSON) bool {
+			return wanted.hasMatchers() && !wanted.matches(full.Fields.Merge(m.Incident.names()).Merge(m.Labels), traits{"severity": {m.Severity.String()}})
+		}
+		full.Members, full.Cleared = slices.DeleteFunc(full.Members, unwanted), slices.DeleteFunc(full.Cleared, unwanted)
+		full.narrow(wanted.words, int(limit))
+		replyJSON(w, http.StatusOK, struct {
+			incidentJSON
+			warned
+		}{full, warnOfUnknown(query, searchParameters, "max_members")})
+	}
+}
+
+// findIncident returns nil once it has answered with an error.
+func (s *server) findIncident(w http.ResponseWriter, r *http.Request) *incident.Incident {
+	// Any other text could name a record that is not an incident.
+	if fp := fingerprint.Fingerprint(r.PathValue("fingerprint")); fp.Version() != 0 {
+		inc, err := s.Engine.View.ReadWhole(r.Context(), fp)
+		if err != nil {
+			replyUnavailable(w, err)
+			return nil
+		}
+		if !inc.FirstSeen.IsZero() {
+			return inc
+		}
+		if s.Engine.View.IsNewer(r.Context(), fp) {
+			replyError(w, http.StatusConflict, "a newer release of alertgate stored this incident, and only such a release can show or change it")
+			return nil
+		}
+	}
+	replyError(w, http.StatusNotFound, "no incident has this fingerprint")
+	return nil
+}

@@ -1,0 +1,113 @@
+package web
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/alertgate/alertgate/internal/core/incident"
+	"github.com/alertgate/alertgate/internal/state/store"
+)
+
+const (
+	defaultPageSize = 100
+	maxPageSize     = 1000
+
+	// maxScanned bounds the work of one filtered request. A page may therefore
+	// be short, or empty, and still have a next one.
+	maxScanned = 20_000
+	scanChunk  = 1000
+)
+
+// page is a request for part of a list. A cursor names a position, not an
+// offset, so entries that come and go cause no skips.
+type page struct {
+	limit int
+	after *store.Entry
+	// shown is the last record that a ranked list gave of those that follow after.
+	shown *position
+}
+
+func parsePage(query url.Values) (page, error) {
+	p := page{limit: defaultPageSize}
+	if text := query.Get("limit"); text != "" {
+		var err error
+		if p.limit, err = strconv.Atoi(text); err != nil || p.limit < 1 || p.limit > maxPageSize {
+			return p, fmt.Errorf("limit: want a number from 1 to %d", maxPageSize)
+		}
+	}
+	cursor, ok := query.Get("cursor"), true
+	if ranked, found := strings.CutPrefix(cursor, rankedPrefix); found {
+		p.shown, cursor, ok = parsePosition(ranked)
+	}
+	if ok && cursor != "" {
+		p.after, ok = parseEntry(cursor)
+	}
+	if !ok {
+		return p, errors.New("cursor: want the value of next from the page before")
+	}
+	return p, nil
+}
+
+func parseEntry(cursor string) (*store.Entry, bool) {
+	digits, key, found := strings.Cut(cursor, "_")
+	score, err := strconv.ParseUint(digits, 10, 53)
+	return &store.Entry{Key: key, Score: store.Score(score)}, found && err == nil
+}
+
+func cursorOf(last store.Entry) string { return fmt.Sprintf("%d_%s", last.Score, last.Key) }
+
+// listing is a list of records, the newest first.
+type listing struct {
+	indexes []store.Index
+	needs   incident.Needs
+	admits  func(*incident.Incident) bool
+	// rank, if not nil, goes before age in the order.
+	rank func(*incident.Incident) rank
+}
+
+// search returns the page that a request asks for, and the cursor of the next.
+func (s *server) search(r *http.Request, list listing) (found []*incident.Incident, next string, refused *refusal) {
+	p, err := parsePage(r.URL.Query())
+	if err != nil {
+		return nil, "", &refusal{http.StatusBadRequest, err.Error()}
+	}
+	if list.rank != nil {
+		return s.searchRanked(r.Context(), list, p)
+	}
+	// One more than a page tells whether there is a next one.
+	for scanned, chunk := 0, p.limit+1; scanned < maxScanned; scanned, chunk = scanned+chunk, scanChunk {
+		entries, records, refused := s.readChunk(r.Context(), list, p.after, chunk)
+		if refused != nil {
+			return nil, "", refused
+		}
+		for i, record := range records {
+			if len(found) == p.limit {
+				return found, cursorOf(*p.after), nil
+			}
+			if p.after = &entries[i]; list.admits(record) {
+				found = append(found, record)
+			}
+		}
+		if len(entries) < chunk {
+			return found, "", nil
+		}
+	}
+	return found, cursorOf(*p.after), nil
+}
+
+func (s *server) readChunk(ctx context.Context, list listing, after *store.Entry, size int) ([]store.Entry, []*incident.Incident, *refusal) {
+	entries, err := s.Engine.View.Newest(ctx, list.indexes, after, size)
+	var records []*incident.Incident
+	if err == nil {
+		records, err = s.Engine.View.ReadEntries(ctx, entries, list.needs)
+	}
+	if err != nil {
+		return nil, nil, &refusal{http.StatusServiceUnavailable, err.Error()}
+	}
+	return entries, records, nil
+}

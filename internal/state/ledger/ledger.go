@@ -1,0 +1,128 @@
+// Package ledger keeps incidents in a store. It loads what an event needs, runs
+// the step, and commits the result if nobody else has written meanwhile.
+//
+// Concurrent callers share round trips, and their events for one fingerprint
+// share a commit. There is no lock and no leader between replicas: whoever
+// loses a race loads again and repeats the step.
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/core/incident"
+	"github.com/alertgate/alertgate/internal/core/wire"
+	"github.com/alertgate/alertgate/internal/state/store"
+)
+
+// ErrContended means that other replicas kept changing an incident first. The
+// store itself is in order.
+var ErrContended = errors.New("the incident is being changed by other replicas")
+
+// NewerError names the incidents whose records only a later release can read.
+// The store has failed for those, and for no others.
+type NewerError []fingerprint.Fingerprint
+
+func (e NewerError) Error() string {
+	return fmt.Sprintf("the record of %s was %v", e[0], wire.ErrNewer)
+}
+func (NewerError) Unwrap() error { return wire.ErrNewer }
+
+// errStep means that an incident's step panicked. The other incidents go on.
+var errStep = errors.New("internal error")
+
+// Options configures a Ledger.
+type Options struct {
+	Store  store.Store
+	Env    func() *incident.Env
+	Now    func() time.Time
+	Logger *slog.Logger
+	// Guard, if set, is held from committing writes until their watchers have been called.
+	// It is not held during a load, which may take much longer.
+	Guard sync.Locker
+}
+
+// Ledger is safe for concurrent use.
+type Ledger struct {
+	Options
+	watchers    []func(*Change)
+	sharedReads sharedReads
+	batches     batcher
+	alarm       alarm
+}
+
+// New returns a Ledger. It starts nothing: see RunTimers.
+func New(opts Options) *Ledger {
+	l := &Ledger{Options: opts, alarm: newAlarm()}
+	l.sharedReads.turn = make(chan struct{}, 1)
+	l.batches = batcher{run: l.commitBatch, groups: map[fingerprint.Fingerprint]*group{}}
+	return l
+}
+
+// Op is an event for one incident.
+type Op struct {
+	Fingerprint fingerprint.Fingerprint
+	Event       incident.Event
+	// FoundIn is the index that led here, if one did. Should the incident not
+	// belong there, as after an eviction, the entry is removed.
+	FoundIn store.Index
+}
+
+// Change is what became of one incident once its steps were stored.
+type Change struct {
+	Incident *incident.Incident
+	Steps    []Step
+	// Loaded is the record that the steps began from, with its ChangedAt. Write is nil if they changed nothing.
+	Loaded    store.Record
+	ChangedAt time.Time
+	Write     *store.Write
+}
+
+// Step is an event with its outcome.
+type Step struct {
+	Event incident.Event
+	incident.Outcome
+}
+
+// Watch has watcher called, before Apply returns, for each incident that events
+// were applied to. It must be quick. Call Watch before the Ledger is in use.
+func (l *Ledger) Watch(watcher func(*Change)) { l.watchers = append(l.watchers, watcher) }
+
+// Apply steps and commits each incident on its own. After an error any of the
+// events may have taken effect, and all may be applied again.
+func (l *Ledger) Apply(ctx context.Context, ops ...Op) ([]incident.Outcome, error) {
+	outcomes := make([]incident.Outcome, len(ops))
+	var first error
+	var newer NewerError
+	// Other callers get their turn between the parts of a long list.
+	for start := 0; start < len(ops); start += MaxTurn {
+		end := min(start+MaxTurn, len(ops))
+		req := l.batches.submit(ops[start:end], outcomes[start:end])
+		if !req.wait(ctx) {
+			return nil, ctx.Err()
+		}
+		if req.storeErr != nil {
+			return outcomes, req.storeErr
+		}
+		first, newer = cmp.Or(first, req.err), append(newer, req.newer...)
+	}
+	if first == nil && len(newer) > 0 {
+		return outcomes, newer
+	}
+	return outcomes, first
+}
+
+// ApplyOne is Apply for a single event.
+func (l *Ledger) ApplyOne(ctx context.Context, fp fingerprint.Fingerprint, event incident.Event) (incident.Outcome, error) {
+	outcomes, err := l.Apply(ctx, Op{Fingerprint: fp, Event: event})
+	if err != nil {
+		return incident.Outcome{}, err
+	}
+	return outcomes[0], nil
+}
