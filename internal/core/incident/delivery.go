@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/alertgate/alertgate/internal/core/clip"
+	"github.com/alertgate/alertgate/internal/core/fact"
 	"github.com/alertgate/alertgate/internal/core/notification"
 	"github.com/alertgate/alertgate/internal/core/ticket"
 	"github.com/alertgate/alertgate/internal/core/wire"
@@ -79,6 +80,18 @@ type Delivered struct {
 // Needs implements Event.
 func (Delivered) Needs() Needs { return Needs{} }
 
+func (e Delivered) result() ticket.Result {
+	return ticket.Result{At: wire.Rounded(e.At), Receipt: e.Receipt, SaidOver: e.Job.saidOver}
+}
+
+// Facts returns the ticket of a delivered page, for a journal that cannot wait for the step.
+func (e Delivered) Facts() (facts fact.List) {
+	if e.Job.IsPage() {
+		facts.Tickets = []fact.Ticket{{Destination: e.Job.Destination, Ticket: e.Job.After(e.result())}}
+	}
+	return facts
+}
+
 func (e Delivered) apply(s *step) {
 	job, l := e.Job, s.leasedLane(e.Job)
 	late := l == nil
@@ -88,7 +101,7 @@ func (e Delivered) apply(s *step) {
 		l = s.laneFor(job.Destination)
 		s.BorrowDescription(job.description)
 	}
-	news := l.Desk.Delivered(&job.Job, ticket.Result{At: wire.Rounded(e.At), Receipt: e.Receipt, SaidOver: job.saidOver})
+	news := l.Desk.Delivered(&job.Job, e.result())
 	if !news.Any {
 		return // it has been recorded before
 	}

@@ -84,7 +84,9 @@ func (d *Desk) Grant(owner Owner, now time.Time) (job Job, found bool) {
 	case d.Style.Edits:
 		job.Ticket = Ticket{ID: ID{Key: step.Key, Post: owner}}
 	case d.Style.Keyed:
-		d.Note(Ticket{ID: step.Ticket.ID, Decided: step.Stamp, Doubted: job.Granted})
+		tried := Ticket{ID: step.Ticket.ID, Decided: step.Stamp, Doubted: job.Granted}
+		tried.Tried[step.Severity-1] = job.Granted
+		d.Note(tried)
 	}
 	return job, true
 }
@@ -180,15 +182,15 @@ func (d *Desk) Delivered(job *Job, r Result) (news News) {
 		d.Budget.Triggers++
 	}
 	if !held {
-		return d.Merge(job.after(r))
+		return d.Merge(job.After(r))
 	}
-	news = d.join(job.after(r))
+	news = d.join(job.After(r))
 	news.Level = 0 // the lane decided on this page itself
 	return news
 }
 
-// after returns the job's ticket as its delivery leaves it.
-func (job *Job) after(r Result) Ticket {
+// After returns the job's ticket as its delivery leaves it.
+func (job *Job) After(r Result) Ticket {
 	t := job.Ticket
 	at := max(t.latest(), job.Granted).next(r.At)
 	switch job.Kind {

@@ -1,6 +1,7 @@
 package ticket
 
 import (
+	"slices"
 	"time"
 
 	"github.com/alertgate/alertgate/internal/core/notification"
@@ -86,22 +87,33 @@ func (d *Desk) join(theirs Ticket) (news News) {
 	return news
 }
 
-// unheard does not go by which of two openings came first, since the clocks and the reminders that it has cannot tell.
+// unheard looks for something lesser that was sent to the key, which only one of two copies knew of.
+// It does not go by which came first, since the clocks and the reminders that it has cannot tell.
 func unheard(ours, theirs, joined *Ticket) routing.Severity {
-	if ours.Opened == theirs.Opened || joined.Announced == ours.Announced {
+	if joined.Announced == ours.Announced && joined.Tried == ours.Tried {
 		return 0
 	}
 	since := joined.Closed
 	if ours.Opened < theirs.Opened && theirs.Opened < ours.Closed && theirs.Closed < ours.Opened {
 		since = ours.Opened - 1 // theirs came while ours was open, and that has been closed since
 	}
-	ourLowest, _ := ours.levelsAfter(since)
-	theirLowest, _ := theirs.levelsAfter(max(since, theirs.Closed))
-	if _, highest := joined.levelsAfter(since); ourLowest != 0 && theirLowest != 0 && min(ourLowest, theirLowest) < highest {
-		return highest
+	highest := joined.levelAfter(since)
+	for level := routing.Info; level < highest; level++ {
+		our, their := ours.sentAt(level), theirs.sentAt(level)
+		if their <= theirs.Closed {
+			their = 0
+		}
+		// Copies may have been joined on their way, as a journal's are, and then share one opening.
+		sharedOpening := their > max(our, since) && their < joined.Opened && joined.Raised < joined.Opened
+		twoOpenings := ours.Opened != theirs.Opened && max(our, their) > since && ours.sentAfter(since) && theirs.sentAfter(max(since, theirs.Closed))
+		if sharedOpening || twoOpenings {
+			return highest
+		}
 	}
 	return 0
 }
+
+func (t *Ticket) sentAfter(s Stamp) bool { return max(t.announced(), slices.Max(t.Tried[:])) > s }
 
 // crosses reports whether one copy's announcement and the other's closing were sent with
 // no knowledge of each other, so close together that either may have arrived last.

@@ -44,6 +44,8 @@ type Ticket struct {
 	Decided, Opened Stamp
 	// Announced is when an opening, an escalation or a reminder arrived, for each severity from Info up.
 	Announced [routing.Critical]Stamp
+	// Tried is when a keyed opening was about to be sent, for each severity. It may have arrived unrecorded.
+	Tried [routing.Critical]Stamp
 	// Raised is when an escalation arrived.
 	Raised Stamp
 	// Worded is when the message's text was made, and Edited when an edit was sent.
@@ -89,7 +91,7 @@ type Size struct {
 func (t Ticket) Join(o Ticket) Ticket {
 	t.Decided, t.Opened, t.Raised = max(t.Decided, o.Decided), max(t.Opened, o.Opened), max(t.Raised, o.Raised)
 	for i := range t.Announced {
-		t.Announced[i] = max(t.Announced[i], o.Announced[i])
+		t.Announced[i], t.Tried[i] = max(t.Announced[i], o.Announced[i]), max(t.Tried[i], o.Tried[i])
 	}
 	t.Worded, t.Edited = max(t.Worded, o.Worded), max(t.Edited, o.Edited)
 	t.Closed, t.Abandoned, t.Doubted = max(t.Closed, o.Closed), max(t.Abandoned, o.Abandoned), max(t.Doubted, o.Doubted)
@@ -116,24 +118,23 @@ func (t *Ticket) AnnouncedFrom(level routing.Severity) (last Stamp) {
 }
 
 // Level is the highest severity announced since the ticket was last closed, or zero.
-func (t *Ticket) Level() routing.Severity {
-	_, highest := t.levelsAfter(t.Closed)
-	return highest
-}
+func (t *Ticket) Level() routing.Severity { return t.levelAfter(t.Closed) }
 
 // LevelSinceOpened is Level for a copy that may lack the closing before the latest opening.
-func (t *Ticket) LevelSinceOpened() routing.Severity {
-	_, highest := t.levelsAfter(max(t.Closed, t.Opened-1))
+func (t *Ticket) LevelSinceOpened() routing.Severity { return t.levelAfter(max(t.Closed, t.Opened-1)) }
+
+func (t *Ticket) levelAfter(s Stamp) (highest routing.Severity) {
+	for i, at := range t.Announced {
+		if at > max(s, 0) {
+			highest = routing.Severity(i + 1)
+		}
+	}
 	return highest
 }
 
-func (t *Ticket) levelsAfter(s Stamp) (lowest, highest routing.Severity) {
-	for i, at := range t.Announced {
-		if level := routing.Severity(i + 1); at > max(s, 0) {
-			lowest, highest = cmp.Or(lowest, level), level
-		}
-	}
-	return lowest, highest
+// sentAt is when something of a severity last arrived, or may have.
+func (t *Ticket) sentAt(level routing.Severity) Stamp {
+	return max(t.Announced[level-1], t.Tried[level-1])
 }
 
 // Open reports whether the last thing to arrive said that the problem goes on.

@@ -50,6 +50,9 @@ func (t *Ticket) Wire(x *wire.Fields) {
 	wire.Text(x, 20, &t.Receipt.Value)
 	wire.Number(x, 21, &t.Size.PagedAt)
 	wire.Number(x, 22, &t.Size.Members)
+	for i := range t.Tried {
+		wire.Number(x, 23+wire.Tag(i), &t.Tried[i])
+	}
 }
 
 func (r *Retirement) wire(x *wire.Fields) {

@@ -97,6 +97,10 @@ func applyAt(ctx context.Context, apply func(context.Context, ...ledger.Op) ([]i
 // must reach whichever store decides on the incident by then, and also the one with the lease.
 func (s *Stores) Recorder(of *ledger.Ledger) func(context.Context, fingerprint.Fingerprint, incident.Event) (incident.Outcome, error) {
 	return func(ctx context.Context, fp fingerprint.Fingerprint, event incident.Event) (outcome incident.Outcome, err error) {
+		// The step can take seconds when the store is in trouble, and a crash would lose the only trace of a page.
+		if delivered, ok := event.(incident.Delivered); ok && s.Scratch != nil && fp.Version() != 0 {
+			s.opts.Journal.AddStored(string(fp), delivered.Facts())
+		}
 		s.choosing.RLock()
 		inScratch := s.belongsInScratch(fp)
 		if inScratch {

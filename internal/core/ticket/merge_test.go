@@ -1,0 +1,35 @@
+package ticket_test
+
+import (
+	"testing"
+
+	"github.com/alertgate/alertgate/internal/core/ticket"
+	"github.com/alertgate/alertgate/internal/core/ticket/tickettest"
+	"github.com/alertgate/alertgate/routing"
+)
+
+func TestACriticalThatMayHaveMetAWarningsKeyIsUnheard(t *testing.T) {
+	at := ticket.StampOf(tickettest.Epoch)
+	var tried, warned, critical ticket.Ticket
+	tried.Decided, tried.Doubted, tried.Tried[routing.Warning-1] = at, at+1, at+1
+	warned.Decided, warned.Opened, warned.Announced[routing.Warning-1] = at, at+2, at+2
+	critical.Decided, critical.Opened, critical.Announced[routing.Critical-1] = at+10, at+12, at+12
+
+	for name, tc := range map[string]struct {
+		ours, theirs ticket.Ticket
+		want         routing.Severity
+	}{
+		"the warning was delivered":           {critical, warned, routing.Critical},
+		"the warning was known first":         {warned, critical, routing.Critical},
+		"the warning's worker died":           {critical, tried, routing.Critical},
+		"both were joined before the merge":   {critical, warned.Join(critical), routing.Critical},
+		"only the critical was ever sent":     {ticket.Ticket{}, critical, 0},
+		"the two have been merged previously": {warned.Join(critical), warned, 0},
+	} {
+		d := ticket.Desk{Style: ticket.Style{Keyed: true}}
+		d.Note(tc.ours)
+		if got := d.Merge(tc.theirs).Unheard; got != tc.want {
+			t.Errorf("%s: unheard is %q, want %q", name, got, tc.want)
+		}
+	}
+}
