@@ -21,13 +21,15 @@ type account struct {
 	// By alert name: the pages of the storms that count it, and whether one in Slack does.
 	viaStorm     map[string][]page
 	inSlackStorm map[string]bool
+	// beforeLeaving is what a storm said in Slack while it counted an incident that then went out as itself.
+	beforeLeaving map[string][]request
 }
 
 // finding is about an alert name, a storm's fingerprint or a zone.
 type finding struct{ subject, what string }
 
 func newAccount(w *world, storms []rig.Incident) *account {
-	a := &account{world: w, viaStorm: map[string][]page{}, inSlackStorm: map[string]bool{}}
+	a := &account{world: w, viaStorm: map[string][]page{}, inSlackStorm: map[string]bool{}, beforeLeaving: map[string][]request{}}
 	a.judgeStorms(storms)
 	for _, r := range w.records {
 		if len(a.viaStorm[r.name]) > 0 {
@@ -73,7 +75,7 @@ func (a *account) judgeSlack(r *record, e episode, within span, f finding) {
 	case a.inSlackStorm[r.name]:
 		// The storm speaks for a post whose receipt never came, so that one is a duplicate.
 		due = min(due+e.rises, count(requests, closed))
-	case !toldInSlack(e, requests):
+	case !toldInSlack(e, slices.Concat(requests, a.beforeLeaving[r.name])):
 		a.lost = append(a.lost, f)
 	case !closedInSlack(e, requests):
 		a.leftOpen = append(a.leftOpen, f)
@@ -141,6 +143,11 @@ func (a *account) judgeStorms(storms []rig.Incident) {
 			a.viaStorm[name] = append(a.viaStorm[name], pages...)
 			a.inSlackStorm[name] = a.inSlackStorm[name] || inSlack && count(a.slack.requests(m.Labels["zone"], span{}), announced) > 0
 		}
+		for _, m := range storm.Cleared {
+			if m.Incident.Left {
+				a.countUntilLeft(m, pages, inSlack)
+			}
+		}
 		if all := slices.Concat(storm.Members, storm.Cleared); inSlack && len(all) > 0 {
 			zone := all[0].Labels["zone"]
 			postsDue[zone] += max(gatherings, 1)
@@ -162,6 +169,19 @@ func (a *account) judgeStorms(storms []rig.Incident) {
 		if !listed[fingerprint] {
 			a.judgeStormAtPager(fingerprint, 0)
 		}
+	}
+}
+
+// countUntilLeft credits an incident with what its storm had announced by the time that it left.
+func (a *account) countUntilLeft(m rig.Member, pages []page, inSlack bool) {
+	name := m.Labels["alertname"]
+	for _, p := range pages {
+		if p.openedAt.Before(m.EndsAt) {
+			a.viaStorm[name] = append(a.viaStorm[name], p)
+		}
+	}
+	if inSlack {
+		a.beforeLeaving[name] = append(a.beforeLeaving[name], a.slack.requests(m.Labels["zone"], span{to: m.EndsAt})...)
 	}
 }
 

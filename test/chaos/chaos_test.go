@@ -39,7 +39,7 @@ const (
 	// lookEvery is the time between looks at whether something has closed.
 	lookEvery = 250 * time.Millisecond
 	// shownFindings is how many of each kind get their history printed.
-	shownFindings = 10
+	shownFindings = 30
 )
 
 // world is everything that runs.

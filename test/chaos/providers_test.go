@@ -133,8 +133,8 @@ func levelIn(text string) level {
 
 // page is a PagerDuty incident. Only the trigger that creates it wakes someone.
 type page struct {
-	level    level
-	closedAt time.Time
+	level              level
+	openedAt, closedAt time.Time
 }
 
 func pagesOf(requests []request) (pages []page) {
@@ -142,7 +142,7 @@ func pagesOf(requests []request) (pages []page) {
 	for _, r := range requests {
 		switch i, isOpen := open[r.id]; {
 		case r.action == announced && !isOpen:
-			open[r.id], pages = len(pages), append(pages, page{level: r.level})
+			open[r.id], pages = len(pages), append(pages, page{level: r.level, openedAt: r.at})
 		case r.action == closed && isOpen:
 			pages[i].closedAt = r.at
 			delete(open, r.id)

@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // These types repeat the JSON names on purpose: a change to one must fail a test.
@@ -46,7 +47,8 @@ type Incident struct {
 
 // Member is an alert of an incident, or an incident of a storm.
 type Member struct {
-	Labels   Labels `json:"labels"`
+	Labels   Labels    `json:"labels"`
+	EndsAt   time.Time `json:"ends_at"`
 	Incident struct {
 		Left bool `json:"left"`
 	} `json:"incident"`
