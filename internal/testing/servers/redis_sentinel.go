@@ -45,7 +45,8 @@ func (s RedisSetup) Sentinel(t testing.TB) *SentinelGroup {
 	first.WaitReplicated(2)
 	lines := []string{
 		fmt.Sprintf("sentinel monitor %s %s %s 2", g.MasterName, loopback, first.Port),
-		"sentinel down-after-milliseconds " + g.MasterName + " 1000",
+		// Sentinels ping once a second. With no margin over that, they may depose a primary that is well.
+		"sentinel down-after-milliseconds " + g.MasterName + " 1500",
 		"sentinel failover-timeout " + g.MasterName + " 3000",
 		"sentinel parallel-syncs " + g.MasterName + " 2",
 	}
