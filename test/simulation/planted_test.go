@@ -117,9 +117,13 @@ func (b bug) swallows(n *notification.Notification, d *provider) bool {
 	return false
 }
 
+func (b bug) misreads() bool {
+	return b == mergeLosesReceipt || b == mergeLosesCritical || b == replaySkipsResolves
+}
+
 // misread plants the bugs of the merge and the replay, by taking out of the pending facts what those would overlook.
 func (b bug) misread(j *journal.Journal) {
-	if b != mergeLosesReceipt && b != mergeLosesCritical && b != replaySkipsResolves {
+	if !b.misreads() {
 		return
 	}
 	for _, key := range j.Keys() {

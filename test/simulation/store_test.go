@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/alertgate/alertgate/fingerprint"
@@ -195,6 +196,9 @@ type disk struct {
 }
 
 func (d disk) Append(file journal.File, data []byte) error {
+	if d.process.bug.misreads() && !strings.HasSuffix(string(file), "pending") {
+		return nil // the recent facts would bring back what the bug overlooks
+	}
 	return d.write(func() error { return d.Disk.Append(file, data) })
 }
 
