@@ -203,6 +203,10 @@ func (p *Process) Kill() {
 func (p *Process) Freeze() {
 	p.t.Helper()
 	p.Signal(syscall.SIGSTOP)
+	// Its threads run on until each has taken the signal.
+	if _, err := syscall.Wait4(p.cmd.Process.Pid, nil, syscall.WUNTRACED, nil); err != nil {
+		p.t.Fatalf("freeze %s: %v", p.name, err)
+	}
 }
 
 // Thaw undoes Freeze.
