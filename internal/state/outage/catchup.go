@@ -28,11 +28,12 @@ func (s *Stores) Start(ctx context.Context) {
 	}
 	for _, next := range s.replayQueue() {
 		key := next.key
-		facts := s.recalled.with(key, s.opts.Journal.Pending(key).Facts)
+		pending := s.opts.Journal.Pending(key).Facts
+		facts := s.recalled.with(key, pending)
 		if take := s.opts.Topics[Topic(key)]; take != nil {
 			_ = take(ctx, facts) // they wait in memory
 		} else {
-			_, _ = s.Scratch.ApplyOne(ctx, fingerprint.Fingerprint(key), incident.Replay{Facts: facts, Unshared: s.opts.Journal.Pending(key).Facts}) // a step that panics is logged
+			_, _ = s.Scratch.ApplyOne(ctx, fingerprint.Fingerprint(key), incident.Replay{Facts: facts, Unshared: pending}) // a step that panics is logged
 		}
 	}
 }
