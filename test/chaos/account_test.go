@@ -17,6 +17,8 @@ type account struct {
 	episodes, laterEpisodes, rises, returns int
 	pagerDuplicates, slackDuplicates        int
 	stormPages, folded                      int
+	// withoutReceipt counts the posts that stay open because nobody has their ts.
+	withoutReceipt int
 
 	// By alert name: the pages of the storms that count it, and whether one in Slack does.
 	viaStorm     map[string][]page
@@ -77,8 +79,6 @@ func (a *account) judgeSlack(r *record, e episode, within span, f finding) {
 		due = min(due+e.rises, count(requests, closed))
 	case !toldInSlack(e, slices.Concat(requests, a.beforeLeaving[r.name])):
 		a.lost = append(a.lost, f)
-	case !closedInSlack(e, requests):
-		a.leftOpen = append(a.leftOpen, f)
 	}
 	a.slackDuplicates += a.duplicates(f, requests, within, posts, due)
 }
@@ -91,23 +91,20 @@ func toldInSlack(e episode, requests []request) bool {
 	})
 }
 
-// closedInSlack wants one closing, since a duplicate whose receipt was lost can never be edited.
-func closedInSlack(e episode, requests []request) bool {
-	return slices.ContainsFunc(requests, func(r request) bool { return r.action == closed && r.at.After(e.ended) })
-}
-
 // judgeSlackMessages wants every message closed, duplicates too, unless its receipt may be lost.
 func (a *account) judgeSlackMessages(subject string) {
-	due, ended := 0, map[string]bool{}
-	for _, r := range a.slack.requests(subject, span{}) {
-		if r.action == announced && !a.damage.unrecorded(r) {
-			due++
-		} else if r.action == closed || r.action == withdrawn {
-			ended[r.id] = true
-		}
+	requests, last := a.slack.requests(subject, span{}), map[string]action{}
+	for _, r := range requests {
+		last[r.id] = r.action
 	}
-	if len(ended) < due && !slices.ContainsFunc(a.leftOpen, func(f finding) bool { return f.subject == subject }) {
-		a.leftOpen = append(a.leftOpen, finding{subject, fmt.Sprintf("%d of its messages in Slack", due-len(ended))})
+	for _, r := range requests {
+		switch {
+		case r.action != announced || last[r.id] == closed || last[r.id] == withdrawn:
+		case last[r.id] == announced && a.damage.unrecorded(r):
+			a.withoutReceipt++
+		default:
+			a.leftOpen = append(a.leftOpen, finding{subject, "its message " + r.id + " in Slack"})
+		}
 	}
 }
 
@@ -124,7 +121,7 @@ func (a *account) duplicates(f finding, requests []request, within span, sent, d
 }
 
 func (a *account) judgeStorms(storms []rig.Incident) {
-	postsDue, closingsDue := map[string]int{}, map[string]int{}
+	postsDue := map[string]int{}
 	listed := map[string]bool{}
 	for _, storm := range storms {
 		listed[storm.Fingerprint] = true
@@ -149,11 +146,7 @@ func (a *account) judgeStorms(storms []rig.Incident) {
 			}
 		}
 		if all := slices.Concat(storm.Members, storm.Cleared); inSlack && len(all) > 0 {
-			zone := all[0].Labels["zone"]
-			postsDue[zone] += max(gatherings, 1)
-			if len(counted) > 1 { // A storm of one has its incident's title.
-				closingsDue[zone]++
-			}
+			postsDue[all[0].Labels["zone"]] += max(gatherings, 1)
 		}
 	}
 
@@ -161,7 +154,7 @@ func (a *account) judgeStorms(storms []rig.Incident) {
 	for _, r := range a.records {
 		if listed[r.fingerprint] = true; !zones[r.zone] {
 			zones[r.zone] = true
-			a.judgeZoneInSlack(r.zone, postsDue[r.zone], closingsDue[r.zone])
+			a.judgeZoneInSlack(r.zone, postsDue[r.zone])
 		}
 	}
 	// These are storms whose records were lost.
@@ -199,14 +192,11 @@ func (a *account) judgeStormAtPager(fingerprint string, due int) []page {
 	return pages
 }
 
-func (a *account) judgeZoneInSlack(zone string, postsDue, closingsDue int) {
+func (a *account) judgeZoneInSlack(zone string, postsDue int) {
 	f, requests := finding{zone, "a storm, in Slack"}, a.slack.requests(zone, span{})
 	posts := count(requests, announced)
 	if posts == 0 {
 		return
-	}
-	if count(requests, closed) < min(max(closingsDue, 1), posts) {
-		a.leftOpen = append(a.leftOpen, f)
 	}
 	a.slackDuplicates += a.duplicates(f, requests, span{from: requests[0].at}, posts, postsDue)
 }

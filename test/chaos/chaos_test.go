@@ -93,6 +93,7 @@ func newWorld(t *testing.T, size scale) *world {
 	pager, slack := fake.NewPagerDuty(t), fake.NewSlack(t)
 	pager.SetFault(w.pager.hook)
 	slack.SetFault(w.slack.hook)
+	pager.Watch, slack.Watch = w.pager.accept, w.slack.accept
 	for range replicaCount {
 		w.replicas = append(w.replicas, rig.Start(t, w.config(pager.URL, slack.APIURL)))
 	}
@@ -157,7 +158,7 @@ func (w *world) live(ctx, faulty context.Context, r *record, random *rand.Rand) 
 	defer answering.Wait()
 	pause(ctx, r.begins)
 	for i, s := range r.scripts {
-		for i > 0 && (ctx.Err() != nil || !w.seenToEnd(r, r.episodes[i-1])) {
+		for i > 0 && (ctx.Err() != nil || !w.seenToEnd(r, r.episodes[i-1]) || w.hasMoreToSend(ctx, r)) {
 			if !pause(faulty, lookEvery) {
 				return
 			}
@@ -178,7 +179,17 @@ func (w *world) seenToEnd(r *record, e episode) bool {
 	pages := pagesOf(w.pager.requests(r.fingerprint, span{from: e.began()}))
 	return !slices.ContainsFunc(pages, page.open) &&
 		slices.ContainsFunc(pages, func(p page) bool { return p.closedAt.After(e.ended) }) &&
-		closedInSlack(e, w.slack.requests(r.name, span{from: e.began()}))
+		count(w.slack.requests(r.name, span{from: e.ended}), closed) > 0
+}
+
+// hasMoreToSend finds the page of an alert that came back briefly, which the providers cannot foresee.
+func (w *world) hasMoreToSend(ctx context.Context, r *record) bool {
+	stored, err := w.replicas[rand.IntN(len(w.replicas))].FindIncident(ctx, r.fingerprint)
+	more := err != nil || stored.State != "closed"
+	for _, lane := range stored.Lanes {
+		more = more || len(lane.Pending) > 0
+	}
+	return more
 }
 
 // unsettled names something that is still going on, if anything is.
@@ -211,14 +222,14 @@ primary failovers     %d, of which %d were planned
 PagerDuty outages     %d: %d requests refused, %d responses lost
 Slack outages         %d: %d requests refused, %d responses lost
 lost                  %d
-left open             %d
+left open             %d, and %d posts in Slack whose receipt a fault took
 duplicates            %d in PagerDuty and %d in Slack; no fault explains those of %d episodes`,
 		*seed, took.Round(time.Second), w.incidents, a.episodes, a.rises, a.returns, w.sender.accepted.Load(), w.sender.failed.Load(),
 		a.stormPages, a.folded, w.people.incidents.Load(), w.people.storms.Load(), w.people.refused.Load(),
 		len(w.damage.kills), w.longestDowntime.Round(time.Millisecond), w.primaries.Load(), w.failovers,
 		w.providerOutages, w.pager.refused.Load(), w.pager.lostResponses.Load(),
 		w.providerOutages, w.slack.refused.Load(), w.slack.lostResponses.Load(),
-		len(a.lost), len(a.leftOpen), a.pagerDuplicates, a.slackDuplicates, len(a.unexplained))
+		len(a.lost), len(a.leftOpen), a.withoutReceipt, a.pagerDuplicates, a.slackDuplicates, len(a.unexplained))
 
 	if a.folded == 0 || a.rises == 0 || a.laterEpisodes == 0 || w.people.incidents.Load() == 0 {
 		w.t.Error("the run proves too little: it needs a storm, a rise, a second episode and an acknowledgement")

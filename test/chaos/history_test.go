@@ -33,6 +33,14 @@ func (w *world) history(subject string) string {
 	}
 	for _, entry := range stored.Timeline {
 		lines = append(lines, entry.At+" "+entry.Reason)
+		if _, storm, folded := strings.Cut(entry.Reason, "part of the storm "); folded {
+			lines = append(lines, "    "+strings.ReplaceAll(w.history(fingerprints.FindString(storm)), "\n", "\n    "))
+		}
+	}
+	for _, m := range stored.Cleared {
+		if stored.Storm {
+			lines = append(lines, fmt.Sprint("Was in it: ", m.Labels["alertname"], " until ", clock(m.EndsAt), ", left: ", m.Incident.Left))
+		}
 	}
 	for _, m := range stored.Members {
 		lines = append(lines, "Still in it: "+m.Labels["alertname"]+" "+m.Labels["instance"])

@@ -25,7 +25,7 @@ var providerFaults = []*fake.Fault{
 type request struct {
 	at           time.Time
 	action       action
-	id           string // the dedup key, or the ts of an edited message
+	id           string // the dedup key, or the ts of a message
 	level        level
 	responseLost bool
 }
@@ -40,39 +40,50 @@ const (
 	closed       action = "closed"
 	// withdrawn closes a Slack message whose problem goes on in another.
 	withdrawn action = "withdrawn"
+	edited    action = "edited"
 )
 
 // provider has a fake fail in one way at a time, and notes what it accepts.
 type provider struct {
-	// read returns no subject for a request that tells nobody anything.
-	read                   func(fake.Request) (subject string, r request)
+	read                   func(raw fake.Request, answer string) (subject string, r request)
 	fault                  atomic.Pointer[fake.Fault]
 	refused, lostResponses atomic.Int64
 
 	mu       sync.Mutex
 	accepted map[string][]request
+	// subjectOf has the subject that each id was last sent with.
+	subjectOf map[string]string
 }
 
-func newProvider(read func(fake.Request) (string, request)) *provider {
-	return &provider{read: read, accepted: map[string][]request{}}
+func newProvider(read func(fake.Request, string) (string, request)) *provider {
+	return &provider{read: read, accepted: map[string][]request{}, subjectOf: map[string]string{}}
 }
 
-func (p *provider) hook(raw fake.Request) *fake.Fault {
+func (p *provider) hook(fake.Request) *fake.Fault {
 	f := p.fault.Load()
 	if f != nil && !f.Accept {
 		p.refused.Add(1)
-		return f
-	}
-	if f != nil {
+	} else if f != nil {
 		p.lostResponses.Add(1)
 	}
-	if subject, r := p.read(raw); subject != "" {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		r.at, r.responseLost = time.Now(), f != nil
-		p.accepted[subject] = append(p.accepted[subject], r)
-	}
 	return f
+}
+
+func (p *provider) accept(raw fake.Request, answer string, answerLost bool) {
+	subject, r := p.read(raw, answer)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	r.at, r.responseLost = time.Now(), answerLost
+	// A storm of one has its incident's title, until another joins it.
+	if former, known := p.subjectOf[r.id]; known && former != subject && r.action != replied {
+		p.accepted[former] = slices.DeleteFunc(p.accepted[former], func(old request) bool {
+			if old.id == r.id {
+				p.accepted[subject] = append(p.accepted[subject], old)
+			}
+			return old.id == r.id
+		})
+	}
+	p.subjectOf[r.id], p.accepted[subject] = subject, append(p.accepted[subject], r)
 }
 
 // requests returns those about a subject within a span.
@@ -95,7 +106,7 @@ var (
 )
 
 // readEvent has the fingerprint as its subject.
-func readEvent(raw fake.Request) (string, request) {
+func readEvent(raw fake.Request, _ string) (string, request) {
 	var e fake.Event
 	_ = json.Unmarshal(raw.Body, &e) // the fake reports it
 	actions := map[string]action{"trigger": announced, "acknowledge": acknowledged, "resolve": closed}
@@ -103,10 +114,11 @@ func readEvent(raw fake.Request) (string, request) {
 }
 
 // readMessage has the alert name as its subject, or a storm's zone.
-func readMessage(raw fake.Request) (string, request) {
-	var m fake.Message
+func readMessage(raw fake.Request, answer string) (string, request) {
+	var m, answered fake.Message
 	_ = json.Unmarshal(raw.Body, &m) // the fake reports it
-	r := request{action: announced, id: m.TS, level: levelIn(m.Text)}
+	_ = json.Unmarshal([]byte(answer), &answered)
+	r := request{action: announced, id: answered.TS, level: levelIn(m.Text)}
 	switch shown := m.Shown(); {
 	case m.ThreadTS != "":
 		r.action = replied
@@ -116,7 +128,7 @@ func readMessage(raw fake.Request) (string, request) {
 	case strings.Contains(shown, "Closed as a duplicate") || strings.Contains(shown, "Closed because it escalated"):
 		r.action = withdrawn
 	default:
-		return "", r
+		r.action = edited
 	}
 	if storm := stormTitles.FindStringSubmatch(m.Text); storm != nil {
 		return storm[1], r

@@ -234,6 +234,8 @@ func (v *view) cover(d *provider, level routing.Severity) (covered, lapsed secon
 			case t.level < level || !v.suffices(pg, t):
 			case pg.problem == nil:
 				told = told.or(during(t.at, never))
+			case t.wakes: // even for what was over by then: it closes as if that had just cleared
+				told = told.or(during(t.at, max(over.next(t.at), over.next(t.at+resolveAfter-slack))))
 			default:
 				told = told.or(during(t.at, over.next(t.at)))
 			}

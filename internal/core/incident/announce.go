@@ -124,6 +124,9 @@ func (l *laneStep) announce(kind notification.Kind, note string, wakes bool) {
 func (l *laneStep) owe(r ticket.Request, wakes bool) {
 	s, d := l.s, &l.Desk
 	d.Want.Since = s.Since
+	if l.Folded() && !l.Fold.stormSent { // nobody has had the page that the storm took
+		r.Severity = max(r.Severity, l.Fold.level)
+	}
 	page := ticket.Page{Request: r, UntoldSince: l.untoldSince, Replayed: !l.untoldSince.IsZero(), FellBack: l.Fallback != ""}
 	if l.escalation() == routing.Reopen {
 		page.Key, page.ClosesFirst = ticket.Key(r.Severity), r.Kind == notification.Open

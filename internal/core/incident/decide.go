@@ -62,7 +62,7 @@ func (s *step) enter(stored *Lane) *laneStep {
 		l.Desk.Style = ticket.Style{Keyed: l.traits.Keyed, Edits: l.traits.Edits, Unordered: l.traits.Unordered}
 	}
 	if s.env.CutOff && l.Desk.CutOffAt == 0 {
-		l.Desk.CutOffAt = l.Desk.Tick(s.now)
+		l.Desk.CutOff(s.now)
 	}
 	s.lanes = append(s.lanes, l)
 	return l

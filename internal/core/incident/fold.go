@@ -60,6 +60,8 @@ type formerStorm struct {
 	// ending is why the lane closed. It is zero if the lane is being announced
 	// afresh, and the storm then stays open until that has been delivered.
 	ending notification.Ending
+	// unsent is the severity of a page that the storm took, and is not known to have sent.
+	unsent routing.Severity
 }
 
 // Folded reports whether a storm speaks for the lane.
@@ -72,16 +74,21 @@ func (f *Fold) revise(now time.Time) {
 	}
 }
 
-// drop reports whether the storm was a former one.
-func (f *Fold) drop(storm fingerprint.Fingerprint) bool {
-	before := len(f.former)
-	f.former = slices.DeleteFunc(slices.Clone(f.former), func(old formerStorm) bool { return old.storm == storm })
-	return len(f.former) < before
+// drop forgets a former storm, and returns it. It is zero if the storm was none.
+func (f *Fold) drop(storm fingerprint.Fingerprint) (old formerStorm) {
+	if i := slices.IndexFunc(f.former, func(old formerStorm) bool { return old.storm == storm }); i >= 0 {
+		old, f.former = f.former[i], slices.Delete(slices.Clone(f.former), i, i+1)
+	}
+	return old
 }
 
 func (f *Fold) leave(storm fingerprint.Fingerprint, ending notification.Ending, now time.Time) {
+	old := formerStorm{storm: storm, ending: ending}
+	if !f.stormSent && ending != 0 && ending != notification.ClosedByHand {
+		old.unsent = f.level
+	}
 	f.drop(storm)
-	if f.former = append(f.former, formerStorm{storm, ending}); f.Storm == storm {
+	if f.former = append(f.former, old); f.Storm == storm {
 		f.Storm, f.stormSent, f.reportAt = "", false, time.Time{}
 	}
 	f.revise(now)
@@ -208,9 +215,7 @@ func (e Answered) apply(s *step) {
 	f.unreportedSince, f.heard = time.Time{}, false
 	switch {
 	case r.Storm != f.Storm:
-		if e.Answer == NotInStorm {
-			f.drop(r.Storm)
-		}
+		l.settleFormer(r.Storm, e.Answer)
 	case e.Answer == InSentStorm && !f.stormSent:
 		f.stormSent = true
 		l.scheduleReport()
@@ -220,8 +225,23 @@ func (e Answered) apply(s *step) {
 	case e.Answer == Survivor:
 		s.endAcknowledgement(TimelineEntry{cause: causeAcknowledgementOutgrown})
 		l.announceAfresh(causeSurvived, "It was part of a storm, and still fires after most of that has cleared.")
-	case e.Answer == NotInStorm && (f.firing || !f.stormSent):
+	case (e.Answer == NotInStorm || e.Answer == Discharged) && (f.firing || !f.stormSent):
 		l.announceAfresh(causeStormLost, "")
+	}
+}
+
+// settleFormer owes a page again if its storm turns out never to have had it, even though the lane has closed.
+func (l *laneStep) settleFormer(storm fingerprint.Fingerprint, answer Answer) {
+	if answer != NotInStorm && answer != Discharged {
+		return
+	}
+	if old := l.Fold.drop(storm); old.unsent != 0 && answer == NotInStorm {
+		decided := l.Policy // so nothing holds it back again
+		decided.MaxHold, decided.Wait = 0, 0
+		if !l.Folded() {
+			l.Fold.level = 0
+		}
+		l.miss(missedAlert{old.unsent, decided, l.Fold.since, l.s.now})
 	}
 }
 
@@ -245,7 +265,7 @@ func (l *laneStep) settleOpening(r *Report, answer Answer) {
 	if waits {
 		l.sendAsItself()
 	}
-	if answer != NotInStorm && !answer.Refuses() && l.Fold.Storm != r.Storm {
+	if answer != NotInStorm && answer != Discharged && !answer.Refuses() && l.Fold.Storm != r.Storm {
 		l.Fold.leave(r.Storm, 0, l.s.now) // the storm counts it, but it has gone out meanwhile
 	}
 }
@@ -270,7 +290,7 @@ func (l *laneStep) fold(storm fingerprint.Fingerprint, level routing.Severity, a
 		f.leave(storm, cmp.Or(l.Recovery.Ending, notification.Resolved), s.now)
 		return
 	}
-	if f.Storm, f.toldElsewhere = storm, false; f.drop(storm) {
+	if f.Storm, f.toldElsewhere = storm, false; f.drop(storm).storm != "" {
 		f.revise(s.now)
 	}
 }

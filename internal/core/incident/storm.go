@@ -93,6 +93,8 @@ const (
 	Survivor
 	// Overflow: the storm would take it, but was acknowledged over a window ago.
 	Overflow
+	// Discharged: it has had the incident, and no longer counts it.
+	Discharged
 )
 
 // Refuses reports whether the storm has turned an opening away.
@@ -197,11 +199,15 @@ func (s *step) describeStorm(by model.LabelSet) {
 
 func (e Report) conclude(s *step) {
 	st := s.Storm
-	m, _ := s.FindFolded(e.Incident)
-	if s.out.Answer.Refuses() || st == nil || !m.Counted {
+	m, known := s.FindFolded(e.Incident)
+	if s.out.Answer.Refuses() || st == nil || !known {
 		return
 	}
 	switch l := s.Lane(st.destination); {
+	case !m.Counted:
+		if m.Revision >= e.revision {
+			s.out.Answer = Discharged
+		}
 	case st.releasing && st.gathering && m.State.Inside():
 		s.out.Answer = Alone
 	case st.releasing && m.State == members.FoldFiring:

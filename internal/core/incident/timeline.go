@@ -171,7 +171,7 @@ var sentences = map[cause]struct{ event, reason string }{
 	causeWaiting:                 {"held", "Not sent to {destination} yet, because of its route's wait, an acknowledgement or a snooze. It goes out at {until} if it still fires."},
 	causeClosedByHand:            {"closed_by_hand", "Closed by {detail}."},
 	causeDismissed:               {"dismissed", "Someone dismissed its losses."},
-	causeMissed:                  {"opened", "Telling {destination} now of a {severity} alert that came and went while the store was away."},
+	causeMissed:                  {"opened", "Telling {destination} now of a {severity} alert that came and went, and that the store had missed."},
 	causeRenamed:                 {"renamed", "{detail} is now called {destination}."},
 }
 

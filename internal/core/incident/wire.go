@@ -113,6 +113,7 @@ func (f *Fold) wire(x *wire.Fields) {
 	wire.List(x, 4, &f.former, func(old *formerStorm, x *wire.Fields) {
 		wire.Text(x, 1, &old.storm)
 		wire.Number(x, 2, &old.ending)
+		wire.Number(x, 3, &old.unsent)
 	})
 	wire.Number(x, 5, &f.revision)
 	x.Bool(6, &f.firing)

@@ -140,6 +140,14 @@ func (d *Desk) Showed(level routing.Severity, since Stamp) bool {
 	})
 }
 
+// CutOff notes that this copy of the desk has lost the store. Another replica may have sent the opening that it owes.
+func (d *Desk) CutOff(now time.Time) {
+	if page := d.Page(); d.Style.Keyed && page.Kind == notification.Open && !page.Gated {
+		d.try(&page.Request, d.Tick(now))
+	}
+	d.CutOffAt = d.Tick(now)
+}
+
 // Hearsay reports whether a desk that is cut off knows the ticket only from before then.
 func (d *Desk) Hearsay(t *Ticket) bool { return max(t.Opened, t.Closed) < d.CutOffAt }
 

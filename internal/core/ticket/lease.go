@@ -84,11 +84,16 @@ func (d *Desk) Grant(owner Owner, now time.Time) (job Job, found bool) {
 	case d.Style.Edits:
 		job.Ticket = Ticket{ID: ID{Key: step.Key, Post: owner}}
 	case d.Style.Keyed:
-		tried := Ticket{ID: step.Ticket.ID, Decided: step.Stamp, Doubted: job.Granted}
-		tried.Tried[step.Severity-1] = job.Granted
-		d.Note(tried)
+		d.try(&step.Request, job.Granted)
 	}
 	return job, true
+}
+
+// try notes that a keyed opening may arrive.
+func (d *Desk) try(opening *Request, at Stamp) {
+	tried := Ticket{ID: ID{Key: opening.Key}, Decided: opening.Stamp, Doubted: at}
+	tried.Tried[opening.Severity-1] = at
+	d.Note(tried)
 }
 
 // Release ends the lease, and nothing is taken to have been sent.

@@ -94,8 +94,8 @@ func unheard(ours, theirs, joined *Ticket) routing.Severity {
 		return 0
 	}
 	since := joined.Closed
-	if ours.Opened < theirs.Opened && theirs.Opened < ours.Closed && theirs.Closed < ours.Opened {
-		since = ours.Opened - 1 // theirs came while ours was open, and that has been closed since
+	if first := min(ours.Opened, theirs.Opened); closedAfterBoth(ours, theirs) && theirs.Closed < first {
+		since = first - 1
 	}
 	highest := joined.levelAfter(since)
 	for level := routing.Info; level < highest; level++ {
@@ -111,6 +111,12 @@ func unheard(ours, theirs, joined *Ticket) routing.Severity {
 		}
 	}
 	return 0
+}
+
+// closedAfterBoth reports whether our closing ended an opening of ours, and one of theirs that it did not know of.
+func closedAfterBoth(ours, theirs *Ticket) bool {
+	unknown := theirs.Opened > ours.Opened || theirs.Level() != 0 && theirs.Opened > ours.sentAt(theirs.Level())
+	return unknown && min(ours.Opened, theirs.Opened) != 0 && max(ours.Opened, theirs.Opened) < ours.Closed
 }
 
 func (t *Ticket) sentAfter(s Stamp) bool { return max(t.announced(), slices.Max(t.Tried[:])) > s }

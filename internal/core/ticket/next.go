@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/alertgate/alertgate/internal/core/notification"
+	"github.com/alertgate/alertgate/internal/core/when"
 	"github.com/alertgate/alertgate/routing"
 )
 
@@ -172,7 +173,7 @@ func (d *Desk) EchoAt() (next time.Time) {
 // Plan returns all that would be sent, in order, if each request were delivered at once.
 func (d Desk) Plan() (plan []Request) {
 	d.Notices = slices.Clone(d.Notices)
-	now := d.Clock.Time()
+	now := when.Latest(d.Clock.Time(), d.EchoesDue) // an echo that is sent before it is due calls for another
 	for owner := Owner(1); ; owner++ {
 		job, found := d.Grant(owner, now)
 		if !found {

@@ -153,3 +153,18 @@ func TestTheWorstPageStaysOwed(t *testing.T) {
 		}
 	}
 }
+
+func TestAPlanWithAnEchoThatIsLongOverdueEnds(t *testing.T) {
+	now := tickettest.Epoch
+	d := ticket.Desk{Style: ticket.Style{Keyed: true, Unordered: true}, Want: ticket.Want{Level: routing.Critical}}
+	d.Owe(ticket.Page{Request: ticket.Request{Kind: notification.Open, Severity: routing.Critical}}, now)
+	for _, then := range []func(){func() { d.End(notification.Resolved, routing.Critical, now); d.Want.Level = 0 }, func() {}} {
+		job, _ := d.Grant(1, now)
+		d.Delivered(&job, ticket.Result{At: now})
+		then()
+	}
+	d.Tend(now.Add(time.Hour), false)
+	if plan := d.Plan(); len(plan) != 1 || !plan[0].Echo {
+		t.Errorf("got %d requests, want one echo", len(plan))
+	}
+}

@@ -162,3 +162,6 @@ func (t *Ticket) shown() Stamp     { return max(t.announced(), t.Edited) }
 func (t *Ticket) latest() Stamp {
 	return max(t.Decided, t.shown(), t.Worded, t.Retired.Stamp, t.Closed, t.Doubted, t.Answered, t.Unanswered)
 }
+
+// ChangedAt is the time of its latest fact.
+func (t *Ticket) ChangedAt() time.Time { return t.latest().Time() }

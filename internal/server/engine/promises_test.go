@@ -12,6 +12,7 @@ import (
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/core/incident"
 	"github.com/alertgate/alertgate/internal/state/journal"
+	"github.com/alertgate/alertgate/internal/state/store"
 	"github.com/alertgate/alertgate/internal/testing/faulty"
 	"github.com/alertgate/alertgate/receiver"
 	"github.com/alertgate/alertgate/routing"
@@ -369,4 +370,76 @@ func TestAnotherReplicasPageIsSentOnceAnOutageHasLasted(t *testing.T) {
 	c.stopStore()
 	c.expect(othersPagesWait)
 	c.expect(2*time.Second, "pager open critical")
+}
+
+func TestARetryThatAnotherReplicaAnswersSurvivesAFailover(t *testing.T) {
+	c := newCluster(t).replicate()
+	dying, r := c.add(baseConfig), c.add(baseConfig)
+	a := r.opened()
+	c.lag()
+	a.Resolved, a.EndsAt = true, c.now
+	dying.fire(a) // it dies before it has written its journal, or answered
+	dying.kill()
+	r.fire(a)
+	c.failOver()
+	r.restart(baseConfig)
+	r.expectClosing()
+}
+
+func TestInAnOutageARiseTakesANewKeyIfAnotherReplicaMayHaveSentTheOpening(t *testing.T) {
+	c, yaml := newCluster(t), pagerOnly("escalation: update", "escalation: wake")
+	other, r := c.add(yaml), c.add(yaml)
+	r.fire(c.alert("a", "warning"))
+	other.claim(other.Stores.Ledger, "pager")()
+	other.kill()
+	c.stopStore()
+	r.fire(c.alert("b", "critical"))
+	c.expectWoken(time.Second, "Down warning", "Down critical")
+}
+
+func TestAReplayTakesTheNewestFactsFirst(t *testing.T) {
+	c := newCluster(t).replicate()
+	r := c.add(pagerOnly("1000000", "10000000"))
+	for i := range 1000 {
+		r.fire(c.named(fmt.Sprint("Old", i)))
+	}
+	c.pass(2 * time.Minute)
+	c.lag()
+	lost := r.fire(c.named("New")).Fingerprint
+	c.failOver()
+	r.restart(pagerOnly("1000000", "10000000"))
+	if r.Stores.AwaitsReplay(lost) || !r.Stores.CatchingUp() {
+		t.Fatal("the start replayed all, or left the newest incident")
+	}
+	if c.pass(10 * time.Second); r.Stores.CatchingUp() {
+		t.Error("the old facts are still to be replayed")
+	}
+}
+
+func TestACriticalThatIsLoweredWhileItsStormGathersStillPagesAsOne(t *testing.T) {
+	z := zoneOf(newCluster(t))
+	z.add(strings.Replace(stormConfig, "resolve_after: 20s", "resolve_after: 2s", 1))
+	z.fire("A B C")
+	z.expectWoken(time.Second, "A critical", "B critical")
+	critical := z.alerts["C"]
+	z.fire("C", "severity=warning")
+	z.next().resolve(critical)
+	z.next().fire(z.alerts["C"])
+	z.expectWoken(stormGather+moment, "A critical", "B critical", "C critical")
+}
+
+func TestAPageIsOwedAgainIfItsStormLostItAndItHasClosed(t *testing.T) {
+	z := zoneOf(newCluster(t))
+	r := z.add(strings.Replace(stormConfig, "resolve_after: 20s", "resolve_after: 2s", 1))
+	z.fire("A B C D")
+	z.expectWoken(time.Second, "A critical", "B critical")
+	folded, err := r.View.ReadWhole(t.Context(), z.fingerprints["D"])
+	z.must(err)
+	z.clear("C D")
+	z.pass(time.Second)
+	storm, err := z.store.Load(t.Context(), []store.Read{{Key: string(folded.Lanes[0].Fold.Storm)}})
+	z.must(err)
+	_, err = z.store.Commit(t.Context(), []store.Write{{Key: string(folded.Lanes[0].Fold.Storm), Expect: storm[0].Version, Delete: true}})
+	z.must(err)
+	z.expectWoken(2*stormGather, "A critical", "B critical", "storm critical")
 }

@@ -74,9 +74,7 @@ func (s *Stores) catchUp(ctx context.Context, upTo rank) {
 
 func (s *Stores) recallJournal() {
 	s.awaitCommits() // a write that was lost may have yet to be journaled
-	for key, facts := range s.opts.Journal.Recent() {
-		s.recalled.add(key, facts.List())
-	}
+	s.recalled.addAll(s.opts.Journal.Recent())
 }
 
 // awaitCommits returns once the commits that are under way have put their facts in the journal.

@@ -26,6 +26,8 @@ const (
 	// maxClassBytes bounds the copies of each class. Without its copy, an outage causes
 	// an incident a duplicate, or delays its page until the store is back or its alert repeats.
 	maxClassBytes = 12 << 20
+	// retryWindow is how long after a change a repeat may be the sender's second try at it.
+	retryWindow = 10 * time.Second
 	// maxLargeParts bounds the copy of an incident that is too large to be read whole.
 	maxLargeParts = 500
 )
@@ -55,6 +57,8 @@ type recordCopy struct {
 	own    bool      // this replica has written it since any other did
 	// partial says that others have written it since its members were read.
 	partial bool
+	// answered says that this replica has answered a webhook for it since any other changed it.
+	answered bool
 }
 
 // copies has a recordCopy of each incident that is WorthCopying. It is safe for concurrent use.
@@ -80,11 +84,12 @@ func newCopies(view *ledger.Ledger, shared bool) *copies {
 	return c
 }
 
-// see follows one of this replica's own steps.
-func (c *copies) see(change *ledger.Change) {
+// see follows one of this replica's own steps. It reports a repeat that may be all that this replica
+// hears of a change: the one that committed it can have died before it wrote its journal or answered.
+func (c *copies) see(change *ledger.Change) (mayBeRetry bool) {
 	inc, w := change.Incident, change.Write
 	if inc.Fingerprint.Version() == 0 {
-		return
+		return false
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -93,7 +98,13 @@ func (c *copies) see(change *ledger.Change) {
 		kept.update(inc, store.Record{Version: w.Next, Head: w.Head, Parts: w.Put}, w.Remove)
 		kept.own = true
 	}
+	for i := range change.Steps {
+		if _, webhook := change.Steps[i].Event.(incident.Alerts); webhook && !kept.answered {
+			kept.answered, mayBeRetry = true, change.Steps[i].Facts.Empty() && c.view.Now().Sub(change.ChangedAt) < retryWindow
+		}
+	}
 	c.keep(inc, kept)
+	return mayBeRetry
 }
 
 // take removes an incident's copy, and returns it as a record that was loaded leaves it.

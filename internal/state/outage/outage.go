@@ -110,7 +110,9 @@ func New(opts Options) *Stores {
 	s.Ledger = newLedger(watched{opts.Store, s}, s.env, s.committing.RLocker())
 	s.Ledger.Watch(func(change *ledger.Change) {
 		eachFacts(change, opts.Journal.AddStored)
-		s.copies.see(change)
+		if s.copies.see(change) {
+			opts.Journal.AddStored(string(change.Incident.Fingerprint), change.Incident.Facts(opts.Now()))
+		}
 		if _, damaged := change.Steps[len(change.Steps)-1].Event.(incident.Damaged); damaged {
 			s.damaged.Add(1)
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/core/fact"
@@ -11,6 +12,10 @@ import (
 
 // A batch has to fit in the time that one call to the store may take.
 const maxBatchIncidents, maxBatchNotes = 128, 4000
+
+// freshFor is how far back a failover usually loses writes. Older facts can be lost too, with
+// a Redis that restarts empty or from a snapshot.
+const freshFor = time.Minute
 
 // rank is a key's place in a replay.
 type rank uint8
@@ -24,16 +29,20 @@ const (
 	rankWanted
 	// rankPending has facts that the store has never had.
 	rankPending
-	// rankRecalled has only facts that the store probably still has.
+	// rankRecalled has only facts that the store once had.
 	rankRecalled
 	// rankLarge needs a batch to itself, and holds up nobody if that times out.
 	rankLarge
+	// rankOld has only facts that the store very likely still has, and gets one batch a round.
+	rankOld
 )
 
 type queued struct {
-	key   string
-	rank  rank
-	notes int
+	key    string
+	rank   rank
+	notes  int
+	storm  bool
+	latest time.Time
 }
 
 // queue is what is left of one replay, in order.
@@ -52,19 +61,24 @@ func (s *Stores) keysToReplay() []string {
 }
 
 func (s *Stores) replayQueue() (q queue) {
+	oldBefore := s.opts.Now().Add(-freshFor)
 	for _, key := range s.keysToReplay() {
-		pending := s.opts.Journal.Pending(key).Facts
-		facts := s.recalled.with(key, pending)
-		next := queued{key: key, rank: rankRecalled, notes: len(facts.Notes)}
+		next, pending := s.recalled.outline(key), s.opts.Journal.Pending(key).Facts
+		next.notes += len(pending.Notes)
+		unshared := !pending.Empty() || s.InScratch(fingerprint.Fingerprint(key))
 		switch {
 		case s.opts.Topics[Topic(key)] != nil:
 			next.rank = rankTopic
-		case facts.Has(fact.Storm):
+		case !unshared && next.latest.Before(oldBefore):
+			next.rank = rankOld
+		case next.storm || pending.Has(fact.Storm):
 			next.rank = rankStorm
 		case next.notes > maxBatchNotes:
 			next.rank = rankLarge
-		case !pending.Empty() || s.InScratch(fingerprint.Fingerprint(key)):
+		case unshared:
 			next.rank = rankPending
+		default:
+			next.rank = rankRecalled
 		}
 		q = append(q, next)
 	}
@@ -72,20 +86,21 @@ func (s *Stores) replayQueue() (q queue) {
 	return q
 }
 
-// sort puts the largest of the large last, as the most likely to time out.
+// sort puts the newest first, as the most likely to have been lost. It puts the largest
+// of the large last, as the most likely to time out.
 func (q queue) sort() {
 	slices.SortStableFunc(q, func(a, b queued) int {
 		if a.rank == rankLarge && b.rank == rankLarge {
 			return cmp.Compare(a.notes, b.notes)
 		}
-		return cmp.Compare(a.rank, b.rank)
+		return cmp.Or(cmp.Compare(a.rank, b.rank), b.latest.Compare(a.latest))
 	})
 }
 
 func (q queue) promote(keys map[string]bool) {
 	moved := false
 	for i, next := range q {
-		if keys[next.key] && (next.rank == rankPending || next.rank == rankRecalled) {
+		if keys[next.key] && next.rank > rankWanted && next.notes <= maxBatchNotes {
 			q[i].rank, moved = rankWanted, true
 		}
 	}

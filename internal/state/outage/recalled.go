@@ -26,6 +26,29 @@ func (r *recalled) add(key string, facts fact.List) {
 	r.facts[key].Merge(facts)
 }
 
+// addAll keeps the sets that it is given.
+func (r *recalled) addAll(sets map[string]*fact.Set) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for key, known := range r.facts {
+		if more := sets[key]; more != nil {
+			known.Merge(more.List())
+		}
+		sets[key] = known
+	}
+	r.facts = sets
+}
+
+// outline returns a key's place in a replay, as far as the recalled facts decide it.
+func (r *recalled) outline(key string) queued {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if set := r.facts[key]; set != nil {
+		return queued{key: key, notes: set.Notes(), storm: set.IsStorm(), latest: set.Latest()}
+	}
+	return queued{key: key}
+}
+
 func (r *recalled) has(key string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()

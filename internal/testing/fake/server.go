@@ -61,6 +61,9 @@ type Server[S state[S]] struct {
 	URL string
 	// Patience is how long Wait waits: 30 seconds unless changed.
 	Patience time.Duration
+	// Watch, if it is set before the first request, sees each one that takes effect, in order.
+	// It must not call the fake.
+	Watch func(r Request, answer string, answerLost bool)
 
 	answer                func(Request) reply // called with mu held
 	fault                 atomic.Pointer[func(Request) *Fault]
@@ -110,7 +113,9 @@ func (s *Server[S]) serve(w http.ResponseWriter, r *http.Request) {
 			s.broken = append(s.broken, "not a POST of valid UTF-8")
 			answer = reply{http.StatusBadRequest, "bad request"}
 		case fault == nil || fault.Accept:
-			answer = s.answer(request)
+			if answer = s.answer(request); s.Watch != nil {
+				s.Watch(request, answer.body, fault != nil)
+			}
 		}
 	})
 	if fault != nil {
