@@ -276,7 +276,9 @@ func (l *laneStep) fold(storm fingerprint.Fingerprint, level routing.Severity, a
 	d.Owed, l.doubtAt, l.knownOpenAt = ticket.Page{}, time.Time{}, time.Time{}
 	switch {
 	case d.Current() != nil && l.traits.Feed:
-		d.Forget(s.now)
+		if !s.env.CutOff { // the store may never fold it, and must then close it
+			d.Forget(s.now)
+		}
 	case d.Current() != nil: // a lane that spread has a message of its own, which nothing would close later
 		d.Retire(notification.Escalated, level, s.now)
 	case l.traits.Keyed && s.Since.Before(s.env.StoreBorn) && len(d.Tickets) == 0:

@@ -64,16 +64,14 @@ func (d *Desk) join(theirs Ticket) (news News) {
 	}
 	joined, twice := d.Find(theirs.ID), d.openedTwice(&ours, &theirs)
 	news.Any = joined.Announced != ours.Announced || joined.Closed != ours.Closed || joined.Edited != ours.Edited || joined.Acknowledged != ours.Acknowledged
-	if news.Any {
-		news.ID = theirs.ID
-	}
+	news.ID = theirs.ID
 	if joined.Raised > ours.Raised {
 		news.Kind = notification.Escalate
 	} else if joined.Opened > ours.Opened && !twice {
 		news.Kind = notification.Open
 	}
 	if d.Style.Keyed {
-		news.Unheard = unheard(&ours, &theirs, &joined)
+		news.Unheard = d.noteUnheard(&ours, &theirs, joined)
 	}
 	if current := d.Current(); current == nil || current.ID != theirs.ID {
 		return news
@@ -85,6 +83,22 @@ func (d *Desk) join(theirs Ticket) (news News) {
 		}
 	}
 	return news
+}
+
+// noteUnheard returns the severity of a page that is newly known to have woken nobody, unless a later one has.
+// It becomes a fact, since the page that makes up for it is a decision, which a scratch copy may not live to send.
+func (d *Desk) noteUnheard(ours, theirs *Ticket, joined Ticket) (worst routing.Severity) {
+	if worst = unheard(ours, theirs, &joined); worst != 0 {
+		joined.Unheard[worst-1] = joined.Announced[worst-1]
+		d.Note(joined)
+	}
+	for level := worst + 1; level <= routing.Critical; level++ {
+		at := joined.Unheard[level-1]
+		if at > ours.Unheard[level-1] && !slices.ContainsFunc(d.Tickets, func(t Ticket) bool { return min(t.Opened, t.AnnouncedFrom(level)) > at }) {
+			worst = level
+		}
+	}
+	return worst
 }
 
 // unheard looks for something lesser that was sent to the key, which only one of two copies knew of.

@@ -168,3 +168,23 @@ func TestAPlanWithAnEchoThatIsLongOverdueEnds(t *testing.T) {
 		t.Errorf("got %d requests, want one echo", len(plan))
 	}
 }
+
+func TestAPageThatWokeNobodyIsKnownAsThatFromItsTicketAlone(t *testing.T) {
+	opened := func(level routing.Severity, at time.Time) *ticket.Desk {
+		d := &ticket.Desk{Style: ticket.Style{Keyed: true}, Want: ticket.Want{Level: level}}
+		d.Owe(ticket.Page{Request: ticket.Request{Kind: notification.Open, Severity: level}}, at)
+		job, _ := d.Grant(1, at)
+		d.Delivered(&job, ticket.Result{At: at})
+		return d
+	}
+	stored, scratch := opened(routing.Warning, tickettest.Epoch), opened(routing.Critical, tickettest.Epoch.Add(time.Minute))
+	if news := scratch.Merge(stored.Tickets[0]); news.Unheard != routing.Critical {
+		t.Fatalf("the scratch copy learnt %+v", news)
+	}
+	scratch.Forget(tickettest.Epoch.Add(2 * time.Minute))
+	for _, want := range []routing.Severity{routing.Critical, 0} {
+		if news := stored.Merge(scratch.Tickets[0]); news.Unheard != want {
+			t.Errorf("the store learnt %+v, want %q as unheard", news, want)
+		}
+	}
+}

@@ -46,6 +46,8 @@ type Ticket struct {
 	Announced [routing.Critical]Stamp
 	// Tried is when a keyed opening was about to be sent, for each severity. It may have arrived unrecorded.
 	Tried [routing.Critical]Stamp
+	// Unheard is the Announced of a page that met the key open and woke nobody, for each severity.
+	Unheard [routing.Critical]Stamp
 	// Raised is when an escalation arrived.
 	Raised Stamp
 	// Worded is when the message's text was made, and Edited when an edit was sent.
@@ -92,6 +94,7 @@ func (t Ticket) Join(o Ticket) Ticket {
 	t.Decided, t.Opened, t.Raised = max(t.Decided, o.Decided), max(t.Opened, o.Opened), max(t.Raised, o.Raised)
 	for i := range t.Announced {
 		t.Announced[i], t.Tried[i] = max(t.Announced[i], o.Announced[i]), max(t.Tried[i], o.Tried[i])
+		t.Unheard[i] = max(t.Unheard[i], o.Unheard[i])
 	}
 	t.Worded, t.Edited = max(t.Worded, o.Worded), max(t.Edited, o.Edited)
 	t.Closed, t.Abandoned, t.Doubted = max(t.Closed, o.Closed), max(t.Abandoned, o.Abandoned), max(t.Doubted, o.Doubted)

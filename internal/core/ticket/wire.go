@@ -53,6 +53,9 @@ func (t *Ticket) Wire(x *wire.Fields) {
 	for i := range t.Tried {
 		wire.Number(x, 23+wire.Tag(i), &t.Tried[i])
 	}
+	for i := range t.Unheard {
+		wire.Number(x, 27+wire.Tag(i), &t.Unheard[i])
+	}
 }
 
 func (r *Retirement) wire(x *wire.Fields) {
