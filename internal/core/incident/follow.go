@@ -79,7 +79,7 @@ func (l *laneStep) repeatUnheard(news ticket.News) {
 // fallToTicket lowers the lane to what its destination shows, if the worse page has been
 // undone or lost. The lane then escalates as it did before.
 func (l *laneStep) fallToTicket() {
-	if t := l.Desk.Current(); t != nil && t.Level() < l.Severity && !l.pageOwed() && l.GivenUpAt.IsZero() && !l.s.settling() {
+	if t := l.Desk.Current(); t != nil && t.Level() < l.Severity && !l.pageOwed() && !l.Folded() && l.GivenUpAt.IsZero() && !l.s.settling() {
 		l.Severity, l.Cooldown.Level = t.Level(), t.Level()
 	}
 }
