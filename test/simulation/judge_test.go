@@ -37,6 +37,7 @@ const (
 	noFallback    findingKind = "silence: the fallback was not told in time"
 	closedEarly   findingKind = "closed early: while it fires"
 	closedUnheard findingKind = "closed early: while Prometheus is dead"
+	answeredBlind findingKind = "silence: acknowledged, though nobody there had seen it"
 	residue       findingKind = "left in a store"
 )
 
@@ -117,6 +118,7 @@ func judge(w *world) []finding {
 				v.checkSilence()
 				v.checkNews()
 			}
+			v.checkAcknowledgements()
 		}
 		t.checkClosings(d, views)
 		t.checkDuplicates(d, views)

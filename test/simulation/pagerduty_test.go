@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -49,7 +50,7 @@ func (d *provider) apply(n notification.Notification, sent *request) (effect str
 	}
 	if !pg.acknowledged.going() {
 		pg.acknowledged.set(true, d.now)
-		pg.changedAt, pg.changedBy = d.now, ""
+		pg.changedAt, pg.changedBy, pg.silenced = d.now, "", cmp.Or(pg.silenced, sent)
 	}
 	return "acknowledged"
 }

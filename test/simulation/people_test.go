@@ -101,7 +101,7 @@ func (w *world) relay(fp fingerprint.Fingerprint, action incident.Action, tries 
 // act applies an action, and notes what became of it.
 func (p *process) act(fp fingerprint.Fingerprint, action incident.Action) error {
 	commits := p.store.commits
-	outcome, err := p.engine.Gate.Act(ctx, fp, action)
+	outcome, err := p.engine.Gate.Act(ctx, fp, p.bug.misplace(action))
 	if err != nil && p.store.commits == commits {
 		return err
 	}

@@ -3,8 +3,10 @@ package simulation
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/alertgate/alertgate/internal/core/fact"
+	"github.com/alertgate/alertgate/internal/core/incident"
 	"github.com/alertgate/alertgate/internal/core/notification"
 	"github.com/alertgate/alertgate/internal/core/ticket"
 	"github.com/alertgate/alertgate/internal/state/journal"
@@ -34,6 +36,7 @@ const (
 	mergeLosesReceipt     bug = "a merge drops a message's receipt"
 	mergeLosesCritical    bug = "a merge drops an announcement as critical"
 	replaySkipsResolves   bug = "a replay skips the resolves"
+	answersForAll         bug = "an answer at one pager covers every destination"
 )
 
 // plantings says what each bug must be found as, and in which runs to look.
@@ -50,6 +53,7 @@ var plantings = []struct {
 	{oneKey, answerRanOut, func(s setup) bool { return faultless(s) && s.people }},
 	{oneKey, spreadHidden, func(s setup) bool { return faultless(s) && s.quiet }},
 	{closesWrongKey, closedEarly, func(s setup) bool { return faultless(s) && s.escalation == "wake" }},
+	{answersForAll, answeredBlind, func(s setup) bool { return faultless(s) && s.polled && s.twoTeams }},
 	{stormNeverSent, neverPaged, func(s setup) bool { return faultless(s) && s.quiet }},
 	{newsNeverSent, unnamed, func(s setup) bool { return faultless(s) && s.quiet }},
 	{deathNeverSent, beatUnheard, func(s setup) bool { return s.heartbeat }},
@@ -115,6 +119,13 @@ func (b bug) swallows(n *notification.Notification, d *provider) bool {
 	default:
 	}
 	return false
+}
+
+func (b bug) misplace(a incident.Action) incident.Action {
+	if b == answersForAll {
+		a.From, a.OpenedAt = "", time.Time{}
+	}
+	return a
 }
 
 func (b bug) misreads() bool {

@@ -39,6 +39,9 @@ func (w *world) addProblems() {
 	if w.heartbeat {
 		w.addSite()
 	}
+	if w.twoTeams && w.people {
+		w.after(w.between(0, busyTime/2), w.reachSecondTeam)
+	}
 }
 
 func (w *world) newProblem() *problem {
@@ -109,6 +112,16 @@ func (w *world) worsen() {
 	w.after(delay-w.between(0, 40*time.Second), func() { w.answerTo(p) })
 	w.after(delay-w.between(0, 10*time.Second), func() { w.cue(pick(w, w.replicas...), outage, partition) })
 	w.after(delay, func() { w.fireMember(p, routing.Critical, w.between(20*time.Second, 4*time.Minute), nil) })
+}
+
+// reachSecondTeam has one problem page both teams, before or after someone has answered the first.
+func (w *world) reachSecondTeam() {
+	p := w.fireMember(w.newProblem(), routing.Critical, w.lasting(), nil)
+	w.after(w.between(20*time.Second, time.Minute), func() { w.answerTo(p) })
+	w.after(w.between(time.Second, 90*time.Second), func() {
+		g := w.newMember(p, "b", routing.Critical)
+		g.fire(g.alerts[0], w.lasting())
+	})
 }
 
 // recur has a problem come back: just before its page closes, or well after.

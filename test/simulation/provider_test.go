@@ -41,7 +41,8 @@ type page struct {
 	forgotten excuse // why alertgate cannot have its receipt, if so
 
 	acknowledged periods
-	unpolled     periods // acknowledged in PagerDuty, with alertgate yet to hear of it
+	silenced     *request // the first that acknowledged it
+	unpolled     periods  // acknowledged in PagerDuty, with alertgate yet to hear of it
 	changedAt    moment
 	changedBy    string
 }

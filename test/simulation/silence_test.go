@@ -290,11 +290,6 @@ func (v *view) mayBeUnlisted() (s seconds) {
 	return s
 }
 
-// answersTo lists the answers that may apply. One to a storm may reach any problem.
-func (v *view) answersTo() []*answer {
-	return slices.DeleteFunc(slices.Clone(v.answers), func(a *answer) bool { return a.problem != nil && a.problem != v.problem })
-}
-
 // heldBack is when people have asked not to be paged at a level.
 func (v *view) heldBack(level routing.Severity) seconds { return v.answered(level, false, v.waits()) }
 

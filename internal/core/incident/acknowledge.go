@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/alertgate/alertgate/internal/core/lane"
+	"github.com/alertgate/alertgate/internal/core/members"
 	"github.com/alertgate/alertgate/internal/core/notification"
 	"github.com/alertgate/alertgate/internal/core/ticket"
 	"github.com/alertgate/alertgate/internal/core/when"
@@ -14,12 +16,14 @@ import (
 	"github.com/alertgate/alertgate/routing"
 )
 
-// Acknowledged is an incident's acknowledgement or snooze. It is zero if there is none.
+// Acknowledged is a lane's acknowledgement or snooze. It is zero if there is none. The lanes
+// that one action covered have the same At.
 type Acknowledged struct {
 	notification.Acknowledgement
-	severity routing.Severity // anything worse ends it
-	members  int              // that fired then
-	from     string           // as Action.From
+	severity   routing.Severity // anything worse ends it
+	members    int              // that fired then
+	shownSince time.Time        // as in members.Answer
+	from       string           // as Action.From
 
 	// If there is none, ended is the At of the latest. takenBack says that a
 	// person ended that, so that a mute interval need not be feared.
@@ -44,78 +48,127 @@ func (a *Acknowledged) end() {
 	}
 }
 
+// acknowledge leaves an earlier answer as it is, unless the action is a snooze.
 func (s *step) acknowledge(a Action, at time.Time) bool {
-	if s.betweenEpisodes() && (s.Storm == nil || !s.Storm.gathering) {
-		return false
+	covered := s.covered(a.From)
+	lanes := slices.DeleteFunc(slices.Clone(covered), func(l *laneStep) bool {
+		return l.Acknowledged.Active() && a.Verb == Acknowledge || a.precedesLastOn(l.Lane)
+	})
+	if len(lanes) == 0 {
+		return len(covered) > 0
 	}
-	ack := &s.Acknowledged
-	if ack.Active() && a.Verb == Acknowledge {
-		return true // the first one stays, and a snooze is not cut short
-	}
-	var severity routing.Severity
-	var timeout time.Duration
-	if s.Fires() || s.Storm != nil {
-		severity = s.Severity()
-	}
-	for _, l := range s.Lanes {
-		if l.State() != StateClosed {
-			severity = max(severity, l.Severity)
-			timeout = min(cmp.Or(timeout, math.MaxInt64), cmp.Or(l.Policy.AckTimeout, routing.DefaultAckTimeout))
+	cause, timeout := causeSnoozed, a.For
+	if a.Verb == Acknowledge {
+		cause, timeout = causeAcknowledged, math.MaxInt64
+		for _, l := range lanes {
+			timeout = min(timeout, cmp.Or(l.Policy.AckTimeout, routing.DefaultAckTimeout))
 		}
 	}
-	cause := causeAcknowledged
-	if a.Verb == Snooze {
-		cause, timeout = causeSnoozed, a.For
+	given := notification.Acknowledgement{By: a.By, Via: cmp.Or(a.Via, notification.ViaAPI), Snoozed: a.Verb == Snooze, At: at, Until: wire.Rounded(s.now.Add(timeout))}
+	for _, l := range s.lanes { // each answer has an At of its own
+		given.At = when.Latest(given.At, l.Acknowledged.order().Add(time.Millisecond))
 	}
-	// Each has an At of its own, which is how a lane tells that it has changed.
-	at = when.Latest(at, ack.order().Add(time.Millisecond))
-	*ack = Acknowledged{severity: severity, members: s.Firing(), from: a.From, Acknowledgement: notification.Acknowledgement{
-		By: a.By, Via: cmp.Or(a.Via, notification.ViaAPI), Snoozed: a.Verb == Snooze,
-		At: at, Until: wire.Rounded(s.now.Add(cmp.Or(timeout, routing.DefaultAckTimeout))),
-	}}
-	s.log(TimelineEntry{cause: cause, Detail: a.who(), Until: ack.Until})
+	for _, l := range lanes {
+		level, _ := l.levels()
+		l.othersSince, l.actedAt = time.Time{}, when.Latest(l.actedAt, at)
+		l.Acknowledged = Acknowledged{
+			Acknowledgement: given, from: a.From, severity: max(level, l.Severity), members: s.WantOf(l.Destination).Members,
+			shownSince: when.Earliest(at, l.Recovery.ClearSince).Add(-l.Policy.ResolveAfter),
+		}
+	}
+	who := a.who()
+	if left := s.unanswered(); len(left) > 0 {
+		who += ", but not for " + strings.Join(left, ", ")
+	}
+	s.log(TimelineEntry{cause: cause, Detail: who, Until: given.Until})
 	return true
 }
 
-func (s *step) takeBack(a Action) {
+func (s *step) takeBack(a Action, at time.Time) {
 	if l := s.lane(a.From); l != nil && l.traits.Keyed {
 		l.Desk.Unanswer(s.now) // a pager notifies by itself when that is done there
 	}
-	s.endAcknowledgement(TimelineEntry{cause: causeUnacknowledged, Detail: a.who()})
-	s.Acknowledged.takenBack = true
+	ended := false
+	for _, l := range s.sharing(a.From) {
+		if !a.precedesLastOn(l.Lane) {
+			ended = ended || l.Acknowledged.Active()
+			l.Acknowledged.end()
+			l.Acknowledged.takenBack, l.actedAt = true, when.Latest(l.actedAt, at)
+		}
+	}
+	if ended {
+		s.log(TimelineEntry{cause: causeUnacknowledged, Detail: a.who()})
+	}
 }
 
-func (s *step) endAcknowledgement(why TimelineEntry) {
-	if s.Acknowledged.Active() {
-		s.Acknowledged.end()
-		s.log(why)
+func (l *laneStep) endAcknowledgement(why cause) {
+	if l.Acknowledged.Active() {
+		l.Acknowledged.end()
+		l.log(TimelineEntry{cause: why})
 	}
 }
 
 // reviewAcknowledgement ends one that has run out, or that no longer covers what fires.
-func (s *step) reviewAcknowledgement() {
-	ack := &s.Acknowledged
-	switch _, active := s.Levels(); {
-	case !ack.Active():
+func (l *laneStep) reviewAcknowledgement() {
+	s, ack := l.s, &l.Acknowledged
+	if !ack.Active() {
+		l.othersSince = time.Time{}
+		return
+	}
+	if ack.Snoozed || s.Storm != nil || s.SeenFires(ack.At, l.standsFor()) {
+		l.othersSince = time.Time{}
+	} else {
+		l.othersSince = cmp.Or(l.othersSince, s.now)
+	}
+	switch _, active := l.levels(); {
 	case s.due(ack.Until):
-		s.endAcknowledgement(TimelineEntry{cause: causeAcknowledgementRanOut})
-	case active > ack.severity, s.spreadWhileClosed():
-		s.endAcknowledgement(TimelineEntry{cause: causeAcknowledgementOutgrown})
-		for _, l := range s.lanes {
-			// Whoever acknowledged it must hear of this now, whatever the cooldown.
-			if l.Open() || l.Hold.Running() {
-				l.marks |= markUrgent
-			}
-		}
+		l.endAcknowledgement(causeAcknowledgementRanOut)
+	case active > ack.severity, l.spreadWhileClosed():
+		l.endAcknowledgement(causeAcknowledgementOutgrown)
+		l.hurry()
+	case active != 0 && s.due(l.outlastedAt()):
+		l.endAcknowledgement(causeAcknowledgementOutlasted)
+		l.hurry()
 	}
 }
 
-// spreadWhileClosed is for the lanes that an acknowledgement holds, which have no size of their own.
-func (s *step) spreadWhileClosed() bool {
-	return slices.ContainsFunc(s.Lanes, func(l *Lane) bool {
-		want := s.WantOf(l.Destination)
-		return !l.Open() && lane.HasSpread(want.Policy.Spread, max(s.Acknowledged.members, 1), want.ActiveMembers)
-	})
+// hurry has whoever acknowledged hear of the lane now, whatever its cooldown.
+func (l *laneStep) hurry() {
+	if l.Open() || l.Hold.Running() {
+		l.marks |= markUrgent
+	}
+}
+
+// outlastedAt is when members that the acknowledgement has not seen end it, or zero.
+func (l *Lane) outlastedAt() time.Time {
+	if l.othersSince.IsZero() || !l.Acknowledged.Active() {
+		return time.Time{}
+	}
+	return l.othersSince.Add(l.Policy.ResolveAfter)
+}
+
+// answerEndsAt is when the lane's answer ends if nothing more happens, or zero.
+func (l *laneStep) answerEndsAt() time.Time {
+	if l.want.Active == 0 {
+		return l.Acknowledged.Until
+	}
+	return when.Earliest(l.Acknowledged.Until, l.outlastedAt())
+}
+
+// spreadWhileClosed is for a lane that an answer holds, which has no size of its own.
+func (l *laneStep) spreadWhileClosed() bool {
+	want := l.s.WantOf(l.Destination)
+	return !l.Open() && lane.HasSpread(want.Policy.Spread, max(l.Acknowledged.members, 1), want.ActiveMembers)
+}
+
+// answers lists the acknowledgements in force, for the members to be judged by.
+func (inc *Incident) answers() (answers []members.Answer) {
+	for _, l := range inc.Lanes {
+		if ack := &l.Acknowledged; ack.Active() && !ack.Snoozed {
+			answers = append(answers, members.Answer{At: ack.At, ShownSince: cmp.Or(ack.shownSince, ack.At)})
+		}
+	}
+	return answers
 }
 
 // wait holds a closed lane for its route's wait, and for as long as someone has answered.
@@ -128,21 +181,21 @@ func (s *step) wait() {
 			l.notBefore = when.Latest(l.notBefore, l.WaitEnds(l.demand()))
 		}
 		if l.heldByAnswer(l.want.Policy) {
-			l.notBefore = when.Latest(l.notBefore, s.Acknowledged.Until)
+			l.notBefore = when.Latest(l.notBefore, l.Acknowledged.Until)
 		}
 	}
 }
 
 // An acknowledgement holds only closed lanes with a wait, and a snooze all.
 func (l *laneStep) heldByAnswer(p routing.Policy) bool {
-	ack := &l.s.Acknowledged
+	ack := &l.Acknowledged
 	return ack.Snoozed || ack.Active() && p.Wait > 0 && !l.Open()
 }
 
 // followAnswer has the lane's ticket show an answer, and announces the lane
 // again when one that the ticket shows has ended.
 func (l *laneStep) followAnswer() {
-	s, ack := l.s, &l.s.Acknowledged
+	s, ack := l.s, &l.Acknowledged
 	switch {
 	case !l.Open() || l.Folded():
 	case ack.Active() && s.env.CutOff: // the answer may be to an episode that has ended since
@@ -156,7 +209,7 @@ func (l *laneStep) followAnswer() {
 		}
 	case l.Desk.Answered() && l.want.Active != 0 && (!l.want.ByReceiver || ack.takenBack || l.marks.has(markHeard|markUrgent)):
 		l.tellAgain()
-	case s.answerBefore.Active():
+	case l.answerBefore.Active():
 		l.marks |= markChanged // it is announced when it fires again
 	}
 }
@@ -167,9 +220,21 @@ func (l *laneStep) tellAgain() {
 	l.announce(notification.Remind, "", true)
 }
 
-// forgetAcknowledgement ends one with its episode. A snooze lasts.
-func (s *step) forgetAcknowledgement() {
-	if !s.Acknowledged.Snoozed && s.betweenEpisodes() && (s.Storm == nil || !s.Storm.gathering) {
-		s.Acknowledged.end()
+// forgetAcknowledgement ends one with its lane, so that a ticket which opens later rings. A snooze lasts.
+func (l *laneStep) forgetAcknowledgement() {
+	if !l.Acknowledged.Snoozed && !l.Open() && l.Hold.Until.IsZero() && l.want.Level == 0 {
+		l.Acknowledged.end()
+	}
+}
+
+// showUnanswered has the messages that show an answer say which destinations have none.
+func (s *step) showUnanswered() {
+	if slices.Equal(s.unanswered(), s.unansweredBefore) {
+		return
+	}
+	for _, l := range s.lanes {
+		if l.Acknowledged.Active() {
+			l.marks |= markChanged
+		}
 	}
 }

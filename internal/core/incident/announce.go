@@ -28,7 +28,7 @@ func (l *laneStep) carryOut(decisions ...lane.Decision) {
 		case lane.Spreads:
 			page.Kind = notification.Escalate
 			l.marks |= markEscalated | markChanged
-			l.s.endAcknowledgement(TimelineEntry{cause: causeAcknowledgementOutgrown})
+			l.endAcknowledgement(causeAcknowledgementOutgrown)
 			l.log(TimelineEntry{cause: causeSpread, Detail: fmt.Sprintf("%d to %d", d.SpreadFrom, l.want.ActiveMembers)})
 			l.owe(page, true)
 		case lane.Reminds, lane.RemindsOfRestart, lane.RemindsOfMembers:
@@ -42,6 +42,9 @@ func (l *laneStep) carryOut(decisions ...lane.Decision) {
 			l.held(d)
 		case lane.Lowers:
 			l.marks |= markChanged
+			if !l.Acknowledged.Snoozed { // a rise after this is a new one, which nobody has seen
+				l.Acknowledged.severity = min(l.Acknowledged.severity, d.Level)
+			}
 			l.log(TimelineEntry{cause: causeLowered, Severity: d.Level})
 		case lane.HoldLapses, lane.Returns:
 			l.log(TimelineEntry{cause: causeOf[d.Kind]})
@@ -139,7 +142,7 @@ func (l *laneStep) owe(r ticket.Request, wakes bool) {
 	case l.Folded(), !l.traits.Keyed && l.mayHaveBeenClosed():
 		page.Kind = notification.Open
 	}
-	if !l.traits.Keyed && !s.Acknowledged.Active() {
+	if !l.traits.Keyed && !l.Acknowledged.Active() {
 		d.Unanswer(s.now)
 	}
 	if l.Folded() {

@@ -13,7 +13,7 @@ import (
 
 // WorthCopying reports whether an outage would be handled better with a copy of the incident.
 func (inc *Incident) WorthCopying() bool {
-	return inc.Fingerprint.Version() != 0 && (inc.Active() || inc.Acknowledged.Active())
+	return inc.Fingerprint.Version() != 0 && (inc.Active() || inc.answered())
 }
 
 // CopyNeeds names the members that such a copy holds.
@@ -36,7 +36,10 @@ func (inc *Incident) NextPage() (at time.Time, level routing.Severity) {
 		case l.Hold.Running():
 			at = when.Earliest(at, l.Hold.Until)
 		case l.Open():
-			at = when.Earliest(at, inc.Acknowledged.Until)
+			at = when.Earliest(at, l.Acknowledged.Until)
+			if l.State() == StateOpen {
+				at = when.Earliest(at, l.outlastedAt())
+			}
 		}
 	}
 	return at, max(level, inc.Severity())

@@ -31,8 +31,9 @@ type laneStep struct {
 	untoldSince time.Time
 	asked       lane.Demand
 
-	// ticketsBefore tells which facts are new.
+	// These tell which facts are new.
 	ticketsBefore []ticket.Ticket
+	answerBefore  Acknowledged
 }
 
 // marks are what has happened to a lane so far in a step.
@@ -56,7 +57,7 @@ const (
 func (m marks) has(oneOf marks) bool { return m&oneOf != 0 }
 
 func (s *step) enter(stored *Lane) *laneStep {
-	l := &laneStep{Lane: stored, s: s, ticketsBefore: stored.Desk.Tickets}
+	l := &laneStep{Lane: stored, s: s, ticketsBefore: stored.Desk.Tickets, answerBefore: stored.Acknowledged}
 	var known bool
 	if l.traits, known = s.env.Destinations[l.Destination]; known {
 		l.Desk.Style = ticket.Style{Keyed: l.traits.Keyed, Edits: l.traits.Edits, Unordered: l.traits.Unordered}
@@ -99,9 +100,9 @@ var adjustments = [...]func(*step){
 }
 
 func (s *step) decideLanes() {
-	s.reviewAcknowledgement()
 	s.startFallbacks()
 	for _, l := range s.lanes {
+		l.reviewAcknowledgement()
 		l.want = s.WantOf(l.Destination)
 	}
 	for _, adjust := range adjustments {
@@ -114,9 +115,9 @@ func (s *step) decideLanes() {
 		l.pageForMissed()
 		l.carryOut(l.Decide(l.demand())...)
 		l.watchHeartbeat()
+		l.forgetAcknowledgement()
 	}
-	// After all have decided, since one lane's spread ends the acknowledgement of all.
-	s.forgetAcknowledgement()
+	s.showUnanswered()
 	for _, l := range s.lanes {
 		l.followRemote()
 	}
@@ -179,6 +180,6 @@ func (l *laneStep) settle() {
 // wakeAt is when the lane must decide again if no event comes, or zero.
 func (l *laneStep) wakeAt() time.Time {
 	l.marks = 0
-	return when.Earliest(l.WakeAt(l.demand()), l.reminderAt(), l.repageAt(), l.Desk.EchoAt(),
+	return when.Earliest(l.WakeAt(l.demand()), l.answerEndsAt(), l.reminderAt(), l.repageAt(), l.Desk.EchoAt(),
 		l.fallbackCheckAt(), l.abandonAt(), l.foldTimer(), l.noticeCheckAt(), l.address.settledAt)
 }

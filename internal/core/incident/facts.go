@@ -31,7 +31,7 @@ func (s *step) note(build func() fact.Note) {
 // journals is false for the records that are no incidents, such as first-seen entries.
 func (s *step) journals() bool { return s.env.Journals && s.Fingerprint.Version() != 0 }
 
-// finishFacts adds the tickets and the answer that the step has changed.
+// finishFacts adds the tickets and the answers that the step has changed.
 func (s *step) finishFacts() {
 	facts := &s.out.Facts
 	for _, l := range s.lanes {
@@ -41,7 +41,7 @@ func (s *step) finishFacts() {
 			}
 		}
 	}
-	answered := s.Acknowledged != s.answerBefore
+	answered := slices.ContainsFunc(s.lanes, func(l *laneStep) bool { return l.Acknowledged != l.answerBefore })
 	if s.journals() && (s.noteworthy || answered || len(s.out.Queued)+len(s.out.Held) > 0) {
 		s.ChangedAt = when.Latest(s.now, s.ChangedAt.Add(time.Millisecond))
 	}
@@ -66,8 +66,10 @@ func (inc *Incident) addContext(facts *fact.List, now time.Time) {
 	if len(facts.Tickets) > 0 || facts.Has(fact.Fold) {
 		add(fact.Census, now, (&census{now, inc.Since, inc.Firing()}).wire)
 	}
-	if at := inc.Acknowledged.order(); !at.IsZero() {
-		add(fact.Answer, at, inc.Acknowledged.wire)
+	for _, l := range inc.Lanes {
+		if at := l.Acknowledged.order(); !at.IsZero() {
+			facts.Notes = append(facts.Notes, fact.NoteOf(fact.Answer, l.Destination, at, l.Acknowledged.wire))
+		}
 	}
 }
 

@@ -62,14 +62,8 @@ func (l *laneStep) fallBack(level routing.Severity) {
 	if level = max(level, l.Desk.Page().Severity); l.Open() {
 		l.Fallback = standIn.Destination
 	}
-	l.log(TimelineEntry{cause: causeFellBack, Detail: standIn.Destination})
-
-	note := fmt.Sprintf("This could not be delivered to %s.", l.Destination)
-	if problem := l.Desk.Trouble.Error; l.Remote.Unconfirmed {
-		note = fmt.Sprintf("%s accepted this, but shows no incident for it, so probably nobody was paged.", l.Destination)
-	} else if problem != "" {
-		note = fmt.Sprintf("This could not be delivered to %s (%s).", l.Destination, problem)
-	}
+	cause, note := l.whyFallingBack()
+	l.log(TimelineEntry{cause: cause, Detail: standIn.Destination})
 	if standIn.Open() {
 		standIn.notice(standIn.Severity, note)
 		return
@@ -77,6 +71,18 @@ func (l *laneStep) fallBack(level routing.Severity) {
 	standIn.Policy, standIn.standIn = l.Policy, true
 	standIn.carryOut(standIn.Raise(level, standIn.demand())...)
 	standIn.Desk.Owed.Note = note
+}
+
+func (l *Lane) whyFallingBack() (why cause, note string) {
+	switch problem := l.Desk.Trouble.Error; {
+	case l.Remote.Grouped:
+		return causeFellBackUnconfirmed, fmt.Sprintf("%s opened no incident for this. It added it to one that was already acknowledged, so nobody was paged.", l.Destination)
+	case l.Remote.Unconfirmed:
+		return causeFellBackUnconfirmed, fmt.Sprintf("%s accepted this, but opened no incident for it, so probably nobody was paged.", l.Destination)
+	case problem != "":
+		return causeFellBack, fmt.Sprintf("This could not be delivered to %s (%s).", l.Destination, problem)
+	}
+	return causeFellBack, fmt.Sprintf("This could not be delivered to %s.", l.Destination)
 }
 
 // wantFallbacks makes each fallback wanted for as long as the lane that it

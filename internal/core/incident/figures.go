@@ -142,8 +142,8 @@ func (s *step) followEpisode() {
 			e.destination(l.Destination)
 		}
 	}
-	if s.Acknowledged.Active() && e.Acknowledged.IsZero() {
-		e.Acknowledged = when.Latest(s.Acknowledged.At, e.Began)
+	if e.Acknowledged.IsZero() && s.answered() {
+		e.Acknowledged = when.Latest(s.LatestAnswer().At, e.Began)
 	}
 	if s.Fires() {
 		e.Cleared, e.CutShort = time.Time{}, false

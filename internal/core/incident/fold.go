@@ -140,7 +140,7 @@ func (l *laneStep) trackFold() {
 		return
 	}
 	// What is snoozed must not be announced as a survivor.
-	firing, told := l.want.Active != 0 && !s.Acknowledged.Snoozed, !l.Open() || l.upToDate() || l.Fallback != ""
+	firing, told := l.want.Active != 0 && !l.Acknowledged.Snoozed, !l.Open() || l.upToDate() || l.Fallback != ""
 	f.heard = f.heard || l.marks.has(markHeard)
 	repeat := l.Folded() && !s.now.Before(f.reportAt)
 	if repeat {
@@ -223,7 +223,7 @@ func (e Answered) apply(s *step) {
 		l.marks |= markForced
 		l.announceAfresh(causeAlone, "")
 	case e.Answer == Survivor:
-		s.endAcknowledgement(TimelineEntry{cause: causeAcknowledgementOutgrown})
+		l.endAcknowledgement(causeAcknowledgementOutgrown)
 		l.announceAfresh(causeSurvived, "It was part of a storm, and still fires after most of that has cleared.")
 	case (e.Answer == NotInStorm || e.Answer == Discharged) && (f.firing || !f.stormSent):
 		l.announceAfresh(causeStormLost, "")

@@ -202,6 +202,6 @@ func (l *laneStep) needsNoPage(a missedAlert) bool {
 	told := l.Desk.Showed(a.level, ticket.StampOf(a.from)) || l.Severity >= a.level && (l.Folded() || l.Desk.Current() != nil)
 	folded := l.Fold.level >= a.level && !l.Fold.since.Before(a.from)
 	owed := page.IsPage() && page.Severity >= a.level || l.want.Active >= a.level
-	held := cmp.Or(a.until, l.s.ReportedAt()).Before(l.dueAt(a)) || l.heldByAnswer(a.policy) && a.level <= l.s.Acknowledged.severity
+	held := cmp.Or(a.until, l.s.ReportedAt()).Before(l.dueAt(a)) || l.heldByAnswer(a.policy) && a.level <= l.Acknowledged.severity
 	return told || folded || owed || held
 }

@@ -38,8 +38,8 @@ type Incident struct {
 	Reentries     hygiene.Entries
 	Sighting      hygiene.Sighting
 
-	Acknowledged Acknowledged
-	actions      actions
+	// actionIDs are hashes of the latest, to recognise a repeat.
+	actionIDs []uint64
 
 	// Storm is nil unless the incident is one.
 	Storm       *Storm

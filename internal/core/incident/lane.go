@@ -33,6 +33,12 @@ type Lane struct {
 	// missed are the alerts that a replay has brought, until the incident has settled.
 	missed []missedAlert
 
+	Acknowledged Acknowledged
+	// othersSince is since when no member fires that the acknowledgement has seen.
+	othersSince time.Time
+	// actedAt is when the latest action that covered the lane was taken.
+	actedAt time.Time
+
 	Fold    Fold
 	Remote  Remote
 	history remoteHistory

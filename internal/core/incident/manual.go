@@ -13,12 +13,15 @@ import (
 	"github.com/alertgate/alertgate/internal/core/notification"
 	"github.com/alertgate/alertgate/internal/core/when"
 	"github.com/alertgate/alertgate/internal/core/wire"
+	"github.com/alertgate/alertgate/routing"
 )
 
 const (
 	// maxRememberedActions is how many ids an incident keeps, to recognise a repeat.
 	maxRememberedActions = 32
 	maxNameBytes         = 200
+	// pagerLag is how late a pager may show an event. Meanwhile people answer what it showed before.
+	pagerLag = 10 * time.Second
 )
 
 // Verb is what a person asks for.
@@ -49,6 +52,8 @@ type Action struct {
 	// OpenedAt, unless zero, is the Notification.OpenedAt of the message at From
 	// that was acted on. If that lane has closed since, the action does nothing.
 	OpenedAt time.Time
+	// Severity, unless zero, is the level that the person saw.
+	Severity routing.Severity
 }
 
 // Result is what became of an Action.
@@ -63,28 +68,26 @@ const (
 	Outdated
 	// NothingToDo means that nothing is open or held for it to apply to.
 	NothingToDo
+	// Worse means that the problem has risen above Action.Severity.
+	Worse
 )
-
-// actions is what an incident remembers of them.
-type actions struct {
-	ids    []uint64
-	lastAt time.Time
-}
 
 // Needs implements Event.
 func (a Action) Needs() Needs { return Needs{All: a.Verb == Close} }
 
 func (a Action) hash() uint64 { return xxhash.Sum64String(string(a.Verb) + a.ID) }
 
-// Accepts reports whether an action is neither Repeated nor Outdated.
+// Accepts reports whether an action is not Repeated, Outdated or too late for a rise.
 func (inc *Incident) Accepts(a Action) bool { return inc.refusal(a) == 0 }
 
 func (inc *Incident) refusal(a Action) Result {
 	from := inc.Lane(a.From)
 	switch {
-	case a.ID != "" && slices.Contains(inc.actions.ids, a.hash()):
+	case a.ID != "" && slices.Contains(inc.actionIDs, a.hash()):
 		return Repeated
-	case !a.At.IsZero() && wire.Rounded(a.At).Before(inc.actions.lastAt),
+	case a.Severity != 0 && a.Verb != Unacknowledge && a.Verb != Resend && inc.severityAt(from) > a.Severity:
+		return Worse
+	case from != nil && a.precedesLastOn(from), a.From == "" && slices.ContainsFunc(inc.Lanes, a.precedesLastOn),
 		!a.OpenedAt.IsZero() && (from == nil || !from.Open() || a.OpenedAt.Before(from.OpenedAt)),
 		a.missedEscalation(from):
 		return Outdated
@@ -92,12 +95,28 @@ func (inc *Incident) refusal(a Action) Result {
 	return 0
 }
 
+// severityAt is what a lane's message shows by now, or for nil what the page does.
+func (inc *Incident) severityAt(l *Lane) routing.Severity {
+	if l == nil {
+		return inc.Severity()
+	}
+	return l.Severity
+}
+
+func (a Action) precedesLastOn(l *Lane) bool {
+	return !a.At.IsZero() && wire.Rounded(a.At).Before(l.actedAt)
+}
+
 // missedEscalation reports whether someone answered an open lane's message before an escalation reached it.
 func (a Action) missedEscalation(from *Lane) bool {
 	if from == nil || !from.Open() || a.At.IsZero() || a.Verb != Acknowledge && a.Verb != Snooze {
 		return false
 	}
-	if t := from.Desk.Current(); t != nil && a.At.Before(t.Raised.Time()) && t.Raised > t.Opened {
+	sawAt := a.At
+	if from.Desk.Style.Keyed {
+		sawAt = sawAt.Add(-pagerLag)
+	}
+	if t := from.Desk.Current(); t != nil && sawAt.Before(t.Raised.Time()) && t.Raised > t.Opened {
 		return true
 	}
 	return from.Desk.Page().Kind == notification.Escalate
@@ -106,7 +125,7 @@ func (a Action) missedEscalation(from *Lane) bool {
 // repeatMissedEscalation pages anew, since an update to an acknowledged incident has woken nobody.
 func (s *step) repeatMissedEscalation(a Action) {
 	l := s.lane(a.From)
-	if l == nil || !a.missedEscalation(l.Lane) || !l.traits.Keyed || s.Acknowledged.Active() ||
+	if l == nil || !a.missedEscalation(l.Lane) || !l.traits.Keyed || l.Acknowledged.Active() ||
 		!a.OpenedAt.IsZero() && a.OpenedAt.Before(l.OpenedAt) {
 		return
 	}
@@ -119,13 +138,13 @@ func (s *step) repeatMissedEscalation(a Action) {
 // it was taken back elsewhere. The pager still shows it, and is told as if it had come in time.
 func (s *step) noteOverruled(a Action) {
 	l := s.lane(a.From)
-	if a.Verb != Acknowledge || l == nil || !l.Open() || !l.traits.Keyed || s.Acknowledged.Active() ||
+	if a.Verb != Acknowledge || l == nil || !l.Open() || !l.traits.Keyed || l.Acknowledged.Active() ||
 		a.OpenedAt.Before(l.OpenedAt) || a.At.IsZero() || a.missedEscalation(l.Lane) {
 		return
 	}
 	s.remember(a)
 	l.Desk.Answer(time.Time{}, true, s.now)
-	s.Acknowledged.takenBack = true
+	l.Acknowledged.takenBack = true
 }
 
 func (a Action) apply(s *step) {
@@ -141,15 +160,13 @@ func (a Action) apply(s *step) {
 	if s.FirstSeen.IsZero() || !s.perform(a, at) {
 		return
 	}
-	if s.out.Result = Applied; a.Verb != Resend {
-		s.actions.lastAt = when.Latest(s.actions.lastAt, at)
-	}
+	s.out.Result = Applied
 	s.remember(a)
 }
 
 func (s *step) remember(a Action) {
 	if a.ID != "" {
-		s.actions.ids = append(s.actions.ids[max(0, len(s.actions.ids)-maxRememberedActions+1):], a.hash())
+		s.actionIDs = append(s.actionIDs[max(0, len(s.actionIDs)-maxRememberedActions+1):], a.hash())
 	}
 }
 
@@ -159,12 +176,12 @@ func (s *step) perform(a Action, at time.Time) bool {
 	case Acknowledge, Snooze:
 		return s.acknowledge(a, at)
 	case Unacknowledge:
-		s.takeBack(a)
+		s.takeBack(a, at)
 	case Close:
 		if s.Active() {
 			s.log(TimelineEntry{cause: causeClosedByHand, Detail: a.who()})
 		}
-		s.closeByHand()
+		s.closeByHand(a.From, at)
 	case Resend:
 		held := slices.ContainsFunc(s.Lanes, func(l *Lane) bool { return l.Hold.Running() })
 		open := s.State() == StateOpen
@@ -180,15 +197,26 @@ func (a Action) who() string {
 
 // closeByHand leaves the cooldowns running, so an alert that still fires comes back
 // with its next repeat, after max_hold at the latest. Closings that were given up are sent again.
-func (s *step) closeByHand() {
-	s.take(s.EndAll(s.membersEnv()))
+// At a destination it ends only the alerts that were shown there, and lanes that have others stay open.
+func (s *step) closeByHand(destination string, at time.Time) {
+	lanes := s.lanes
+	if from := s.lane(destination); from == nil {
+		s.take(s.EndAll(s.membersEnv()))
+	} else {
+		shown := from.standsFor()
+		lanes = slices.DeleteFunc(slices.Clone(lanes), func(l *laneStep) bool { return l != from && s.SharedLevel(shown, l.standsFor()) == 0 })
+		s.take(s.EndAt(shown, s.membersEnv()))
+	}
 	if s.Storm != nil {
 		s.Storm.gathering = false
 	}
 	s.awaited = census{}
-	for _, l := range s.lanes {
+	for _, l := range lanes {
+		if level, _ := l.levels(); level != 0 {
+			continue
+		}
 		l.retryClosings()
-		if l.Hold = (lane.Hold{}); l.Open() {
+		if l.Hold, l.actedAt = (lane.Hold{}), when.Latest(l.actedAt, at); l.Open() {
 			l.carryOut(l.Close(notification.ClosedByHand, s.now))
 		}
 	}

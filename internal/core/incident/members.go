@@ -15,7 +15,7 @@ func (env *Env) ForMembers(now time.Time) members.Env {
 
 func (s *step) membersEnv() members.Env {
 	env := s.env.ForMembers(s.now)
-	env.Lanes, env.Storm, env.Dropped = laneView{s}, s.Storm != nil, s.Drop.Permanent
+	env.Lanes, env.Storm, env.Dropped, env.Answers = laneView{s}, s.Storm != nil, s.Drop.Permanent, s.answers()
 	env.WantsNotes, env.WantsCleared = s.journals() && !s.replaying, len(s.env.Heartbeats) > 0 && s.Storm == nil
 	return env
 }

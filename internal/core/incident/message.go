@@ -35,7 +35,7 @@ func (inc *Incident) Notification(job *Job, env *Env) notification.Notification 
 	}
 	n.SpreadFrom, n.Via = job.SpreadFrom, inc.Via(job.Destination)
 	if l := inc.Lane(job.Destination); l != nil && job.Kind != notification.Close {
-		n.OpenedAt, n.Acknowledged = l.OpenedAt, inc.Acknowledged.Acknowledgement
+		n.OpenedAt, n.Acknowledged = l.OpenedAt, inc.Answer(l)
 		n.ResolvedAtPager = inc.resolution()
 		if n.MissingHeartbeat = string(l.WaitsFor); l.Flapping() {
 			n.FlapWait = l.CloseAfter()

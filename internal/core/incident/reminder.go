@@ -61,10 +61,10 @@ func (l *laneStep) reminderAt() time.Time {
 }
 
 // takesReminders is false for a folded lane, whose storm has them.
-func (l *laneStep) takesReminders() bool { return l.Open() && !l.Folded() && !l.s.Acknowledged.Snoozed }
+func (l *laneStep) takesReminders() bool { return l.Open() && !l.Folded() && !l.Acknowledged.Snoozed }
 
 func (l *laneStep) restraint() lane.Restraint {
-	r := lane.Restraint{OnlyNews: l.s.Acknowledged.Active() || !l.Remote.Resolved.At.IsZero()}
+	r := lane.Restraint{OnlyNews: l.Acknowledged.Active() || !l.Remote.Resolved.At.IsZero() || l.Remote.reopened}
 	if l.traits.LimitsTriggers {
 		r.RoutineAt, r.NewsAt = l.Desk.Budget.RoutineAt(l.Cooldown.Since), l.Desk.Budget.SpareAt(l.Cooldown.Since)
 	}
@@ -75,7 +75,7 @@ func (l *laneStep) restraint() lane.Restraint {
 func (l *laneStep) retellAt() time.Time {
 	d := &l.Desk
 	owed := d.Owed.Kind != 0 || d.Lease.Page.Kind != 0
-	if !l.Open() || l.want.Active == 0 || owed || l.s.Acknowledged.Snoozed || !l.Remote.Resolved.At.IsZero() {
+	if !l.Open() || l.want.Active == 0 || owed || l.Acknowledged.Snoozed || !l.Remote.Resolved.At.IsZero() {
 		return time.Time{}
 	}
 	at := l.doubtAt

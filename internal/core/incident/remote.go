@@ -17,7 +17,7 @@ import (
 // there late, so a report may show the state from before them.
 
 const (
-	// defaultConfirmAfter stands for fallback_after where there is no fallback.
+	// defaultConfirmAfter applies where neither confirm_after nor fallback_after is set.
 	defaultConfirmAfter = 2 * time.Minute
 	// maxRetryWait caps the doubling for events that were dropped.
 	maxRetryWait  = time.Hour
@@ -26,12 +26,16 @@ const (
 	maxResolveRetries = 28
 	// resolveLag is how late a resolve of ours is still expected to take effect.
 	resolveLag = 10 * time.Minute
+	// maxRemoteSnooze is PagerDuty's limit.
+	maxRemoteSnooze = 7 * 24 * time.Hour
 )
 
 // Remote is what polls have shown of a lane's current opening.
 type Remote struct {
-	// Unconfirmed says that the pager accepted a trigger, and has no incident for it.
-	Unconfirmed bool
+	// Unconfirmed says that the pager accepted a trigger, and opened no incident for it.
+	// Grouped says that it added the trigger to one that had been acknowledged.
+	Unconfirmed, Grouped bool
+	LowUrgency           bool
 	// Resolved is set from when someone else resolved it there until it is announced again.
 	Resolved notification.Resolution
 
@@ -41,6 +45,7 @@ type Remote struct {
 	retriggers   int
 	repages      int
 	heard        bool // firing, since Resolved
+	reopened     bool // by a person, so that a trigger may open a second incident
 }
 
 // remoteHistory is what outlasts an opening.
@@ -55,6 +60,7 @@ type remoteState struct {
 	id        string
 	status    notification.RemoteStatus
 	changedAt time.Time
+	ringsAt   time.Time
 }
 
 // closing is a resolve that the pager has accepted, and has yet to show.
@@ -109,11 +115,11 @@ type Observed struct {
 }
 
 func (e Observed) state() remoteState {
-	return remoteState{clip.Text(e.ID, maxNameBytes), e.Status, wire.Rounded(e.ChangedAt)}
+	return remoteState{clip.Text(e.ID, maxNameBytes), e.Status, wire.Rounded(e.ChangedAt), wire.Rounded(e.RingsAt)}
 }
 
 func (st remoteState) equal(other remoteState) bool {
-	return st.id == other.id && st.status == other.status && st.changedAt.Equal(other.changedAt)
+	return st.id == other.id && st.status == other.status && st.changedAt.Equal(other.changedAt) && st.ringsAt.Equal(other.ringsAt)
 }
 
 // lane returns nil unless the answer is about a lane's current opening.
@@ -129,10 +135,20 @@ func (e Observed) byPerson(l *Lane) bool {
 	return e.By != "" && !e.state().equal(l.history.last) && !e.ChangedAt.Before(l.OpenedAt.Truncate(time.Second))
 }
 
+func (e Observed) ringsAgain(l *Lane) bool {
+	return e.Status == notification.RemoteTriggered && l.acknowledgedRemotely() && l.history.last.id == e.state().id
+}
+
+// grouped reports whether the pager has added the opening to an incident that had been acknowledged.
+func (e Observed) grouped(l *Lane) bool {
+	return e.Status == notification.RemoteAcknowledged && e.HasOtherAlerts && !l.Remote.confirmed && !l.Desk.Answered() &&
+		e.ChangedAt.Before(l.OpenedAt.Truncate(time.Second))
+}
+
 // Stale reports whether the incident knows all that the answer says, so that it is not worth applying.
 func (e Observed) Stale(inc *Incident) bool {
 	l := e.lane(inc)
-	return l != nil && l.Remote.confirmed && e.Status.Open() && e.state().equal(l.history.last)
+	return l != nil && l.Remote.confirmed && e.Status.Open() && e.state().equal(l.history.last) && e.LowUrgency == l.Remote.LowUrgency
 }
 
 // Action returns what someone did at the pager, if the answer shows that.
@@ -142,11 +158,10 @@ func (e Observed) Action(inc *Incident) (a Action, ok bool) {
 		return a, false
 	}
 	a = Action{By: e.By, Via: e.Via, At: e.ChangedAt, From: e.Destination, OpenedAt: l.OpenedAt, ID: fmt.Sprint(e.ID, " ", e.ChangedAt.UnixMilli())}
-	wasAcknowledged := l.acknowledgedRemotely() && l.history.last.id == e.state().id
 	switch {
 	case e.Status == notification.RemoteAcknowledged && e.byPerson(l):
 		a.Verb = Acknowledge
-	case e.Status == notification.RemoteTriggered && wasAcknowledged && inc.Acknowledged.Active():
+	case e.ringsAgain(l) && l.Acknowledged.Active() && (e.By != "" || !l.Acknowledged.Snoozed):
 		a.Verb, a.By = Unacknowledge, cmp.Or(e.By, "a timeout")
 	}
 	return a, a.Verb != ""
@@ -161,17 +176,49 @@ func (e Observed) apply(s *step) {
 	case l == nil || l.traits.PollInterval == 0:
 	case e.lane(s.Incident) == nil:
 		l.checkClosing(e)
-	case e.Status.Open():
-		if l.Remote.Unconfirmed {
-			s.log(TimelineEntry{cause: causeConfirmed, Destination: l.Destination})
-		}
-		l.setResolved(notification.Resolution{})
-		l.Remote, l.history.last = Remote{openedAt: l.OpenedAt, confirmed: true, repages: l.Remote.repages}, e.state()
+	case e.Status.Open() && !e.grouped(l.Lane):
+		l.openRemotely(e)
 	case e.resolves(l.Lane):
 		l.resolvedRemotely(e)
 	case e.tellsOfAbsence(l.Lane):
 		l.missRemotely(e)
 	}
+}
+
+func (l *laneStep) openRemotely(e Observed) {
+	s, r := l.s, &l.Remote
+	if r.Unconfirmed {
+		l.log(TimelineEntry{cause: causeConfirmed})
+	}
+	if e.LowUrgency && !r.LowUrgency {
+		l.log(TimelineEntry{cause: causeLowUrgency})
+	}
+	if !r.Resolved.At.IsZero() && l.Desk.Page().Kind == 0 {
+		r.reopened = true
+		l.Desk.Reopen(l.Severity, s.now)
+		l.log(TimelineEntry{cause: causeReopenedRemotely, Detail: cmp.Or(clip.Text(e.By, maxNameBytes), "someone")})
+	}
+	if e.ringsAgain(l.Lane) && l.Acknowledged.Snoozed {
+		l.Desk.Unanswer(s.now)
+		l.log(TimelineEntry{cause: causeSnoozeRenewed})
+	}
+	l.extendAcknowledgement(e.RingsAt)
+	l.setResolved(notification.Resolution{})
+	*r, l.history.last = Remote{LowUrgency: e.LowUrgency, openedAt: l.OpenedAt, confirmed: true, repages: r.repages, reopened: r.reopened}, e.state()
+}
+
+// extendAcknowledgement follows a snooze at the pager. The pager rings by itself when that
+// ends, and a poll must be able to find this before the lane would page anew.
+func (l *laneStep) extendAcknowledgement(ringsAt time.Time) {
+	s, ack := l.s, l.Acknowledged
+	if !ack.Active() || ack.Snoozed || !ringsAt.After(ack.Until) {
+		return
+	}
+	ringsAt = wire.Rounded(when.Earliest(ringsAt, s.now.Add(maxRemoteSnooze)))
+	for _, each := range s.sharing(l.Destination) {
+		each.Acknowledged.Until = when.Latest(each.Acknowledged.Until, ringsAt.Add(2*l.traits.PollInterval+pagerLag))
+	}
+	l.log(TimelineEntry{cause: causeAcknowledgementExtended, Until: ringsAt})
 }
 
 // tellsOfAbsence is false if a resolve is known, or a trigger may be about to change the answer.
@@ -192,18 +239,21 @@ type StormResolved struct {
 
 // StormResolved returns that event, if the answer ends the acknowledgement of a storm.
 func (e Observed) StormResolved(inc *Incident) (event StormResolved, ok bool) {
-	l, ack := e.lane(inc), &inc.Acknowledged
-	ok = inc.Storm != nil && ack.Active() && !ack.Snoozed && l != nil && l.State() != StateRecovering && e.resolves(l)
-	return StormResolved{e.Destination, ack.Acknowledgement}, ok
+	l := e.lane(inc)
+	if inc.Storm == nil || l == nil {
+		return event, false
+	}
+	ack := &l.Acknowledged
+	return StormResolved{e.Destination, ack.Acknowledgement}, ack.Active() && !ack.Snoozed && l.State() != StateRecovering && e.resolves(l)
 }
 
 // Needs implements Event.
 func (StormResolved) Needs() Needs { return Needs{} }
 
 func (e StormResolved) apply(s *step) {
-	if ack := &s.Acknowledged; ack.Active() && ack.By == e.shared.By && ack.Via == e.shared.Via {
-		s.endAcknowledgementByResolve(e.destination)
-	}
+	s.endByResolve(e.destination, slices.DeleteFunc(s.sharing(e.destination), func(l *laneStep) bool {
+		return l.Acknowledged.By != e.shared.By || l.Acknowledged.Via != e.shared.Via
+	}))
 }
 
 func (e Observed) notByUs(l *Lane) bool {
@@ -221,17 +271,18 @@ func (l *laneStep) resolvedRemotely(e Observed) {
 		return
 	}
 	l.setResolved(notification.Resolution{By: by, Via: e.Via, At: s.now})
-	s.endAcknowledgementByResolve(l.Destination)
+	s.endByResolve(l.Destination, s.sharing(l.Destination))
 }
 
-func (s *step) endAcknowledgementByResolve(destination string) {
-	if s.Acknowledged.Snoozed {
-		return
+// endByResolve ends the acknowledgement of some lanes, because it was resolved at a pager.
+func (s *step) endByResolve(pager string, lanes []*laneStep) {
+	lanes = slices.DeleteFunc(lanes, func(l *laneStep) bool { return !l.Acknowledged.Active() || l.Acknowledged.Snoozed })
+	if len(lanes) > 0 {
+		s.log(TimelineEntry{cause: causeAcknowledgementResolved, Destination: pager})
 	}
-	s.endAcknowledgement(TimelineEntry{cause: causeAcknowledgementResolved, Destination: destination})
-	for _, l := range s.lanes {
+	for _, l := range lanes {
 		// An edit is enough: repage_after says when people are told again.
-		if l.Destination == destination || l.traits.Edits {
+		if l.Acknowledged.end(); l.Destination == pager || l.traits.Edits {
 			l.Desk.Unanswer(s.now)
 			l.marks |= markChanged
 		}
@@ -268,11 +319,14 @@ func (l *laneStep) missRemotely(e Observed) {
 	if e.AskedAt.Before(r.missingSince.Add(l.retryWait(r.retriggers))) {
 		return
 	}
-	if !r.Unconfirmed {
-		r.Unconfirmed = true
-		l.log(TimelineEntry{cause: causeUnconfirmed})
+	if grouped := e.Status.Open(); !r.Unconfirmed || r.Grouped != grouped {
+		cause := causeUnconfirmed
+		if r.Unconfirmed, r.Grouped = true, grouped; grouped {
+			cause = causeGrouped
+		}
+		l.log(TimelineEntry{cause: cause})
 	}
-	if l.State() == StateOpen && !s.Acknowledged.Active() && l.Desk.Sure() {
+	if l.State() == StateOpen && !l.Acknowledged.Active() && l.Desk.Sure() {
 		r.missingSince, r.retriggers = s.now, r.retriggers+1
 		l.Desk.Doubt(l.Desk.Current().ID, s.now)
 	}
@@ -283,7 +337,7 @@ func (l *laneStep) missRemotely(e Observed) {
 
 // retryWait is how long an event has to show at the pager.
 func (l *laneStep) retryWait(retries int) time.Duration {
-	return when.Doubled(max(cmp.Or(l.traits.FallbackAfter, defaultConfirmAfter), l.traits.PollInterval), retries, maxRetryWait)
+	return when.Doubled(max(cmp.Or(l.traits.ConfirmAfter, l.traits.FallbackAfter, defaultConfirmAfter), l.traits.PollInterval), retries, maxRetryWait)
 }
 
 // watchClosing notes what a delivery does to the resolves that are awaited.
@@ -315,7 +369,11 @@ func (l *laneStep) checkClosing(e Observed) {
 	case l.openUnder(c.key) || t.MaybeOpen() || e.AskedAt.Before(c.at):
 	case !e.Status.Open() || c.retries >= maxResolveRetries:
 		h.closings = slices.Delete(h.closings, i, i+1)
-	case !e.AskedAt.Before(c.at.Add(l.retryWait(c.retries))):
+	case e.AskedAt.Before(c.at.Add(l.retryWait(c.retries))):
+	case e.AlertResolved:
+		h.closings = slices.Delete(h.closings, i, i+1)
+		l.s.lose(Loss{Kind: Orphaned, Destination: l.Destination, Key: e.Key, Detail: "someone reopened it, and no event can resolve it"})
+	default:
 		c.retries++
 		l.Desk.CloseAgain(t.ID, notification.Resolved, l.s.now)
 		l.log(TimelineEntry{cause: causeResolveDropped})
@@ -339,18 +397,28 @@ func (l *laneStep) followRemote() {
 	}
 	r.heard = !r.Resolved.At.IsZero() && (r.heard || l.marks.has(markHeard))
 	if l.s.due(l.repageAt()) {
-		r.repages++
+		r.repages = r.dismissals() + 1
 		l.marks |= markReminded
 		l.log(TimelineEntry{cause: causeRepaged, Severity: l.Severity})
 		l.announce(notification.Remind, "It was resolved here, and still fires.", false)
 	}
 }
 
+// dismissals counts the earlier resolves in a row, if a person made the latest. A timeout
+// is nobody's judgement that the problem can wait.
+func (r *Remote) dismissals() int {
+	if r.Resolved.By == "" {
+		return 0
+	}
+	return r.repages
+}
+
 // repageAt is zero while it is muted or snoozed, or acknowledged since the resolve.
 func (l *laneStep) repageAt() time.Time {
 	r := &l.Remote
-	if r.Resolved.At.IsZero() || l.want.Active == 0 || l.s.Acknowledged.Active() || r.repages > 0 && !r.heard {
+	repages := r.dismissals()
+	if r.Resolved.At.IsZero() || l.want.Active == 0 || l.Acknowledged.Active() || repages > 0 && !r.heard {
 		return time.Time{}
 	}
-	return r.Resolved.At.Add(when.Doubled(l.traits.RepageAfter, r.repages, maxRepageWait))
+	return r.Resolved.At.Add(when.Doubled(l.traits.RepageAfter, repages, maxRepageWait))
 }

@@ -70,6 +70,9 @@ func (e Replay) apply(s *step) {
 		report.wireAdmission(x)
 	}, r.takeFolded)
 
+	// Before the alerts, since those that came after an answer are not covered by it.
+	fact.Read(r.notes, fact.Answer, (*Acknowledged).wire, r.takeAnswer)
+
 	// The alerts that came after the last announcement are news to the lanes that it opens.
 	var told time.Time
 	var counted census
@@ -90,7 +93,6 @@ func (e Replay) apply(s *step) {
 	fact.Read(r.notes, fact.Fold, (*folding).wire, r.takeFold)
 	s.take(r.merge.Ends(&s.Set, r.notes, s.membersEnv()))
 
-	fact.Read(r.notes, fact.Answer, (*Acknowledged).wire, r.takeAnswer)
 	fact.Read(r.notes, fact.GivenUp, (*Loss).wire, r.takeLoss)
 	fact.Read(r.notes, fact.Drop, (*hygiene.Drop).Wire, r.takeDrop)
 	s.await(counted)
@@ -174,8 +176,11 @@ func (r *replay) takeFold(n *fact.Note, f *folding) {
 }
 
 func (r *replay) takeAnswer(n *fact.Note, answer *Acknowledged) {
-	if n.At.After(r.Acknowledged.order()) {
-		r.Acknowledged, r.actions.lastAt = *answer, when.Latest(r.actions.lastAt, answer.At)
+	if r.removed(n.Name) {
+		return
+	}
+	if l := r.laneFor(n.Name); n.At.After(l.Acknowledged.order()) {
+		l.Acknowledged, l.actedAt = *answer, when.Latest(l.actedAt, answer.At)
 	}
 }
 

@@ -54,17 +54,32 @@ var scenarioCommands = map[string]func(s *scenario, args []string){
 	"release": func(s *scenario, args []string) { s.step(incident.Released{Job: s.taken[args[0]].job}) },
 	"finish":  func(s *scenario, args []string) { s.attempt(s.taken[args[0]].job, s.taken[args[0]].notification) },
 
-	"close": func(s *scenario, _ []string) { s.step(incident.Action{Verb: incident.Close}) },
-	"ack":   func(s *scenario, _ []string) { s.step(incident.Action{Verb: incident.Acknowledge}) },
-	"unack": func(s *scenario, _ []string) { s.step(incident.Action{Verb: incident.Unacknowledge}) },
-	"snooze": func(s *scenario, args []string) {
-		s.step(incident.Action{Verb: incident.Snooze, For: s.duration(args[0])})
-	},
+	// Each of these may end in at=DESTINATION and saw=SEVERITY.
+	"close": acts(incident.Close), "ack": acts(incident.Acknowledge), "unack": acts(incident.Unacknowledge), "snooze": acts(incident.Snooze),
 	"resend": func(s *scenario, _ []string) { s.step(incident.Action{Verb: incident.Resend}) },
 
 	"losses":   func(s *scenario, _ []string) { s.printf("%d on record", len(s.head().Losses)) },
 	"show":     (*scenario).show,
 	"timeline": (*scenario).timeline,
+}
+
+func acts(verb incident.Verb) func(*scenario, []string) {
+	return func(s *scenario, args []string) {
+		action := incident.Action{Verb: verb}
+		for _, arg := range args {
+			switch key, value, _ := strings.Cut(arg, "="); key {
+			case "at":
+				action.From = value
+			case "saw":
+				s.must(action.Severity.UnmarshalText([]byte(value)))
+			default:
+				action.For = s.duration(arg)
+			}
+		}
+		if s.step(action).Result == incident.Worse {
+			s.printf("refused: it is worse by now")
+		}
+	}
 }
 
 func becomes(c condition) func(*scenario, []string) {

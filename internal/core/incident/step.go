@@ -90,7 +90,7 @@ type Queued struct {
 // Step applies an event and then every timer that is due. It changes inc, and
 // depends on nothing but its arguments.
 func Step(inc *Incident, event Event, env *Env, now time.Time) Outcome {
-	s := step{Incident: inc, env: env, now: wire.Rounded(now), ending: notification.Resolved, answerBefore: inc.Acknowledged}
+	s := step{Incident: inc, env: env, now: wire.Rounded(now), ending: notification.Resolved, unansweredBefore: inc.unanswered()}
 	s.wasFlagged = !inc.Reentries.Current.FlaggedAt.IsZero()
 	if !s.settling() || env.CutOff {
 		inc.settleAt = time.Time{}
@@ -131,21 +131,21 @@ type step struct {
 	lanes []*laneStep // one for each of Lanes
 	out   Outcome
 
-	answerBefore Acknowledged
-	noteworthy   bool                // there is a fact for the journal
-	replaying    bool                // what happens comes from a journal, and is no new fact
-	wasFlagged   bool                // before this step, in the audit's latest window
-	ending       notification.Ending // why members are leaving in this step
-	payload      payload
-	restarted    bool      // a known alert has a later start
-	saving       CountKind // SavedToo once a lane has counted a saving
+	unansweredBefore []string
+	noteworthy       bool                // there is a fact for the journal
+	replaying        bool                // what happens comes from a journal, and is no new fact
+	wasFlagged       bool                // before this step, in the audit's latest window
+	ending           notification.Ending // why members are leaving in this step
+	payload          payload
+	restarted        bool      // a known alert has a later start
+	saving           CountKind // SavedToo once a lane has counted a saving
 }
 
 func (s *step) due(timer time.Time) bool { return when.Due(timer, s.now) }
 
 // schedule works out the next timer, and whether the incident may be forgotten.
 func (s *step) schedule() {
-	s.WakeAt = when.Earliest(s.Acknowledged.Until, s.settleAt)
+	s.WakeAt = s.settleAt
 	for _, l := range s.lanes {
 		s.WakeAt = when.Earliest(s.WakeAt, l.wakeAt())
 		s.out.SweepDue = s.out.SweepDue || s.due(l.abandonAt())
@@ -185,7 +185,10 @@ func (s *step) forgetAt() time.Time {
 		}
 		at = when.Earliest(at, cooled)
 	}
-	return when.Latest(when.Latest(at, s.Acknowledged.Until), s.env.Hygiene.Audit.EndOf(s.Reentries))
+	for _, l := range s.Lanes {
+		at = when.Latest(at, l.Acknowledged.Until)
+	}
+	return when.Latest(at, s.env.Hygiene.Audit.EndOf(s.Reentries))
 }
 
 // Tick lets the timers that are due fire.

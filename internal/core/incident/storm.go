@@ -176,7 +176,7 @@ func (s *step) intake(o *opening) Answer {
 		return Refused // the replicas with the store may have closed it
 	case !st.gathering && (s.lane(st.destination) == nil || !s.lane(st.destination).Open()):
 		return Refused // its only incident is on its way out
-	case s.Acknowledged.Active() && s.due(s.Acknowledged.At.Add(st.policy.Storm.Window)):
+	case s.answered() && s.due(s.LatestAnswer().At.Add(st.policy.Storm.Window)):
 		return Overflow
 	}
 	return NotInStorm
@@ -185,7 +185,9 @@ func (s *step) intake(o *opening) Answer {
 func (s *step) beginStorm(st Storm) {
 	st.gathering = true
 	s.Storm, s.FirstSeen, s.Since, s.peak = &st, cmp.Or(s.FirstSeen, st.began), st.began, st.severity
-	s.Acknowledged.end() // a snooze was of other incidents
+	for _, l := range s.Lanes {
+		l.Acknowledged.end() // a snooze was of other incidents
+	}
 	s.log(TimelineEntry{cause: causeGathering, Destination: st.destination, Until: st.gatherUntil()})
 }
 

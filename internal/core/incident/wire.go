@@ -1,6 +1,9 @@
 package incident
 
 import (
+	"cmp"
+	"time"
+
 	"github.com/alertgate/alertgate/internal/core/hygiene"
 	"github.com/alertgate/alertgate/internal/core/lane"
 	"github.com/alertgate/alertgate/internal/core/policy"
@@ -49,10 +52,22 @@ func (inc *Incident) Wire(x *wire.Fields) {
 	wire.Optional(x, 8, &inc.Storm, (*Storm).wire)
 	wire.Optional(x, 9, &inc.openings, (*openings).wire)
 	wire.List(x, 10, &inc.clearedFrom, func(source *BeatSource, x *wire.Fields) { wire.Text(x, 1, source) })
-	wire.Nested(x, 11, &inc.Acknowledged, (*Acknowledged).wire)
-	wire.List(x, 12, &inc.actions.ids, func(id *uint64, x *wire.Fields) { wire.Number(x, 1, id) })
-	x.Time(13, &inc.actions.lastAt)
+	wire.List(x, 12, &inc.actionIDs, func(id *uint64, x *wire.Fields) { wire.Number(x, 1, id) })
 	inc.WireSample(x)
+	if x.Reading() {
+		inc.readSharedAnswer(x)
+	}
+}
+
+// readSharedAnswer gives every lane the answer that format 1 has for the whole incident.
+func (inc *Incident) readSharedAnswer(x *wire.Fields) {
+	var shared Acknowledged
+	var actedAt time.Time
+	wire.Nested(x, 11, &shared, (*Acknowledged).wire)
+	x.Time(13, &actedAt)
+	for _, l := range inc.Lanes {
+		l.Acknowledged, l.actedAt = cmp.Or(l.Acknowledged, shared), cmp.Or(l.actedAt, actedAt)
+	}
 }
 
 func (l *Lane) wire(x *wire.Fields) {
@@ -79,6 +94,9 @@ func (l *Lane) wire(x *wire.Fields) {
 	wire.Nested(x, 14, &l.Fold, (*Fold).wire)
 	wire.Nested(x, 15, &l.Remote, (*Remote).wire)
 	wire.Nested(x, 16, &l.history, (*remoteHistory).wire)
+	wire.Nested(x, 19, &l.Acknowledged, (*Acknowledged).wire)
+	x.Time(20, &l.othersSince)
+	x.Time(21, &l.actedAt)
 }
 
 func (r *Remote) wire(x *wire.Fields) {
@@ -92,6 +110,9 @@ func (r *Remote) wire(x *wire.Fields) {
 	wire.Number(x, 8, &r.retriggers)
 	wire.Number(x, 9, &r.repages)
 	x.Bool(10, &r.heard)
+	x.Bool(11, &r.Grouped)
+	x.Bool(12, &r.LowUrgency)
+	x.Bool(13, &r.reopened)
 }
 
 func (h *remoteHistory) wire(x *wire.Fields) {
@@ -104,6 +125,7 @@ func (h *remoteHistory) wire(x *wire.Fields) {
 		wire.Number(x, 3, &c.retries)
 	})
 	x.Time(5, &h.ownUntil)
+	x.Time(6, &h.last.ringsAt)
 }
 
 func (f *Fold) wire(x *wire.Fields) {
@@ -180,4 +202,5 @@ func (a *Acknowledged) wire(x *wire.Fields) {
 	wire.Number(x, 8, &a.members)
 	x.Time(9, &a.ended)
 	x.Bool(10, &a.takenBack)
+	x.Time(11, &a.shownSince)
 }

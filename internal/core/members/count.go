@@ -18,6 +18,8 @@ type countKey struct {
 	level    routing.Severity
 	firing   bool
 	inactive bool // muted or unconfirmed: it keeps open lanes open, and opens none
+	// unseenBy is the time, in Unix milliseconds, of the latest Answer that has not seen the member.
+	unseenBy int64
 }
 
 // memberCount is the number of firing members with one key. Lanes decide on these
@@ -81,6 +83,9 @@ func (e *edit) recountMember(m *member) {
 		after.route = e.routeOf(m)
 		after.level, after.inactive = top.level, !top.active()
 		e.out.Peak = max(e.out.Peak, after.level)
+		if !before.firing {
+			after.unseenBy = e.unseenBy(m)
+		}
 	}
 	m.counted = after
 	e.count(before, -1)
@@ -89,6 +94,7 @@ func (e *edit) recountMember(m *member) {
 		e.countNews(m, before)
 	}
 	if before.firing && !after.firing {
+		m.clearedAt = e.Now
 		e.tellCleared(m)
 	}
 	if before != after || m.restarted || m.reworded {

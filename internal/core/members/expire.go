@@ -27,21 +27,28 @@ func (s *Set) Expire(env Env) (changes Changes, expired bool) {
 	e := edit{Set: s, Env: env}
 	s.swept = true
 	s.recountAll()
-	expired = e.clearAll(func(alert *memberAlert) bool { return e.due(s.lapseAt(alert)) })
+	expired = e.clearAll(func(_ *member, alert *memberAlert) bool { return e.due(s.lapseAt(alert)) })
 	return e.out, expired
 }
 
 // EndAll ends every alert. It needs every member.
 func (s *Set) EndAll(env Env) Changes {
 	e := edit{Set: s, Env: env}
-	e.clearAll(func(*memberAlert) bool { return true })
+	e.clearAll(func(*member, *memberAlert) bool { return true })
 	return e.out
 }
 
-func (e *edit) clearAll(chosen func(*memberAlert) bool) (found bool) {
+// EndAt ends the members that fire for one of some destinations. It needs every member.
+func (s *Set) EndAt(destinations []string, env Env) Changes {
+	e := edit{Set: s, Env: env}
+	e.clearAll(func(m *member, _ *memberAlert) bool { return s.levelAt(m.counted, destinations) != 0 })
+	return e.out
+}
+
+func (e *edit) clearAll(chosen func(*member, *memberAlert) bool) (found bool) {
 	for m := range e.loaded {
 		for i := range m.alerts {
-			if alert := &m.alerts[i]; alert.firing() && chosen(alert) {
+			if alert := &m.alerts[i]; alert.firing() && chosen(m, alert) {
 				e.clear(m, alert, time.Time{}, e.Now)
 				found = true
 			}

@@ -49,11 +49,12 @@ func severityValueOf(labels model.LabelSet, severityLabel model.LabelName) strin
 // member is a label set under an incident. It stays for stale_after once it has
 // cleared, so that its return is recognised and a closing message can name it.
 type member struct {
-	id      ID
-	alerts  []memberAlert
-	counted countKey
-	newsAt  time.Time
-	text    string // encoded; a repeat never reads it
+	id        ID
+	alerts    []memberAlert
+	counted   countKey
+	newsAt    time.Time
+	clearedAt time.Time // when it last stopped firing
+	text      string    // encoded; a repeat never reads it
 	// For news_after: joined is the Set.sequence at which it joined an open lane.
 	// toldUntil is when its count last changed, if it had been named by then.
 	joined    uint64

@@ -263,5 +263,6 @@ func (c *cohort) wire(x *wire.Fields) {
 		wire.Number(x, 1, &n.id)
 		x.Time(2, &n.startsAt)
 	})
+	wire.Number(x, 12, &c.unseenBy)
 	wire.List(x, 11, &c.shared, func(h *labelHash, x *wire.Fields) { wire.Number(x, 1, h) })
 }

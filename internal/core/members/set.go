@@ -52,6 +52,7 @@ type Env struct {
 	Router     Router
 	Lanes      Lanes
 	MaxMembers int
+	Answers    []Answer
 	// CutOff says that the Set is a scratch copy, during an outage of the store.
 	// UnsureUntil is until when the store may have lacked facts that a journal held.
 	CutOff      bool

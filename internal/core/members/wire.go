@@ -71,6 +71,7 @@ func (k *countKey) wire(x *wire.Fields) {
 	wire.Number(x, 2, &k.level)
 	x.Bool(3, &k.firing)
 	x.Bool(4, &k.inactive)
+	wire.Number(x, 6, &k.unseenBy)
 }
 
 func (m *member) wire(x *wire.Fields) {
@@ -85,6 +86,7 @@ func (m *member) wire(x *wire.Fields) {
 	wire.Text(x, 6, &m.folded.Scope)
 	wire.Number(x, 7, &m.folded.Revision)
 	wire.Number(x, 8, &m.folded.State)
+	x.Time(12, &m.clearedAt)
 }
 
 func (alert *memberAlert) wire(x *wire.Fields) {
@@ -109,11 +111,10 @@ func (alert *memberAlert) wire(x *wire.Fields) {
 // Wire lists the fields of a text that is stored without a dictionary.
 func (d *Text) Wire(x *wire.Fields) {
 	for i, pairs := range [...]*[]pair{&d.labels, &d.annotations} {
-		wire.List(x, 1+wire.Tag(i), pairs, // Wire lists the fields of a text that is stored without a dictionary.
-			func(p *pair, x *wire.Fields) {
-				wire.Text(x, 1, &p.name)
-				wire.Text(x, 2, &p.value)
-			})
+		wire.List(x, 1+wire.Tag(i), pairs, func(p *pair, x *wire.Fields) {
+			wire.Text(x, 1, &p.name)
+			wire.Text(x, 2, &p.value)
+		})
 	}
 	wire.Text(x, 3, &d.generatorURL)
 	wire.Text(x, 4, &d.externalURL)

@@ -103,8 +103,8 @@ type Notification struct {
 
 	// OpenedAt tells this opening at the destination from earlier ones. A button carries it back.
 	OpenedAt time.Time
-	// Acknowledged is zero unless someone is on it.
-	Acknowledged Acknowledgement
+	// Acknowledged is zero unless someone is on it for this destination.
+	Acknowledged Answer
 	// ResolvedAtPager is zero unless someone has resolved it there while it fired.
 	ResolvedAtPager Resolution
 	// Via is how its first alert came, if the routes go by receiver.
@@ -167,6 +167,9 @@ func Count(alerts []Alert) int {
 	return count
 }
 
+// HeartbeatMissing is the rule of the incident for a source that has gone silent.
+const HeartbeatMissing = "HeartbeatMissing"
+
 // Listed is the most alerts that a message in alertgate's own words lists.
 const Listed = 20
 
@@ -191,6 +194,14 @@ type Acknowledgement struct {
 	At, Until time.Time
 	// Snoozed also stops news, and outlasts a closing.
 	Snoozed bool
+}
+
+// Answer is an Acknowledgement with the destinations that it covers.
+type Answer struct {
+	Acknowledgement
+	Covers []string
+	// Unanswered are the destinations where the incident is open or held, and nobody is on it.
+	Unanswered []string
 }
 
 // Channel is what a person acted through. It is stored.
@@ -251,6 +262,8 @@ type Traits struct {
 	PollInterval time.Duration
 	// RepageAfter is how long after a resolve there it is paged again, if the problem goes on.
 	RepageAfter time.Duration
+	// ConfirmAfter is how long an event may take to show there, or zero if that is not set.
+	ConfirmAfter time.Duration
 }
 
 // CountFiring returns how many of the alerts fire. They come first.

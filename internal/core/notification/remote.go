@@ -26,6 +26,13 @@ type Remote struct {
 	// By is the person who gave it that status. It is empty if an event or a timeout did.
 	By  string
 	Via Channel
+	// RingsAt is when an acknowledgement or a snooze there ends, if it does.
+	RingsAt    time.Time
+	LowUrgency bool
+	// HasOtherAlerts is known only of an acknowledged incident, where the Question had no ID.
+	HasOtherAlerts bool
+	// AlertResolved says that a person has reopened the incident without its alert, so that events no longer reach it.
+	AlertResolved bool
 }
 
 // Question asks a pager about one key.

@@ -159,6 +159,15 @@ func (d *Desk) Suspect(key Key, now time.Time) {
 	d.Note(Ticket{ID: ID{Key: key}, Decided: d.Tick(now), Doubted: d.Tick(now)})
 }
 
+// Reopen notes that a person has opened the lane's key again at its destination.
+func (d *Desk) Reopen(level routing.Severity, now time.Time) {
+	// No event of ours can have been overtaken, so it is dated past the need for an echo.
+	at := when.Latest(now, d.Find(ID{Key: d.Key}).Closed.Time().Add(reorderWindow))
+	t := Ticket{ID: ID{Key: d.Key}, Decided: d.Tick(at), Opened: d.Tick(at)}
+	t.Announced[level-1] = t.Opened
+	d.Note(t)
+}
+
 // Answer notes that a person's answer of some time covers the current ticket. If the
 // destination knows that already, it is not told. It reports whether anything has changed.
 func (d *Desk) Answer(at time.Time, known bool, now time.Time) bool {

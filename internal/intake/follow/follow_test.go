@@ -22,10 +22,10 @@ func TestAnAcknowledgementComesAndGoesWithoutAnEcho(t *testing.T) {
 	fp := w.post("A", false)
 	w.pd.Change(w.key(fp), "acknowledged", "Ada")
 	w.pass(interval)
-	want(w, "by", w.read(fp).Acknowledged.By, "Ada")
+	want(w, "by", w.read(fp).LatestAnswer().By, "Ada")
 	w.pd.Change(w.key(fp), "triggered", "")
 	w.pass(2 * interval)
-	want(w, "acknowledged", w.read(fp).Acknowledged.Active(), false)
+	want(w, "acknowledged", !w.read(fp).LatestAnswer().At.IsZero(), false)
 	w.wantEvents("critical")
 }
 
@@ -38,14 +38,14 @@ func TestOurOwnLateEventsCountForNothing(t *testing.T) {
 	w.pass(2 * interval)
 	w.pd.CatchUp(1)
 	w.pass(interval)
-	want(w, "by", w.read(fp).Acknowledged.By, "Bo")
+	want(w, "by", w.read(fp).LatestAnswer().By, "Bo")
 
 	w.act(fp, incident.Action{Verb: incident.Close})
 	w.post("A", false)
 	for range 3 { // the old incident is open, then resolved, and then the new one is open
 		w.pass(interval)
 		want(w, "resolved", w.lane(fp).Remote.Resolved, notification.Resolution{})
-		want(w, "acknowledged", w.read(fp).Acknowledged.Active(), false)
+		want(w, "acknowledged", !w.read(fp).LatestAnswer().At.IsZero(), false)
 		want(w, "unconfirmed", w.lane(fp).Remote.Unconfirmed, false)
 		w.pd.CatchUp(1)
 	}
@@ -68,7 +68,7 @@ func TestWhatIsResolvedWhileItFiresPagesAgainEverMoreSlowly(t *testing.T) {
 		t.Errorf("a message does not say who resolved it: %s", text)
 	}
 	want(w, "resolved by", w.lane(fp).Remote.Resolved.By, "Ada")
-	want(w, "acknowledged", w.read(fp).Acknowledged.Active(), false)
+	want(w, "acknowledged", !w.read(fp).LatestAnswer().At.IsZero(), false)
 	w.wantEvents("critical")
 	w.pass(interval)
 	want(w, "pages", len(w.pd.State().Created), 2)
@@ -123,7 +123,7 @@ func TestAlertsAreFollowedThroughAMerge(t *testing.T) {
 	w.act(c, incident.Action{Verb: incident.Close}) // its incident stays open
 	w.pd.Change(w.key(b), "acknowledged", "Ada")
 	w.pass(5 * time.Minute)
-	want(w, "by", w.read(a).Acknowledged.By+w.read(b).Acknowledged.By, "AdaAda")
+	want(w, "by", w.read(a).LatestAnswer().By+w.read(b).LatestAnswer().By, "AdaAda")
 	w.wantEvents("critical", "critical", "critical", "resolve")
 }
 
@@ -246,7 +246,7 @@ func TestAnEscalationPagesAnewPastAnAcknowledgementThatTheRecordLost(t *testing.
 	w.must(err)
 	post("warning")
 	w.pass(interval)
-	want(w, "acknowledged", w.read(fp).Acknowledged.Active(), false)
+	want(w, "acknowledged", !w.read(fp).LatestAnswer().At.IsZero(), false)
 	post("critical")
 	want(w, "pages", len(w.pd.State().Created), 2)
 }
@@ -258,6 +258,6 @@ func TestAnAcknowledgementThatIsTakenBackBeforeItIsPolledPagesAnew(t *testing.T)
 	w.elapsed.Add(int64(5 * time.Second))
 	w.act(fp, incident.Action{Verb: incident.Unacknowledge, By: "Bo"})
 	w.pass(3 * interval)
-	want(w, "acknowledged", w.read(fp).Acknowledged.Active(), false)
+	want(w, "acknowledged", !w.read(fp).LatestAnswer().At.IsZero(), false)
 	want(w, "pages", len(w.pd.State().Created), 2)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -38,18 +39,19 @@ type world struct {
 
 var quiet = slog.New(slog.DiscardHandler)
 
-func newWorld(t *testing.T) *world {
+// newWorld takes pairs of old and new text in the configuration.
+func newWorld(t *testing.T, edits ...string) *world {
 	t.Parallel()
 	w := &world{T: t, pd: fake.NewPagerDuty(t)}
 	w.pd.Now = w.now
 	var err error
-	w.cfg, err = config.Parse(fmt.Appendf(nil, `
+	w.cfg, err = config.Parse([]byte(strings.NewReplacer(edits...).Replace(fmt.Sprintf(`
 destinations:
   - {name: pager, fallback: spare, pagerduty: {routing_key: %[1]s, url: %[2]q, api_url: %[3]q, api_token: %[4]s}}
   - {name: other, pagerduty: {routing_key: 0123456789abcdef0123456789abcdef, url: %[2]q, api_url: %[3]q, api_token: %[4]s}}
   - {name: spare, log: {}}
 route: {destinations: [pager], resolve_after: 2m, max_hold: 0s, escalation: update, stale_after: 24h}
-`, fake.RoutingKey, w.pd.URL, w.pd.APIURL, fake.APIToken), "test.yml", t.TempDir())
+`, fake.RoutingKey, w.pd.URL, w.pd.APIURL, fake.APIToken))), "test.yml", t.TempDir())
 	w.must(err)
 	j, err := journal.Open(nil, quiet)
 	w.must(err)

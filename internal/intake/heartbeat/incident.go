@@ -14,6 +14,7 @@ import (
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/core/incident"
 	"github.com/alertgate/alertgate/internal/core/members"
+	"github.com/alertgate/alertgate/internal/core/notification"
 	"github.com/alertgate/alertgate/internal/state/ledger"
 	"github.com/alertgate/alertgate/internal/state/outage"
 	"github.com/alertgate/alertgate/receiver"
@@ -21,7 +22,7 @@ import (
 )
 
 const (
-	alertName  = "HeartbeatMissing"
+	alertName  = notification.HeartbeatMissing
 	timeLayout = "2006-01-02 15:04:05 UTC"
 )
 

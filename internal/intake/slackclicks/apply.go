@@ -43,7 +43,7 @@ var errBusy = errors.New("alertgate is stopping, or has too many clicks under wa
 func (r *Receiver) count(result result) { r.clicks.WithLabelValues(string(result)).Inc() }
 
 // take returns at once, and applies the click in the background. proven, which is
-// not empty, holds the destinations that have the secret that the payload came with.
+// not empty, holds the destinations of the app that the payload came from.
 func (r *Receiver) take(payload []byte, proven []source) error {
 	click, err := slack.ParseClick(payload)
 	if errors.Is(err, slack.ErrNoClick) {
@@ -90,10 +90,10 @@ func (r *Receiver) handle(click slack.Click, proven []source) {
 func (r *Receiver) apply(click slack.Click, destination string) (result, string) {
 	ctx, cancel := context.WithTimeout(r.acting, actTimeout)
 	defer cancel()
-	needless := r.whyNeedless(ctx, click)
+	needless := r.whyNeedless(ctx, click, destination)
 	outcome, err := r.opts.Act(ctx, click.Fingerprint, incident.Action{
 		Verb: verbs[click.Control], For: click.For, By: click.User, Via: notification.ViaSlack,
-		ID: click.ID, At: click.At, From: destination, OpenedAt: click.OpenedAt,
+		ID: click.ID, At: click.At, From: destination, OpenedAt: click.OpenedAt, Severity: click.Severity,
 	})
 	switch {
 	case err != nil:
@@ -103,6 +103,8 @@ func (r *Receiver) apply(click slack.Click, destination string) (result, string)
 		return repeated, ""
 	case outcome.Result == incident.Outdated:
 		return outdated, "Nothing changed: this message is about an earlier episode, or someone has acted since. Use the incident's latest message."
+	case outcome.Result == incident.Worse:
+		return outdated, "Nothing changed: this has become more severe than the message showed. Look again, and then answer."
 	case outcome.Result == incident.NothingToDo:
 		return unchanged, "Nothing changed: this incident is no longer open."
 	case needless != "":
@@ -112,12 +114,12 @@ func (r *Receiver) apply(click slack.Click, destination string) (result, string)
 }
 
 // whyNeedless says how the incident is already as the click asks, if it is. That only words the reply.
-func (r *Receiver) whyNeedless(ctx context.Context, click slack.Click) string {
+func (r *Receiver) whyNeedless(ctx context.Context, click slack.Click, destination string) string {
 	headers, err := r.opts.Read(ctx, ledger.Lookup{Fingerprint: click.Fingerprint})
-	if err != nil {
+	if err != nil || headers[0].Lane(destination) == nil {
 		return ""
 	}
-	switch ack := &headers[0].Acknowledged; {
+	switch ack := &headers[0].Lane(destination).Acknowledged; {
 	case click.Control == slack.Acknowledge && ack.Active():
 		return cmp.Or(ack.By, "someone") + " has already acknowledged or snoozed it."
 	case click.Control == slack.Unacknowledge && !ack.Active():

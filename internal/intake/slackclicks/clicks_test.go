@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -143,7 +144,7 @@ func TestEachControlBecomesItsActionAndIsAnsweredBeforeTheStore(t *testing.T) {
 		codes := []int{b.post(t, click, fake.SlackSigningSecret, 0), b.post(t, click, fake.SlackSigningSecret, time.Minute)}
 		got, again := <-b.actions, <-b.actions
 		if !slices.Equal(codes, []int{200, 200}) || got != again || got.ID == "" || got.Verb != want.Verb || got.For != want.For ||
-			got.By != "ann" || got.From != "chat" || got.Via != notification.ViaSlack || !got.OpenedAt.Equal(openedAt) || time.Since(got.At).Abs() > time.Minute {
+			got.By != "ann" || got.From != "chat" || got.Severity != routing.Critical || got.Via != notification.ViaSlack || !got.OpenedAt.Equal(openedAt) || time.Since(got.At).Abs() > time.Minute {
 			t.Errorf("%s: got %v, %+v and %+v", label, codes, got, again)
 		}
 		b.results <- incident.Applied
@@ -172,9 +173,11 @@ func TestOnlyAFreshClickWithTheDestinationsSecretActs(t *testing.T) {
 
 func TestWhoeverClickedIsToldWhenNothingChanged(t *testing.T) {
 	b := newBench(t, signs, "")
-	b.stored.Acknowledged.At, b.stored.Acknowledged.By = openedAt, "<!here>"
+	b.stored.Lanes = []*incident.Lane{{Destination: "chat"}}
+	b.stored.Lanes[0].Acknowledged.Acknowledgement = notification.Acknowledgement{At: openedAt, By: "<!here>"}
 	for i, says := range map[incident.Result]string{
-		0: "Try again", incident.Outdated: "earlier episode", incident.NothingToDo: "no longer open", incident.Applied: "&lt;!here&gt; has already",
+		0: "Try again", incident.Outdated: "earlier episode", incident.NothingToDo: "no longer open", incident.Worse: "more severe",
+		incident.Applied: "&lt;!here&gt; has already",
 	} {
 		b.results <- i
 		b.post(t, b.slack.Click(t, b.message, "ann", "Acknowledge"), fake.SlackSigningSecret, 0)
@@ -250,4 +253,24 @@ func TestASocketFollowsItsTokenFileAndRetriesWithoutLoggingItsAddress(t *testing
 	b.slack.Wait(t, "retries", func(fake.SlackState) bool { return b.slack.Requests() > 3 })
 	b.slack.SetFault(nil)
 	b.awaitSockets(t, 1, 1)
+}
+
+func TestAClickComesOverAnyConnectionOfTheApp(t *testing.T) {
+	for name, chatKeys := range map[string]string{"another app token": connects + "-second", "the same bot": signs} {
+		t.Run(name, func(t *testing.T) {
+			b := newBench(t, signs, connects)
+			b.run(t)
+			b.awaitSockets(t, 1, 1)
+			if b.configure(t, chatKeys, connects); chatKeys != signs {
+				plan := slices.Clone(*b.plan.Load())
+				plan[0].Token = plan[0].AppToken // so that only the app's id is shared
+				b.Configure(plan)
+				b.awaitSockets(t, 2, 2)
+				for testutil.ToFloat64(b.connected.WithLabelValues("chat")) == 0 {
+					runtime.Gosched()
+				}
+			}
+			b.deliver(t) // over the oldest, which is the other destination's
+		})
+	}
 }

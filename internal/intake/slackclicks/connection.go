@@ -32,6 +32,10 @@ type frame struct {
 	Reason     string          `json:"reason"`
 	EnvelopeID string          `json:"envelope_id"`
 	Payload    json.RawMessage `json:"payload"`
+	// Connection comes with a hello.
+	Connection struct {
+		AppID string `json:"app_id"`
+	} `json:"connection_info"`
 }
 
 type receipt struct {
@@ -71,6 +75,7 @@ func (s *socket) serve(ctx context.Context, from source, warn func(error)) error
 		switch {
 		case f.Type == "hello" && !greeted:
 			greeted = true
+			s.appID.Store(&f.Connection.AppID)
 			s.open.Add(1)
 			defer s.open.Add(-1)
 			s.receiver.opts.Logger.Info("Connected to Slack by Socket Mode", "destination", from.destination.Name)
@@ -90,7 +95,7 @@ func (s *socket) serve(ctx context.Context, from source, warn func(error)) error
 // answer sends no receipt for a click that was not taken, so that Slack shows the person an error.
 func (s *socket) answer(ctx context.Context, conn *websocket.Conn, f frame) error {
 	if f.Type == "interactive" {
-		if err := s.receiver.take(f.Payload, *s.sources.Load()); err != nil {
+		if err := s.receiver.take(f.Payload, s.sourcesOfApp()); err != nil {
 			s.receiver.opts.Logger.Warn("A click in Slack was not taken", "err", err)
 			return nil
 		}

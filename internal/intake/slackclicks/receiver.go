@@ -74,6 +74,7 @@ type Receiver struct {
 	opts      Options
 	timing    timing
 	plan      atomic.Pointer[Plan]
+	sockets   atomic.Pointer[[]*socket]
 	clicks    *prometheus.CounterVec
 	connected *prometheus.GaugeVec
 	health    atomic.Pointer[map[string]Health] // by destination
@@ -104,6 +105,7 @@ func New(opts Options) *Receiver {
 	}
 	r.acting, r.abort = context.WithCancel(context.Background())
 	r.plan.Store(new(Plan))
+	r.sockets.Store(new([]*socket))
 	r.health.Store(new(map[string]Health))
 	for _, result := range results {
 		r.clicks.WithLabelValues(string(result))

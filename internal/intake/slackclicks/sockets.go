@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,6 +19,7 @@ type socket struct {
 	receiver *Receiver
 	token    string
 	sources  atomic.Pointer[[]source] // those that have the token; never empty
+	appID    atomic.Pointer[string]   // nil until Slack has said it
 	open     atomic.Int32             // connections: two while one replaces the other
 	failure  atomic.Pointer[string]   // why the latest attempt or connection ended
 	stop     context.CancelFunc
@@ -60,6 +63,7 @@ func (r *Receiver) Run(ctx context.Context) {
 			sockets[token] = s
 			loops.Go(func() { s.keepConnected(lifetime) })
 		}
+		r.sockets.Store(new(slices.Collect(maps.Values(sockets))))
 		r.showConnected(before, tokens, sockets)
 		select {
 		case <-ctx.Done():
@@ -106,6 +110,29 @@ func (r *Receiver) showConnected(before, tokens map[string]string, sockets map[s
 		}
 	}
 	r.health.Store(&health)
+}
+
+// sourcesOfApp returns the destinations whose clicks Slack may send here, its own first. A click goes to any
+// connection of the app, also from a destination with another app token, or with the bot's token alone.
+func (s *socket) sourcesOfApp() []source {
+	sources := slices.Clone(*s.sources.Load())
+	for _, other := range *s.receiver.sockets.Load() {
+		if ours, theirs := s.appID.Load(), other.appID.Load(); other != s && ours != nil && theirs != nil && *ours != "" && *ours == *theirs {
+			sources = append(sources, *other.sources.Load()...)
+		}
+	}
+	bots := map[string]bool{}
+	for _, known := range sources {
+		if token, err := known.Token.Read(); err == nil {
+			bots[token] = true
+		}
+	}
+	for _, other := range *s.receiver.plan.Load() {
+		if token, _ := other.Token.Read(); bots[token] {
+			sources = append(sources, other)
+		}
+	}
+	return sources
 }
 
 // keepConnected never gives up, since even a refused token can be mended in Slack.

@@ -142,7 +142,7 @@ func (e *Explanation) addDecision(trial *Trial) {
 		return
 	}
 	if trial.StateKnown && trial.Before != nil && !trial.Before.FirstSeen.IsZero() {
-		e.State, e.Acknowledged = trial.Before.State(), message.AcknowledgedOf(trial.Before.Acknowledged.Acknowledgement)
+		e.State, e.Acknowledged = trial.Before.State(), message.AcknowledgedOf(trial.Before.LatestAnswer())
 		if sentence := e.Acknowledged.Sentence(); sentence != "" {
 			e.Reasons = append(e.Reasons, sentence)
 		}

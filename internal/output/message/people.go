@@ -3,7 +3,10 @@ package message
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/internal/core/notification"
 )
@@ -16,14 +19,17 @@ type Acknowledged struct {
 	Via     notification.Channel `json:"via"`
 	Until   time.Time            `json:"until"`
 	Snoozed bool                 `json:"snoozed,omitzero"`
+	// Covers lists the destinations that it is for, and NotCovered those where nobody is on it.
+	Covers     []string `json:"covers,omitzero"`
+	NotCovered []string `json:"not_covered,omitzero"`
 }
 
 // AcknowledgedOf is zero if a is.
-func AcknowledgedOf(a notification.Acknowledgement) Acknowledged {
+func AcknowledgedOf(a notification.Answer) Acknowledged {
 	if a.At.IsZero() {
 		return Acknowledged{}
 	}
-	return Acknowledged{By: Line(a.By, maxLineBytes), At: a.At.UTC(), Via: a.Via, Until: a.Until.UTC(), Snoozed: a.Snoozed}
+	return Acknowledged{By: Line(a.By, maxLineBytes), At: a.At.UTC(), Via: a.Via, Until: a.Until.UTC(), Snoozed: a.Snoozed, Covers: a.Covers, NotCovered: a.Unanswered}
 }
 
 var channelPhrases = map[notification.Channel]string{
@@ -42,7 +48,11 @@ func (a Acknowledged) Sentence() string {
 	if a.Snoozed {
 		verb, when = "Snoozed", "until "+a.Until.Format(timeLayout)
 	}
-	return joinNonEmpty(" ", joinNonEmpty(" by ", verb, a.By), channelPhrases[a.Via], when) + "."
+	sentence := joinNonEmpty(" ", joinNonEmpty(" by ", verb, a.By), channelPhrases[a.Via], when) + "."
+	if len(a.NotCovered) > 0 {
+		sentence += " " + Line(fmt.Sprintf("That covers %s, but not %s.", strings.Join(a.Covers, ", "), strings.Join(a.NotCovered, ", ")), maxLabelsBytes)
+	}
+	return sentence
 }
 
 // Silence is one in Alertmanager. Its field names are public interface, in JSON.
@@ -93,4 +103,16 @@ func resolutionSentence(r notification.Resolution) string {
 		return ""
 	}
 	return joinNonEmpty(" ", joinNonEmpty(" by ", "Resolved", Line(r.By, maxLineBytes)), channelPhrases[r.Via], "while it was firing.")
+}
+
+// Closing says what closing an incident by hand does. where names the destinations that it closes at.
+func Closing(n notification.Notification, where string) string {
+	const returns = " This is not a silence: an alert that still fires comes back after its next repeat."
+	switch {
+	case n.StormSize > 0:
+		return "Every incident in this storm is closed " + where + "." + returns
+	case len(n.Alerts) > 0 && n.Alerts[0].Labels[model.AlertNameLabel] == notification.HeartbeatMissing:
+		return "Its source is forgotten, and is not watched again until it sends a heartbeat. The incidents that it holds open then close. Do this only if the source is gone for good."
+	}
+	return "It is closed " + where + "." + returns
 }

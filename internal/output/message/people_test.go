@@ -20,7 +20,7 @@ func TestPeopleAreNamedWhateverTheTemplate(t *testing.T) {
 			t.Errorf("got %q and %q, want %q and %q", m.Title, m.Text, title, text)
 		}
 	}
-	n.Acknowledged = notification.Acknowledgement{By: "Ada\nL", Via: notification.ViaSlack, At: n.Since, Until: n.At}
+	n.Acknowledged.Acknowledgement = notification.Acknowledgement{By: "Ada\nL", Via: notification.ViaSlack, At: n.Since, Until: n.At}
 	expect("[CRITICAL, ACKNOWLEDGED]", "Acknowledged by Ada L in Slack at 2026-01-01 00:00 UTC.\nAda L!")
 	n.Acknowledged.Snoozed = true
 	expect("[CRITICAL, SNOOZED]", "Snoozed by Ada L in Slack until 2026-01-01 01:00 UTC.")

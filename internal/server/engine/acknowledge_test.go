@@ -40,16 +40,16 @@ func TestAnAnswerToAStormAppliesToItsIncidentsAndItsTwin(t *testing.T) {
 			z.byHand(inChat, incident.Action{Verb: verb, For: time.Hour, By: "ada", From: "chat"})
 			z.told(moment, "acknowledge storm1 of 3")
 			for _, fp := range related {
-				equal(t, "who answered "+string(fp), z.read(fp).Acknowledged.By, "ada")
-				equal(t, "snoozed", z.read(fp).Acknowledged.Snoozed, verb == incident.Snooze)
+				equal(t, "who answered "+string(fp), z.read(fp).LatestAnswer().By, "ada")
+				equal(t, "snoozed", z.read(fp).LatestAnswer().Snoozed, verb == incident.Snooze)
 			}
-			equal(t, "an incident outside the storm is acknowledged", z.read(z.fingerprints["A"]).Acknowledged.Active(), false)
+			equal(t, "an incident outside the storm is acknowledged", !z.read(z.fingerprints["A"]).LatestAnswer().At.IsZero(), false)
 			z.told(2 * stormWindow)
 
 			z.byHand(inChat, incident.Action{Verb: incident.Unacknowledge})
 			z.told(moment, "open storm1 of 3", "close storm1 as escalated", "remind storm2 of 3 in chat")
 			for _, fp := range related {
-				equal(t, string(fp)+" is acknowledged", z.read(fp).Acknowledged.Active(), false)
+				equal(t, string(fp)+" is acknowledged", !z.read(fp).LatestAnswer().At.IsZero(), false)
 			}
 		})
 	}
@@ -123,5 +123,5 @@ func TestALateAcknowledgementHidesNoEscalation(t *testing.T) {
 	z.told(moment, "open A", "close A as escalated")
 	z.byHand(z.fingerprints["A"], late)
 	z.told(moment)
-	equal(t, "acknowledged", z.read(z.fingerprints["A"]).Acknowledged.Active(), false)
+	equal(t, "acknowledged", !z.read(z.fingerprints["A"]).LatestAnswer().At.IsZero(), false)
 }

@@ -193,6 +193,6 @@ func TestAnEmptiedStoreGetsBackAnAcknowledgementFromOneReplicaAndItsMemberFromAn
 		a.expect(time.Minute)
 		inc, err := a.View.ReadWhole(t.Context(), fp)
 		a.must(err)
-		equal(t, "acknowledged", inc.Acknowledged.Active(), true)
+		equal(t, "acknowledged", !inc.LatestAnswer().At.IsZero(), true)
 	})
 }

@@ -54,6 +54,8 @@ type incidentJSON struct {
 	Places     []string `json:"places,omitzero"`
 	MorePlaces int      `json:"more_places,omitzero"`
 	RunbookURL string   `json:"runbook_url,omitzero"`
+	// Closing says what closing it by hand would do.
+	Closing string `json:"closing"`
 	// Members fire; Cleared did so lately.
 	Members  []memberJSON `json:"members"`
 	Cleared  []memberJSON `json:"cleared"`
@@ -92,6 +94,9 @@ type laneJSON struct {
 	WaitsFor      incident.BeatSource     `json:"waits_for_heartbeat,omitzero"`
 	Fallback      string                  `json:"fallback,omitzero"`
 	Unconfirmed   bool                    `json:"unconfirmed,omitzero"`
+	Grouped       bool                    `json:"grouped,omitzero"`
+	LowUrgency    bool                    `json:"low_urgency,omitzero"`
+	Acknowledged  message.Acknowledged    `json:"acknowledged,omitzero"`
 	Resolved      resolutionJSON          `json:"resolved_at_pager,omitzero"`
 	Pending       []string                `json:"pending"`
 	FailingSince  time.Time               `json:"failing_since,omitzero"`
@@ -152,7 +157,7 @@ func summarize(inc *incident.Incident, current notification.Notification) incide
 		Firing: inc.Firing(), Overflow: inc.Overflow(),
 		FirstSeen: inc.FirstSeen, Since: inc.Since, LastHeard: inc.HeardAt, NextTimer: inc.WakeAt,
 		Lanes: []laneJSON{}, Losses: []lossJSON{},
-		Acknowledged: message.AcknowledgedOf(inc.Acknowledged.Acknowledgement), Muted: inc.Muted(),
+		Acknowledged: message.AcknowledgedOf(inc.LatestAnswer()), Muted: inc.Muted(),
 	}
 	if inc.Storm != nil {
 		summary.Storm, summary.Summary = true, stormSummary(inc)
@@ -212,6 +217,7 @@ func describeLane(inc *incident.Incident, lane *incident.Lane) laneJSON {
 		l.FailingSince, l.RetryAt = lane.Desk.Trouble.Since, lane.Desk.Trouble.RetryAt
 	}
 	l.Unconfirmed, l.Resolved = lane.Remote.Unconfirmed, resolutionJSON(lane.Remote.Resolved)
+	l.Grouped, l.LowUrgency, l.Acknowledged = lane.Remote.Grouped, lane.Remote.LowUrgency, message.AcknowledgedOf(inc.Answer(lane))
 	if lane.Hold.Running() {
 		l.HeldUntil = lane.Hold.Until
 	}
@@ -235,7 +241,7 @@ func describe(inc *incident.Incident, env *incident.Env) incidentJSON {
 	full := incidentJSON{incidentSummary: summarize(inc, current), Members: []memberJSON{}, Cleared: []memberJSON{}, Timeline: []entryJSON{}}
 	places := message.Places(current)
 	full.Places, full.MorePlaces = places[:min(len(places), maxPlaces)], max(len(places)-maxPlaces, 0)
-	full.RunbookURL = message.Runbook(current)
+	full.RunbookURL, full.Closing = message.Runbook(current), message.Closing(current, "at every destination")
 	members := inc.Members(env)
 	full.Silence = message.SilenceOf(members...)
 	for _, a := range members {

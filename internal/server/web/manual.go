@@ -23,6 +23,8 @@ type actionRequest struct {
 	ID  scalar               `json:"id"`
 	For scalar               `json:"for"`
 	Via notification.Channel `json:"via"`
+	// Severity is the level that the person saw.
+	Severity scalar `json:"severity"`
 }
 
 func parseAction(verb incident.Verb, body []byte) (incident.Action, *refusal) {
@@ -36,6 +38,9 @@ func parseAction(verb incident.Verb, body []byte) (incident.Action, *refusal) {
 	action := incident.Action{Verb: verb, By: string(request.By), ID: string(request.ID), Via: notification.ViaAPI}
 	if request.Via == notification.ViaWeb {
 		action.Via = notification.ViaWeb
+	}
+	if request.Severity != "" && action.Severity.UnmarshalText([]byte(request.Severity)) != nil && !lenient {
+		return action, &refusal{http.StatusBadRequest, `"severity" is the level that you saw: info, warning, error or critical`}
 	}
 	switch length, err := model.ParseDuration(string(request.For)); {
 	case verb == incident.Snooze && (err != nil || length == 0):
@@ -70,6 +75,8 @@ func (s *server) act(verb incident.Verb) http.HandlerFunc {
 		switch outcome, err := s.Engine.Gate.Act(r.Context(), inc.Fingerprint, action); {
 		case err != nil:
 			replyUnavailable(w, err)
+		case outcome.Result == incident.Worse:
+			replyError(w, http.StatusConflict, "this incident has become more severe than "+action.Severity.String()+"; look at it again")
 		case outcome.Result == incident.NothingToDo && verb == incident.Resend:
 			replyError(w, http.StatusConflict, "this incident is recovering or closed, and no closing of it is left to retry, so there is nothing to send")
 		case outcome.Result == incident.NothingToDo:

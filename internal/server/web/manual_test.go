@@ -28,7 +28,9 @@ func TestAcknowledgingAndSnoozing(t *testing.T) {
 	s := newSite(t, "route: {destinations: [log], ack_timeout: 2h}\ndestinations: [{name: log, log: {}}]")
 	path := "/api/v1/incidents/" + s.post("firing", "db", "a")
 	s.expectReply(path+"/acknowledge", "\ufeff"+`{"by": "Ada", "id": 1}`, 200,
-		`"acknowledged":{"by":"Ada","at":"2026-01-01T00:00:01Z","via":"api","until":"2026-01-01T02:00:01Z"}`)
+		`"acknowledged":{"by":"Ada","at":"2026-01-01T00:00:01Z","via":"api","until":"2026-01-01T02:00:01Z","covers":["log"]}`)
+	s.expectReply(path+"/snooze", `{"for": "1h", "severity": "info"}`, 409, "more severe than info")
+	s.expectReply(path+"/acknowledge", `{"severity": "bad"}`, 400, "the level that you saw")
 	s.expectReply("/api/v1/explain", `{"labels": {"alertname": "DiskFull", "service": "db"}}`, 200, "Acknowledged by Ada through the API", `"ack_timeout":"2h"`)
 	s.expectReply(path+"/snooze", `{"for": "1d", "via": "web"}`, 200, `"via":"web","until":"2026-01-02T00:00:01Z","snoozed":true`)
 	s.expectReply(path+"/unacknowledge", "", 200, "taken back")

@@ -109,7 +109,7 @@ func (p *PagerDuty) ResolveByHand(key AlertKey) { p.Change(key, "resolved", "Tes
 // SetMaintenance has events accepted and dropped, or ends that.
 func (p *PagerDuty) SetMaintenance(on bool) { p.update(func() { p.maintenance = on }) }
 
-// Delay has events accepted from now on, but take effect only through CatchUp.
+// Delay has events accepted from now on, but take effect only through CatchUp. That also stands for auto-pause.
 func (p *PagerDuty) Delay() { p.update(func() { p.delaying = true }) }
 
 // CatchUp lets the oldest n delayed events take effect.
@@ -158,8 +158,9 @@ func (p *PagerDuty) trigger(key AlertKey, payload Payload) {
 	incident, open := p.state.Open[key]
 	if !open {
 		incident.Title = payload.Summary
-		p.create(key)
-		p.state.Created = append(p.state.Created, key.DedupKey)
+		if p.create(key) {
+			p.state.Created = append(p.state.Created, key.DedupKey)
+		}
 	}
 	if incident.Triggers == maxTriggersPerIncident {
 		p.broken = append(p.broken, "more than 100 triggers for "+key.DedupKey)

@@ -13,8 +13,11 @@ import (
 	"time"
 )
 
-// APIToken is the only REST key that the fake takes.
-const APIToken = "not-a-real-rest-key"
+// The REST API takes only these.
+const (
+	APIToken   = "not-a-real-rest-key"
+	OAuthToken = "not-a-real-oauth-token"
+)
 
 const restLimitPerMinute = 960
 
@@ -22,6 +25,7 @@ const restLimitPerMinute = 960
 type restAccount struct {
 	incidents []*restIncident
 	open      map[AlertKey]*restAlert
+	service   Service
 
 	requests, inWindow int
 	window             time.Time
@@ -33,7 +37,21 @@ type restIncident struct {
 	changedAt  time.Time
 	by         string // empty for an event
 	alerts     []*restAlert
+	service    Service // as it was set when the incident was created
+	ringsAt    time.Time
 }
+
+// Service is how the fake's services are set up.
+type Service struct {
+	// GroupsAlerts adds a new alert to the latest open incident, even an acknowledged one.
+	GroupsAlerts bool
+	LowUrgency   bool
+	// WithoutAlerts has each incident hold its key itself, and list no alerts.
+	WithoutAlerts bool
+}
+
+// SetService applies to the alerts that come from now on.
+func (p *PagerDuty) SetService(s Service) { p.update(func() { p.rest.service = s }) }
 
 type restAlert struct {
 	key      AlertKey
@@ -54,10 +72,17 @@ func (p *PagerDuty) startREST(t testing.TB) {
 	t.Cleanup(server.Close)
 }
 
-func (p *PagerDuty) create(key AlertKey) {
-	inc := &restIncident{id: fmt.Sprintf("Q%06d", len(p.rest.incidents)+1), status: "triggered", changedAt: p.Now()}
-	inc.alerts = []*restAlert{{key, "triggered", inc}}
-	p.rest.incidents, p.rest.open[key] = append(p.rest.incidents, inc), inc.alerts[0]
+// create reports whether the alert has opened an incident, which wakes someone.
+func (p *PagerDuty) create(key AlertKey) (woke bool) {
+	account := &p.rest
+	if n := len(account.incidents); n == 0 || !account.service.GroupsAlerts || account.incidents[n-1].status == "resolved" {
+		woke = true
+		account.incidents = append(account.incidents, &restIncident{id: fmt.Sprintf("Q%06d", n+1), status: "triggered", changedAt: p.Now(), service: account.service})
+	}
+	inc := account.incidents[len(account.incidents)-1]
+	account.open[key] = &restAlert{key, "triggered", inc}
+	inc.alerts = append(inc.alerts, account.open[key])
+	return woke
 }
 
 // change resolves every alert of the incident if a person does it, and otherwise only the key's.
@@ -76,13 +101,35 @@ func (p *PagerDuty) change(key AlertKey, status, by string) {
 		othersOpen = othersOpen || status == "resolved" && each.status == "triggered"
 	}
 	if !othersOpen && inc.status != status {
-		inc.status, inc.changedAt, inc.by = status, p.Now(), by
+		inc.status, inc.changedAt, inc.by, inc.ringsAt = status, p.Now(), by, time.Time{}
 	}
 }
 
 // Change makes a key's incident "triggered", "acknowledged" or "resolved". With no name, a timeout did it.
 func (p *PagerDuty) Change(key AlertKey, status, by string) {
 	p.update(func() { p.change(key, status, by) })
+}
+
+// Snooze has a person acknowledge a key's incident until some time. It does not end by itself.
+func (p *PagerDuty) Snooze(key AlertKey, until time.Time, by string) {
+	p.update(func() {
+		p.change(key, "acknowledged", by)
+		p.rest.open[key].incident.ringsAt = until
+	})
+}
+
+// Reopen has a person trigger the latest incident of a key again. PagerDuty does not say whether that reopens its alert.
+func (p *PagerDuty) Reopen(key AlertKey, withAlert bool, by string) {
+	p.update(func() {
+		for _, inc := range slices.Backward(p.rest.incidents) {
+			if i := slices.IndexFunc(inc.alerts, func(a *restAlert) bool { return a.key == key }); i >= 0 {
+				if inc.status, inc.changedAt, inc.by = "triggered", p.Now(), by; withAlert {
+					inc.alerts[i].status, p.rest.open[key], p.state.Open[key] = "triggered", inc.alerts[i], Incident{}
+				}
+				return
+			}
+		}
+	})
 }
 
 // Merge resolves a key's incident, whose alerts move to the other's and stay open.
@@ -120,7 +167,7 @@ func restError(status int, message string) (int, map[string]any) {
 func (p *PagerDuty) fetch(r *http.Request, reply http.Header) (int, map[string]any) {
 	account, query := &p.rest, r.URL.Query()
 	account.requests++
-	if account.revoked || r.Header.Get("Authorization") != "Token token="+APIToken {
+	if account.revoked || !slices.Contains([]string{"Token token=" + APIToken, "Bearer " + OAuthToken}, r.Header.Get("Authorization")) {
 		return restError(http.StatusUnauthorized, "refused: "+r.Header.Get("Authorization"))
 	}
 	if p.Now().Sub(account.window) >= time.Minute {
@@ -163,7 +210,7 @@ func (p *PagerDuty) fetch(r *http.Request, reply http.Header) (int, map[string]a
 		return restError(http.StatusNotFound, "Not Found")
 	}
 	return restPage("alerts", slices.DeleteFunc(slices.Clone(account.incidents[i].alerts), func(a *restAlert) bool {
-		return !passes("statuses[]", a.status) || !passes("alert_key", a.key.DedupKey)
+		return a.incident.service.WithoutAlerts || !passes("statuses[]", a.status) || !passes("alert_key", a.key.DedupKey)
 	}), offset, limit)
 }
 
@@ -188,8 +235,18 @@ func (inc *restIncident) fields() map[string]any {
 	if inc.status == "acknowledged" {
 		acknowledgements = append(acknowledgements, map[string]any{"at": at, "acknowledger": who})
 	}
-	return map[string]any{
-		"id": inc.id, "type": "incident", "status": inc.status, "incident_key": nil,
+	fields := map[string]any{
+		"id": inc.id, "type": "incident", "status": inc.status, "incident_key": nil, "urgency": "high",
 		"last_status_change_at": at, "last_status_change_by": who, "acknowledgements": acknowledgements,
 	}
+	if inc.service.LowUrgency {
+		fields["urgency"] = "low"
+	}
+	if inc.service.WithoutAlerts {
+		fields["incident_key"] = inc.alerts[0].key.DedupKey
+	}
+	if !inc.ringsAt.IsZero() {
+		fields["pending_actions"] = []map[string]string{{"type": "unacknowledge", "at": inc.ringsAt.UTC().Format(time.RFC3339)}}
+	}
+	return fields
 }

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// SlackAppToken opens Socket Mode connections.
+	// SlackAppToken opens Socket Mode connections. A token that begins with it is another of the same app.
 	SlackAppToken = "xapp-1-not-a-real-token"
 	// SlackTicket is in the address of each of them.
 	SlackTicket = "not-a-real-ticket"
@@ -49,7 +49,7 @@ func (s *Slack) startSockets(t testing.TB) {
 }
 
 func (s *Slack) openConnection(header http.Header) reply {
-	if header.Get("Authorization") != "Bearer "+SlackAppToken {
+	if !strings.HasPrefix(header.Get("Authorization"), "Bearer "+SlackAppToken) {
 		return s.refuse("invalid_auth", apiError("invalid_auth"))
 	}
 	ticket := fmt.Sprint(SlackTicket, len(s.sockets.tickets))
@@ -77,7 +77,7 @@ func (s *Slack) serveSocket(w http.ResponseWriter, r *http.Request) {
 			s.sockets.tickets[ticket], s.sockets.open, admitted = false, append(s.sockets.open, socket), true
 			s.state.Hellos++
 			s.state.Sockets++
-			_ = wsjson.Write(ctx, socket.Conn, map[string]any{"type": "hello", "num_connections": len(s.sockets.open)})
+			_ = wsjson.Write(ctx, socket.Conn, map[string]any{"type": "hello", "num_connections": len(s.sockets.open), "connection_info": map[string]string{"app_id": "A0"}})
 		}
 	})
 	if !admitted {

@@ -81,7 +81,7 @@ func (s settings) Traits() notification.Traits {
 	return notification.Traits{
 		Shows:  notification.Listed,
 		Medium: notification.Pager, Keyed: true, Unordered: true, LimitsTriggers: true,
-		PollInterval: s.polling.interval, RepageAfter: s.polling.repageAfter,
+		PollInterval: s.polling.interval, RepageAfter: s.polling.repageAfter, ConfirmAfter: s.polling.confirmAfter,
 	}
 }
 

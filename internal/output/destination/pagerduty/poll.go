@@ -29,16 +29,22 @@ const (
 
 // polling is the settings of the REST API. It is zero without a token.
 type polling struct {
-	token                 strictyaml.Secret
-	url                   string
-	interval, repageAfter time.Duration
+	token                               strictyaml.Secret
+	url                                 string
+	interval, repageAfter, confirmAfter time.Duration
 }
 
 func readPolling(b *strictyaml.Block, eventsURL string) polling {
-	address, interval, repage := b.Get("api_url"), b.Get("poll_interval"), b.Get("repage_after")
-	p := polling{b.Secret("api_token", nil), address.HTTPURL(defaultAPIURL), interval.PositiveDuration(defaultPollInterval), repage.PositiveDuration(defaultRepageAfter)}
+	address, interval, repage, confirm := b.Get("api_url"), b.Get("poll_interval"), b.Get("repage_after"), b.Get("confirm_after")
+	p := polling{
+		token: b.Secret("api_token", nil), url: address.HTTPURL(defaultAPIURL), interval: interval.PositiveDuration(defaultPollInterval),
+		repageAfter: repage.PositiveDuration(defaultRepageAfter),
+	}
+	if p.confirmAfter = confirm.Duration(0); confirm.Present() && p.confirmAfter == 0 {
+		confirm.Errorf("must be more than 0s; remove it to wait for fallback_after")
+	}
 	if !p.token.IsSet() {
-		for _, v := range []strictyaml.Value{address, interval, repage} {
+		for _, v := range []strictyaml.Value{address, interval, repage, confirm} {
 			if v.Present() {
 				v.Warnf("has no effect without a REST key; add api_token_file, or remove this")
 			}
@@ -73,6 +79,7 @@ type poller struct {
 	read     map[string]time.Time // acknowledged incidents whose alerts were read, with their ChangedAt
 	// listingCost is the number of requests that the last listing took.
 	listingCost int
+	scheme      scheme
 }
 
 // poll is one Poll.
@@ -93,7 +100,7 @@ func (p *poller) Poll(ctx context.Context, questions []notification.Question, in
 	}
 	run := poll{
 		poller: p, began: time.Now(), asked: map[string]notification.Question{}, answers: map[string]notification.Remote{},
-		api: rest{client: p.client, url: p.url, token: token, may: min(max(int(interval/requestSpacing), minRequests), maxRequests)},
+		api: rest{client: p.client, url: p.url, token: token, scheme: &p.scheme, may: min(max(int(interval/requestSpacing), minRequests), maxRequests)},
 	}
 	for _, q := range questions {
 		if other, twice := run.asked[q.Key]; twice && other != q {
@@ -169,14 +176,16 @@ func (p *poll) readAcknowledged(ctx context.Context, open map[string]restInciden
 	})
 	slices.SortFunc(unread, func(a, b restIncident) int { return b.ChangedAt.Compare(a.ChangedAt) })
 	for _, inc := range unread[:min(len(unread), left/2)] {
-		alerts, err := p.api.alerts(ctx, inc.ID, "")
+		alerts, err := p.api.alerts(ctx, inc.ID, url.Values{})
 		if err != nil {
 			return err
 		}
 		p.read[inc.ID] = inc.ChangedAt
-		for _, alert := range alerts {
-			if _, ours := p.asked[alert.Key]; ours && alert.Status == triggered {
-				p.answers[alert.Key] = inc.remote()
+		answer := inc.remote()
+		answer.HasOtherAlerts = len(alerts) > 1
+		for _, alert := range inc.orItself(alerts) {
+			if _, ours := p.asked[alert.Key]; ours && alert.Status != resolved {
+				p.answers[alert.Key] = answer
 			}
 		}
 	}
@@ -218,24 +227,52 @@ func (p *poll) lookUp(ctx context.Context, q notification.Question) error {
 	slices.SortFunc(incidents, compareRelevance)
 	answer := notification.Remote{Via: notification.ViaPagerDuty}
 	for _, inc := range incidents {
-		if inc.Status == resolved && answer.Status == notification.RemoteResolved && inc.ID != q.ID {
+		if inc.Status == resolved && answer.ID != "" && (inc.ID != q.ID || answer.AlertResolved) {
 			continue
 		}
-		alerts, err := p.api.alerts(ctx, inc.ID, q.Key)
+		alerts, err := p.api.alerts(ctx, inc.ID, url.Values{"alert_key": {q.Key}})
+		alerts = inc.orItself(alerts)
 		switch open := slices.ContainsFunc(alerts, func(a restAlert) bool { return a.Status != resolved }); {
 		case err != nil:
 			return err
 		case inc.Status == resolved && (open || len(alerts) == 0):
 			return nil // it is being merged, and the next poll finds where to
 		case open || inc.Status == resolved:
-			p.answers[q.Key] = inc.remote()
-			return nil
-		case len(alerts) > 0:
-			answer.Status, answer.ID = notification.RemoteResolved, inc.ID // PagerDuty does not say who did it
+			return p.answerWith(ctx, q, inc)
+		case len(alerts) > 0 && !answer.AlertResolved:
+			if answer, err = p.answerForResolvedAlert(ctx, inc); err != nil {
+				return err
+			}
 		}
 	}
 	p.answers[q.Key] = answer
 	return nil
+}
+
+// answerWith also finds whether an acknowledged incident that is new to the key holds other alerts.
+func (p *poll) answerWith(ctx context.Context, q notification.Question, inc restIncident) error {
+	answer := inc.remote()
+	if inc.Status == acknowledged && q.ID == "" {
+		some, err := p.api.get(ctx, alertsPath(inc.ID), url.Values{}, 0)
+		if err != nil {
+			return err
+		}
+		answer.HasOtherAlerts = len(some.Alerts) > 1
+	}
+	p.answers[q.Key] = answer
+	return nil
+}
+
+// answerForResolvedAlert is for an incident that is open all the same: for its other alerts or,
+// if it has none left, because a person has reopened it.
+func (p *poll) answerForResolvedAlert(ctx context.Context, inc restIncident) (notification.Remote, error) {
+	open, err := p.api.get(ctx, alertsPath(inc.ID), url.Values{"statuses[]": {triggered}}, 0)
+	if len(open.Alerts) > 0 {
+		return notification.Remote{Status: notification.RemoteResolved, ID: inc.ID, Via: notification.ViaPagerDuty}, err // PagerDuty does not say who did it
+	}
+	answer := inc.remote()
+	answer.AlertResolved = true
+	return answer, err
 }
 
 // compareRelevance orders the incidents of one key, of which several services may each have one open.

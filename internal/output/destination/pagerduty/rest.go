@@ -47,17 +47,31 @@ func (r reference) person() string {
 
 type restIncident struct {
 	ID               string    `json:"id"`
+	Key              string    `json:"incident_key"`
 	Status           string    `json:"status"`
+	Urgency          string    `json:"urgency"`
 	ChangedAt        time.Time `json:"last_status_change_at"`
 	ChangedBy        reference `json:"last_status_change_by"`
 	Acknowledgements []struct {
 		At time.Time `json:"at"`
 		By reference `json:"acknowledger"`
 	} `json:"acknowledgements"`
+	PendingActions []struct {
+		Type string    `json:"type"`
+		At   time.Time `json:"at"`
+	} `json:"pending_actions"`
+}
+
+// orItself stands in for the alerts of a service that creates none. Its incidents have the key themselves.
+func (inc restIncident) orItself(alerts []restAlert) []restAlert {
+	if len(alerts) == 0 && inc.Key != "" {
+		return []restAlert{{inc.Key, inc.Status}}
+	}
+	return alerts
 }
 
 func (inc restIncident) remote() notification.Remote {
-	r := notification.Remote{ID: inc.ID, ChangedAt: inc.ChangedAt, By: inc.ChangedBy.person(), Via: notification.ViaPagerDuty}
+	r := notification.Remote{ID: inc.ID, ChangedAt: inc.ChangedAt, By: inc.ChangedBy.person(), Via: notification.ViaPagerDuty, LowUrgency: inc.Urgency == "low"}
 	switch inc.Status {
 	case resolved:
 		r.Status = notification.RemoteResolved
@@ -66,6 +80,11 @@ func (inc restIncident) remote() notification.Remote {
 		for _, ack := range inc.Acknowledgements {
 			if r.By == "" && ack.By.person() != "" {
 				r.By, r.ChangedAt = ack.By.person(), ack.At
+			}
+		}
+		for _, pending := range inc.PendingActions {
+			if pending.Type == "unacknowledge" {
+				r.RingsAt = pending.At
 			}
 		}
 	default:
@@ -86,10 +105,22 @@ type page struct {
 	More      bool           `json:"more"`
 }
 
+// scheme is how a token is sent. Nothing documented tells a REST key from an OAuth token,
+// so a refusal has the other one tried.
+type scheme struct{ bearer bool }
+
+func (s *scheme) header(token string) string {
+	if s.bearer {
+		return "Bearer " + token
+	}
+	return "Token token=" + token
+}
+
 // rest makes the requests of one poll.
 type rest struct {
 	client     *destination.Client
 	url, token string
+	scheme     *scheme
 	made, may  int
 	// resetAt is set once the key's rate limit is spent, or nearly.
 	resetAt time.Time
@@ -99,13 +130,13 @@ func (r *rest) get(ctx context.Context, path string, query url.Values, offset in
 	if r.made >= r.may || !r.resetAt.IsZero() {
 		return p, errSpent
 	}
-	r.made++
 	query.Set("limit", strconv.Itoa(pageSize))
 	query.Set("offset", strconv.Itoa(offset))
-	resp, err := r.client.Get(ctx, destination.Request{
-		URL: strings.TrimSuffix(r.url, "/") + path + "?" + query.Encode(), Secret: r.token,
-		Header: http.Header{"Authorization": {"Token token=" + r.token}, "Accept": {"application/vnd.pagerduty+json;version=2"}},
-	})
+	resp, err := r.send(ctx, path, query)
+	if err == nil && resp.Status == http.StatusUnauthorized {
+		r.scheme.bearer = !r.scheme.bearer
+		resp, err = r.send(ctx, path, query)
+	}
 	if err != nil {
 		return p, err
 	}
@@ -118,6 +149,14 @@ func (r *rest) get(ctx context.Context, path string, query url.Values, offset in
 		return p, &destination.Failure{Reason: destination.ServerError, Detail: "the answer is not that of PagerDuty's REST API; check api_url"}
 	}
 	return p, nil
+}
+
+func (r *rest) send(ctx context.Context, path string, query url.Values) (*destination.Response, error) {
+	r.made++
+	return r.client.Get(ctx, destination.Request{
+		URL: strings.TrimSuffix(r.url, "/") + path + "?" + query.Encode(), Secret: r.token,
+		Header: http.Header{"Authorization": {r.scheme.header(r.token)}, "Accept": {"application/vnd.pagerduty+json;version=2"}},
+	})
 }
 
 func (r *rest) heedLimit(resp *destination.Response) {
@@ -145,14 +184,13 @@ func (r *rest) incidents(ctx context.Context, query url.Values, lastRequest int)
 	return all, false, nil
 }
 
-// alerts lists those of an incident: all, or those with one key.
-func (r *rest) alerts(ctx context.Context, id, key string) (all []restAlert, err error) {
-	query := url.Values{}
-	if key != "" {
-		query.Set("alert_key", key)
-	}
+func alertsPath(incidentID string) string {
+	return "/incidents/" + url.PathEscape(incidentID) + "/alerts"
+}
+
+func (r *rest) alerts(ctx context.Context, id string, query url.Values) (all []restAlert, err error) {
 	for offset := 0; ; offset += pageSize {
-		p, err := r.get(ctx, "/incidents/"+url.PathEscape(id)+"/alerts", query, offset)
+		p, err := r.get(ctx, alertsPath(id), query, offset)
 		if all = append(all, p.Alerts...); err != nil || !p.More {
 			return all, err
 		}

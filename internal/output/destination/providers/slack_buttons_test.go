@@ -28,7 +28,7 @@ func TestSlackControlsAndIconFollowTheIncident(t *testing.T) {
 		{kind: notification.Close, icon: ":white_check_mark:"},
 	} {
 		n := sample(step.kind, 1)
-		n.OpenedAt, n.Receipt, n.Acknowledged, n.Alerts[0].Muted = began, receipt, step.ack, step.muted
+		n.OpenedAt, n.Receipt, n.Acknowledged.Acknowledgement, n.Alerts[0].Muted = began, receipt, step.ack, step.muted
 		receipt = cmp.Or(send(t, sender, n).Receipt, receipt)
 		state := slack.State()
 		m := state.Current[state.Posts[0].TS]

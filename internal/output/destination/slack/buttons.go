@@ -9,6 +9,8 @@ import (
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/core/notification"
 	"github.com/alertgate/alertgate/internal/output/destination"
+	"github.com/alertgate/alertgate/internal/output/message"
+	"github.com/alertgate/alertgate/routing"
 )
 
 // Control is a button or a menu of a message: its action_id. Messages outlive a
@@ -37,6 +39,8 @@ var snoozes = []option{
 type Subject struct {
 	Fingerprint fingerprint.Fingerprint
 	OpenedAt    time.Time
+	// Severity is what the message showed. It is zero in a message of the earlier form.
+	Severity    routing.Severity
 	destination string // a hash, since a name may be of any length
 }
 
@@ -45,24 +49,29 @@ func (s Subject) IsAt(name string) bool { return s.destination == destination.Ha
 
 const blockPrefix = "alertgate"
 
-// blockID ends in the message's digest, since Slack wants a new id with each edit.
+// blockID has the message's digest, since Slack wants a new id with each edit.
 func (s Subject) blockID(digest string) string {
-	return fmt.Sprintf("%s/%s/%s/%d/%s", blockPrefix, s.Fingerprint, s.destination, s.OpenedAt.UnixMilli(), digest)
+	return fmt.Sprintf("%s/%s/%s/%d/%s/%s", blockPrefix, s.Fingerprint, s.destination, s.OpenedAt.UnixMilli(), digest, s.Severity)
 }
 
 func parseBlockID(id string) (Subject, bool) {
 	parts := strings.Split(id, "/")
-	if len(parts) != 5 || parts[0] != blockPrefix || parts[1] == "" {
+	if len(parts) < 5 || len(parts) > 6 || parts[0] != blockPrefix || parts[1] == "" {
 		return Subject{}, false
 	}
 	millis, err := strconv.ParseInt(parts[3], 10, 64)
-	return Subject{Fingerprint: fingerprint.Fingerprint(parts[1]), destination: parts[2], OpenedAt: time.UnixMilli(millis)}, err == nil && millis > 0
+	s := Subject{Fingerprint: fingerprint.Fingerprint(parts[1]), destination: parts[2], OpenedAt: time.UnixMilli(millis)}
+	if err == nil && len(parts) == 6 {
+		err = s.Severity.UnmarshalText([]byte(parts[5]))
+	}
+	return s, err == nil && millis > 0
 }
 
 // controls are what can be done from a message.
 type controls struct {
 	subject Subject
 	first   element // acknowledges, or takes that back
+	closes  string  // what Close does
 }
 
 // controlsFor returns nil unless n is about an open incident.
@@ -70,7 +79,10 @@ func controlsFor(n notification.Notification) *controls {
 	if n.Kind == notification.Close || n.Kind == notification.Notice || n.Over != 0 || n.FirstSeenKind != "" || n.OpenedAt.IsZero() {
 		return nil
 	}
-	c := &controls{subject: Subject{Fingerprint: n.Fingerprint, OpenedAt: n.OpenedAt, destination: destination.Hash(n.Destination)}}
+	c := &controls{
+		subject: Subject{Fingerprint: n.Fingerprint, OpenedAt: n.OpenedAt, Severity: n.Severity, destination: destination.Hash(n.Destination)},
+		closes:  message.Closing(n, "here, and wherever nothing else fires"),
+	}
 	switch {
 	case n.Acknowledged.Snoozed:
 		c.first = button(Unacknowledge, "End snooze", "")
@@ -86,7 +98,7 @@ func (c *controls) block(digest string) block {
 	closing := button(Close, "Close", "")
 	closing.Confirm = &confirmation{
 		Title:   plain("Close this incident?"),
-		Text:    plain("It closes at every destination. If its alerts still fire, it opens again when Alertmanager repeats them."),
+		Text:    plain(c.closes),
 		Confirm: plain("Close"), Deny: plain("Cancel"), Style: "danger",
 	}
 	menu := element{Type: "static_select", ActionID: Snooze, Placeholder: plain("Snooze"), Options: snoozes}

@@ -3,11 +3,13 @@ import { h, render } from '../dom.js';
 import { ago, localTimes, moment, number } from '../format.js';
 import { badge, confirmed, facts, labels, load, outsideLink, problem, section, severity } from '../parts.js';
 import { searchBox } from '../search.js';
+import { answerButtons, onIt } from './answers.js';
 import { conditions, keys, lanes, nextTimer, warnings } from './lanes.js';
 import { members, silence } from './members.js';
 
 const MEMBERS_AT_FIRST = 20;
 const MEMBERS_AT_MOST = 500;
+const FAILURE_SHOWN_MS = 10000;
 
 const ACTIONS = {
   resend: {
@@ -18,25 +20,8 @@ const ACTIONS = {
   close: {
     verb: 'Close',
     question: 'Close this incident?',
-    consequence: 'It is closed at every destination. This is not a silence: an alert that still fires comes back after its next repeat.',
   },
 };
-
-const CHANNELS = { api: 'through the API', web: 'on this page', slack: 'in Slack', pagerduty: 'in PagerDuty' };
-
-// answers take one tap, with no question, since each can be undone.
-function answers({ state, acknowledged }, answer) {
-  const button = (verb, text, body) => h('button', { id: verb, class: verb === 'acknowledge' && 'primary', onclick: () => answer(verb, body) }, text);
-  return [
-    state !== 'closed' && !acknowledged && button('acknowledge', 'Acknowledge'),
-    state !== 'closed' && !acknowledged?.snoozed && button('snooze', 'Snooze 1h', { for: '1h' }),
-    acknowledged && button('unacknowledge', acknowledged.snoozed ? 'End snooze' : 'Unacknowledge'),
-  ];
-}
-
-const answered = ({ by, via, at, until, snoozed }) =>
-  h('span', { id: 'answered' }, snoozed ? 'Snoozed' : 'Acknowledged', by && [' by ', h('bdi', {}, by)],
-    ` ${CHANNELS[via] ?? via} `, ago(at), snoozed ? ', until ' : ', until it closes or ', moment(until), '.');
 
 const silenced = (incident) =>
   h('p', { class: 'banner next', id: 'silenced' }, incident.muted ? 'Silenced ' : 'Partly silenced ', silence(incident.silence));
@@ -48,22 +33,22 @@ function where({ fields, rule, places, more_places: more }) {
     places && h('span', {}, places.map((place, i) => [i > 0 && ', ', h('bdi', {}, place)]), more && ` and ${number(more)} more`));
 }
 
-// heading is a phone's first screen: what, where, since when, who is on it, and the runbook.
-function heading(incident, button, answer) {
-  const { state, acknowledged, since } = incident;
+// heading is a phone's first screen: what, where, since when, and the runbook. Nothing
+// above the buttons changes with an answer, so that they stay under the finger.
+function heading(incident, buttons) {
+  const { state, since } = incident;
   const lead = incident.storm ? undefined : incident.members[0] ?? incident.cleared[0];
   const links = [outsideLink(incident.runbook_url, 'Runbook'), outsideLink(lead?.generator_url, 'Source')].filter(Boolean);
   return h('div', { class: 'heading' },
     h('div', {},
-      h('div', { class: 'line' }, h('h1', {}, incident.rule || incident.fingerprint), severity(incident.severity, incident.muted), badge(state), conditions(incident), incident.tags?.map(badge)),
+      h('div', { class: 'line' }, h('h1', {}, incident.rule || incident.fingerprint), severity(incident.severity, incident.muted), badge(state), conditions({ ...incident, acknowledged: undefined }), incident.tags?.map(badge)),
       incident.headline && h('p', {}, incident.headline),
       facts([
         ['Where', where(incident)],
         [state === 'closed' ? 'Began' : 'Since', [moment(since), ', ', ago(since)]],
-        ['On it', acknowledged ? answered(acknowledged) : state !== 'closed' && 'Nobody has acknowledged it here.'],
         ['Links', links.length > 0 && h('span', { class: 'line' }, links)],
       ])),
-    h('div', { class: 'actions' }, answers(incident, answer), state !== 'closed' && Object.keys(ACTIONS).map(button)));
+    h('div', { class: 'actions' }, buttons));
 }
 
 // losses shows the latest of each sort, since a refused page is tried again and again.
@@ -98,9 +83,8 @@ export function show(main) {
   const memberList = h('div', { id: 'members' });
   const search = searchBox('Search the members', 'Search the members');
   const memberSection = h('section', { hidden: true }, h('div', { class: 'toolbar' }, h('h2', {}, 'Members'), search), memberList);
-  const failure = h('div');
   const bottom = h('section');
-  main.append(failure, top, memberSection, bottom);
+  main.append(top, memberSection, bottom);
 
   const change = (more) => {
     Object.assign(query, more);
@@ -110,14 +94,45 @@ export function show(main) {
     event.preventDefault();
     change({ search: search.elements.q.value });
   };
-  const post = (verb, body) => call('POST', `${path}/${verb}`, { query, body: { ...body, via: 'web' } }).then(reload);
-  const report = (request) => request.then(() => render(failure), (error) => render(failure, problem(error)));
-  const answer = (verb, body) => report(post(verb, body));
-  const dismiss = (until) => report(call('DELETE', `${path}/losses`, { query: { ...query, until } }).then(reload));
+
+  let shown; // the incident as it is on the screen
+  let underWay; // the verb of a tap that has yet to be answered
+  let failure;
+  const post = (verb, body) => call('POST', `${path}/${verb}`, { query, body: { ...body, via: 'web' } }).finally(reload);
+  async function tap(verb, what, request) {
+    if (underWay) return;
+    [underWay, failure] = [verb, undefined];
+    render(top, summary(shown));
+    try {
+      await request();
+    } catch (error) {
+      failure = { message: `Could not ${what}: ${error.message}`, until: Date.now() + FAILURE_SHOWN_MS };
+    }
+    underWay = undefined;
+    render(top, summary(shown));
+  }
+  const answer = (verb, what, body) => tap(verb, what, () => post(verb, { ...body, severity: shown.severity }));
+  const dismiss = (until) => tap('dismiss', 'dismiss this', () => call('DELETE', `${path}/losses`, { query: { ...query, until } }).then(reload));
   const button = (name) => h('button', {
     id: name,
-    onclick: () => confirmed({ ...ACTIONS[name], act: () => post(name) }),
+    disabled: Boolean(underWay),
+    onclick: () => {
+      const { closing, severity: seen } = shown;
+      confirmed({ consequence: closing, ...ACTIONS[name], act: () => post(name, { severity: seen }) });
+    },
   }, ACTIONS[name].verb);
+
+  function summary(incident) {
+    const next = nextTimer(incident);
+    return [
+      heading(incident, [answerButtons(incident, underWay, answer), incident.state !== 'closed' && Object.keys(ACTIONS).map(button)]),
+      h('div', { id: 'failure' }, failure?.until > Date.now() && problem(failure)),
+      onIt(incident),
+      h('div', {}, warnings(incident)),
+      h('div', {}, incident.losses.length > 0 && losses(incident, button, dismiss)),
+      h('div', {}, next && h('p', { class: 'next' }, next), incident.silence && silenced(incident)),
+    ];
+  }
 
   // A slow refresh must not undo a search or an action that came after it.
   let latest;
@@ -135,13 +150,8 @@ export function show(main) {
     memberSection.hidden = false;
     await load(memberList, () => members(incident, showMore));
     render(bottom, record(incident));
-    const next = nextTimer(incident);
-    return [
-      heading(incident, button, answer),
-      h('div', {}, warnings(incident)),
-      h('div', {}, incident.losses.length > 0 && losses(incident, button, dismiss)),
-      h('div', {}, next && h('p', { class: 'next' }, next), incident.silence && silenced(incident)),
-    ];
+    shown = incident;
+    return summary(incident);
   });
   repeat(reload);
 }

@@ -2,6 +2,7 @@
 import { h } from '../dom.js';
 import { ago, ahead, span } from '../format.js';
 import { badge, empty, facts, incidentLink, severity } from '../parts.js';
+import { answered } from './answers.js';
 
 const isFuture = (at) => at && new Date(at) > Date.now();
 
@@ -10,9 +11,11 @@ export const stormLink = (lane, text) => incidentLink(lane.folded_into, text);
 // conditions are the badges for what an incident's state does not say.
 export const conditions = ({ storm, acknowledged, muted, lanes: all }) => [
   acknowledged && [badge(acknowledged.snoozed ? 'snoozed' : 'acknowledged'), acknowledged.by && h('small', {}, 'by ', h('bdi', {}, acknowledged.by))],
+  acknowledged?.not_covered && h('span', { class: 'badge warn' }, `not at ${acknowledged.not_covered.join(', ')}`),
   muted && badge('muted'),
   storm && badge('storm'),
   all.some((lane) => lane.unconfirmed) && badge('unconfirmed'),
+  all.some((lane) => lane.low_urgency) && badge('low urgency'),
   all.filter((lane) => lane.resolved_at_pager && lane.state === 'open').map((lane) => h('span', { class: 'badge warn' }, `resolved at ${lane.destination}`)),
   all.some((lane) => lane.flapping && lane.state !== 'closed') && badge('flapping'),
   all.some((lane) => lane.waits_for_heartbeat) && badge('no heartbeat'),
@@ -66,7 +69,10 @@ export function warnings({ lanes: all }) {
   const banner = (tone, ...text) => h('p', { class: `banner ${tone}` }, text);
   return all.map((l) => [
     l.pending.some(announces) && banner(l.failing_since ? 'bad' : 'warn', `Not delivered to ${l.destination} yet: ${l.failing_since ? l.problem : 'it is queued'}.`),
-    l.unconfirmed && banner('bad', `${l.destination} accepted the page, but shows no incident for it. Probably nobody was paged: check its routing key, maintenance windows and event rules.`),
+    l.unconfirmed && banner('bad', l.grouped
+      ? `${l.destination} added the page to an incident that was already acknowledged, so nobody was paged.`
+      : `${l.destination} accepted the page, but opened no incident for it. Probably nobody was paged: check its routing key, maintenance windows, event rules and auto-pause.`),
+    l.low_urgency && banner('warn', `${l.destination} gave the page low urgency, which by default wakes nobody.`),
     l.resolved_at_pager && l.state === 'open' && banner('warn', resolvedAtPager(l), ', but it still fires.'),
   ]);
 }
@@ -81,11 +87,12 @@ const lane = (l) => h('div', { class: 'card' },
     ['Folded into', l.folded_into && stormLink(l, h('code', {}, l.folded_into))],
     ['Decided', !l.folded_into && l.notified_at && ago(l.notified_at)],
     ['Delivered', !l.folded_into && l.notified_at && delivered(l)],
+    ['On it', l.acknowledged ? answered(l.acknowledged) : l.state !== 'closed' && 'Nobody'],
     ['Queued', waiting(l)],
     ['Failing since', l.failing_since && ago(l.failing_since)],
     ['Given up', l.given_up_at && ago(l.given_up_at)],
     ['Because', (l.failing_since || l.given_up_at) && l.problem],
-    ['At the pager', (l.unconfirmed && 'Accepted, but no incident is shown') || (l.resolved_at_pager && resolvedAtPager(l))],
+    ['At the pager', (l.unconfirmed && 'Accepted, but no incident was opened') || (l.resolved_at_pager && resolvedAtPager(l))],
     ['Cooldown ends', isFuture(l.cooldown_until) && ahead(l.cooldown_until)],
     ['Hold ends', l.held_until && ahead(l.held_until)],
     ['Closes', l.state === 'recovering' && l.closes_at && ahead(l.closes_at)],
