@@ -118,6 +118,10 @@ type Notification struct {
 	// StormSize is the number of incidents, if this is a storm. Each Alert is then one of
 	// them, and an outage may leave some out.
 	StormSize int
+	// Cause is zero unless this is a storm of a declared cause's symptoms.
+	Cause Cause
+	// Width says how wide the storm is, on any page that is sent in one.
+	Width string
 
 	// Note is a sentence of alertgate's own, shown right under the first line:
 	// what a Notice is about, or why a fallback is told. It may quote alert text.
@@ -153,6 +157,8 @@ type Alert struct {
 	Silence Silence
 	// Folded is set in a storm.
 	Folded Folded
+	// Joined has what sets apart the first few alerts that have made a folded incident New.
+	Joined []model.LabelSet
 	// StandsFor counts the members that were left out and are like this one in
 	// whether they fire, in Severity, Muted and Silence and, if they fire, in New.
 	StandsFor int
@@ -172,6 +178,17 @@ const HeartbeatMissing = "HeartbeatMissing"
 
 // Listed is the most alerts that a message in alertgate's own words lists.
 const Listed = 20
+
+// NamedRules is how many rules a storm's message is sure to name.
+const NamedRules = 40
+
+// Cause is an incident that others probably come from.
+type Cause struct {
+	Fingerprint fingerprint.Fingerprint
+	Rule        string
+	// Destinations are where it is open, or held.
+	Destinations []string
+}
 
 // Silence is one in Alertmanager. Its text is as it came from there.
 type Silence struct {
