@@ -15,6 +15,7 @@ import (
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/config/strictyaml"
 	"github.com/alertgate/alertgate/internal/core/hygiene"
+	"github.com/alertgate/alertgate/internal/core/incident"
 	"github.com/alertgate/alertgate/routing"
 )
 
@@ -31,6 +32,7 @@ type Config struct {
 	Alertmanagers []Alertmanager
 	Hygiene       hygiene.Rules
 	Heartbeats    []Heartbeat
+	Causes        incident.CauseRules
 	// Implicit says that the file declares no destinations, so all goes to the log.
 	Implicit bool
 	// Warnings are about settings that are legal but risky, each with file and line.
@@ -93,6 +95,7 @@ func readConfig(root strictyaml.Value, dir string) (_ *Config, templateFiles []b
 	cfg := &Config{
 		Hygiene:       rules,
 		Heartbeats:    heartbeats,
+		Causes:        readCauses(b.Get("causes"), routes.Root),
 		Implicit:      implicit,
 		Store:         readStore(b.Get("store"), longestCooldown(routes.Root)),
 		Limits:        readLimits(b.Get("limits")),

@@ -8,6 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/alertgate/alertgate/internal/config/strictyaml"
+	"github.com/alertgate/alertgate/internal/core/incident"
 	"github.com/alertgate/alertgate/routing"
 )
 
@@ -73,4 +74,28 @@ func readLabelList(list strictyaml.Value) routing.LabelList {
 	}
 	slices.Sort(names)
 	return routing.NewLabelList(slices.Compact(names)...)
+}
+
+func readCauses(list strictyaml.Value, root routing.Route) (causes incident.CauseRules) {
+	for _, item := range list.Items() {
+		b := item.Block()
+		matchers, equal := b.Get("matchers"), b.Get("equal")
+		var cause incident.CauseRule
+		if matchers.Cleanly(func() { cause.Matchers = readMatchers(matchers) }) && cause.Matchers.Matches(nil) {
+			matchers.Errorf(`needs a matcher that requires a value, or any alert would be a cause; try alertname="ZoneUnreachable"`)
+		}
+		if equal.Cleanly(func() { cause.Equal = readLabelList(equal) }) && cause.Equal == "" {
+			equal.Errorf("is required, or every alert would be its symptom; list the labels that they share with it, such as [cluster, zone]")
+		}
+		b.RefuseUnknown()
+		causes = append(causes, cause)
+	}
+	if len(causes) > 0 && !hasStorms(root) {
+		list.Warnf("has no effect, since symptoms gather only on a route with storm; add storm: {} to the root route")
+	}
+	return causes
+}
+
+func hasStorms(route routing.Route) bool {
+	return route.Policy.Storm.Window > 0 || slices.ContainsFunc(route.Routes, hasStorms)
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/alertgate/alertgate/internal/core/incident"
+	"github.com/alertgate/alertgate/routing"
 )
 
 // answersTo lists the answers that may apply. One to a storm may reach any problem, and one pager never answers for another.
@@ -22,6 +23,9 @@ func (v *view) checkAcknowledgements() {
 			continue
 		}
 		live := v.live[pg.tellings[0].level]
+		if !live.has(pg.silenced.sentAt) { // the page has been lowered
+			live = v.live[routing.Warning]
+		}
 		over := always.minus(live)
 		if !slices.ContainsFunc(v.answersTo(), func(a *answer) bool {
 			saw := a.at <= pg.silenced.sentAt && live.has(a.at)

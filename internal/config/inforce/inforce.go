@@ -78,6 +78,7 @@ func (r *Rules) deriveEnv() {
 		Offline:      r.Offline,
 		MaxMembers:   r.Config.Limits.MaxMembers,
 		Hygiene:      r.Config.Hygiene,
+		Causes:       r.Config.Causes,
 		SilentUntil:  r.SilentUntil,
 		DropsFull:    r.DropsFull,
 		StoreBorn:    r.StoreBorn,

@@ -43,7 +43,7 @@ func (e Alerts) apply(s *step) {
 		if a.Resolved {
 			continue
 		}
-		if !s.payload.firing {
+		if a.Cause = s.env.Causes.KeyOf(a.Labels); !s.payload.firing {
 			if began = s.betweenEpisodes(); s.Description() == "" {
 				s.Describe(e.Fields(), members.TextOf(a, members.FullBytes))
 			}

@@ -26,7 +26,7 @@
 //  4. leaves figures for the report (figures.go) and facts for the journal (facts.go).
 //  5. sets WakeAt, when the caller must apply a [Tick].
 //
-// message.go words a job, and wire.go lists the stored fields. Storms begin at fold.go.
+// message.go words a job, and wire.go lists the stored fields. Storms begin at counter.go.
 // audit.go, sighting.go and registry.go apply the hygiene rules.
 //
 // # Invariants

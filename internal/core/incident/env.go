@@ -23,6 +23,7 @@ type Env struct {
 	MaxMembers int
 	Hygiene    hygiene.Rules
 	Heartbeats []Heartbeat
+	Causes     CauseRules
 	// SilentUntil has the sources whose heartbeat has been missing, with the time at
 	// which it came back. That is zero while it is still missing.
 	SilentUntil map[BeatSource]time.Time

@@ -60,8 +60,12 @@ func (inc *Incident) addContext(facts *fact.List, now time.Time) {
 	if facts.Has(fact.Firing) || facts.Has(fact.Folded) || facts.Has(fact.Drop) {
 		facts.Notes = append(facts.Notes, fact.Note{Subject: fact.Subject{Kind: fact.Identity}, At: now, Value: inc.Description()})
 	}
-	if st := inc.Storm; facts.Has(fact.Folded) {
-		add(fact.Storm, now, (&Storm{destination: st.destination, severity: st.severity, policy: st.policy, began: st.began}).wire)
+	if st := inc.Storm; st != nil && (facts.Has(fact.Folded) || len(facts.Tickets) > 0) {
+		told := Storm{destination: st.destination, severity: st.severity, policy: st.policy, began: st.began, sendAt: st.sendAt, Cause: st.Cause}
+		if st.rules.final {
+			told.rules = st.rules
+		}
+		add(fact.Storm, now, told.wire)
 	}
 	if len(facts.Tickets) > 0 || facts.Has(fact.Fold) {
 		add(fact.Census, now, (&census{now, inc.Since, inc.Firing()}).wire)

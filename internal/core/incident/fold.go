@@ -2,8 +2,11 @@ package incident
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
+
+	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/core/members"
@@ -49,7 +52,9 @@ type Fold struct {
 	revision      int64
 	firing        bool
 	toldElsewhere bool
-	heard         bool // a webhook has come since the last answer, so the storm may remind
+	// newsSince, unless zero, says that alerts have joined since then, which the storm is to name.
+	newsSince time.Time
+	heard     bool // a webhook has come since the last answer, so the storm may remind
 	// unreportedSince is zero once the storms have answered this revision.
 	unreportedSince time.Time
 }
@@ -105,7 +110,7 @@ func (l *laneStep) leaveStorm(ending notification.Ending) {
 // offer has the desk owe a page. One that a storm may take is gated, which is step 1.
 func (l *laneStep) offer(page ticket.Page) {
 	d, now := &l.Desk, l.s.now
-	if (page.Kind == notification.Open || page.SpreadFrom > 0) && l.Policy.Storm.Window > 0 && !l.standIn && !l.marks.has(markForced) {
+	if (page.Kind == notification.Open || page.SpreadFrom > 0) && l.Policy.Storm.Window > 0 && !l.standIn && !l.marks.has(markForced) && len(l.s.Causes()) == 0 {
 		page.Gated, page.GateOpens = true, now.Add(foldPatience)
 	}
 	wasGated := d.Owed.Gated
@@ -142,6 +147,11 @@ func (l *laneStep) trackFold() {
 	// What is snoozed must not be announced as a survivor.
 	firing, told := l.want.Active != 0 && !l.Acknowledged.Snoozed, !l.Open() || l.upToDate() || l.Fallback != ""
 	f.heard = f.heard || l.marks.has(markHeard)
+	if l.Folded() && firing && l.News.Untold > 0 && s.due(l.foldNewsAt()) {
+		f.newsSince = when.Earliest(f.newsSince, l.News.Since.Add(-time.Millisecond))
+		l.ForgetNews(s.Sequence())
+		f.revise(s.now)
+	}
 	repeat := l.Folded() && !s.now.Before(f.reportAt)
 	if repeat {
 		l.scheduleReport()
@@ -150,6 +160,15 @@ func (l *laneStep) trackFold() {
 		f.firing, f.toldElsewhere = firing, told
 		f.revise(s.now)
 	}
+}
+
+// foldNewsAt is when the alerts that have joined a folded lane are passed on to its storm, or zero.
+// They wait as long as any news, and may clear meanwhile.
+func (l *laneStep) foldNewsAt() time.Time {
+	if !l.Folded() || !l.Fold.firing || l.News.Untold == 0 {
+		return time.Time{}
+	}
+	return l.News.Since.Add(l.Policy.NewsAfter)
 }
 
 func (l *laneStep) scheduleReport() {
@@ -170,7 +189,7 @@ func reportInterval(p routing.Policy) time.Duration {
 }
 
 func (l *laneStep) foldTimer() time.Time {
-	next := when.Earliest(l.Fold.reportAt, l.s.retryAt(l.Fold.unreportedSince))
+	next := when.Earliest(l.Fold.reportAt, l.foldNewsAt(), l.s.retryAt(l.Fold.unreportedSince))
 	if page := &l.Desk.Owed; page.Gated {
 		return when.Earliest(next, l.s.retryAt(page.At))
 	}
@@ -212,7 +231,7 @@ func (e Answered) apply(s *step) {
 	}
 
 	f := &l.Fold
-	f.unreportedSince, f.heard = time.Time{}, false
+	f.unreportedSince, f.newsSince, f.heard = time.Time{}, time.Time{}, false
 	switch {
 	case r.Storm != f.Storm:
 		l.settleFormer(r.Storm, e.Answer)
@@ -220,7 +239,7 @@ func (e Answered) apply(s *step) {
 		f.stormSent = true
 		l.scheduleReport()
 	case e.Answer == Alone:
-		l.marks |= markForced
+		l.marks, s.pagedInStorm = l.marks|markForced, true
 		l.announceAfresh(causeAlone, "")
 	case e.Answer == Survivor:
 		l.endAcknowledgement(causeAcknowledgementOutgrown)
@@ -253,6 +272,7 @@ func (l *laneStep) announceAfresh(cause cause, note string) {
 // settleOpening is step 4.
 func (l *laneStep) settleOpening(r *Report, answer Answer) {
 	waits := l.Desk.Owed.Gated && l.Desk.Owed.Stamp == r.opening.stamp
+	l.s.widen(r.opening.width)
 	if waits && (answer == InStorm || answer == InSentStorm) {
 		l.fold(r.Storm, l.Desk.Owed.Severity, l.s.now)
 		l.Fold.stormSent, l.Fold.firing = l.Folded() && answer == InSentStorm, r.state == members.FoldFiring
@@ -263,9 +283,10 @@ func (l *laneStep) settleOpening(r *Report, answer Answer) {
 		return
 	}
 	if waits {
+		l.s.pagedInStorm = l.s.pagedInStorm || r.opening.width.ID != ""
 		l.sendAsItself()
 	}
-	if answer != NotInStorm && answer != Discharged && !answer.Refuses() && l.Fold.Storm != r.Storm {
+	if answer != NotInStorm && answer != Discharged && answer != Refused && l.Fold.Storm != r.Storm {
 		l.Fold.leave(r.Storm, 0, l.s.now) // the storm counts it, but it has gone out meanwhile
 	}
 }
@@ -312,8 +333,11 @@ func (inc *Incident) FoldWork() (work FoldWork) {
 	if inc.Storm != nil && inc.Storm.releasing {
 		return ReadMembers
 	}
+	if inc.CauseToRead() != "" {
+		return ReadHeader
+	}
 	for _, l := range inc.Lanes {
-		if l.Desk.Owed.Gated {
+		if l.Desk.Owed.Gated || inc.newsJob(l) != nil {
 			return ReadMembers
 		} else if !l.Fold.unreportedSince.IsZero() {
 			work = ReadHeader
@@ -327,25 +351,51 @@ func (inc *Incident) FoldWork() (work FoldWork) {
 func (inc *Incident) FoldGroup() (group string) {
 	for _, l := range inc.Lanes {
 		if page := &l.Desk.Owed; page.Gated {
-			group += l.Destination + page.Severity.String() + l.Policy.Storm.By.Of(inc.FirstLabels().Set()).String()
+			group += page.Severity.String() + l.Policy.Storm.By.Of(inc.FirstLabels().Set()).String()
 		}
 	}
 	return group
 }
 
-// Reports returns what the incident has yet to tell its storms.
-func (inc *Incident) Reports() (reports []Report) {
+// newsJob stands for a reminder of what has joined a folded lane. It is nil if its storm knows of that.
+func (inc *Incident) newsJob(l *Lane) *Job {
+	if !l.Folded() || l.Fold.newsSince.IsZero() {
+		return nil
+	}
+	return jobFor(l.Destination, ticket.Request{Kind: notification.Remind, Since: inc.Since, NewsSince: l.Fold.newsSince})
+}
+
+// joined returns what sets the first few new alerts of a newsJob apart from the incident's first.
+func (inc *Incident) joined(job *Job, env *Env) (joined []members.Labels) {
+	first := inc.FirstLabels().Set()
+	for _, a := range inc.Notification(job, env).Alerts {
+		if a.New && a.Firing() && len(joined) < members.MaxJoined {
+			maps.DeleteFunc(a.Labels, func(name model.LabelName, value model.LabelValue) bool { return first[name] == value })
+			joined = append(joined, members.LabelsOf(a.Labels))
+		}
+	}
+	return joined
+}
+
+// Reports returns what the incident has yet to tell its storms. It needs the members that FoldNeeds names.
+func (inc *Incident) Reports(env *Env) (reports []Report) {
 	for _, l := range inc.Lanes {
 		f := &l.Fold
 		if f.unreportedSince.IsZero() {
 			continue
 		}
 		r := Report{Storm: f.Storm, Incident: inc.Fingerprint, destination: l.Destination, revision: f.revision, state: stateOf(f.firing), heard: f.heard}
+		if job := inc.newsJob(l); job != nil {
+			if !inc.CanShow(job) {
+				continue // the change that needs the members is still to be noticed
+			}
+			r.joined = inc.joined(job, env)
+		}
 		if l.Folded() {
 			reports = append(reports, r)
 		}
 		for _, old := range f.former {
-			switch r.Storm, r.ending = old.storm, old.ending; {
+			switch r.Storm, r.ending, r.joined = old.storm, old.ending, nil; {
 			case old.ending != 0:
 				r.state = members.FoldClosed
 			case f.toldElsewhere:

@@ -41,10 +41,13 @@ type Incident struct {
 	// actionIDs are hashes of the latest, to recognise a repeat.
 	actionIDs []uint64
 
-	// Storm is nil unless the incident is one.
-	Storm       *Storm
-	openings    *openings    // nil unless the record only counts those
-	clearedFrom []BeatSource // where this episode's cleared members came from
+	// Storm is nil unless the incident is a storm page.
+	Storm *Storm
+	// Width is that of the latest storm that counted the incident. pagedInStorm says that it went out as itself.
+	Width        Width
+	pagedInStorm bool
+	counter      *counter     // nil unless the record only counts openings
+	clearedFrom  []BeatSource // where this episode's cleared members came from
 
 	members.Set
 	awaited census // zero unless the store has lost members

@@ -42,7 +42,10 @@ func (inc *Incident) Notification(job *Job, env *Env) notification.Notification 
 		}
 	}
 	if inc.Storm != nil {
-		n.StormSize = max(inc.Storm.Size, 1)
+		n.StormSize, n.Cause = max(inc.Storm.Size, 1), inc.Storm.Cause.Cause
+	}
+	if (job.IsPage() || job.Kind == notification.Refresh) && (inc.Storm != nil || !inc.Width.At.Before(inc.Since)) {
+		n.Width = inc.Width.String()
 	}
 	n.FirstSeenKind, _, _ = SplitSightingKey(inc.Fingerprint)
 	if job.Kind == notification.Notice {
@@ -157,7 +160,7 @@ func (inc *Incident) ListNeeds() Needs {
 func (inc *Incident) Current(env *Env) notification.Notification {
 	n := notification.Notification{Fingerprint: inc.Fingerprint, Fields: inc.Fields(), Severity: inc.Severity(), Overflow: inc.Overflow()}
 	if inc.Storm != nil {
-		n.StormSize = max(inc.Storm.Size, 1)
+		n.StormSize, n.Cause = max(inc.Storm.Size, 1), inc.Storm.Cause.Cause
 	}
 	anyLoaded := inc.ListCurrent(&n, inc.scopeOf(inc.wholeEpisode()), env.Router.SeverityLabel())
 	if len(n.Alerts) == 0 && (!inc.Fires() || !anyLoaded) {

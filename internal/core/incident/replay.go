@@ -143,6 +143,8 @@ func (r *replay) takeTicket(t fact.Ticket, since time.Time) {
 func (r *replay) takeStorm(n *fact.Note, st *Storm) {
 	if (r.Storm == nil || st.began.After(r.Storm.began) && r.stormIsOver()) && !r.due(n.At.Add(st.policy.StaleAfter)) {
 		r.beginStorm(*st)
+	} else if r.Storm != nil && st.began.Equal(r.Storm.began) {
+		r.Storm.rules.narrow(st.rules)
 	}
 }
 

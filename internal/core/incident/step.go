@@ -158,12 +158,12 @@ func (s *step) schedule() {
 	if s.due(s.sightingLapsesAt()) {
 		s.Sighting = hygiene.Sighting{}
 	}
-	if s.due(s.openingsLapseAt()) {
-		s.openings = nil
+	if s.due(s.counterLapsesAt()) {
+		s.counter = nil
 	}
-	listed := s.Drop.Listed() || s.Sighting.Listed() || s.openings != nil || s.Unreported()
+	listed := s.Drop.Listed() || s.Sighting.Listed() || s.counter != nil || s.Unreported()
 	s.gone = !s.Active() && s.FirstSeen.IsZero() && s.Stored() == 0 && !listed
-	if s.WakeAt = when.Earliest(s.WakeAt, s.openingsLapseAt(), s.stormTimer()); s.env.CutOff {
+	if s.WakeAt = when.Earliest(s.WakeAt, s.counterLapsesAt(), s.stormTimer()); s.env.CutOff {
 		return
 	}
 	s.WakeAt = when.Earliest(s.WakeAt, s.SweepAt(), s.divertedUntil(), s.sightingLapsesAt())

@@ -15,8 +15,8 @@ import (
 	"github.com/alertgate/alertgate/routing"
 )
 
-// A storm is an incident whose members are the incidents folded into it. Its lane
-// is announced, reminded and closed as any other. fold.go has the protocol.
+// A storm page is an incident whose members are the incidents folded into it. Its lane is
+// announced, reminded and closed as any other. counter.go has the rules, and fold.go the protocol.
 
 const (
 	// maxStormIntake is how long one storm takes new incidents at most.
@@ -27,15 +27,22 @@ const (
 	StormRule = "AlertStorm"
 )
 
-// Storm is what a storm has beside the state of any incident.
+// Storm is what a storm page has beside the state of any incident.
 type Storm struct {
 	// Size counts the incidents folded into it in this episode.
 	Size int
+	// First are the incidents that paged before the storm was on.
+	First []fingerprint.Fingerprint
+	// Cause is zero unless the page is for the symptoms of one.
+	Cause Cause
+	watch causeWatch
+	rules namedRules
 
 	destination string
 	severity    routing.Severity
 	policy      routing.Policy // of the first incident's route
 	began       time.Time
+	sendAt      time.Time
 	lastAt      time.Time // of the latest admission
 	gathering   bool      // its notification has yet to be queued
 	dispersed   bool      // some have left it
@@ -43,6 +50,8 @@ type Storm struct {
 	peak       int
 	level      stormLevel
 	levelSince time.Time
+	// fewSince is since when few have fired, or none. So one that flaps counts as firing.
+	fewSince time.Time
 	// releasing says that those which still fire are to be announced on their own.
 	releasing bool
 }
@@ -72,7 +81,8 @@ type Report struct {
 	state       members.FoldState
 	ending      notification.Ending
 	heard       bool
-	opening     *opening // only in an admission
+	joined      []members.Labels // alerts that no message has named
+	opening     *opening         // only in an admission
 }
 
 // Answer is a storm's reply to a Report.
@@ -91,14 +101,9 @@ const (
 	Alone
 	// Survivor: the incident has outlasted most others, and is announced afresh.
 	Survivor
-	// Overflow: the storm would take it, but was acknowledged over a window ago.
-	Overflow
 	// Discharged: it has had the incident, and no longer counts it.
 	Discharged
 )
-
-// Refuses reports whether the storm has turned an opening away.
-func (a Answer) Refuses() bool { return a == Refused || a == Overflow }
 
 // Needs implements Event.
 func (e Report) Needs() Needs { return Needs{Members: []members.ID{members.FoldedID(e.Incident)}} }
@@ -109,12 +114,17 @@ func (e Report) apply(s *step) {
 	switch {
 	case known && (e.revision < m.Revision || e.revision == m.Revision && !counted):
 	case e.opening != nil && (!counted || !m.State.Inside()):
-		if s.out.Answer = s.intake(e.opening); s.out.Answer.Refuses() {
+		o := e.opening
+		if !s.takes(o) {
+			s.out.Answer = Refused
 			return
 		}
 		if s.stormIsOver() {
-			s.beginStorm(Storm{destination: e.destination, severity: e.opening.severity, policy: e.opening.policy, began: s.now})
-			s.describeStorm(e.opening.by)
+			s.beginStorm(Storm{destination: e.destination, severity: o.severity, policy: o.policy, began: s.now, sendAt: o.sendAt, First: o.first})
+			s.describeStorm(o.by)
+		}
+		if s.widen(o.width); o.cause.Fingerprint != "" {
+			s.Storm.Cause, s.Storm.watch = o.cause, causeWatch{firedAt: s.now}
 		}
 		s.takeReport(e, true)
 	case counted:
@@ -131,6 +141,7 @@ func (s *step) takeReport(e Report, admit bool) {
 		// One that has closed and come back in this episode is counted once.
 		if !known || was.HeardAt.Before(st.began) || st.gathering && was.State.Departed() || st.Size == 0 {
 			st.Size++
+			st.rules.count(o.rule, +1)
 		}
 		st.lastAt, was.State = s.now, 0
 		s.laneFor(st.destination).unshared = s.env.CutOff && !s.replaying
@@ -142,6 +153,7 @@ func (s *step) takeReport(e Report, admit bool) {
 	if e.state.Departed() && !was.State.Departed() {
 		if st.gathering {
 			st.Size--
+			st.rules.count(was.Rule, -1)
 		}
 		st.dispersed = st.dispersed || !st.gathering
 	}
@@ -157,37 +169,36 @@ func (s *step) takeReport(e Report, admit bool) {
 	if s.take(changes); e.state != was.State {
 		s.note(func() fact.Note { return s.foldedNote(m, e.ending) })
 	}
+	if len(e.joined) > 0 {
+		s.take(s.FoldNews(e.Incident, e.joined, s.membersEnv()))
+	}
 }
 
 func (s *step) stormIsOver() bool {
 	return s.Storm == nil || !s.Storm.gathering && s.betweenEpisodes()
 }
 
-// intake returns the storm's refusal of an opening, or else NotInStorm.
-func (s *step) intake(o *opening) Answer {
-	switch st := s.Storm; {
-	case s.stormIsOver():
-		if !o.crowded {
-			return Refused
-		}
-	case st.releasing, s.due(st.takesUntil()), s.Firing() >= s.env.MaxMembers:
-		return Refused
-	case s.lane(st.destination) != nil && s.lane(st.destination).hearsay():
-		return Refused // the replicas with the store may have closed it
-	case !st.gathering && (s.lane(st.destination) == nil || !s.lane(st.destination).Open()):
-		return Refused // its only incident is on its way out
-	case s.answered() && s.due(s.LatestAnswer().At.Add(st.policy.Storm.Window)):
-		return Overflow
+// takes reports whether the page can speak for an opening.
+func (s *step) takes(o *opening) bool {
+	if s.stormIsOver() {
+		return s.Storm == nil && !o.sendAt.IsZero()
 	}
-	return NotInStorm
+	st := s.Storm
+	switch l := s.laneFor(st.destination); {
+	case st.releasing, !st.watch.overAt.IsZero(), s.due(st.gatherUntil().Add(maxStormIntake)), s.Firing() >= s.env.MaxMembers:
+		return false
+	case l.hearsay(): // the replicas with the store may have closed it
+		return false
+	case st.gathering: // an answer would keep it from waking anyone
+		return !l.Acknowledged.Active()
+	default:
+		return l.Open() && !l.Acknowledged.Snoozed && (st.Cause.Fingerprint != "" || st.rules.names(o.rule))
+	}
 }
 
 func (s *step) beginStorm(st Storm) {
 	st.gathering = true
 	s.Storm, s.FirstSeen, s.Since, s.peak = &st, cmp.Or(s.FirstSeen, st.began), st.began, st.severity
-	for _, l := range s.Lanes {
-		l.Acknowledged.end() // a snooze was of other incidents
-	}
 	s.log(TimelineEntry{cause: causeGathering, Destination: st.destination, Until: st.gatherUntil()})
 }
 
@@ -202,10 +213,12 @@ func (s *step) describeStorm(by model.LabelSet) {
 func (e Report) conclude(s *step) {
 	st := s.Storm
 	m, known := s.FindFolded(e.Incident)
-	if s.out.Answer.Refuses() || st == nil || !known {
+	if s.out.Answer == Refused || st == nil || !known {
 		return
 	}
 	switch l := s.Lane(st.destination); {
+	case st.Cause.Fingerprint == "" && st.rules.omits(m.Rule) && !m.State.Departed():
+		// A journal has brought it, or another copy of the page was sent without it.
 	case !m.Counted:
 		if m.Revision >= e.revision {
 			s.out.Answer = Discharged
@@ -230,19 +243,25 @@ func (st *Storm) lanePolicy() routing.Policy {
 	}
 }
 
-func (st *Storm) gatherUntil() time.Time { return st.began.Add(st.policy.Storm.Gather) }
-
-func (st *Storm) takesUntil() time.Time {
-	return when.Latest(when.Earliest(st.lastAt.Add(st.policy.Storm.Window), st.began.Add(maxStormIntake)), st.gatherUntil())
+func (st *Storm) gatherUntil() time.Time {
+	return cmp.Or(st.sendAt, st.began.Add(st.policy.Storm.Gather))
 }
+
+// lone reports whether only one incident has come, which then goes out as itself.
+func (st *Storm) lone() bool { return st.gathering && st.Size == 1 && st.Cause.Fingerprint == "" }
 
 // releaseAt is when incidents are to leave the storm, or zero.
 func (st *Storm) releaseAt() time.Time {
 	switch {
-	case st.gathering && st.Size == 1:
+	case st.lone():
 		return st.gatherUntil()
-	case !st.gathering && st.level == fewFire:
-		return when.Latest(st.levelSince.Add(st.policy.ResolveAfter), st.takesUntil())
+	case st.gathering || st.level == noneFires:
+		return time.Time{}
+	case st.Cause.Fingerprint != "":
+		return st.watch.overAt
+	case st.level == fewFire:
+		lastTaken := when.Earliest(st.lastAt.Add(st.policy.Storm.Window), st.gatherUntil().Add(maxStormIntake))
+		return when.Latest(st.fewSince.Add(st.policy.ResolveAfter), lastTaken)
 	}
 	return time.Time{}
 }
@@ -266,7 +285,7 @@ func (s *step) tendStorm() {
 	if releasing && !st.releasing && !st.gathering {
 		s.log(TimelineEntry{cause: causeReleasing, Destination: l.Destination})
 	}
-	st.releasing = releasing
+	st.releasing, st.watch.asking = releasing, s.due(st.askAt()) && s.Fires() && !s.env.CutOff
 }
 
 func (s *step) measureStorm(st *Storm, l *laneStep) {
@@ -276,6 +295,9 @@ func (s *step) measureStorm(st *Storm, l *laneStep) {
 		level = noneFires
 	} else if firing <= max(1, st.peak/survivorShare) {
 		level = fewFire
+	}
+	if st.fewSince = cmp.Or(st.fewSince, s.now); level == manyFire {
+		st.fewSince = time.Time{}
 	}
 	if level == st.level {
 		return
@@ -291,14 +313,14 @@ func (s *step) measureStorm(st *Storm, l *laneStep) {
 // by then: each of those pages had been decided on.
 func (s *step) gather(st *Storm, l *laneStep) {
 	until := st.gatherUntil()
-	if st.Size == 1 && s.Fires() {
+	if st.lone() && s.Fires() {
 		until = until.Add(foldPatience) // for its one incident to leave
 	}
 	switch l.Policy = st.lanePolicy(); {
 	case l.Open() || st.Size == 0 || l.announcedAt().After(st.began):
 		st.gathering, l.Hold = false, lane.Hold{}
 	case s.due(until) || l.marks.has(markForced):
-		st.gathering, l.Hold = false, lane.Hold{}
+		st.gathering, st.rules.final, l.Hold = false, true, lane.Hold{}
 		l.carryOut(l.Raise(st.severity, l.demand())...)
 	default:
 		l.want.Add(st.severity, false, l.Policy)
@@ -311,14 +333,19 @@ func (s *step) stormTimer() time.Time {
 	if st == nil || !s.Fires() {
 		return time.Time{}
 	}
-	switch rollCall := s.nextRollCall(st); {
-	case st.releasing:
-		return s.retryAt(st.releaseAt())
-	case s.due(st.releaseAt()):
-		return rollCall
-	default:
-		return when.Earliest(rollCall, st.releaseAt())
+	next := s.nextRollCall(st)
+	if st.watch.asking {
+		next = when.Earliest(next, s.retryAt(st.askAt()))
+	} else if !s.env.CutOff {
+		next = when.Earliest(next, st.askAt())
 	}
+	switch {
+	case st.releasing:
+		return when.Earliest(next, s.retryAt(st.releaseAt()))
+	case s.due(st.releaseAt()):
+		return next
+	}
+	return when.Earliest(next, st.releaseAt())
 }
 
 // FoldedIncidents returns the incidents in a storm. It needs every member.

@@ -50,8 +50,10 @@ func (inc *Incident) Wire(x *wire.Fields) {
 		wire.Number(x, 2, &r.number)
 	})
 	wire.Optional(x, 8, &inc.Storm, (*Storm).wire)
-	wire.Optional(x, 9, &inc.openings, (*openings).wire)
-	wire.List(x, 10, &inc.clearedFrom, func(source *BeatSource, x *wire.Fields) { wire.Text(x, 1, source) })
+	wire.Optional(x, 9, &inc.counter, (*counter).wire)
+	wireTexts(x, 10, &inc.clearedFrom)
+	wire.Nested(x, 88, &inc.Width, (*Width).wire)
+	x.Bool(89, &inc.pagedInStorm)
 	wire.List(x, 12, &inc.actionIDs, func(id *uint64, x *wire.Fields) { wire.Number(x, 1, id) })
 	inc.WireSample(x)
 	if x.Reading() {
@@ -144,6 +146,7 @@ func (f *Fold) wire(x *wire.Fields) {
 	x.Bool(9, &f.heard)
 	x.Time(10, &f.reportAt)
 	wire.Number(x, 11, &f.level)
+	x.Time(12, &f.newsSince)
 }
 
 func (st *Storm) wire(x *wire.Fields) {
@@ -159,16 +162,16 @@ func (st *Storm) wire(x *wire.Fields) {
 	wire.Number(x, 14, &st.level)
 	x.Time(15, &st.levelSince)
 	x.Bool(16, &st.releasing)
+	x.Time(17, &st.sendAt)
+	x.Time(18, &st.fewSince)
+	wireTexts(x, 19, &st.First)
+	wire.Nested(x, 20, &st.Cause, (*Cause).wire)
+	wire.Nested(x, 21, &st.watch, (*causeWatch).wire)
+	wire.Nested(x, 22, &st.rules, (*namedRules).wire)
 }
 
-func (c *openings) wire(x *wire.Fields) {
-	wire.Text(x, 1, &c.storm)
-	x.Time(2, &c.until)
-	wire.List(x, 3, &c.recent, func(o *countedOpening, x *wire.Fields) {
-		wire.Number(x, 1, &o.id)
-		x.Time(2, &o.at)
-		x.Bool(3, &o.passed)
-	})
+func wireTexts[T ~string](x *wire.Fields, tag wire.Tag, list *[]T) {
+	wire.List(x, tag, list, func(text *T, x *wire.Fields) { wire.Text(x, 1, text) })
 }
 
 func (l *Loss) wire(x *wire.Fields) {

@@ -19,6 +19,8 @@ type Alert struct {
 	Targets     []routing.Target
 	// Drop is the rule that matches it, if one does.
 	Drop *hygiene.DropRule
+	// Cause is zero unless it is a declared cause.
+	Cause CauseKey
 	// Untracked says that its firing never reaches an incident, so a resolve for
 	// an unknown member is not worth remembering.
 	Untracked bool

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/prometheus/common/model"
+
 	"github.com/alertgate/alertgate/internal/core/policy"
 	"github.com/alertgate/alertgate/internal/core/when"
 	"github.com/alertgate/alertgate/routing"
@@ -20,6 +22,23 @@ type countKey struct {
 	inactive bool // muted or unconfirmed: it keeps open lanes open, and opens none
 	// unseenBy is the time, in Unix milliseconds, of the latest Answer that has not seen the member.
 	unseenBy int64
+	cause    CauseKey
+}
+
+// CauseKey is a hash of the labels that a declared cause shares with its symptoms. It is stored.
+type CauseKey uint64
+
+// CauseKeyOf is never zero.
+func CauseKeyOf(equal model.LabelSet) CauseKey { return CauseKey(hashOf(equal, "") | 1) }
+
+// Causes returns the keys of the members that are declared causes, and can notify.
+func (s *Set) Causes() (keys []CauseKey) {
+	for _, c := range s.counts {
+		if c.cause != 0 && !c.inactive && !slices.Contains(keys, c.cause) {
+			keys = append(keys, c.cause)
+		}
+	}
+	return keys
 }
 
 // memberCount is the number of firing members with one key. Lanes decide on these
@@ -81,7 +100,7 @@ func (e *edit) recountMember(m *member) {
 	after := before
 	if after.firing = top.firing(); after.firing {
 		after.route = e.routeOf(m)
-		after.level, after.inactive = top.level, !top.active()
+		after.level, after.inactive, after.cause = top.level, !top.active(), top.cause
 		e.out.Peak = max(e.out.Peak, after.level)
 		if !before.firing {
 			after.unseenBy = e.unseenBy(m)

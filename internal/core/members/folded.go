@@ -1,6 +1,7 @@
 package members
 
 import (
+	"slices"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -88,7 +89,7 @@ func (s *Set) Fold(fp fingerprint.Fingerprint, revision int64, state FoldState, 
 	}
 	if a != nil {
 		r := s.intern([]routing.Target{a.Target})
-		m.folded = Folded{Fingerprint: fp, Rule: a.Rule, Scope: a.Scope}
+		m.folded, m.joinedBy = Folded{Fingerprint: fp, Rule: a.Rule, Scope: a.Scope}, nil
 		m.alerts = []memberAlert{{alertKey: alertKey{severityValue: a.Level.String()}, level: a.Level, route: r.id, startsAt: a.Since}}
 		s.storeText(m, a.Text)
 	}
@@ -100,4 +101,26 @@ func (s *Set) Fold(fp fingerprint.Fingerprint, revision int64, state FoldState, 
 	}
 	e.recountChanged()
 	return e.out, m.asFolded()
+}
+
+// MaxJoined is how many of the alerts that have joined a folded incident its storm names.
+const MaxJoined = 5
+
+// FoldNews makes a folded incident news again, because some alerts have joined it.
+func (s *Set) FoldNews(fp fingerprint.Fingerprint, joined []Labels, env Env) Changes {
+	e, m := edit{Set: s, Env: env}, s.byID[FoldedID(fp)]
+	if m == nil || slices.Equal(m.joinedBy, joined) {
+		return e.out
+	}
+	for _, destination := range e.lanesWithNews(m.counted) {
+		if m.joined > e.Lanes.Lane(destination).Told {
+			joined = slices.Concat(joined, slices.DeleteFunc(slices.Clone(m.joinedBy), func(l Labels) bool { return slices.Contains(joined, l) }))
+			continue
+		}
+		e.sequence++
+		m.joined = e.sequence
+		e.tell(destination, Routed|Untold)
+	}
+	m.joinedBy, m.newsAt, m.dirty = joined[:min(len(joined), MaxJoined)], e.Now, true
+	return e.out
 }

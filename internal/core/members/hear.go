@@ -69,7 +69,7 @@ func (e *hearing) hearFiring(a *Alert) {
 	alert, annotationsHash := m.alertFor(a.key), uint32(hashOf(a.Annotations, ""))
 	restarted := alert.everFired() && alert.start().restartedBy(startsAt) && !m.firesAtOtherReplica(a.key)
 	// An overflow member stands for many alerts, so a change of annotations is no change.
-	same := alert.route == r.id && alert.level == a.Level && (alert.annotationsHash == annotationsHash || m != e.byID[a.Member])
+	same := alert.route == r.id && alert.level == a.Level && alert.cause == a.Cause && (alert.annotationsHash == annotationsHash || m != e.byID[a.Member])
 	counted := alert.start().followedBy(startsAt)
 	if alert.active() && counted.Equal(alert.startsAt) && same && e.needsNoWrite(alert.heardAt, r) {
 		return
@@ -89,7 +89,7 @@ func (e *hearing) hearFiring(a *Alert) {
 	firstHeardAt := alert.firstHeardAt
 	*alert = memberAlert{
 		alertKey: a.key, level: a.Level, route: r.id, annotationsHash: annotationsHash, listedBy: alert.listedBy,
-		startsAt: counted, heardAt: e.Now,
+		startsAt: counted, heardAt: e.Now, cause: a.Cause,
 	}
 	if alert.firstHeardAt = firstHeardAt; began {
 		alert.firstHeardAt = e.Now

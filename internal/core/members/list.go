@@ -91,6 +91,9 @@ func (s *Set) views(scope Scope, severityLabel model.LabelName, include func(*me
 				Fingerprint: f.Fingerprint, Rule: f.Rule, Scope: f.Scope, Recovering: top.firing() && f.State == FoldRecovering, Left: f.State.Departed(),
 			}
 		}
+		for _, labels := range m.joinedBy {
+			views[i].Joined = append(views[i].Joined, labels.Set())
+		}
 		if !top.firing() {
 			views[i].EndsAt = cmp.Or(top.endsAt, top.clearedAt)
 		}

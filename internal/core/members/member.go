@@ -59,7 +59,9 @@ type member struct {
 	// toldUntil is when its count last changed, if it had been named by then.
 	joined    uint64
 	toldUntil time.Time
-	folded    Folded // in a storm
+	// In a storm, folded is the incident, and joinedBy the latest alerts to have joined that.
+	folded   Folded
+	joinedBy []Labels
 
 	// The rest is not stored.
 	changed   bool // its alerts changed in this step
@@ -92,6 +94,7 @@ type memberAlert struct {
 	muted           bool
 	silence         notification.Silence // that mutes it, if that is known
 	listedBy        Source
+	cause           CauseKey // zero unless it is a declared cause
 }
 
 // Source is a hash that names an Alertmanager cluster. It is stored.

@@ -264,5 +264,6 @@ func (c *cohort) wire(x *wire.Fields) {
 		x.Time(2, &n.startsAt)
 	})
 	wire.Number(x, 12, &c.unseenBy)
+	wire.Number(x, 13, &c.cause)
 	wire.List(x, 11, &c.shared, func(h *labelHash, x *wire.Fields) { wire.Number(x, 1, h) })
 }

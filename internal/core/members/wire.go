@@ -72,6 +72,7 @@ func (k *countKey) wire(x *wire.Fields) {
 	x.Bool(3, &k.firing)
 	x.Bool(4, &k.inactive)
 	wire.Number(x, 6, &k.unseenBy)
+	wire.Number(x, 7, &k.cause)
 }
 
 func (m *member) wire(x *wire.Fields) {
@@ -87,6 +88,7 @@ func (m *member) wire(x *wire.Fields) {
 	wire.Number(x, 7, &m.folded.Revision)
 	wire.Number(x, 8, &m.folded.State)
 	x.Time(12, &m.clearedAt)
+	wire.List(x, 13, &m.joinedBy, func(l *Labels, x *wire.Fields) { wire.Text(x, 1, l) })
 }
 
 func (alert *memberAlert) wire(x *wire.Fields) {
@@ -106,6 +108,7 @@ func (alert *memberAlert) wire(x *wire.Fields) {
 	wire.Number(x, 14, &alert.listedBy)
 	x.Bool(15, &alert.unconfirmed)
 	x.Bool(16, &alert.muted)
+	wire.Number(x, 17, &alert.cause)
 }
 
 // Wire lists the fields of a text that is stored without a dictionary.

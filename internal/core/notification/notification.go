@@ -186,7 +186,7 @@ const NamedRules = 40
 type Cause struct {
 	Fingerprint fingerprint.Fingerprint
 	Rule        string
-	// Destinations are where it is open, or held.
+	// Destinations are where it is open.
 	Destinations []string
 }
 

@@ -1,6 +1,7 @@
 package storm
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -26,8 +27,8 @@ func (c *carrier) read(ctx context.Context, batch []ledger.Lookup) ([]*incident.
 	incidents, err := c.ledger.Read(ctx, lookups...)
 	for i := 0; err == nil && i < len(batch); i++ {
 		if batch[i].All && batch[i].Large {
-			lookups[i].Needs, _ = incidents[i].OpeningsNeed()
-			incidents[i], err = c.ledger.ReadEnough(ctx, lookups[i], (*incident.Incident).OpeningsNeed)
+			lookups[i].Needs, _ = incidents[i].FoldNeeds()
+			incidents[i], err = c.ledger.ReadEnough(ctx, lookups[i], (*incident.Incident).FoldNeeds)
 		}
 	}
 	return incidents, err
@@ -41,7 +42,7 @@ func (c *carrier) fold(ctx context.Context, batch []ledger.Lookup) error {
 	var reports []incident.Report
 	var openings []incident.CountOpening
 	for i, inc := range incidents {
-		reports = append(reports, inc.Reports()...)
+		reports = append(reports, inc.Reports(c.ledger.Env())...)
 		// If its members were not read, the change that needs them is still to be noticed.
 		if batch[i].All {
 			openings = append(openings, inc.Openings(c.ledger.Env())...)
@@ -51,6 +52,9 @@ func (c *carrier) fold(ctx context.Context, batch []ledger.Lookup) error {
 			}
 			reports = append(reports, absent...)
 		}
+	}
+	if err := cmp.Or(c.readCauses(ctx, incidents), c.blame(ctx, openings)); err != nil {
+		return err
 	}
 	answers, err := c.report(ctx, reports)
 	if err != nil {
@@ -103,7 +107,7 @@ func (c *carrier) admit(ctx context.Context, openings []incident.CountOpening) (
 		var admissions []incident.Report
 		for i, o := range openings {
 			if admission := counted[i].Admission; admission.Storm == "" {
-				settled = append(settled, incident.Answered{Report: o.Report, Answer: incident.NotInStorm})
+				settled = append(settled, incident.Answered{Report: admission, Answer: incident.NotInStorm})
 			} else {
 				o.RefusedBy = admission.Storm
 				offered, admissions = append(offered, o), append(admissions, admission)
@@ -115,8 +119,7 @@ func (c *carrier) admit(ctx context.Context, openings []incident.CountOpening) (
 		}
 		openings = nil
 		for i, answer := range answers {
-			if answer.Answer.Refuses() && attempt < maxCounts {
-				offered[i].Overflow = answer.Answer == incident.Overflow
+			if answer.Answer == incident.Refused && attempt < maxCounts {
 				openings = append(openings, offered[i])
 			} else {
 				settled = append(settled, answer)

@@ -17,8 +17,8 @@ import (
 
 const (
 	batchSize = 256
-	// maxCounts allows for a storm that refuses, and for its successor filling up.
-	maxCounts = 3
+	// maxCounts allows for two storm pages that refuse, and for the next filling up.
+	maxCounts = 4
 	// maxBacklog is worked off well before an opening would go out as itself.
 	maxBacklog = 4 * batchSize
 )

@@ -8,6 +8,7 @@ import (
 
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/core/incident"
+	"github.com/alertgate/alertgate/internal/core/members"
 	"github.com/alertgate/alertgate/internal/state/store"
 )
 
@@ -56,6 +57,14 @@ func Backlog(destination string) store.Index { return store.Index("backlog/" + d
 // Seen lists the entries of a first-seen kind, by their first sighting.
 func Seen(kind string) store.Index { return store.Index("seen/" + kind) }
 
+// InStorm lists a storm's pages, and the incidents that paged on their own while it was on.
+func InStorm(id incident.StormID) store.Index { return store.Index("storm/" + id) }
+
+// Causes lists the incidents that fire as one declared cause, the oldest first.
+func Causes(key members.CauseKey) store.Index {
+	return store.Index("cause/" + strconv.FormatUint(uint64(key), 16))
+}
+
 // ScoreOf is how indexes sort a time.
 func ScoreOf(t time.Time) store.Score { return store.Score(min(max(t.UnixMilli(), 0), maxTimeScore)) }
 
@@ -87,6 +96,12 @@ func placements(inc *incident.Incident) []store.Placement {
 			add(Outbox(lane.Destination), band(inc.Urgency(lane, &next))|ScoreOf(lane.Desk.DueAt(&next)))
 			add(Backlog(lane.Destination), ScoreOf(next.At))
 		}
+	}
+	if id := inc.ListedInStorm(); id != "" {
+		add(InStorm(id), ScoreOf(inc.Since))
+	}
+	for _, key := range inc.Causes() {
+		add(Causes(key), ScoreOf(inc.Since))
 	}
 	if n := len(inc.Losses); n > 0 {
 		add(Losses, ScoreOf(inc.Losses[n-1].At))
