@@ -102,7 +102,7 @@ func (p *provider) subjects() []string {
 var (
 	fingerprints = regexp.MustCompile(`^fp\d+:[0-9a-f]+`)
 	alertNames   = regexp.MustCompile(`Chaos\d+`)
-	stormTitles  = regexp.MustCompile(`Storm of \d+ \w+ in zone=(z\d+)`)
+	stormTitles  = regexp.MustCompile(`Storm of \d+ .*? in zone=(z\d+)`)
 )
 
 // readEvent has the fingerprint as its subject.

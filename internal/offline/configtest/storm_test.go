@@ -17,7 +17,7 @@ func TestAStormCanBeExpected(t *testing.T) {
   - {at: 2s, fire: {alertname: C, cluster: eu}}
   notifications:
   - {at: 0s, destination: log, kind: open, labels: {alertname: A}}
-  - {at: 31s, destination: log, kind: open, labels: {alertname: C}, text: Storm of 2 errors in cluster=eu}
+  - {at: 31s, destination: log, kind: open, labels: {alertname: C}, text: "Storm of 2 errors: B, C in cluster=eu"}
 `,
 	} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {

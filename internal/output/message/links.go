@@ -17,22 +17,33 @@ import (
 const maxURLBytes = 2500
 
 // Link is an absolute http or https URL, which holds no white space, "<", ">"
-// or "|", with a label of alertgate's own.
+// or "|", with a label in plain text.
 type Link struct {
 	Label string
 	URL   string
 }
 
-func (s summary) links(pageURL string) []Link {
-	links := []Link{
-		{"Runbook", s.annotatedURL(runbookAnnotations)},
+func (s summary) links(pageURL, causeURL string) []Link {
+	links := append(s.runbooks(), []Link{
 		{"Dashboard", s.annotatedURL(dashboardAnnotations)},
 		{"Panel", s.annotatedURL(panelAnnotations)},
 		{"Source", s.firstURL(func(a notification.Alert) string { return a.GeneratorURL })},
 		{"Silence", webURL(s.silenceURL())},
+		{"Cause", webURL(causeURL)},
 		{"Incident", webURL(pageURL)},
-	}
+	}...)
 	return slices.DeleteFunc(links, func(l Link) bool { return l.URL == "" })
+}
+
+// runbooks has the one that holds for all, or else those of a storm's first rules.
+func (s summary) runbooks() (links []Link) {
+	if common := s.annotatedURL(runbookAnnotations); common != "" {
+		return []Link{{"Runbook", common}}
+	}
+	for _, r := range s.describedRules() {
+		links = append(links, Link{"Runbook: " + r.name, r.runbook()})
+	}
+	return links
 }
 
 func (s summary) annotatedURL(names []model.LabelName) string {

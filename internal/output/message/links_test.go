@@ -38,7 +38,7 @@ func TestDashboardLinks(t *testing.T) {
 	} {
 		n := opening(1)
 		n.Alerts[0].Annotations = annotations
-		if diff := cmp.Diff([]Link{{"Dashboard", "https://g.example/d"}, {"Panel", "https://g.example/p"}}, summarize(n).links("")); diff != "" {
+		if diff := cmp.Diff([]Link{{"Dashboard", "https://g.example/d"}, {"Panel", "https://g.example/p"}}, summarize(n).links("", "")); diff != "" {
 			t.Error(diff)
 		}
 	}

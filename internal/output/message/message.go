@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"strings"
 
+	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/core/notification"
 )
 
@@ -56,35 +57,71 @@ func NewRenderer(markup *Markup, title, text, externalURL string, logger *slog.L
 // alertgate's own remarks.
 func (r *Renderer) Render(n notification.Notification) Message {
 	s, m := summarize(n), r.markup
-	title, remarks := m.Escape(s.title()), m.Escape(s.remarks())
 	firing := notification.Count(n.Alerts[:n.CountFiring()])
 	if n.StormSize > 0 {
 		firing = CountStorm(n).Firing
 	}
 	if n.Plain {
-		return Message{Firing: firing, Title: m.Cut(title, maxPlainBytes), Text: m.Cut(remarks, maxPlainBytes)}
+		return Message{Firing: firing, Title: m.Cut(m.Escape(s.title(maxPlainBytes)), maxPlainBytes), Text: m.Cut(m.Escape(s.remarks()), maxPlainBytes)}
 	}
 
-	e := r.expansionOf(s)
-	if templated := e.expandOr("", r.templates.title); templated != "" {
-		title = s.marked(templated, m.Escape)
+	e, word := r.expansionOf(s), r.wordIncident
+	if s.isStorm() {
+		word = r.wordStorm
 	}
-	title = m.Cut(oneLine(title), maxTitleBytes)
-	text := e.expandOr(m.Escape(s.body(title)), r.templates.text)
+	title, text := word(e)
 	return Message{
 		Title:       title,
 		Firing:      firing,
-		Text:        m.Cut(joinNonEmpty("\n", remarks, text), maxTextBytes),
-		Links:       e.withLinks(r.templates.links, s.links(e.pageURL)),
+		Text:        text,
+		Links:       e.withLinks(r.templates.links, s.links(e.pageURL, r.incidentURL(s.Cause.Fingerprint))),
 		Values:      e.values(r.templates.values),
 		Labels:      Pairs(s.shared),
 		Annotations: Pairs(s.lead.Annotations),
 	}
 }
 
+// wordIncident lets the templates replace all but alertgate's marks and remarks.
+func (r *Renderer) wordIncident(e *expansion) (title, text string) {
+	m := r.markup
+	title = m.Escape(e.incidentTitle())
+	if templated := e.expandOr("", r.templates.title); templated != "" {
+		title = e.marked(templated, m.Escape)
+	}
+	title = m.Cut(m.Link(oneLine(title)), m.TitleBytes)
+	text = joinNonEmpty("\n", m.Escape(e.remarks()), e.expandOr(m.Escape(e.body(title)), r.templates.text))
+	return title, m.Cut(m.Link(text), m.TextBytes)
+}
+
+// wordStorm lets the templates only add. They are written for one rule, and say little of several.
+func (r *Renderer) wordStorm(e *expansion) (title, text string) {
+	m := r.markup
+	added := strings.TrimPrefix(oneLine(e.expandOr("", r.templates.title)), e.tag())
+	if added != "" {
+		added = "| " + added
+	}
+	title = m.fit(m.TitleBytes, " ",
+		part{m.Escape(e.stormTitle(m.TitleBytes - titleTailBytes)), m.TitleBytes - titleTailBytes},
+		part{m.Escape(e.stormPlace()), 50},
+		part{added, 150})
+	return title, m.fit(m.StormTextBytes, "\n",
+		part{m.Escape(joinNonEmpty("\n", e.remarks(), e.stormTally())), 800},
+		part{m.Escape(e.stormChanges()), 500},
+		part{e.stormRules(m), maxRulesBytes + maxLineBytes}, // with the count of the rest
+		part{m.Escape(e.stormScopes()), 0},
+		part{e.expandOr("", r.templates.text), 400})
+}
+
 func (r *Renderer) pageURL(n notification.Notification) string {
-	if n.FirstSeenKind != "" || r.externalURL == "" {
+	if n.FirstSeenKind != "" {
 		return ""
 	}
-	return r.externalURL + "/incidents/" + string(n.Fingerprint)
+	return r.incidentURL(n.Fingerprint)
+}
+
+func (r *Renderer) incidentURL(id fingerprint.Fingerprint) string {
+	if id == "" || r.externalURL == "" {
+		return ""
+	}
+	return r.externalURL + "/incidents/" + string(id)
 }

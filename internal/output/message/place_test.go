@@ -24,7 +24,7 @@ func TestTitleNamesWhatIsBroken(t *testing.T) {
 		for i, labels := range members {
 			n.Alerts[i].Labels = labels.Merge(model.LabelSet{"instance": "10.9.8.7:8080"})
 		}
-		if got := summarize(n).title(); !strings.HasSuffix(got, ") on "+want+": Nearly full") {
+		if got := summarize(n).incidentTitle(); !strings.HasSuffix(got, ") on "+want+": Nearly full") {
 			t.Errorf("got %q, want it on %s", got, want)
 		}
 	}

@@ -2,20 +2,13 @@ package message
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/core/notification"
-)
-
-const (
-	maxListedGroups = 8
-	maxGroupsBytes  = 450
 )
 
 // StormCount says what has become of a storm's incidents. Its field names are
@@ -75,13 +68,13 @@ func firesHere(a notification.Alert) bool {
 // summarizeStorm claims only what holds for every incident, since the title counts them all.
 func summarizeStorm(n notification.Notification) summary {
 	s := summary{Notification: n, storm: CountStorm(n), members: stormIncidents(n)}
-	if s.storm.Size == 1 && len(s.members) == 1 {
+	if s.storm.Size == 1 && len(s.members) == 1 && !s.hasCause() {
 		only := s.members[0].Folded
-		n.StormSize, n.Alerts, n.Fingerprint = 0, s.members, only.Fingerprint
+		n.StormSize, n.Alerts, n.Fingerprint = 0, withJoined(s.members[0]), only.Fingerprint
 		n.Fields = []fingerprint.Value{{Name: "rule", Value: only.Rule}, {Name: "scope", Value: only.Scope}}
 		return summarize(n)
 	}
-	s.shared = s.stormBy()
+	s.shared, s.rules = s.stormBy(), rulesOf(s.members)
 	if s.storm.Unknown == 0 {
 		s.shared = s.shared.Merge(notification.Common(s.members, func(a notification.Alert) model.LabelSet { return a.Labels }))
 		s.lead.Annotations = notification.Common(s.members, func(a notification.Alert) model.LabelSet { return a.Annotations })
@@ -91,83 +84,61 @@ func summarizeStorm(n notification.Notification) summary {
 
 func (s summary) isStorm() bool { return s.storm.Size > 0 }
 
+func (s summary) hasCause() bool { return s.Cause.Rule != "" || s.Cause.Fingerprint != "" }
+
 // stormBy returns the labels that the storm's openings were counted by: its fields, after the rule.
 func (s summary) stormBy() model.LabelSet {
 	return Fields(notification.Notification{Fields: s.Fields[min(1, len(s.Fields)):]})
 }
 
-// stormHeading reads "Storm of 63 criticals in cluster=eu-1, zone=b".
-func (s summary) stormHeading() string {
-	noun := cmp.Or(s.Severity.String(), "incident")
-	if s.storm.Size > 1 {
-		noun += "s"
-	}
-	by := s.stormBy()
-	told := by.Merge(model.LabelSet{model.AlertNameLabel: "", "severity": ""})
-	where := joinNonEmpty(", ", labelList(by, nil), labelList(s.shared, told))
-	return joinNonEmpty(" in ", fmt.Sprintf("Storm of %d %s", s.storm.Size, noun), Cut(where, maxLineBytes))
+// rule is those of a storm's incidents that have one rule.
+type rule struct {
+	name      string
+	incidents []notification.Alert // those that fire come first
+	firing    int
 }
 
-// stormExample names an incident that fires, a new one if there is any.
-func (s summary) stormExample() string {
-	if s.Kind == notification.Close || s.Over != 0 {
-		return ""
-	}
-	if news := s.news(); len(news) > 0 {
-		return fmt.Sprintf("%d new: %s", len(news), andMore(foldedName(news[0]), len(news)-1))
-	}
-	if i := slices.IndexFunc(s.members, firesHere); i >= 0 {
-		return andMore(foldedName(s.members[i]), s.storm.Firing-1)
-	}
-	return ""
-}
-
-// foldedName reads "HostDown (checkout) on db-0".
-func foldedName(a notification.Alert) string {
-	name := cmp.Or(Line(a.Folded.Rule, maxWordBytes), "Alert")
-	if scope := Line(a.Folded.Scope, maxWordBytes); scope != "" {
-		name += " (" + scope + ")"
-	}
-	return joinNonEmpty(" on ", name, hostMissingFrom(name, a.Labels))
-}
-
-func (s summary) stormBody() string {
-	c := s.storm
-	tally := joinNonEmpty(", ", counted(c.Firing, "firing"), counted(c.Recovering, "recovering or muted"), counted(c.Closed, "closed"),
-		counted(c.Left, "left to be announced separately"), counted(c.Unknown, "unknown during an outage of the store"))
-	if s.Kind == notification.Close && s.Ending != notification.Dispersed {
-		tally = "" // a duplicate, or one closed by hand, ends before its incidents report
-	}
-	lines := []string{joinNonEmpty(". ", tally, s.began())}
-	if news := s.news(); len(news) > 0 {
-		lines = append(lines, bullets(news, maxListedNews, func(a notification.Alert) string { return Cut(foldedName(a), maxNewsBytes) + " (new)" })...)
-	}
-	return joinNonEmpty("\n", append(lines,
-		s.countBy("By rule: ", func(f notification.Folded) string { return f.Rule }),
-		s.countBy("By scope: ", func(f notification.Folded) string { return f.Scope }))...)
-}
-
-// countBy reads "By rule: HostDown ×40; DiskFull ×20; others ×3". Scopes hold commas.
-func (s summary) countBy(heading string, groupOf func(notification.Folded) string) string {
-	counts := map[string]int{}
-	for _, a := range s.members {
-		counts[groupOf(a.Folded)]++
-	}
-	if counts[""] == len(s.members) {
-		return ""
-	}
-	groups := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
-	var parts []string
-	rest, size := len(s.members), 0
-	for _, group := range groups[:min(len(groups), maxListedGroups)] {
-		part := fmt.Sprintf("%s ×%d", cmp.Or(Line(group, maxWordBytes), "none"), counts[group])
-		if size += len(part); size > maxGroupsBytes {
-			break
+// rulesOf puts the rules that fire most first.
+func rulesOf(incidents []notification.Alert) []rule {
+	byName := map[string]rule{}
+	for _, firing := range []bool{true, false} {
+		for _, a := range incidents {
+			if firesHere(a) != firing {
+				continue
+			}
+			r := byName[a.Folded.Rule]
+			r.name, r.incidents = ruleName(a.Folded.Rule), append(r.incidents, a)
+			if firing {
+				r.firing++
+			}
+			byName[a.Folded.Rule] = r
 		}
-		parts, rest = append(parts, part), rest-counts[group]
 	}
-	if rest > 0 {
-		parts = append(parts, fmt.Sprintf("others ×%d", rest))
+	return slices.SortedFunc(maps.Values(byName), func(a, b rule) int {
+		return cmp.Or(b.firing-a.firing, len(b.incidents)-len(a.incidents), cmp.Compare(a.incidents[0].Folded.Rule, b.incidents[0].Folded.Rule))
+	})
+}
+
+func ruleName(raw string) string { return cmp.Or(Line(raw, maxWordBytes), "Alert") }
+
+// summary words the rule's incidents as it would the members of one incident.
+func (r rule) summary() summary {
+	return summary{members: r.incidents[:cmp.Or(r.firing, len(r.incidents))], lead: r.incidents[0]}
+}
+
+func (r rule) runbook() string { return r.summary().annotatedURL(runbookAnnotations) }
+
+// withJoined returns the alerts that have joined a folded incident, which are its news, and
+// the one that stands for it unless that is among them.
+func withJoined(incident notification.Alert) (alerts []notification.Alert) {
+	for _, labels := range incident.Joined {
+		joined := incident
+		joined.Labels = incident.Labels.Merge(labels)
+		alerts = append(alerts, joined)
 	}
-	return heading + strings.Join(parts, "; ")
+	if slices.ContainsFunc(alerts, func(a notification.Alert) bool { return a.Labels.Equal(incident.Labels) }) {
+		return alerts
+	}
+	incident.New = incident.New && len(alerts) == 0
+	return append([]notification.Alert{incident}, alerts...)
 }

@@ -30,42 +30,86 @@ func stormOf(size int) notification.Notification {
 }
 
 func TestStormWording(t *testing.T) {
-	const groups = "\nBy rule: HostDown ×3; Slow ×1\nBy scope: app0 ×2; app1 ×2"
-	const heading = "Storm of 4 criticals in cluster=eu-1, zone=b"
-	const since = ". Began 2026-03-01 03:00 UTC"
+	const (
+		place    = " in cluster=eu-1, zone=b"
+		since    = ". Began 2026-03-01 03:00 UTC"
+		hostDown = ": Down\n  Runbook: https://wiki.example/HostDown"
+		slow     = "\n• Slow (app1): Down\n  Runbook: https://wiki.example/Slow"
+		scopes   = "\nBy scope: app0 ×2; app1 ×2"
+		rules    = "\nRules:\n• HostDown ×3" + hostDown + slow + scopes
+	)
+	cause := notification.Cause{Fingerprint: "fp1:z", Rule: "ZoneDown", Destinations: []string{"network", "chat"}}
 	for name, c := range map[string]struct {
 		change         func(*notification.Notification)
 		template, want string
 	}{
-		"opening":  {want: "[CRITICAL] " + heading + ": HostDown (app0) and 3 more\n4 firing" + since + groups},
-		"template": {template: "{{ .Incident.Storm.Firing }} down", want: "[CRITICAL] " + heading + ": 4 down\n4 firing" + since + groups},
+		"opening": {want: "[CRITICAL] Storm of 4 criticals: HostDown ×3, Slow" + place + "\n4 firing" + since + rules},
+		"template": {
+			template: "{{ .Incident.Storm.Firing }} down",
+			want:     "[CRITICAL] Storm of 4 criticals: HostDown ×3, Slow" + place + " | 4 down\n4 firing" + since + rules + "\n4 down",
+		},
+		"cause": {
+			change: func(n *notification.Notification) { n.Cause, n.Width = cause, "9 incidents at 3 destinations" },
+			want: "[CRITICAL] Probably ZoneDown, 4 criticals: HostDown ×3, Slow" + place +
+				"\nThe probable cause, ZoneDown, is with network, chat.\nThe whole storm: 9 incidents at 3 destinations.\n4 firing" + since + rules,
+		},
+		"one symptom of a cause that nobody has": {
+			change: func(n *notification.Notification) {
+				n.Cause, n.StormSize, n.Alerts = notification.Cause{Fingerprint: "fp1:z", Rule: "ZoneDown"}, 1, n.Alerts[:1]
+			},
+			want: "[CRITICAL] Probably ZoneDown, 1 critical: HostDown (app0)" + place +
+				"\nNobody has been told of the probable cause, ZoneDown.\n1 firing" + since + "\nRules:\n• HostDown (app0)" + hostDown,
+		},
 		"reminder": {change: func(n *notification.Notification) {
 			n.Kind, n.Alerts[0].Folded.Recovering, n.Alerts[0].New, n.Alerts[2].New, n.Alerts[3].EndsAt = notification.Remind, true, true, true, began
-		}, want: "[STILL CRITICAL] " + heading + ": 1 new: Slow (app1)\n2 firing, 1 recovering or muted, 1 closed" + since + "\n• Slow (app1) (new)" + groups},
+			n.Alerts[2].Joined = []model.LabelSet{{"instance": "pay"}, {"disk": "a", "instance": "db"}}
+		}, want: "[STILL CRITICAL] Storm of 4 criticals, 1 new: Slow (app1) on pay, disk=a instance=db. Firing: HostDown, Slow" + place +
+			"\n2 firing, 1 recovering or muted, 1 closed" + since + "\n• Slow (app1) on pay, disk=a instance=db (new)\nRules:\n• HostDown ×3, 1 firing" + hostDown + slow + scopes},
 		"outage": {
 			change: func(n *notification.Notification) { n.Alerts = n.Alerts[:1] },
-			want: "[CRITICAL] Storm of 4 criticals in cluster=eu-1: HostDown (app0)\n1 firing, 3 unknown during an outage of the store" + since +
-				"\nBy rule: HostDown ×1\nBy scope: app0 ×1",
+			want: "[CRITICAL] Storm of 4 criticals: HostDown and 3 unknown in cluster=eu-1\n1 firing, 3 unknown during an outage of the store" + since +
+				"\nRules:\n• HostDown (app0)" + hostDown,
 		},
 		"dispersed": {change: func(n *notification.Notification) {
 			n.Kind, n.Ending, n.Alerts[0].Folded.Left = notification.Close, notification.Dispersed, true
 			for i := range n.Alerts {
 				n.Alerts[i].EndsAt = began
 			}
-		}, want: "[DISPERSED] " + heading + "\n" + endings[notification.Dispersed].sentence + "\n3 closed, 1 left to be announced separately" + since + groups},
+		}, want: "[DISPERSED] Storm of 4 criticals: HostDown ×3, Slow" + place + "\n" + endings[notification.Dispersed].sentence +
+			"\n3 closed, 1 left to be announced separately" + since + "\nLeft the storm: HostDown (app0)\nRules:\n• HostDown ×3: Down\n• Slow (app1): Down" + scopes},
 	} {
 		n := stormOf(4)
 		if c.change != nil {
 			c.change(&n)
 		}
-		r, _ := renderer(t, c.template, "")
+		r, _ := renderer(t, c.template, c.template)
 		m := r.Render(n)
 		if diff := cmp.Diff(c.want, m.Title+"\n"+m.Text); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
-		if diff := cmp.Diff([]Link{{"Incident", "https://gate.example/incidents/fp1:ab"}}, m.Links); diff != "" {
-			t.Errorf("%s: %s", name, diff)
-		}
+	}
+}
+
+func TestAStormLinksToItsRunbooksAndItsCause(t *testing.T) {
+	n := stormOf(4)
+	n.Cause = notification.Cause{Fingerprint: "fp1:z", Rule: "ZoneDown"}
+	r, _ := renderer(t, "", "")
+	if diff := cmp.Diff([]Link{
+		{"Runbook: HostDown", "https://wiki.example/HostDown"},
+		{"Runbook: Slow", "https://wiki.example/Slow"},
+		{"Cause", "https://gate.example/incidents/fp1:z"},
+		{"Incident", "https://gate.example/incidents/fp1:ab"},
+	}, r.Render(n).Links); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestAStormOfOneNamesTheAlertThatJoined(t *testing.T) {
+	n := stormOf(1)
+	n.Kind, n.Alerts[0].New, n.Alerts[0].Joined = notification.Remind, true, []model.LabelSet{{"instance": "pay"}}
+	r, _ := renderer(t, "", "")
+	if m := r.Render(n); m.Title != "[STILL CRITICAL] 1 new: HostDown (app0) on pay: Down" || !strings.Contains(m.Text, "instance=pay (new)") {
+		t.Errorf("got %s\n%s", m.Title, m.Text)
 	}
 }
 
@@ -99,6 +143,16 @@ func TestSpreadFlappingAndHeartbeatsAreSaid(t *testing.T) {
 			func(n *notification.Notification) { n.FlapWait = 30 * time.Minute }, "",
 			"[CRITICAL] Flapping: DiskFull (eu west) on 0 and 49 more: Nearly full", "It is flapping, so it must stay clear for 30m before it closes.",
 		},
+		"templated flapping": {func(n *notification.Notification) { n.FlapWait = time.Hour }, "Disk", "[CRITICAL] Flapping: Disk", "It is flapping"},
+		"templated news": {
+			func(n *notification.Notification) { n.Kind, n.Alerts[3].New = notification.Remind, true }, "Disk", "[STILL CRITICAL] 1 new: Disk", "50 alerts",
+		},
+		"templated heartbeat": {
+			func(n *notification.Notification) {
+				n.Kind, n.MissingHeartbeat, n.Alerts = notification.Refresh, "prometheus", nil
+			}, "Disk", "[UNCONFIRMED] Disk", "Not closing",
+		},
+		"in a storm": {func(n *notification.Notification) { n.Width = "9 incidents" }, "Disk", "Disk", "The whole storm: 9 incidents."},
 		"heartbeat": {
 			func(n *notification.Notification) {
 				n.Kind, n.MissingHeartbeat, n.Alerts = notification.Refresh, "prometheus", nil

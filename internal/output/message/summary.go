@@ -18,6 +18,7 @@ type summary struct {
 	lead   notification.Alert
 	shared model.LabelSet // the labels that they all have
 	storm  StormCount
+	rules  []rule // of a storm
 }
 
 func summarize(n notification.Notification) summary {

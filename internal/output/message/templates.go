@@ -15,6 +15,10 @@ type Markup struct {
 	Escape func(text string) string
 	// Cut shortens markup to at most limit bytes, and leaves it well formed.
 	Cut func(markup string, limit int) string
+	// Link makes links of the bare URLs in markup.
+	Link func(markup string) string
+	// The most bytes of a title, a text, and a storm's text, which has many rules to name.
+	TitleBytes, TextBytes, StormTextBytes int
 
 	// A template is parsed from Prepare(source) with Funcs, runs on data that
 	// went through Mask, and has its output passed through Finish.
@@ -25,7 +29,10 @@ type Markup struct {
 func unchanged(s string) string { return s }
 
 // PlainText is the Markup of a provider that has none.
-var PlainText = &Markup{Escape: unchanged, Cut: CutText, Prepare: unchanged, Mask: unchanged, Finish: unchanged}
+var PlainText = &Markup{
+	Escape: unchanged, Cut: CutText, Link: unchanged, Prepare: unchanged, Mask: unchanged, Finish: unchanged,
+	TitleBytes: maxTitleBytes, TextBytes: maxTextBytes, StormTextBytes: maxTextBytes,
+}
 
 // Templates are the sources of a destination's templates. Any may be empty.
 type Templates struct {

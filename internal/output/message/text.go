@@ -64,3 +64,22 @@ func Cut(s string, limit int) string {
 func joinNonEmpty(separator string, parts ...string) string {
 	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(s string) bool { return s == "" }), separator)
 }
+
+// listWithin joins the first name and as many others as fit in limit bytes, and counts the rest.
+func listWithin(names []string, separator string, limit int) string {
+	size := -len(separator)
+	for i, name := range names {
+		if size += len(separator) + len(name); size > limit && i > 0 {
+			return andMore(strings.Join(names[:i], separator), len(names)-i)
+		}
+	}
+	return strings.Join(names, separator)
+}
+
+func mapped[T any](items []T, word func(T) string) []string {
+	words := make([]string, len(items))
+	for i, item := range items {
+		words[i] = word(item)
+	}
+	return words
+}

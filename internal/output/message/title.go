@@ -14,11 +14,16 @@ import (
 	"github.com/alertgate/alertgate/internal/core/notification"
 )
 
-// title reads "[CRITICAL] DiskFull (checkout, production) on db-0: Disk is nearly full (+2 more)".
-func (s summary) title() string {
+// title is the first line in alertgate's own words. A storm's is about limit bytes long at most.
+func (s summary) title(limit int) string {
 	if s.isStorm() {
-		return s.tag() + joinNonEmpty(": ", s.stormHeading(), s.stormExample())
+		return joinNonEmpty(" ", s.stormTitle(limit-maxWordBytes), s.stormPlace())
 	}
+	return s.incidentTitle()
+}
+
+// incidentTitle reads "[CRITICAL] DiskFull (checkout, production) on db-0: Disk is nearly full (+2 more)".
+func (s summary) incidentTitle() string {
 	what, where := s.subject()
 	if where != "" {
 		what += " (" + Cut(where, maxLabelsBytes) + ")"
@@ -72,18 +77,17 @@ func (s summary) growth() string {
 
 func (s summary) tag() string { return "[" + strings.ToUpper(s.state()) + "] " }
 
-// marked says before a templated title that this is a storm, a spread, or over. A
-// pager shows only the title, which would otherwise read as one alert that fires.
+// marked says before a templated title that this is a spread, flapping, news, over or
+// unconfirmed. A pager shows only the title, which would otherwise read as one alert that fires.
 func (s summary) marked(title string, escape func(string) string) string {
-	heading := s.spreadHeading()
-	if s.isStorm() {
-		heading = s.stormHeading()
-	}
-	if heading == "" && s.Over == 0 {
+	heading := s.occasion()
+	if heading == "" && s.Over == 0 && s.state() != unconfirmed {
 		return title
 	}
 	return s.tag() + joinNonEmpty(": ", escape(heading), strings.TrimPrefix(title, s.tag()))
 }
+
+const unconfirmed = "unconfirmed"
 
 func (s summary) state() string {
 	severity := cmp.Or(s.Severity.String(), "firing")
@@ -91,7 +95,7 @@ func (s summary) state() string {
 	case s.Kind == notification.Close:
 		return cmp.Or(endings[s.Ending].state, "closed")
 	case s.Over != 0 && s.MissingHeartbeat != "":
-		return "unconfirmed, was " + severity
+		return unconfirmed + ", was " + severity
 	case s.Over != 0:
 		return overWords(s.Over).state + ", was " + severity
 	case s.FirstSeenKind != "":
@@ -101,7 +105,7 @@ func (s summary) state() string {
 	case s.Kind == notification.Remind:
 		return "still " + severity
 	case Recovering(s.Notification) && s.MissingHeartbeat != "":
-		return "unconfirmed"
+		return unconfirmed
 	case Recovering(s.Notification):
 		return "recovering"
 	case Muted(s.Notification):

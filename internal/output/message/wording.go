@@ -78,14 +78,11 @@ func (s summary) remarks() string {
 	if s.FlapWait > 0 {
 		flapping = fmt.Sprintf("It is flapping, so it must stay clear for %s before it closes.", model.Duration(s.FlapWait.Round(time.Second)))
 	}
-	return joinNonEmpty("\n", Line(s.Note, maxValueBytes), change, AcknowledgedOf(s.Acknowledged).Sentence(), resolutionSentence(s.ResolvedAtPager), s.silenced(), spread, flapping)
+	return joinNonEmpty("\n", Line(s.Note, maxValueBytes), change, s.causeSentence(), s.widthSentence(), AcknowledgedOf(s.Acknowledged).Sentence(), resolutionSentence(s.ResolvedAtPager), s.silenced(), spread, flapping)
 }
 
 // body goes below title, which may come from a template.
 func (s summary) body(title string) string {
-	if s.isStorm() {
-		return s.stormBody()
-	}
 	tally := s.tally()
 	lines := append([]string{tally}, s.memberLines()...)
 	if labels := labelList(s.shared, s.labelsToldBy(title+" "+tally)); labels != "" {

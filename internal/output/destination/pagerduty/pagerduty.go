@@ -181,7 +181,7 @@ type payload struct {
 // Its values are text, a count or a set of labels.
 type details map[string]any
 
-// newDetails lets the destination's own details replace alertgate's.
+// newDetails lets the destination's own details replace alertgate's, but only add to a storm's text.
 func newDetails(n notification.Notification, m message.Message) details {
 	d := details{"firing": m.Firing}
 	for name, text := range map[string]string{"text": m.Text, "fingerprint": string(n.Fingerprint)} {
@@ -196,6 +196,9 @@ func newDetails(n notification.Notification, m message.Message) details {
 	}
 	for name, text := range m.Values {
 		if key, ok := strings.CutPrefix(name, detailPrefix); ok {
+			if key == "text" && n.StormSize > 0 {
+				text = m.Text + "\n" + text
+			}
 			d[key] = text
 		}
 	}

@@ -15,12 +15,13 @@ import (
 	"github.com/alertgate/alertgate/routing"
 )
 
-// A text object takes 3,000 characters. Together these also stay under the
+// A text object takes 3,000 characters. A message also stays under the
 // undocumented cap on all blocks, which was met from 11,000 on.
 const (
-	maxTitleBytes = 700
-	maxTextBytes  = 3000
-	maxLinksBytes = 3000
+	maxTitleBytes     = 700
+	maxBlockBytes     = 3000
+	maxStormTextBytes = 2 * maxBlockBytes
+	maxMessageBytes   = 7700
 )
 
 // content is what a message says, in Slack's markup.
@@ -36,9 +37,9 @@ func compose(r *message.Renderer, n notification.Notification) content {
 		return content{title: m.Title, text: m.Text, plain: true}
 	}
 	return content{
-		title: icon(n) + " " + cut(linkURLs(m.Title), maxTitleBytes),
-		text:  cut(linkURLs(m.Text), maxTextBytes),
-		links: linkLine(m.Links),
+		title: icon(n) + " " + m.Title,
+		text:  m.Text,
+		links: linkLine(m.Links, min(maxBlockBytes, maxMessageBytes-len(m.Title)-len(m.Text))),
 	}
 }
 
@@ -84,13 +85,13 @@ func icon(n notification.Notification) string {
 }
 
 // linkLine leaves out the longest links until the rest fit.
-func linkLine(links []message.Link) string {
+func linkLine(links []message.Link, limit int) string {
 	parts := make([]string, len(links))
 	for i, l := range links {
 		parts[i] = "<" + toEntities.Replace(l.URL) + "|" + toEntities.Replace(l.Label) + ">"
 	}
 	for {
-		if line := strings.Join(parts, " · "); len(line) <= maxLinksBytes {
+		if line := strings.Join(parts, " · "); len(line) <= limit {
 			return line
 		}
 		longest := slices.MaxFunc(parts, func(a, b string) int { return cmp.Compare(len(a), len(b)) })
@@ -135,8 +136,8 @@ func (c content) request(mention string) request {
 		return r
 	}
 	r.Blocks = []block{{Type: "section", Text: markup(r.Text)}}
-	if c.text != "" {
-		r.Blocks = append(r.Blocks, block{Type: "section", Text: markup(c.text)})
+	for _, text := range sections(c.text) {
+		r.Blocks = append(r.Blocks, block{Type: "section", Text: markup(text)})
 	}
 	if c.links != "" {
 		r.Blocks = append(r.Blocks, block{Type: "context", Elements: []blockElement{markup(c.links)}})
@@ -166,8 +167,10 @@ var (
 )
 
 var mrkdwn = &message.Markup{
-	Escape:  toEntities.Replace,
-	Cut:     cut,
+	Escape:     toEntities.Replace,
+	Cut:        cut,
+	Link:       linkURLs,
+	TitleBytes: maxTitleBytes, TextBytes: maxBlockBytes, StormTextBytes: maxStormTextBytes,
 	Prepare: func(source string) string { return strings.ReplaceAll(source, "<{{", linkFromData+"{{") },
 	Mask:    toStandIns.Replace,
 	Finish: func(output string) string {
@@ -197,5 +200,36 @@ var mrkdwn = &message.Markup{
 	},
 }
 
+var anyMention = regexp.MustCompile(`<(@|!(here|channel|everyone|subteam))[^<>\n]*>`)
+
 // cut shortens markup as message.CutText does, and never inside an entity, a link or a mention.
-func cut(markup string, limit int) string { return message.CutAround(unbreakable, markup, limit) }
+// The mentions that would be lost follow the cut, in up to half of the room.
+func cut(markup string, limit int) string {
+	short := message.CutAround(unbreakable, markup, limit)
+	if short == markup {
+		return markup
+	}
+	var lost string
+	for {
+		before := lost
+		for _, mention := range anyMention.FindAllString(markup, -1) {
+			if !strings.Contains(short, mention) && !strings.Contains(lost, mention) && len(lost)+len(mention) < limit/2 {
+				lost += " " + mention
+			}
+		}
+		if lost == before {
+			return short + lost
+		}
+		short = message.CutAround(unbreakable, markup, limit-len(lost))
+	}
+}
+
+// sections splits text into pieces that each fit in a block, and loses nothing.
+func sections(text string) (pieces []string) {
+	for len(text) > maxBlockBytes {
+		var piece string
+		piece, text = message.SplitAround(unbreakable, text, maxBlockBytes)
+		pieces = append(pieces, piece)
+	}
+	return slices.DeleteFunc(append(pieces, text), func(piece string) bool { return strings.TrimSpace(piece) == "" })
+}

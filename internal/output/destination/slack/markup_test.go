@@ -67,7 +67,7 @@ func TestSlackTemplatesKeepTheirMarkupAndNotTheAlerts(t *testing.T) {
 
 func TestCutLeavesWholePieces(t *testing.T) {
 	pieces := []string{"a", "障", "&amp;", "&lt;", "<!here>", "<https://a.example|a&amp;b>"}
-	whole := regexp.MustCompile(`^(` + strings.Join(pieces[:5], "|") + `|` + regexp.QuoteMeta(pieces[5]) + `)*…?$`)
+	whole := regexp.MustCompile(`^(` + strings.Join(pieces[:5], "|") + `|` + regexp.QuoteMeta(pieces[5]) + `)*(…( <!here>)?)?$`)
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 2000 {
 		var markup strings.Builder

@@ -126,6 +126,8 @@ type body struct {
 	OmittedAlerts    int               `json:"omitted_alerts"`
 
 	Storm            message.StormCount `json:"storm,omitzero"`
+	StormWidth       string             `json:"storm_width,omitempty"`
+	Cause            cause              `json:"cause,omitzero"`
 	SpreadFrom       int                `json:"spread_from,omitempty"`
 	FlapWaitSeconds  float64            `json:"flap_wait_seconds,omitempty"`
 	MissingHeartbeat string             `json:"missing_heartbeat,omitempty"`
@@ -146,13 +148,28 @@ type alert struct {
 	Incident     folded            `json:"incident,omitzero"`
 }
 
+// cause is the incident that a storm probably comes from.
+type cause struct {
+	Fingerprint  string   `json:"fingerprint"`
+	Rule         string   `json:"rule"`
+	Destinations []string `json:"destinations"`
+}
+
+func causeOf(c notification.Cause) cause {
+	if c.Fingerprint == "" && c.Rule == "" {
+		return cause{}
+	}
+	return cause{string(c.Fingerprint), message.Line(c.Rule, maxTextBytes), append([]string{}, c.Destinations...)}
+}
+
 // folded is an incident in a storm.
 type folded struct {
-	Fingerprint string `json:"fingerprint"`
-	Rule        string `json:"rule"`
-	Scope       string `json:"scope"`
-	Recovering  bool   `json:"recovering,omitempty"`
-	Left        bool   `json:"left,omitempty"`
+	Fingerprint string              `json:"fingerprint"`
+	Rule        string              `json:"rule"`
+	Scope       string              `json:"scope"`
+	Recovering  bool                `json:"recovering,omitempty"`
+	Left        bool                `json:"left,omitempty"`
+	Joined      []map[string]string `json:"joined,omitempty"`
 }
 
 func newBody(n notification.Notification, m message.Message) body {
@@ -177,6 +194,8 @@ func newBody(n notification.Notification, m message.Message) body {
 		Overflow:         n.Overflow,
 		Alerts:           []alert{},
 		Storm:            message.CountStorm(n),
+		StormWidth:       message.Line(n.Width, maxTextBytes),
+		Cause:            causeOf(n.Cause),
 		SpreadFrom:       n.SpreadFrom,
 		FlapWaitSeconds:  n.FlapWait.Seconds(),
 		MissingHeartbeat: message.Line(n.MissingHeartbeat, maxTextBytes),
@@ -210,6 +229,9 @@ func firstAlerts(views []notification.Alert) []alert {
 				Fingerprint: string(v.Folded.Fingerprint), Rule: message.Line(v.Folded.Rule, maxTextBytes), Scope: message.Line(v.Folded.Scope, maxTextBytes),
 				Recovering: v.Folded.Recovering, Left: v.Folded.Left,
 			},
+		}
+		for _, labels := range v.Joined {
+			a.Incident.Joined = append(a.Incident.Joined, message.Pairs(labels))
 		}
 		encoded, err := destination.Encode(a)
 		if size += len(encoded); err != nil || size > maxAlertsBytes {

@@ -18,6 +18,8 @@ func TestFactsAppearOnlyWhenTheyApply(t *testing.T) {
 	}{
 		"storm":             {notification.Notification{StormSize: 2, Alerts: []notification.Alert{incident}}, `{"size":2,"firing":0,"recovering":1,"left":0,"closed":0,"unknown":1}`},
 		"incident":          {notification.Notification{StormSize: 1, Alerts: []notification.Alert{incident}}, `{"fingerprint":"fp1:a","rule":"Down","scope":"db","recovering":true}`},
+		"cause":             {notification.Notification{Cause: notification.Cause{Fingerprint: "fp1:z", Rule: "ZoneDown"}}, `{"fingerprint":"fp1:z","rule":"ZoneDown","destinations":[]}`},
+		"storm_width":       {notification.Notification{Width: "9 incidents"}, `"9 incidents"`},
 		"spread_from":       {notification.Notification{SpreadFrom: 3}, "3"},
 		"flap_wait_seconds": {notification.Notification{FlapWait: time.Minute}, "60"},
 		"missing_heartbeat": {notification.Notification{MissingHeartbeat: "prometheus"}, `"prometheus"`},
