@@ -18,7 +18,7 @@ func TestStormIsListedInPlaceOfItsIncidents(t *testing.T) {
 
 	b := newTab(t, gate.URL)
 	b.open("/")
-	b.sees("#list", "AlertStorm", "10 incidents in one storm", "First", "Second")
+	b.sees("#list", "AlertStorm", "12 incidents in one storm", "First", "Second")
 	b.counts("tbody tr", 3)
 	b.inspect("storm-list")
 
@@ -28,7 +28,7 @@ func TestStormIsListedInPlaceOfItsIncidents(t *testing.T) {
 	b.counts("tbody tr", 2) // the incident, and the storm that it is in
 	b.click(".lane a")
 	b.sees("h1", "AlertStorm")
-	b.counts("#members tbody tr", 10)
+	b.counts("#members tbody tr", 12)
 	b.sees("#members", hostile)
 	b.inspect("storm-incidents")
 
@@ -57,7 +57,8 @@ route: {destinations: [chat], max_hold: 0s, resolve_after: 1s, max_resolve_after
 	b.sees(".heading", "flapping")
 	b.sees(".card", "Must stay clear for")
 	b.open("/incidents/" + spreading)
-	b.sees(".timeline", "it has spread from 1 to 10")
+	b.sees(".paged-again", "it has spread from 1 to 10", "See the alerts")
+	b.onFirstScreen(".paged-again")
 }
 
 func TestTooCoarseFingerprintIsAnnounced(t *testing.T) {

@@ -46,6 +46,7 @@ type incidentSummary struct {
 
 	Acknowledged message.Acknowledged `json:"acknowledged,omitzero"`
 	Muted        bool                 `json:"muted,omitzero"`
+	WholeStorm   *stormJSON           `json:"whole_storm,omitzero"`
 }
 
 type incidentJSON struct {
@@ -62,18 +63,47 @@ type incidentJSON struct {
 	Timeline []entryJSON  `json:"timeline"`
 	// Omitted counts those of both that max_members left out.
 	Omitted int `json:"omitted,omitzero"`
+	// SharedLabels are those of every member that was asked for, the omitted ones too.
+	SharedLabels model.LabelSet `json:"shared_labels,omitempty"`
+	PagedAgain   []repeatJSON   `json:"paged_again,omitzero"`
 	// Silence is the members' that ends last.
 	Silence message.Silence `json:"silence,omitzero"`
 }
 
-// narrow keeps the first members that have the words, the firing ones first.
-func (full *incidentJSON) narrow(wanted words, limit int) {
+func (full *incidentJSON) add(m memberJSON) {
+	if m.EndsAt.IsZero() {
+		full.Members = append(full.Members, m)
+	} else {
+		full.Cleared = append(full.Cleared, m)
+	}
+}
+
+// narrow keeps the first members that are wanted, the firing ones first.
+func (full *incidentJSON) narrow(wanted criteria, limit int) {
+	unwanted := func(m memberJSON) bool {
+		names := m.Incident.names()
+		return !wanted.words.allIn(m.Labels, m.Annotations, names) ||
+			wanted.hasMatchers() && !wanted.matches(full.Fields.Merge(names).Merge(m.Labels), traits{"severity": {m.Severity.String()}})
+	}
+	var all []notification.Alert
 	for _, list := range []*[]memberJSON{&full.Members, &full.Cleared} {
-		found := slices.DeleteFunc(*list, func(m memberJSON) bool { return !wanted.allIn(m.Labels, m.Annotations, m.Incident.names()) })
+		found := slices.DeleteFunc(*list, unwanted)
+		for _, m := range found {
+			all = append(all, notification.Alert{Labels: m.Labels})
+		}
 		*list = found[:min(len(found), limit)]
 		full.Omitted += len(found) - len(*list)
 		limit -= len(*list)
 	}
+	full.SharedLabels = notification.Common(all, func(a notification.Alert) model.LabelSet { return a.Labels })
+}
+
+// repeatJSON is why a destination was told a second time.
+type repeatJSON struct {
+	At          time.Time               `json:"at"`
+	Destination string                  `json:"destination"`
+	Reason      string                  `json:"reason"`
+	Storm       fingerprint.Fingerprint `json:"storm,omitzero"`
 }
 
 type laneJSON struct {
@@ -89,6 +119,7 @@ type laneJSON struct {
 	HeldUntil     time.Time               `json:"held_until,omitzero"`
 	ClosesAt      time.Time               `json:"closes_at,omitzero"`
 	FoldedInto    fingerprint.Fingerprint `json:"folded_into,omitzero"`
+	StormPage     delivery                `json:"storm_page,omitzero"`
 	Flapping      bool                    `json:"flapping,omitzero"`
 	CloseAfter    float64                 `json:"close_after_seconds,omitzero"`
 	WaitsFor      incident.BeatSource     `json:"waits_for_heartbeat,omitzero"`
@@ -154,7 +185,7 @@ func summarize(inc *incident.Incident, current notification.Notification) incide
 	summary := incidentSummary{
 		Fingerprint: inc.Fingerprint, Rule: hygiene.RuleOf(labels), Fields: fieldsOf(inc), State: inc.State(), Severity: inc.Severity(),
 		Summary: cmp.Or(model.LabelValue(says), labels["summary"]), Headline: cmp.Or(model.LabelValue(headline), labels["summary"]),
-		Firing: inc.Firing(), Overflow: inc.Overflow(),
+		Firing: firingIn(inc), Overflow: inc.Overflow(),
 		FirstSeen: inc.FirstSeen, Since: inc.Since, LastHeard: inc.HeardAt, NextTimer: inc.WakeAt,
 		Lanes: []laneJSON{}, Losses: []lossJSON{},
 		Acknowledged: message.AcknowledgedOf(inc.LatestAnswer()), Muted: inc.Muted(),
@@ -236,6 +267,10 @@ func describeLane(inc *incident.Incident, lane *incident.Lane) laneJSON {
 	return l
 }
 
+func memberOf(a notification.Alert) memberJSON {
+	return memberJSON{a.Labels, a.Annotations, a.Severity, a.Muted, a.StartsAt, a.EndsAt, a.HeardAt, a.GeneratorURL, foldedOf(a.Folded), message.SilenceOf(a)}
+}
+
 func describe(inc *incident.Incident, env *incident.Env) incidentJSON {
 	current := inc.Current(env)
 	full := incidentJSON{incidentSummary: summarize(inc, current), Members: []memberJSON{}, Cleared: []memberJSON{}, Timeline: []entryJSON{}}
@@ -245,11 +280,11 @@ func describe(inc *incident.Incident, env *incident.Env) incidentJSON {
 	members := inc.Members(env)
 	full.Silence = message.SilenceOf(members...)
 	for _, a := range members {
-		m := memberJSON{a.Labels, a.Annotations, a.Severity, a.Muted, a.StartsAt, a.EndsAt, a.HeardAt, a.GeneratorURL, foldedJSON(a.Folded), message.SilenceOf(a)}
-		if a.Firing() {
-			full.Members = append(full.Members, m)
-		} else {
-			full.Cleared = append(full.Cleared, m)
+		full.add(memberOf(a))
+	}
+	for _, lane := range inc.Lanes {
+		if repeat, found := inc.LatestRepeat(lane); found {
+			full.PagedAgain = append(full.PagedAgain, repeatJSON{repeat.Last, lane.Destination, repeatInWords(repeat), repeat.Storm})
 		}
 	}
 	for _, e := range inc.Timeline() {

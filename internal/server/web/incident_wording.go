@@ -61,6 +61,14 @@ func entryInWords(e incident.TimelineEntry) string {
 	return e.Reason()
 }
 
+// repeatInWords leaves out the storm's fingerprint, for which the page has a link.
+func repeatInWords(repeat incident.Repeat) string {
+	if repeat.Storm == "" {
+		return repeat.Reason()
+	}
+	return strings.Replace(repeat.Reason(), " "+string(repeat.Storm), "", 1)
+}
+
 func lossInWords(loss incident.Loss) string {
 	switch loss.Kind {
 	case incident.GivenUp:

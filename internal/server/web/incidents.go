@@ -41,6 +41,14 @@ func listed(query url.Values, name string) []string {
 	return strings.FieldsFunc(strings.Join(query[name], ","), func(r rune) bool { return r == ',' })
 }
 
+func parseSwitch(query url.Values, name string, unset bool) (bool, error) {
+	on, err := strconv.ParseBool(cmp.Or(query.Get(name), strconv.FormatBool(unset)))
+	if err != nil {
+		return false, fmt.Errorf("%s: want true or false", name)
+	}
+	return on, nil
+}
+
 func parseIncidentFilter(query url.Values) (incidentFilter, error) {
 	f := incidentFilter{losses: query.Get("losses") == "true"}
 	for _, name := range listed(query, "state") {
@@ -53,13 +61,13 @@ func parseIncidentFilter(query url.Values) (incidentFilter, error) {
 	if len(f.states) == 0 {
 		f.states = incident.States
 	}
-	folded, err := strconv.ParseBool(cmp.Or(query.Get("folded"), "true"))
+	folded, err := parseSwitch(query, "folded", true)
 	if err != nil {
-		return f, errors.New("folded: want true or false")
+		return f, err
 	}
 	f.hideFolded = !folded
-	if f.held, err = strconv.ParseBool(cmp.Or(query.Get("held"), "false")); err != nil {
-		return f, errors.New("held: want true or false")
+	if f.held, err = parseSwitch(query, "held", false); err != nil {
+		return f, err
 	}
 	for _, name := range listed(query, "severity") {
 		level, err := routing.ParseSeverity(name)
@@ -139,7 +147,7 @@ func (f incidentFilter) admits(inc *incident.Incident, env *incident.Env) bool {
 	}
 	return slices.ContainsFunc(members, func(m notification.Alert) bool {
 		known["severity"] = []string{cmp.Or(m.Severity, inc.Severity()).String()}
-		names := foldedJSON(m.Folded).names()
+		names := foldedOf(m.Folded).names()
 		return wanted.allIn(m.Labels, m.Annotations, names) && (!f.hasMatchers() || f.matches(fields.Merge(names).Merge(m.Labels), known))
 	})
 }
@@ -156,17 +164,23 @@ func (s *server) listIncidents(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
 	filter, badFilter := parseIncidentFilter(query)
 	order, badOrder := parseOrder(query)
-	if err := cmp.Or(badFilter, badOrder); err != nil {
+	wholeStorms, badSwitch := parseSwitch(query, "whole_storms", false)
+	if err := cmp.Or(badFilter, badOrder, badSwitch); err != nil {
 		replyError(w, http.StatusBadRequest, err.Error())
 		return
 	}
 	env := s.Engine.Rules.Env()
-	found, next, refused := s.search(r, listing{
+	wanted := listing{
 		indexes: filter.indexes(),
 		rank:    order,
 		needs:   incident.Needs{All: filter.searches()},
 		admits:  func(inc *incident.Incident) bool { return filter.admits(inc, env) },
-	})
+	}
+	rows := stormRows{s, filter, env, map[incident.StormID]stormRow{}}
+	if wholeStorms {
+		wanted.prepare, wanted.admits = rows.load, rows.admits
+	}
+	found, next, refused := s.search(r, wanted)
 	if refused != nil {
 		refused.reply(w)
 		return
@@ -176,33 +190,46 @@ func (s *server) listIncidents(w http.ResponseWriter, r *http.Request) {
 		replyUnavailable(w, err)
 		return
 	}
+	if wholeStorms {
+		for i, inc := range found {
+			summaries[i].WholeStorm = rows.describe(inc)
+		}
+	}
 	list := incidentList{Incidents: summaries, Next: next}
-	list.warned = warnOfUnknown(query, listParameters, "state", "severity", "held", "losses", "folded", "sort")
+	list.warned = warnOfUnknown(query, listParameters, "state", "severity", "held", "losses", "folded", "sort", "whole_storms")
 	replyJSON(w, http.StatusOK, list)
 }
 
 func (s *server) getIncident(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
-	wanted, err := parseCriteria(query)
-	if err != nil {
+	wanted, badCriteria := parseCriteria(query)
+	wholeStorms, badSwitch := parseSwitch(query, "whole_storms", false)
+	limit, badLimit := strconv.ParseUint(cmp.Or(query.Get("max_members"), strconv.Itoa(math.MaxInt32)), 10, 31)
+	if badLimit != nil {
+		badLimit = errors.New("max_members: want a number, 0 or more")
+	}
+	if err := cmp.Or(badCriteria, badSwitch, badLimit); err != nil {
 		replyError(w, http.StatusBadRequest, err.Error())
 		return
 	}
-	limit, err := strconv.ParseUint(cmp.Or(query.Get("max_members"), strconv.Itoa(math.MaxInt32)), 10, 31)
-	if err != nil {
-		replyError(w, http.StatusBadRequest, "max_members: want a number, 0 or more")
-	} else if inc := s.findIncident(w, r); inc != nil {
-		full := describe(inc, s.Engine.Rules.Env())
-		unwanted := func(m memberJSON) bool {
-			return wanted.hasMatchers() && !wanted.matches(full.Fields.Merge(m.Incident.names()).Merge(m.Labels), traits{"severity": {m.Severity.String()}})
-		}
-		full.Members, full.Cleared = slices.DeleteFunc(full.Members, unwanted), slices.DeleteFunc(full.Cleared, unwanted)
-		full.narrow(wanted.words, int(limit))
-		replyJSON(w, http.StatusOK, struct {
-			incidentJSON
-			warned
-		}{full, warnOfUnknown(query, searchParameters, "max_members")})
+	inc := s.findIncident(w, r)
+	if inc == nil {
+		return
 	}
+	full := describe(inc, s.Engine.Rules.Env())
+	err := s.addStormPages(r.Context(), full.Lanes)
+	if err == nil && wholeStorms && inc.Storm != nil {
+		err = s.addWholeStorm(r.Context(), inc, &full)
+	}
+	if err != nil {
+		replyUnavailable(w, err)
+		return
+	}
+	full.narrow(wanted, int(limit))
+	replyJSON(w, http.StatusOK, struct {
+		incidentJSON
+		warned
+	}{full, warnOfUnknown(query, searchParameters, "max_members", "whole_storms")})
 }
 
 // findIncident returns nil once it has answered with an error.

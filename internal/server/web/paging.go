@@ -66,6 +66,8 @@ type listing struct {
 	indexes []store.Index
 	needs   incident.Needs
 	admits  func(*incident.Incident) bool
+	// prepare, if not nil, sees records before admits does.
+	prepare func(context.Context, []*incident.Incident) error
 	// rank, if not nil, goes before age in the order.
 	rank func(*incident.Incident) rank
 }
@@ -105,6 +107,9 @@ func (s *server) readChunk(ctx context.Context, list listing, after *store.Entry
 	var records []*incident.Incident
 	if err == nil {
 		records, err = s.Engine.View.ReadEntries(ctx, entries, list.needs)
+	}
+	if err == nil && list.prepare != nil {
+		err = list.prepare(ctx, records)
 	}
 	if err != nil {
 		return nil, nil, &refusal{http.StatusServiceUnavailable, err.Error()}

@@ -39,8 +39,9 @@ type Incident struct {
 	Losses []Loss `json:"losses"`
 	Storm  bool   `json:"storm"`
 	Lanes  []struct {
-		FoldedInto string   `json:"folded_into"`
-		Pending    []string `json:"pending"`
+		Destination string   `json:"destination"`
+		FoldedInto  string   `json:"folded_into"`
+		Pending     []string `json:"pending"`
 	} `json:"lanes"`
 	Members []Member `json:"members"`
 	Cleared []Member `json:"cleared"`

@@ -4,8 +4,9 @@ import { ago, localTimes, moment, number } from '../format.js';
 import { badge, confirmed, facts, labels, load, outsideLink, problem, section, severity } from '../parts.js';
 import { searchBox } from '../search.js';
 import { answerButtons, onIt } from './answers.js';
-import { conditions, keys, lanes, nextTimer, warnings } from './lanes.js';
+import { conditions, keys, lanes, nextTimer, pagedAgain, warnings } from './lanes.js';
 import { members, silence } from './members.js';
+import { cause, overview, survivors } from './storm.js';
 
 const MEMBERS_AT_FIRST = 20;
 const MEMBERS_AT_MOST = 500;
@@ -36,17 +37,20 @@ function where({ fields, rule, places, more_places: more }) {
 // heading is a phone's first screen: what, where, since when, and the runbook. Nothing
 // above the buttons changes with an answer, so that they stay under the finger.
 function heading(incident, buttons) {
-  const { state, since } = incident;
+  const { state, whole_storm: whole } = incident;
+  const { since, headline } = whole ?? incident;
   const lead = incident.storm ? undefined : incident.members[0] ?? incident.cleared[0];
   const links = [outsideLink(incident.runbook_url, 'Runbook'), outsideLink(lead?.generator_url, 'Source')].filter(Boolean);
   return h('div', { class: 'heading' },
     h('div', {},
       h('div', { class: 'line' }, h('h1', {}, incident.rule || incident.fingerprint), severity(incident.severity, incident.muted), badge(state), conditions({ ...incident, acknowledged: undefined }), incident.tags?.map(badge)),
-      incident.headline && h('p', {}, incident.headline),
+      headline && h('p', {}, headline),
       facts([
+        ['Probably', whole?.causes && cause(whole)],
         ['Where', where(incident)],
         [state === 'closed' ? 'Began' : 'Since', [moment(since), ', ', ago(since)]],
         ['Links', links.length > 0 && h('span', { class: 'line' }, links)],
+        ['This page', whole && h('span', { id: 'acts-on' }, 'The state and the buttons are those of the page at ', h('b', {}, incident.lanes[0]?.destination ?? 'a removed destination'), '.')],
       ])),
     h('div', { class: 'actions' }, buttons));
 }
@@ -62,10 +66,10 @@ function losses({ losses: all, state }, button, dismiss) {
 }
 
 const record = (incident) => h('div', { class: 'split record' },
-  h('div', {}, section('Lanes', lanes(incident))),
+  h('div', {}, section(incident.storm ? 'This page' : 'Lanes', lanes(incident))),
   section('Timeline', h('ol', { class: 'timeline', reversed: true, tabindex: 0, 'aria-label': 'Timeline, the latest first' }, incident.timeline.toReversed().map(entry))),
   h('div', {}, section('Details', facts([
-    [incident.storm ? 'Incidents' : 'Firing', number(incident.firing) + (incident.overflow ? ', and more that are not tracked' : '')],
+    [incident.storm ? 'Firing in this page' : 'Firing', number(incident.firing) + (incident.overflow ? ', and more that are not tracked' : '')],
     ['Last heard', ago(incident.last_heard)],
     ['First seen', ago(incident.first_seen)],
     ['Fingerprint', h('code', {}, incident.fingerprint)],
@@ -78,13 +82,14 @@ const entry = ({ at, event, reason, count, last }) =>
 
 export function show(main) {
   const path = incidentPath(location.pathname.split('/').pop().replace(/%3a/i, ':'));
-  const query = { max_members: MEMBERS_AT_FIRST };
+  const query = { max_members: MEMBERS_AT_FIRST, whole_storms: true };
   const top = h('div');
   const memberList = h('div', { id: 'members' });
   const search = searchBox('Search the members', 'Search the members');
   const memberSection = h('section', { hidden: true }, h('div', { class: 'toolbar' }, h('h2', {}, 'Members'), search), memberList);
   const bottom = h('section');
-  main.append(top, memberSection, bottom);
+  const stormSection = h('section', { id: 'storm' });
+  main.append(top, stormSection, memberSection, bottom);
 
   const change = (more) => {
     Object.assign(query, more);
@@ -127,6 +132,7 @@ export function show(main) {
     return [
       heading(incident, [answerButtons(incident, underWay, answer), incident.state !== 'closed' && Object.keys(ACTIONS).map(button)]),
       h('div', { id: 'failure' }, failure?.until > Date.now() && problem(failure)),
+      h('div', {}, pagedAgain(incident), survivors(incident)),
       onIt(incident),
       h('div', {}, warnings(incident)),
       h('div', {}, incident.losses.length > 0 && losses(incident, button, dismiss)),
@@ -148,6 +154,8 @@ export function show(main) {
     const showMore = query.max_members < MEMBERS_AT_MOST && (() => change({ max_members: MEMBERS_AT_MOST }));
     document.title = `${incident.rule} · ${incident.state} · alertgate`;
     memberSection.hidden = false;
+    stormSection.hidden = !incident.whole_storm;
+    render(stormSection, incident.whole_storm && overview(incident));
     await load(memberList, () => members(incident, showMore));
     render(bottom, record(incident));
     shown = incident;

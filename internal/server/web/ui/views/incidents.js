@@ -5,6 +5,7 @@ import { onStats } from '../health.js';
 import { badge, incidentLink, labels, severity, tab, table } from '../parts.js';
 import { searchBox, showList } from '../search.js';
 import { conditions, stormLink } from './lanes.js';
+import { stormConditions, stormDestinations, stormFiring } from './storm.js';
 
 const TABS = new Map([
   ['active', { text: 'Active', states: ['open', 'held', 'recovering'], nothing: 'Nothing is firing.' }],
@@ -30,11 +31,13 @@ async function countHeld({ incidents }) {
 
 function what(incident) {
   const fields = Object.entries(incident.fields).filter(([, value]) => value !== incident.rule);
+  const { whole_storm: whole } = incident;
+  const { headline } = whole ?? incident;
   return [
     h('div', { class: 'line' },
       h('b', {}, incidentLink(incident.fingerprint, incident.rule || incident.fingerprint)),
-      labels(Object.fromEntries(fields)), conditions(incident), incident.tags?.map(badge), incident.losses.length > 0 && badge('losses')),
-    incident.headline && h('div', { class: 'summary' }, incident.headline),
+      labels(Object.fromEntries(fields)), whole ? stormConditions(whole) : conditions(incident), incident.tags?.map(badge), incident.losses.length > 0 && badge('losses')),
+    headline && h('div', { class: 'summary' }, headline),
   ];
 }
 
@@ -50,9 +53,9 @@ const COLUMNS = [
   ['Severity', (incident) => severity(incident.severity, incident.muted), 'tight'],
   ['State', (incident) => badge(incident.state), 'tight'],
   ['Incident', what, 'main'],
-  ['Firing', (incident) => number(incident.firing) + (incident.overflow ? '+' : ''), 'number'],
-  ['Destinations', lanes],
-  ['Began', (incident) => ago(incident.since), 'number'],
+  ['Firing', (incident) => (incident.whole_storm ? stormFiring(incident.whole_storm) : number(incident.firing) + (incident.overflow ? '+' : '')), 'number'],
+  ['Destinations', (incident) => (incident.whole_storm ? stormDestinations(incident) : lanes(incident))],
+  ['Began', (incident) => ago((incident.whole_storm ?? incident).since), 'number'],
 ];
 
 export function show(main, parameters) {
@@ -91,11 +94,11 @@ export function show(main, parameters) {
   // A storm stands in for its incidents, unless its own state may keep it off this tab.
   const foldsAway = !narrowed && ['active', 'open', 'all'].includes(current);
   showList(list, parameters, {
-    view: '', path: 'incidents', query: { state: states, held, severity: level, sort, losses: !states, folded: String(!foldsAway) }, key: 'incidents',
+    view: '', path: 'incidents', query: { state: states, held, severity: level, sort, losses: !states, folded: String(!foldsAway), whole_storms: Boolean(states) }, key: 'incidents',
     nothing: level ? `No incident here has the level ${level}.` : nothing,
     draw: (incidents) => [
       table(COLUMNS, incidents, (incident) => incident.fingerprint),
-      foldsAway && incidents.some((incident) => incident.storm && incident.firing > 0)
+      foldsAway && incidents.some((incident) => incident.storm && incident.state !== 'closed')
         && h('p', {}, h('small', {}, 'Incidents in a storm are counted above, and listed on its page. A search finds them too.')),
     ],
   });

@@ -1,6 +1,7 @@
 // An incident's lanes and timers, in words.
+import { address, incidentPath } from '../api.js';
 import { h } from '../dom.js';
-import { ago, ahead, span } from '../format.js';
+import { ago, ahead, number, span } from '../format.js';
 import { badge, empty, facts, incidentLink, severity } from '../parts.js';
 import { answered } from './answers.js';
 
@@ -33,13 +34,14 @@ function timers(lane, storm) {
 }
 
 // nextTimer returns null for an incident that is simply open.
-export function nextTimer({ lanes: all, state, storm, firing, next_timer: next }) {
+export function nextTimer({ lanes: all, state, storm, firing, next_timer: next, whole_storm: whole }) {
   const [first] = all.flatMap((lane) => timers(lane, storm)).sort(([a], [b]) => new Date(a) - new Date(b));
   if (first) return first[1];
   const waiting = all.find((lane) => lane.waits_for_heartbeat);
   if (waiting) return `It stays open at ${waiting.destination} while the heartbeat of ${waiting.waits_for_heartbeat} is missing: its alerts may only seem to have cleared.`;
-  const folded = all.find((lane) => lane.folded_into);
+  const folded = all.find((lane) => lane.storm_page === 'delivered');
   if (folded) return ['It is part of ', stormLink(folded, 'a storm'), `, which speaks for it at ${folded.destination}.`];
+  if (state === 'closed' && whole?.unclosed > 0) return `This page has closed, but ${number(whole.unclosed)} of the storm's incidents ${whole.unclosed === 1 ? 'has' : 'have'} not.`;
   if (storm && state === 'open') return 'Open until its incidents have closed, or the last few are announced on their own.';
   if (state === 'closed') return firing > 0 ? 'It fires, but is open at no destination. The timeline says why.' : 'Closed. Nothing more is due.';
   const reminded = next && all.find((lane) => lane.state === 'open' && lane.cooldown_until === next);
@@ -64,10 +66,28 @@ function delivered(l) {
 
 const resolvedAtPager = ({ destination, resolved_at_pager: { by, at } }) => [`Resolved at ${destination} `, by && ['by ', h('bdi', {}, by), ' '], ago(at)];
 
+// STORM_PAGES say why a storm page does not speak for an incident in it.
+const STORM_PAGES = {
+  gathering: ['warn', 'is still gathering, and has not been sent'],
+  queued: ['warn', 'is queued, and has not been delivered'],
+  failing: ['bad', 'has not been delivered: the attempts fail'],
+  given_up: ['bad', 'was given up, and has not been delivered'],
+  unconfirmed: ['bad', 'was accepted, but probably paged nobody'],
+  low_urgency: ['warn', 'was given low urgency, which by default wakes nobody'],
+  unsent: ['bad', 'is not known to have been sent'],
+};
+
+// pagedAgain says why someone who knew of it was told once more.
+export const pagedAgain = ({ fingerprint, paged_again: repeats = [] }) => repeats.map(({ at, reason, storm }) =>
+  h('p', { class: 'banner warn paged-again' }, reason, ' ', h('small', {}, ago(at)), ' ',
+    storm ? incidentLink(storm, 'See the storm') : h('a', { href: `${address(incidentPath(fingerprint))}#members` }, 'See the alerts')));
+
 // warnings say where people may not know of an incident that reads as open.
 export function warnings({ lanes: all }) {
   const banner = (tone, ...text) => h('p', { class: `banner ${tone}` }, text);
+  const inStorm = (l, [tone, text]) => banner(tone, 'It is part of ', stormLink(l, 'a storm'), `, whose page at ${l.destination} ${text}.`);
   return all.map((l) => [
+    STORM_PAGES[l.storm_page] && inStorm(l, STORM_PAGES[l.storm_page]),
     l.pending.some(announces) && banner(l.failing_since ? 'bad' : 'warn', `Not delivered to ${l.destination} yet: ${l.failing_since ? l.problem : 'it is queued'}.`),
     l.unconfirmed && banner('bad', l.grouped
       ? `${l.destination} added the page to an incident that was already acknowledged, so nobody was paged.`

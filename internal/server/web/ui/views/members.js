@@ -2,12 +2,6 @@ import { h } from '../dom.js';
 import { ago, moment, number } from '../format.js';
 import { badge, empty, facts, incidentLink, labels, outsideLink, severity, table } from '../parts.js';
 
-// sharedLabels are said once, so that each row shows what sets it apart.
-function sharedLabels(all) {
-  if (all.length < 2) return {};
-  return Object.fromEntries(Object.entries(all[0].labels).filter(([name, value]) => all.every((m) => m.labels[name] === value)));
-}
-
 export const silence = ({ by, until, comment }) => [by && ['by ', h('bdi', {}, by), ' '], 'until ', moment(until), comment && [': ', h('bdi', {}, comment)]];
 
 function describe(member, shared) {
@@ -18,18 +12,19 @@ function describe(member, shared) {
     facts([...notes, ['Silenced', member.silence && silence(member.silence)], ['Source', outsideLink(member.generator_url, member.generator_url)], ['Ended', member.ends_at && ago(member.ends_at)], ['Last heard', ago(member.last_heard)]]));
 }
 
-function status({ incident, ends_at: ended, muted }) {
-  if (incident?.left) return 'left';
+export function status({ incident, ends_at: ended, muted }) {
   if (ended) return incident ? 'closed' : 'cleared';
   return (incident?.recovering && 'recovering') || (muted && 'muted') || 'firing';
 }
 
-const folded = ({ incident }) => h('b', {}, incidentLink(incident.fingerprint, incident.rule || incident.fingerprint));
+const folded = ({ incident }) => h('span', { class: 'line' },
+  h('b', {}, incidentLink(incident.fingerprint, incident.rule || incident.fingerprint)), (incident.left || incident.alone) && badge('on its own'));
 
 export function members(incident, showMore) {
   const all = [...incident.members, ...incident.cleared];
   if (all.length === 0) return empty('No members to show.');
-  const shared = sharedLabels(all);
+  // These are said once, so that each row shows what sets it apart.
+  const shared = (all.length + (incident.omitted ?? 0) > 1 && incident.shared_labels) || {};
   return [
     h('div', { class: 'line shared' }, Object.keys(shared).length > 0 && [h('small', {}, 'All of these have'), labels(shared)]),
     table([
