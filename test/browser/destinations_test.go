@@ -56,7 +56,7 @@ route: {destinations: [pager]}
 	b := newTab(t, gate.URL)
 	slack.Wait(t, "the fallback's post and a socket", func(s fake.SlackState) bool { return len(s.Posts) > 0 && s.Sockets > 0 })
 	b.open("/incidents/" + swallowed)
-	b.sees("main", "unconfirmed", "pager accepted the page, but shows no incident for it.")
+	b.sees("main", "unconfirmed", "pager accepted the page, but opened no incident for it.")
 	b.inspect("unconfirmed")
 	b.open("/incidents/" + resolved)
 	b.sees("main", "Resolved at pager by Test User", "but it still fires")

@@ -41,7 +41,8 @@ func TestAnIncidentsPageSaysWhatIsSo(t *testing.T) {
 	// The new member goes above the unfolded one.
 	gate.PostBody(disk("k-9", "critical", "firing", "k-9 is 99% full"))
 	close(firstAnswer)
-	b.sees(".heading", "k-9 is 99% full (+1 more)", "k-9, k-1", "2020", "Nobody has acknowledged", "Runbook")
+	b.sees(".heading", "k-9 is 99% full (+1 more)", "k-9, k-1", "2020", "Runbook")
+	b.sees(".on-it", "Nobody has acknowledged")
 	b.counts("#members details[open]", 1)
 	b.sees("#members details[open]", "k-1")
 

@@ -111,6 +111,9 @@ func TestAStormOverSeveralTeamsIsOneRowAndOneView(t *testing.T) {
 	b.sees("#acts-on", "page at "+gate.Incident(page).Lanes[0].Destination)
 	b.onFirstScreen(".actions")
 	b.inspect("wide-storm")
+	b.click("#close")
+	b.sees("dialog", "every incident in that page", "other incidents stay")
+	b.click("dialog button")
 
 	gate.Post(resolved(slices.Concat(red[:23], blue, green))...)
 	b.sees(".heading", "Firing now: 1.")
@@ -208,4 +211,9 @@ heartbeats: [{name: prometheus, matchers: [alertname=Watchdog], by: [cluster], m
 	gate.Post(resolved(alerts)...)
 	b.sees(".next", `It stays open at chat while the heartbeat of prometheus{cluster="eu-1"} is missing`)
 	b.sees(".heading", "no heartbeat", "Firing now: 0.")
+
+	b.open("/?q=rule%3DHeartbeatMissing")
+	b.click("tbody a")
+	b.click("#close")
+	b.sees("dialog", "Its source is forgotten")
 }

@@ -29,7 +29,7 @@ type wholeStorm struct {
 }
 
 // inWideStorm is false for a storm page that has no Width, which is a storm of its own.
-func inWideStorm(inc *incident.Incident) bool { return inc.Width != incident.Width{} }
+func inWideStorm(inc *incident.Incident) bool { return inc.Width.ID != "" }
 
 // readStorm returns the storm that a record is in. needs goes for its pages.
 func (s *server) readStorm(ctx context.Context, inc *incident.Incident, needs incident.Needs) (storm wholeStorm, err error) {
