@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -169,5 +170,5 @@ func (g *group) tellOf(says []hearing, to *replica, accepted, news bool, remark 
 	}
 	a := g.alerts[0]
 	routine := !news && !to.cut.has(g.now) && len(g.store.losses) == 0 && !g.webhooksLate.has(g.now)
-	g.tell(line{problem: a.problem, routine: routine}, "%s hears %s: %s%s", to.name, a.labels["alertname"], strings.Join(words, ", "), remark)
+	g.tell(line{problem: a.problem, routine: routine}, "%s hears %s: %s%s", to.name, cmp.Or(a.labels["service"], a.labels["alertname"]), strings.Join(words, ", "), remark)
 }

@@ -137,8 +137,9 @@ func (t *trial) checkFolding(d *provider) {
 			pages++
 		}
 	}
-	// One more may go out as itself, if it was alone when the storm had gathered.
-	if allowed := (stormAfter + 1) * len(counters); pages > allowed {
+	// Two more may go out as themselves: one as the destination's first, or alone when the storm had
+	// gathered, and one a window after an earlier page.
+	if allowed := (stormAfter + 2) * len(counters); pages > allowed {
 		v := &view{trial: t, to: d}
 		why := v.excuseAmong(burst, writesLost, storeEmptied)
 		unsteady := slices.ContainsFunc(counters, func(r *replica) bool {

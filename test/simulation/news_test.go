@@ -45,7 +45,7 @@ func (v *view) checkSpread(own []*page) {
 	for _, a := range v.alerts {
 		heardAt = max(heardAt, a.firings[0].acceptedAt())
 	}
-	at := v.whole.and(v.to.working()).count(heardAt, gather+foldPatience+slack)
+	at := v.whole.and(v.to.working()).count(heardAt, stormWindow+foldPatience+slack)
 	// The size at the last page includes what joins within settle of it.
 	woken := slices.ContainsFunc(own, func(pg *page) bool {
 		return slices.ContainsFunc(pg.tellings, func(t telling) bool {

@@ -27,6 +27,7 @@ const (
 	outageDeliversNothing bug = "nothing is delivered without the store"
 	oldestFirst           bug = "a live page waits behind those that have cleared"
 	stormNeverSent        bug = "a storm's notification is never sent"
+	stormTakesAll         bug = "a page for a new rule in a storm wakes nobody"
 	newsNeverSent         bug = "no reminder names a new member"
 	beatsNotShared        bug = "a beat's resolve is not stored"
 	deathNeverSent        bug = "HeartbeatMissing is never sent"
@@ -55,6 +56,7 @@ var plantings = []struct {
 	{closesWrongKey, closedEarly, func(s setup) bool { return faultless(s) && s.escalation == "wake" }},
 	{answersForAll, answeredBlind, func(s setup) bool { return faultless(s) && s.polled && s.twoTeams }},
 	{stormNeverSent, neverPaged, func(s setup) bool { return faultless(s) && s.quiet }},
+	{stormTakesAll, neverPaged, func(s setup) bool { return faultless(s) && s.quiet }},
 	{newsNeverSent, unnamed, func(s setup) bool { return faultless(s) && s.quiet }},
 	{deathNeverSent, beatUnheard, func(s setup) bool { return s.heartbeat }},
 	{beatsNotShared, closedUnheard, func(s setup) bool { return s.heartbeat }},
@@ -99,6 +101,10 @@ func (b bug) swallows(n *notification.Notification, d *provider) bool {
 	switch b {
 	case stormNeverSent:
 		return n.StormSize > 0
+	case stormTakesAll:
+		if i := slices.IndexFunc(d.pages, func(pg *page) bool { return pg.problem == nil && pg.isOpen() }); i >= 0 && d.isPager() && n.StormSize > 0 {
+			n.Key = d.pages[i].key
+		}
 	case deathNeverSent:
 		return len(n.Alerts) > 0 && n.Alerts[0].Labels["alertname"] == "HeartbeatMissing"
 	case newsNeverSent:

@@ -13,7 +13,8 @@ import (
 
 // problem is what should be one incident.
 type problem struct {
-	name        string
+	name, rule  string
+	inZone      bool                    // it has the labels of the zone that a declared cause takes down
 	fingerprint fingerprint.Fingerprint // of version 1
 	alerts      []*alert
 	members     int
@@ -44,10 +45,12 @@ func (w *world) addProblems() {
 	}
 }
 
-func (w *world) newProblem() *problem {
-	p := &problem{name: fmt.Sprint("P", len(w.problems))}
+func (w *world) newProblem() *problem { return w.newProblemOf(fmt.Sprint("P", len(w.problems))) }
+
+func (w *world) newProblemOf(rule string) *problem {
+	p := &problem{name: fmt.Sprint("P", len(w.problems)), rule: rule}
 	for _, version := range []int{2, 1} {
-		p.fingerprint = w.config(version).Scheme.Of(model.LabelSet{"alertname": model.LabelValue(p.name)})
+		p.fingerprint = w.config(version).Scheme.Of(model.LabelSet{"alertname": model.LabelValue(rule), "service": model.LabelValue(p.name)})
 		w.owners[p.fingerprint] = p
 	}
 	w.problems = append(w.problems, p)
@@ -59,9 +62,12 @@ func (w *world) newMember(p *problem, team string, levels ...routing.Severity) *
 	g := &group{world: w}
 	for _, level := range levels {
 		g.alerts = append(g.alerts, &alert{problem: p, level: level, team: team, labels: model.LabelSet{
-			"alertname": model.LabelValue(p.name), "instance": model.LabelValue(fmt.Sprint("i", p.members)),
+			"alertname": model.LabelValue(p.rule), "service": model.LabelValue(p.name), "instance": model.LabelValue(fmt.Sprint("i", p.members)),
 			"severity": model.LabelValue(level.String()), "team": model.LabelValue(team), "cluster": "near",
 		}})
+	}
+	if p.inZone {
+		g.alerts[0].labels["zone"] = "b"
 	}
 	p.alerts, p.members = append(p.alerts, g.alerts...), p.members+1
 	return g
@@ -153,10 +159,15 @@ func (w *world) spread() {
 	})
 }
 
-// failZone sets off many problems at once and a few later. Some outlast the rest.
+// failZone sets off many problems of a few rules at once, and some later. Some outlast the rest.
 func (w *world) failZone() {
 	to := pick(w, nil, pick(w, w.replicas...))
 	w.after(w.between(0, pick(w, time.Millisecond, 2*gather)), func() { w.cue(pick(w, w.replicas...), outage, nodeLoss, emptied) })
+	if w.chance(0.3) {
+		w.cause = w.newProblemOf(causeRule)
+		w.cause.inZone = true
+		w.fireMember(w.cause, routing.Critical, w.between(20*time.Second, 3*time.Minute), to)
+	}
 	for i := range pick(w, 3, 4, 7, 10) {
 		late, length := i >= 3 && w.chance(0.25), w.between(20*time.Second, 90*time.Second)
 		delay := w.between(0, 5*time.Second)
@@ -167,7 +178,11 @@ func (w *world) failZone() {
 			length = w.lasting()
 		}
 		w.after(delay, func() {
-			if p := w.fireMember(w.newProblem(), routing.Critical, length, to); !late {
+			p := w.newProblemOf(pick(w, "Slow", "Slow", "Down", fmt.Sprint("P", len(w.problems))))
+			p.inZone = true
+			g := w.newMember(p, w.anyTeam(), routing.Critical)
+			g.prefers = to
+			if g.fire(g.alerts[0], length); !late {
 				w.zone = append(w.zone, p)
 			}
 		})
@@ -186,7 +201,7 @@ type site struct {
 }
 
 func (w *world) addSite() {
-	missing := &problem{name: "HeartbeatMissing", fingerprint: missingHeartbeat("far"), members: 1}
+	missing := &problem{name: "HeartbeatMissing", rule: "HeartbeatMissing", fingerprint: missingHeartbeat("far"), members: 1}
 	missing.alerts = []*alert{{problem: missing, level: routing.Critical, team: "a"}}
 	w.problems, w.owners[missing.fingerprint] = append(w.problems, missing), missing
 

@@ -53,6 +53,9 @@ type telling struct {
 	level routing.Severity
 	wakes bool
 	sent  *request
+	// rules are those that a storm page has named, and cause the one that it blames, if any.
+	rules []string
+	cause string
 }
 
 type naming struct {
@@ -126,11 +129,15 @@ func (d *provider) newPage(key string, n notification.Notification) *page {
 }
 
 func (pg *page) announce(n notification.Notification, sent *request, wakes bool) {
-	pg.tellings = append(pg.tellings, telling{pg.to.now, n.Severity, wakes, sent})
+	told := telling{at: pg.to.now, level: n.Severity, wakes: wakes, sent: sent, cause: n.Cause.Rule}
 	pg.read(n)
 	for _, a := range n.Alerts {
 		pg.named = append(pg.named, naming{pg.to.now, a.Labels["instance"]})
+		if !a.Folded.Left {
+			told.rules = append(told.rules, a.Folded.Rule)
+		}
 	}
+	pg.tellings = append(pg.tellings, told)
 }
 
 // read notes the problems that a storm lists.

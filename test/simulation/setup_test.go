@@ -32,6 +32,7 @@ const (
 	gather       = 10 * time.Second
 	spreadSize   = 3 // both the factor and min_members
 	spreadSettle = 20 * time.Second
+	causeRule    = "ZoneDown"
 )
 
 // The destinations.
@@ -132,11 +133,12 @@ func (v variant) yaml(version int) string {
 		return fmt.Sprintf(format, args...)
 	}
 
-	add("fingerprint: {version: %d, fields: [{name: rule, from: [alertname%s]}]}", version, when(version == 2, ", team"))
+	add("fingerprint: {version: %d, fields: [{name: rule, from: [alertname%s]}, {name: scope, from: [service]}]}", version, when(version == 2, ", team"))
 	add("store: {retention: %s, report_retention: 5m}", retention)
 	add("%s", when(v.tinyJournal, "limits: {max_journal_bytes: 1000}"))
 	add("%s", when(!v.heartbeat, "heartbeats: []"))
 
+	add("%s", when(v.quiet, `causes: [{matchers: ['alertname="%s"'], equal: [zone]}]`, causeRule))
 	add("route:\n  destinations: [bot, hook]\n  remind_every: 3m\n  escalation: %s", v.escalation)
 	add("  cooldown: %s\n  resolve_after: %s\n  stale_after: %s\n  ack_timeout: %s", cooldown, resolveAfter, staleAfter, ackTimeout)
 	add("%s", when(!v.defaultHold, "  max_hold: %s", maxHold))

@@ -190,7 +190,7 @@ func (v *view) classify(gap period, level routing.Severity, covered, lapsed seco
 		kind = neverPaged
 	}
 	if v.quiet {
-		timers += gather + foldPatience
+		timers += stormWindow + foldPatience
 	}
 	return kind, timers
 }
@@ -232,6 +232,7 @@ func (v *view) cover(d *provider, level routing.Severity) (covered, lapsed secon
 		for _, t := range pg.tellingsWithTwins() {
 			switch {
 			case t.level < level || !v.suffices(pg, t):
+			case pg.problem == nil && !v.isNamedBy(t):
 			case pg.problem == nil:
 				told = told.or(during(t.at, never))
 			case t.wakes: // even for what was over by then: it closes as if that had just cleared
@@ -248,6 +249,11 @@ func (v *view) cover(d *provider, level routing.Severity) (covered, lapsed secon
 		covered, lapsed = covered.or(told.minus(ended)), lapsed.or(ended)
 	}
 	return covered, lapsed.minus(covered)
+}
+
+// isNamedBy reports whether a storm's telling has woken someone for the problem's rule, or for its cause.
+func (v *view) isNamedBy(t telling) bool {
+	return t.wakes && (slices.Contains(t.rules, v.problem.rule) || t.cause != "" && v.problem.inZone && v.problem != v.cause)
 }
 
 // tellingsWithTwins adds those of a bot's other messages about the problem that were

@@ -41,6 +41,7 @@ type world struct {
 	problems     []*problem
 	owners       map[fingerprint.Fingerprint]*problem // a storm has none
 	zone         []*problem                           // those that began in one burst
+	cause        *problem                             // of those in the zone; nil if there is none
 	site         *site                                // nil without heartbeats
 	answers      []*answer
 	actions      int

@@ -12,7 +12,7 @@ import (
 // someone may be folded into it afterwards.
 type namedRules struct {
 	list []namedRule
-	// more says that there were too many for a message to be sure to name them.
+	// more says that the list lacks some, as when there are too many for a message to be sure to name.
 	more bool
 	// final says that the page has been sent, or is about to be.
 	final bool
@@ -37,9 +37,15 @@ func (r *namedRules) count(rule string, delta int) {
 		}
 	case delta > 0 && len(r.list) < notification.NamedRules:
 		r.list = append(r.list, namedRule{clip.Text(rule, maxNameBytes), delta})
-	case delta > 0:
-		r.more = true
 	}
+}
+
+// finish is called when a page of so many incidents is sent.
+func (r *namedRules) finish(size int) {
+	for _, n := range r.list {
+		size -= n.incidents
+	}
+	r.more, r.final = r.more || size > 0 && !r.final, true
 }
 
 func (r *namedRules) names(rule string) bool { return !r.more && r.index(rule) >= 0 }

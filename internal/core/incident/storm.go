@@ -23,6 +23,8 @@ const (
 	maxStormIntake = time.Hour
 	// survivorShare: once no more than one in this many still fire, they are another problem.
 	survivorShare = 5
+	// returnTogether keeps the first of many that return at once, as from a snooze, from passing for a survivor.
+	returnTogether = time.Second
 	// StormRule is the rule that a storm is listed under.
 	StormRule = "AlertStorm"
 )
@@ -261,7 +263,7 @@ func (st *Storm) releaseAt() time.Time {
 		return st.watch.overAt
 	case st.level == fewFire:
 		lastTaken := when.Earliest(st.lastAt.Add(st.policy.Storm.Window), st.gatherUntil().Add(maxStormIntake))
-		return when.Latest(st.fewSince.Add(st.policy.ResolveAfter), lastTaken)
+		return when.Latest(st.fewSince.Add(st.policy.ResolveAfter), st.levelSince.Add(returnTogether), lastTaken)
 	}
 	return time.Time{}
 }
@@ -320,7 +322,8 @@ func (s *step) gather(st *Storm, l *laneStep) {
 	case l.Open() || st.Size == 0 || l.announcedAt().After(st.began):
 		st.gathering, l.Hold = false, lane.Hold{}
 	case s.due(until) || l.marks.has(markForced):
-		st.gathering, st.rules.final, l.Hold = false, true, lane.Hold{}
+		st.gathering, l.Hold = false, lane.Hold{}
+		st.rules.finish(st.Size)
 		l.carryOut(l.Raise(st.severity, l.demand())...)
 	default:
 		l.want.Add(st.severity, false, l.Policy)

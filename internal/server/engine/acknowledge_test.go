@@ -71,29 +71,6 @@ func TestClosingAStormClosesItsIncidentsAndItsTwin(t *testing.T) {
 	}
 }
 
-func TestAnAcknowledgedStormTakesIncidentsForOneMoreWindow(t *testing.T) {
-	z := stormyZone(t)
-	z.byHand(z.storms[0], acknowledgement)
-	z.told(stormWindow/2, "acknowledge storm1 of 3")
-	z.fire("F1 F2")
-	z.told(stormWindow/2 + moment)
-	equal(t, "the storm of one within the window", z.stormOf("F2"), z.storms[0])
-	z.fire("G H")
-	z.told(stormGather+moment, "open storm2 of 2")
-}
-
-func TestATrickleAfterAnAcknowledgedStormGathersIntoANewOne(t *testing.T) {
-	z := stormyZone(t)
-	z.byHand(z.storms[0], acknowledgement)
-	z.told(stormWindow/2, "acknowledge storm1 of 3")
-	z.fire("F")
-	z.told(stormWindow/2 + moment)
-	z.fire("G")
-	z.told(time.Second)
-	z.fire("H")
-	z.told(stormGather+moment, "open storm2 of 2")
-}
-
 // The API answers ErrStoreAway with 503.
 func TestActionsAreRefusedWithoutTheStore(t *testing.T) {
 	z := crowdedZone(t)

@@ -21,7 +21,7 @@ func TestAnIncidentThatSpreadInAnOutageWhileAStormTookItIsShownAndThenClosed(t *
 	z.add(yaml)
 	z.fire("A")
 	z.pass(time.Second)
-	z.fire("B C D E")
+	z.fire("B A/2 D E")
 	z.pass(stormGather + moment)
 	z.news()
 
@@ -34,7 +34,7 @@ func TestAnIncidentThatSpreadInAnOutageWhileAStormTookItIsShownAndThenClosed(t *
 	z.pass(settleTime + moment)
 	equal(t, "its storm", z.read(z.fingerprints["A"]).Lane("chat").Fold.Storm, z.storms[0])
 	equal(t, "the storm is open", z.open["chat"+string(z.storms[0])], true)
-	z.clear("A B C D E")
+	z.clear("A B A/2 D E")
 	for _, instance := range []string{"b", "c"} {
 		cutOff.resolve(z.named("A", "instance", instance, "severity", "critical", "cluster", "eu-1"))
 	}

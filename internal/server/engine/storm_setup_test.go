@@ -23,7 +23,7 @@ const (
 	moment = 3 * time.Second
 
 	stormConfig = `
-fingerprint: {version: 1, fields: [{name: rule, from: [alertname]}]}
+fingerprint: {version: 1, fields: [{name: rule, from: [alertname]}, {name: scope, from: [service]}]}
 route:
   destinations: [pager]
   resolve_after: 20s
@@ -42,8 +42,8 @@ destinations:
 `
 )
 
-// zone is two replicas that take turns to receive alerts. Each rule is one
-// incident, and a list of rules is written with spaces between them.
+// zone is two replicas that take turns to receive alerts. An incident is written as its
+// rule, or as rule/service, and a list of them with spaces between.
 type zone struct {
 	*cluster
 	turn         int
@@ -92,7 +92,11 @@ func (z *zone) fire(rules string, labels ...string) {
 	z.t.Helper()
 	for rule := range strings.FieldsSeq(rules) {
 		a := z.alert("a", "critical")
-		a.Labels["alertname"], a.Labels["cluster"] = model.LabelValue(rule), "eu-1"
+		name, service, _ := strings.Cut(rule, "/")
+		a.Labels["alertname"], a.Labels["cluster"] = model.LabelValue(name), "eu-1"
+		if service != "" {
+			a.Labels["service"] = model.LabelValue(service)
+		}
 		for _, label := range labels {
 			name, value, _ := strings.Cut(label, "=")
 			a.Labels[model.LabelName(name)] = model.LabelValue(value)
@@ -132,7 +136,9 @@ func (z *zone) news() (lines []string) {
 
 func (z *zone) word(n notification.Notification) string {
 	line := n.Kind.String() + " " + n.Fields[0].Value
-	if n.Fields[0].Value == incident.StormRule {
+	if n.Fields[0].Value != incident.StormRule && len(n.Fields) > 1 && n.Fields[1].Value != "" {
+		line += "/" + n.Fields[1].Value
+	} else if n.Fields[0].Value == incident.StormRule {
 		if !slices.Contains(z.storms, n.Fingerprint) {
 			z.storms = append(z.storms, n.Fingerprint)
 		}

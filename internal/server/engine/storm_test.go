@@ -54,35 +54,77 @@ func TestALoneOpeningGoesOutAsItselfAfterTheGathering(t *testing.T) {
 
 func TestAStormNamesLateIncidentsUntilAWindowPassesWithoutOne(t *testing.T) {
 	z := stormyZone(t)
+	z.fire("C/2")
+	z.told(stormWindow / 2)
+	z.fire("D/2")
+	z.told(stormWindow/2+moment, "remind storm1 of 5")
+	z.told(stormWindow)
+	z.fire("C/3 C/4")
+	z.told(time.Second, "open C/3", "open C/4")
+}
+
+func TestANewRuleInAStormWakesSomeoneAWindowAfterTheLastPage(t *testing.T) {
+	z := stormyZone(t)
+	z.byHand(z.storms[0], acknowledgement)
 	z.fire("F")
-	z.told(stormWindow - moment)
-	z.fire("G")
-	z.told(2*moment, "remind storm1 of 5")
-	z.fire("H")
-	z.told(stormWindow + moment)
-	z.fire("Unrelated")
-	z.told(time.Second, "open Unrelated")
-	z.told(stormWindow, "remind storm1 of 6")
+	z.told(stormWindow-2*moment, "acknowledge storm1 of 3")
+	z.told(2*moment, "open F")
+	equal(t, "its width", z.last().Width, "6 incidents at 1 destination in cluster=eu-1 since 00:00 UTC, as of 00:00")
+}
+
+func TestASnoozedStormTakesNothingNew(t *testing.T) {
+	z := stormyZone(t)
+	z.byHand(z.storms[0], incident.Action{Verb: incident.Snooze, For: time.Hour})
+	z.fire("C/2 D/2")
+	z.told(stormWindow, "acknowledge storm1 of 3", "open storm2 of 2")
+}
+
+func TestAnAnswerToAStormThatGathersCoversNothingThatComesLater(t *testing.T) {
+	z := crowdedZone(t)
+	z.fire("C D")
+	z.told(moment)
+	z.byHand(z.stormOf("C"), acknowledgement)
+	z.fire("E")
+	z.pass(stormWindow + moment)
+	equal(t, "E was sent", slices.Contains(z.news(), "open E"), true)
+}
+
+func TestAnAlertThatJoinsAFoldedIncidentIsNamedInTheNextReminder(t *testing.T) {
+	z := stormyZone(t)
+	z.fire("C", "instance=late")
+	z.told(5*time.Minute+stormWindow+moment, "remind storm1 of 3")
+	news := slices.DeleteFunc(z.last().Alerts, func(a notification.Alert) bool { return !a.New })
+	equal(t, "what is new", len(news), 1)
+	equal(t, "what joined it", fmt.Sprint(news[0].Joined), `[{instance="late"}]`)
+}
+
+func TestAFlappingIncidentIsASurvivor(t *testing.T) {
+	z := stormyZone(t)
+	z.clear("C D")
+	for range int(stormWindow / (10 * time.Second)) {
+		z.clear("E")
+		z.pass(5 * time.Second)
+		z.fire("E")
+		z.pass(5 * time.Second)
+	}
+	z.told(moment, "open E", "close storm1 as dispersed")
 }
 
 func TestAStormTakesIncidentsForAnHourAtMost(t *testing.T) {
 	z := stormyZone(t)
-	const gap = 50 * time.Second
-	early := int((time.Hour-stormGather-moment)/gap) + 1
-	for i := range early {
-		z.fire(fmt.Sprint("Late", i))
-		z.pass(gap)
+	const gap = stormWindow * 3 / 4
+	for i := range int(time.Hour / gap) {
+		z.fire(fmt.Sprintf("C/%d D/%[1]d", i))
+		z.pass(moment)
+		equal(t, "the storm of one within the hour", z.stormOf(fmt.Sprint("D/", i)), z.storms[0])
+		z.pass(gap - moment)
 	}
-	equal(t, "the storm of the last within the hour", z.stormOf(fmt.Sprint("Late", early-1)), z.storms[0])
-	for _, n := range z.sent[z.checked:] {
-		equal(t, "what the hour's incidents caused", n.Kind, notification.Remind)
-	}
-	z.news()
-	z.fire("X Y")
-	z.told(stormGather+moment, "open storm2 of 2")
+	z.fire("C/late D/late")
+	z.pass(moment)
+	equal(t, "a later one has joined it", z.stormOf("D/late") == z.storms[0], false)
 }
 
-func TestACauseIsNeverFolded(t *testing.T) {
+func TestARouteWithoutStormIsNeverFolded(t *testing.T) {
 	z := stormyZone(t)
 	z.fire("Cause")
 	z.told(time.Second, "open Cause")
@@ -123,8 +165,7 @@ func TestASpreadIsFoldedAsAnOpeningWouldBe(t *testing.T) {
 		z := stormyZone(t)
 		spread(z, "A")
 		z.told(moment, "close A as escalated")
-		equal(t, "its storm", z.stormOf("A"), z.storms[0])
-		z.told(stormWindow, "remind storm1 of 4")
+		z.told(stormWindow, "open A")
 	})
 }
 
@@ -198,7 +239,7 @@ func TestTheIncidentsOfALostStormAreAnnouncedAgain(t *testing.T) {
 		z.fire("C D E")
 		z.told(moment)
 		z.lose(z.stormOf("C"))
-		z.told(2*stormGather+moment, "open storm1 of 3")
+		z.told(stormGather+stormWindow, "open storm1 of 3")
 	})
 	t.Run("once it was sent", func(t *testing.T) {
 		z := stormyZone(t)
