@@ -78,28 +78,23 @@ func replayWith(ctx context.Context, source history.Source, file, against string
 }
 
 func replayMigration(ctx context.Context, source history.Source, file, alertmanagerFile string, stderr io.Writer) (*replay.Report, error) {
-	migration, imported, err := planMigration(alertmanagerFile, stderr)
+	migration, _, err := planMigration(alertmanagerFile, stderr)
 	if err != nil {
 		return nil, err
 	}
-	var cfg *config.Config
-	if file == "" {
-		cfg, err = config.Parse(imported, importedName, ".")
-	} else {
-		cfg, err = config.Load(file)
-	}
-	if err != nil {
-		return nil, err
+	cfg := migration.Imported
+	if file != "" {
+		if cfg, err = config.Load(file); err != nil {
+			return nil, err
+		}
 	}
 	return replay.RunMigration(ctx, source, cfg, migration)
 }
 
-// importedName is what messages call a config that is imported on the fly.
-const importedName = "the imported " + importer.GateFile
-
 // planMigration imports an alertmanager.yml in memory, and also returns alertgate's config.
 func planMigration(path string, stderr io.Writer) (m replay.Migration, imported []byte, err error) {
-	if m.Before, err = amconfig.Load(path); err != nil {
+	before, err := amconfig.Load(path)
+	if err != nil {
 		return m, nil, err
 	}
 	// Nothing is sent to this URL. It tells the added webhooks from those that the file had.
@@ -107,7 +102,7 @@ func planMigration(path string, stderr io.Writer) (m replay.Migration, imported 
 	if err != nil {
 		return m, nil, err
 	}
-	if m.After, err = amconfig.Parse(result.Alertmanager, "the imported "+importer.AlertmanagerFile, "."); err != nil {
+	if m, err = replay.NewMigration(before, result); err != nil {
 		return m, nil, err
 	}
 	for _, note := range result.Notes {
@@ -115,7 +110,7 @@ func planMigration(path string, stderr io.Writer) (m replay.Migration, imported 
 			fmt.Fprintf(stderr, "%s:%d: stays with Alertmanager: %s\n", path, note.Line, note.Text)
 		}
 	}
-	if m.ToGate = m.After.WebhooksTo(result.WebhookURL); len(m.ToGate) == 0 {
+	if len(m.ToGate) == 0 {
 		return m, nil, fmt.Errorf("%s has no PagerDuty or Slack integration that alertgate can take over; give the file as it was before any import", path)
 	}
 	return m, result.Gate, nil
@@ -129,7 +124,7 @@ func historyFlags(cmd *kingpin.CmdClause) func(stderr io.Writer) (history.Source
 	cmd.Flag("prometheus.url", "Read the ALERTS series of this Prometheus instead of files.").PlaceHolder("URL").StringVar(&p.url)
 	cmd.Flag("prometheus.start", "Start of the range: an RFC 3339 time, a date in UTC, or how long ago.").Default("7d").StringVar(&p.start)
 	cmd.Flag("prometheus.end", "End of the range, in the same forms.").Default("now").StringVar(&p.end)
-	cmd.Flag("prometheus.step", "Resolution. An alert that fires for less may be missed.").Default("1m").SetValue(&p.step)
+	cmd.Flag("prometheus.step", "Resolution. An alert that fires for less may be missed.").Default("15s").SetValue(&p.step)
 	cmd.Flag("prometheus.repeat-interval", "How often a firing alert is repeated. Keep it below stale_after.").Default("1h").SetValue(&p.repeat)
 	cmd.Flag("prometheus.selector", `Read only these alerts, such as {team="payments"}.`).PlaceHolder("MATCHERS").StringVar(&p.selector)
 	cmd.Flag("prometheus.external-label", "Add or override an external label; an empty value removes it. Repeatable.").PlaceHolder("NAME=VALUE").StringsVar(&p.external)

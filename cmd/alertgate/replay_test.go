@@ -19,7 +19,7 @@ func TestReplayFromAQueryFrontend(t *testing.T) {
 			w.WriteHeader(http.StatusUnauthorized)
 		case r.URL.Path == "/prefix/api/v1/rules":
 			_, _ = w.Write([]byte(`{"status": "success", "data": {"groups": []}}`))
-		case r.URL.Path != "/prefix/api/v1/query_range" || r.FormValue("query") != `ALERTS{alertstate="firing",team=~"a|b"}`:
+		case r.URL.Path != "/prefix/api/v1/query_range" || r.FormValue("query") != `timestamp(ALERTS{alertstate="firing",team=~"a|b"})`:
 			w.WriteHeader(http.StatusNotFound)
 		default:
 			_, _ = w.Write([]byte(`{"status": "success", "data": {"resultType": "matrix", "result": [
@@ -79,7 +79,7 @@ func TestAWatchdogThatFiresWhenTheRangeEndsIsNotMissed(t *testing.T) {
 	for _, flags := range [][]string{nil, {"--alertmanager.config", alertmanager}} {
 		var stdout, stderr strings.Builder
 		run(t.Context(), append([]string{
-			"replay", "--output", "json", "--prometheus.url", server.URL, "--prometheus.start", "2026-01-01", "--prometheus.end", "2026-01-01T01:00:00Z",
+			"replay", "--output", "json", "--prometheus.step", "1m", "--prometheus.url", server.URL, "--prometheus.start", "2026-01-01", "--prometheus.end", "2026-01-01T01:00:00Z",
 		}, flags...), &stdout, &stderr)
 		var got counts
 		if err := json.Unmarshal([]byte(stdout.String()), &got); err != nil || got != (counts{Opened: 1, Resolved: 1}) {

@@ -44,7 +44,7 @@ func tuneCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 			if migration, data, err = planMigration(*alertmanagerFile, stderr); err != nil {
 				return err
 			}
-			name, groupInterval = cmp.Or(name, importedName), migration.LongestGroupInterval()
+			name, groupInterval = cmp.Or(name, replay.ImportedName), migration.LongestGroupInterval()
 		}
 		opts, err := options(groupInterval)
 		if err != nil {

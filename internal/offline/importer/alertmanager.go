@@ -76,7 +76,7 @@ func (c *conversion) remaining(r *receiver, key string) (kept []*yaml.Node, chan
 	for i, integration := range r.Integrations {
 		switch {
 		case integration.Kind+"_configs" != amconfig.Kind(key):
-		case r.moved[i] && !c.Shadow:
+		case r.movedTo[i] != "" && !c.Shadow:
 			changed = true
 		default:
 			kept = append(kept, integration.Node)

@@ -54,6 +54,8 @@ type Result struct {
 type Move struct {
 	Receiver     string
 	Destinations []string
+	// ByIntegration has the destination of each of its integrations, or "" for one that stays.
+	ByIntegration []string
 }
 
 // Topic is what a note is about.
@@ -126,7 +128,7 @@ func convert(source *amconfig.Config, options Options, headComment, footComment 
 		r := c.planReceiver(original)
 		c.receivers = append(c.receivers, r)
 		if len(r.destinations) > 0 {
-			result.Moves = append(result.Moves, Move{r.Name, r.destinations})
+			result.Moves = append(result.Moves, Move{r.Name, r.destinations, r.movedTo})
 		}
 	}
 	gate, alertmanager := c.gateDocument(), c.alertmanagerDocument(webhookURL)

@@ -71,7 +71,7 @@ func (c *conversion) absolutePaths() map[*yaml.Node]string {
 	c.findPaths(c.global.Get("http_config"), paths)
 	for _, r := range c.receivers {
 		for i, integration := range r.Integrations {
-			if !r.moved[i] || c.Shadow {
+			if r.movedTo[i] == "" || c.Shadow {
 				c.findPaths(integration.Block().Get("http_config"), paths)
 			}
 		}

@@ -18,8 +18,8 @@ import (
 type receiver struct {
 	*amconfig.Receiver
 	routes []*amconfig.Route
-	// moved marks the Integrations that became destinations.
-	moved        []bool
+	// movedTo has the destination that each of the Integrations became, or "".
+	movedTo      []string
 	destinations []string
 	pages        bool
 	// beats has a matcher for each route, if the receiver is a dead man's switch.
@@ -27,7 +27,7 @@ type receiver struct {
 }
 
 func (c *conversion) planReceiver(original *amconfig.Receiver) *receiver {
-	r := &receiver{Receiver: original, moved: make([]bool, len(original.Integrations))}
+	r := &receiver{Receiver: original, movedTo: make([]string, len(original.Integrations))}
 	for route := range c.source.Route.All() {
 		if route.Receiver == r.Name {
 			r.routes = append(r.routes, route)
@@ -50,8 +50,10 @@ func (c *conversion) planReceiver(original *amconfig.Receiver) *receiver {
 		reason := allStay
 		if reason == "" {
 			d, err := c.destinationFor(integration)
-			if r.moved[i] = err == nil; err == nil {
-				r.use(c.declare(d, r.Name))
+			if err == nil {
+				d = c.declare(d, r.Name)
+				r.movedTo[i] = d.name
+				r.use(d)
 				continue
 			}
 			reason = err.Error()

@@ -12,6 +12,7 @@ import (
 	"github.com/alertgate/alertgate/internal/offline/amconfig"
 	"github.com/alertgate/alertgate/internal/offline/ammodel"
 	"github.com/alertgate/alertgate/internal/offline/history"
+	"github.com/alertgate/alertgate/internal/offline/importer"
 	"github.com/alertgate/alertgate/internal/state/ledger"
 )
 
@@ -20,6 +21,24 @@ type Migration struct {
 	Before, After *amconfig.Config
 	// ToGate has the webhooks of After that go to alertgate.
 	ToGate map[*amconfig.Integration]bool
+	// Imported is alertgate's configuration as import makes it.
+	Imported *config.Config
+
+	moves []importer.Move
+}
+
+// ImportedName is what messages call a config that is imported on the fly.
+const ImportedName = "the imported " + importer.GateFile
+
+// NewMigration loads the import of before.
+func NewMigration(before *amconfig.Config, result *importer.Result) (m Migration, err error) {
+	m.Before, m.moves = before, result.Moves
+	if m.After, err = amconfig.Parse(result.Alertmanager, "the imported "+importer.AlertmanagerFile, "."); err != nil {
+		return m, err
+	}
+	m.ToGate = m.After.WebhooksTo(result.WebhookURL)
+	m.Imported, err = config.Parse(result.Gate, ImportedName, ".")
+	return m, err
 }
 
 // AlertmanagerAlone is what Alertmanager would have sent by itself.
@@ -29,9 +48,31 @@ type AlertmanagerAlone struct {
 	Stayed Reach `json:"stayed"`
 	// Rules has the most pages first, and then the most posts.
 	Rules []RuleReach `json:"rules"`
-	// Later and NotSent have each of its pages that alertgate sends later, or not at all.
+	// Later and NotSent have each of its pages that alertgate sends later, or not at
+	// all. Added has each of alertgate's that it would not have sent.
 	Later   []Page `json:"later"`
 	NotSent []Page `json:"not_sent"`
+	Added   []Page `json:"added"`
+	// LongestDelaySeconds is the longest of Later.
+	LongestDelaySeconds float64 `json:"longest_delay_seconds"`
+	// Destinations has the most pages of Alertmanager's first, and then the most posts.
+	Destinations []*DestinationTotals `json:"destinations"`
+
+	postsPaired bool // some receiver that has only Slack has posted
+}
+
+// DestinationTotals compares what one destination gets.
+type DestinationTotals struct {
+	Name string `json:"name"`
+	// Stays says that Alertmanager goes on serving it.
+	Stays bool `json:"stays,omitzero"`
+	// Reach is from Alertmanager alone.
+	Reach
+	WithAlertgate       Reach   `json:"with_alertgate"`
+	Later               int     `json:"later"`
+	NotSent             int     `json:"not_sent"`
+	Added               int     `json:"added"`
+	LongestDelaySeconds float64 `json:"longest_delay_seconds"`
 }
 
 // RuleReach is the share of one rule.
@@ -43,15 +84,20 @@ type RuleReach struct {
 // RunMigration takes a history as what Prometheus sent, and plays it through
 // Alertmanager alone, and through Alertmanager and then cfg.
 func RunMigration(ctx context.Context, source history.Source, cfg *config.Config, migration Migration) (*Report, error) {
-	t, pairs := newTally(cfg), newMatcher(everyExample)
-	ours := pairs.pagersOf(cfg)
+	t, pairs, targets := newTally(cfg), newMatcher(), newCounterparts(migration, cfg)
+	ours, judge := pairs.side(cfg, cfg, false), newJudge(pairs, targets)
+	ours.audiences, ours.log = targets.audiences, judge.log
 	machine := NewMachine(cfg, func(at time.Time, change *ledger.Change) {
 		t.watch(at, change)
-		ours.watch(at, change, t.names.folds)
+		ours.watch(at, change)
 	})
-	alone, stayed := newDirect(pairs, cfg.Router, true), newDirect(pairs, cfg.Router, false)
+	alone, stayed := newDirect(pairs), newDirect(pairs)
 	var failure error
-	before := ammodel.New(migration.Before, alone.take)
+	before := ammodel.New(migration.Before, func(n *ammodel.Notification) {
+		if reach, about := alone.take(n); reach != (Reach{}) {
+			judge.take(n, reach, about)
+		}
+	})
 	after := ammodel.New(migration.After, func(n *ammodel.Notification) {
 		if !migration.ToGate[n.Integration] {
 			stayed.take(n)
@@ -86,7 +132,7 @@ func RunMigration(ctx context.Context, source history.Source, cfg *config.Config
 			after.Receive(a)
 			fires := before.Firing(id)
 			if held[id] && (!fired || !fires) {
-				pairs.release(id)
+				pairs.release(id, entry.At)
 				delete(held, id)
 			}
 			if fires && !fired {
@@ -110,10 +156,9 @@ func RunMigration(ctx context.Context, source history.Source, cfg *config.Config
 	for _, rule := range stayed.sorted() {
 		t.rules.get(rule.Name).add(rule.Reach)
 	}
-	report, differences := t.finish(), pairs.finish().Examples
-	report.Alertmanager = &AlertmanagerAlone{
-		Reach: alone.total, Stayed: stayed.total, Rules: alone.sorted(), Later: differences.Delayed, NotSent: differences.Lost,
-	}
+	report := t.finish()
+	report.Alertmanager = judge.finish(report.Destinations)
+	report.Alertmanager.Reach, report.Alertmanager.Stayed, report.Alertmanager.Rules = alone.total, stayed.total, alone.sorted()
 	return report, nil
 }
 

@@ -11,12 +11,12 @@ import (
 	"github.com/alertgate/alertgate/routing"
 )
 
-// Limits on the examples of each difference.
-const maxExamples, everyExample = 10, 0
+// maxExamples limits the examples of each difference.
+const maxExamples = 10
 
 // Comparison is how a configuration's pages differ from those of a baseline.
 // A page is an opening or an escalation at one destination. One that is folded
-// counts as sent with its storm's next notification.
+// counts as sent with the storm page that names its rule.
 type Comparison struct {
 	Counts            // the baseline's
 	Naming            // likewise
@@ -26,8 +26,6 @@ type Comparison struct {
 	Delayed  int      `json:"delayed"`
 	Earlier  int      `json:"earlier"`
 	Examples Examples `json:"examples"`
-
-	limit int
 }
 
 // Examples has a few of each: the largest shifts, then the most severe, then the first.
@@ -41,12 +39,16 @@ type Examples struct {
 // Page is as the baseline sent it if it was lost, and otherwise as the
 // configuration did.
 type Page struct {
-	At          time.Time        `json:"at"`
-	Destination string           `json:"destination"`
-	Severity    routing.Severity `json:"severity"`
+	At          time.Time `json:"at"`
+	Destination string    `json:"destination"`
+	// Receiver is set for one of Alertmanager's.
+	Receiver string           `json:"receiver,omitzero"`
+	Severity routing.Severity `json:"severity"`
 	// Labels are those of the oldest alert that it is about.
 	Labels       model.LabelSet `json:"labels"`
 	ShiftSeconds float64        `json:"shift_seconds,omitzero"`
+	// Post says that it is a message in Slack. It is set only in a comparison with Alertmanager.
+	Post bool `json:"post,omitzero"`
 	// Folded says that a storm took it.
 	Folded bool `json:"folded,omitzero"`
 	// JoinedOpen says, of a page that was lost, that an open incident took in one of its alerts.
@@ -58,10 +60,10 @@ func (c *Comparison) countPair(ours, baseline Page) {
 	switch ours.ShiftSeconds = shift.Abs().Seconds(); {
 	case shift > 0:
 		c.Delayed++
-		c.keep(&c.Examples.Delayed, ours)
+		keep(&c.Examples.Delayed, ours)
 	case shift < 0:
 		c.Earlier++
-		c.keep(&c.Examples.Earlier, ours)
+		keep(&c.Examples.Earlier, ours)
 	default:
 		c.Same++
 	}
@@ -70,22 +72,18 @@ func (c *Comparison) countPair(ours, baseline Page) {
 func (c *Comparison) countSingle(p Page, ofBaseline bool) {
 	if ofBaseline {
 		c.Lost++
-		c.keep(&c.Examples.Lost, p)
+		keep(&c.Examples.Lost, p)
 	} else {
 		c.Gained++
-		c.keep(&c.Examples.Gained, p)
+		keep(&c.Examples.Gained, p)
 	}
 }
 
-// keep adds an example. With a limit, only the first in their order stay.
-func (c *Comparison) keep(examples *[]Page, p Page) {
-	if c.limit == everyExample {
-		*examples = append(*examples, p)
-		return
-	}
+// keep adds an example. Only the first in their order stay.
+func keep(examples *[]Page, p Page) {
 	i, _ := slices.BinarySearchFunc(*examples, p, compareExamples)
 	*examples = slices.Insert(*examples, i, p)
-	*examples = (*examples)[:min(len(*examples), c.limit)]
+	*examples = (*examples)[:min(len(*examples), maxExamples)]
 }
 
 func compareExamples(a, b Page) int {

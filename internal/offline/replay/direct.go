@@ -8,14 +8,11 @@ import (
 	"github.com/alertgate/alertgate/internal/core/hygiene"
 	"github.com/alertgate/alertgate/internal/offline/amconfig"
 	"github.com/alertgate/alertgate/internal/offline/ammodel"
-	"github.com/alertgate/alertgate/routing"
 )
 
 // direct counts what Alertmanager itself sends to PagerDuty and Slack.
 type direct struct {
-	matcher  *matcher
-	router   *routing.Router // names the severities
-	baseline bool
+	matcher *matcher
 
 	total Reach
 	rules map[string]Reach
@@ -27,12 +24,12 @@ type pagerIncident struct {
 	groupKey    string
 }
 
-func newDirect(m *matcher, router *routing.Router, baseline bool) *direct {
-	return &direct{matcher: m, router: router, baseline: baseline, rules: map[string]Reach{}, open: map[pagerIncident]bool{}}
+func newDirect(m *matcher) *direct {
+	return &direct{matcher: m, rules: map[string]Reach{}, open: map[pagerIncident]bool{}}
 }
 
-func (d *direct) take(n *ammodel.Notification) {
-	var about []*firing
+// take returns what a notification counts as, and its firing alerts, the oldest first.
+func (d *direct) take(n *ammodel.Notification) (reach Reach, about []*firing) {
 	for _, a := range n.Payload.Alerts {
 		if !a.Resolved {
 			about = append(about, d.matcher.firings[a.Labels.Fingerprint()])
@@ -40,22 +37,24 @@ func (d *direct) take(n *ammodel.Notification) {
 	}
 	labels := n.Payload.Alerts[0].Labels
 	if len(about) > 0 {
-		labels = slices.MinFunc(about, func(a, b *firing) int { return cmp.Compare(a.order, b.order) }).labels
+		slices.SortFunc(about, func(a, b *firing) int { return cmp.Compare(a.order, b.order) })
+		labels = about[0].labels
 	}
 
-	reach := Reach{Posts: 1}
-	if n.Integration.Kind == amconfig.PagerDuty && d.opens(n, len(about) > 0) {
+	switch {
+	case n.Integration.Kind == amconfig.PagerDuty && d.opens(n, len(about) > 0):
 		reach = pageAt(n.At)
-		page := Page{At: n.At.UTC(), Destination: n.Receiver.Name, Severity: d.router.Severity(labels), Labels: labels}
-		d.matcher.offer(&pendingPage{Page: page, audience: anyPager, ofBaseline: d.baseline}, about)
-	} else if n.Integration.Kind != amconfig.Slack {
-		return
+	case n.Integration.Kind == amconfig.Slack:
+		reach = Reach{Posts: 1}
+	default:
+		return Reach{}, nil
 	}
 	name := hygiene.RuleOf(labels)
 	rule := d.rules[name]
 	rule.add(reach)
 	d.rules[name] = rule
 	d.total.add(reach)
+	return reach, about
 }
 
 // opens reports whether PagerDuty has no incident for the group yet. One that is

@@ -20,11 +20,9 @@ type fold struct {
 	since time.Time
 	// late says that the storm had already been announced.
 	late bool
-	// told, unless nil, is given the time that stands for the page's.
-	told func(time.Time)
 }
 
-// folds follows folded pages until someone is told of them.
+// folds follows folded pages until a notification names them.
 type folds struct {
 	naming  *Naming
 	byLane  map[laneID]*fold
@@ -64,8 +62,7 @@ func (f folds) watch(at time.Time, change *ledger.Change) {
 func (f folds) watchStorm(at time.Time, change *ledger.Change) {
 	storm := change.Incident
 	named := slices.ContainsFunc(storm.Lanes, func(l *incident.Lane) bool { return announces(change, l.Destination) })
-	over := storm.Firing() == 0 && !slices.ContainsFunc(storm.Lanes, func(l *incident.Lane) bool { return l.State() == incident.StateHeld })
-	if named || over {
+	if named || isOver(storm) {
 		for _, waiting := range f.byStorm[storm.Fingerprint] {
 			f.end(at, waiting, named)
 		}
@@ -73,19 +70,18 @@ func (f folds) watchStorm(at time.Time, change *ledger.Change) {
 	}
 }
 
-// end ignores a fold that has ended already. One that was never named was still
-// in an open storm, which links to it, from the time of its folding.
+// isOver reports whether a storm has nothing left to announce.
+func isOver(storm *incident.Incident) bool {
+	return storm.Firing() == 0 && !slices.ContainsFunc(storm.Lanes, func(l *incident.Lane) bool { return l.State() == incident.StateHeld })
+}
+
+// end ignores a fold that has ended already.
 func (f folds) end(at time.Time, waiting *fold, named bool) {
 	if waiting == nil || f.byLane[waiting.lane] != waiting {
 		return
 	}
 	delete(f.byLane, waiting.lane)
-	if f.naming.count(at.Sub(waiting.since), named); !named {
-		at = waiting.since
-	}
-	if waiting.told != nil {
-		waiting.told(at)
-	}
+	f.naming.count(at.Sub(waiting.since), named)
 }
 
 // leavesAlone reports whether a step sends a folded page as itself, because no other came.

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/prometheus/common/model"
+
+	"github.com/alertgate/alertgate/internal/core/when"
 )
 
 // matcher pairs the pages of two configurations. Their fingerprints need not
@@ -23,8 +25,12 @@ type firing struct {
 	order   int
 	holders int // the incidents, of either side, that it fires in
 	waiting []*pendingPage
-	// openAt, unless zero, is when it was first heard in an incident that was open at a pager.
-	openAt time.Time
+	// openAt has when it was first heard in an incident that was open to each audience.
+	openAt map[audience]time.Time
+	// pages are the configuration's about it. Like openAt, they are kept only to judge Alertmanager's.
+	pages []*pendingPage
+	// heardUntil is the last time at which either side knew it to fire.
+	heardUntil time.Time
 }
 
 type pendingPage struct {
@@ -33,21 +39,26 @@ type pendingPage struct {
 	ofBaseline bool
 	firings    int // that still last
 	partner    *pendingPage
-	// awaitsStorm says that it is folded, and its time is not known yet.
-	awaitsStorm bool
+	fate       fate
 }
+
+// fate is what has become of a page.
+type fate uint8
+
+const (
+	sent      fate = iota // at Page.At, as itself or by a storm page
+	gathering             // a storm has it, and has yet to page
+	unsent                // its storm never paged
+)
 
 // audience is a destination's name if both sides know it. Otherwise it is its
 // provider, so that a new name is no difference.
 type audience struct{ name, provider string }
 
-// anyPager stands for all of PagerDuty, since Alertmanager's integrations have no names.
-var anyPager = audience{provider: "pagerduty"}
-
-func newMatcher(examples int) *matcher {
+func newMatcher() *matcher {
 	return &matcher{
 		firings: map[model.Fingerprint]*firing{},
-		result:  Comparison{limit: examples, Examples: Examples{Gained: []Page{}, Lost: []Page{}, Delayed: []Page{}, Earlier: []Page{}}},
+		result:  Comparison{Examples: Examples{Gained: []Page{}, Lost: []Page{}, Delayed: []Page{}, Earlier: []Page{}}},
 	}
 }
 
@@ -59,21 +70,21 @@ func (m *matcher) hold(id model.Fingerprint, labels model.LabelSet) {
 	m.firings[id].holders++
 }
 
-func (m *matcher) release(id model.Fingerprint) {
-	if f := m.firings[id]; f.holders > 1 {
-		f.holders--
-	} else {
+func (m *matcher) release(id model.Fingerprint, at time.Time) {
+	f := m.firings[id]
+	f.heardUntil = when.Latest(f.heardUntil, at)
+	if f.holders--; f.holders == 0 {
 		m.end(id)
 	}
 }
 
 func (m *matcher) end(id model.Fingerprint) {
 	for _, p := range m.firings[id].waiting {
-		p.JoinedOpen = p.JoinedOpen || p.ofBaseline && p.partner == nil && !m.firings[id].openAt.IsZero()
 		if p.firings--; p.firings == 0 && p.partner == nil {
-			m.result.countSingle(p.Page, p.ofBaseline)
+			m.count(p)
 		}
 	}
+	m.firings[id].waiting = nil
 	delete(m.firings, id)
 }
 
@@ -81,7 +92,7 @@ func (m *matcher) end(id model.Fingerprint) {
 func (m *matcher) offer(p *pendingPage, about []*firing) {
 	var partner *pendingPage
 	for _, f := range about {
-		if !p.ofBaseline && !f.openAt.IsZero() && f.openAt.Before(p.At) {
+		if openAt, open := f.openAt[p.audience]; open && !p.ofBaseline && openAt.Before(p.At) {
 			continue // people knew of it already, so this page is not its own come late
 		}
 		f.waiting = slices.DeleteFunc(f.waiting, func(other *pendingPage) bool { return other.partner != nil })
@@ -94,9 +105,9 @@ func (m *matcher) offer(p *pendingPage, about []*firing) {
 	switch {
 	case partner != nil:
 		p.partner, partner.partner = partner, p
-		m.countIfTimed(p)
+		m.count(p)
 	case len(about) == 0:
-		m.result.countSingle(p.Page, p.ofBaseline)
+		m.count(p)
 	default:
 		p.firings = len(about)
 		for _, f := range about {
@@ -105,24 +116,26 @@ func (m *matcher) offer(p *pendingPage, about []*firing) {
 	}
 }
 
-// countIfTimed counts a pair once the times of both pages are known.
-func (m *matcher) countIfTimed(p *pendingPage) {
-	switch {
-	case p.partner == nil || p.awaitsStorm || p.partner.awaitsStorm:
+// count counts a page once its fate is known, and its partner's or that it will have none.
+func (m *matcher) count(p *pendingPage) {
+	switch other := p.partner; {
+	case p.fate == gathering, other == nil && p.firings > 0, other != nil && other.fate == gathering:
+	case other == nil || other.fate == unsent:
+		if p.fate == sent {
+			m.result.countSingle(p.Page, p.ofBaseline)
+		}
+	case p.fate == unsent:
+		m.result.countSingle(other.Page, other.ofBaseline)
 	case p.ofBaseline:
-		m.result.countPair(p.partner.Page, p.Page)
+		m.result.countPair(other.Page, p.Page)
 	default:
-		m.result.countPair(p.Page, p.partner.Page)
+		m.result.countPair(p.Page, other.Page)
 	}
 }
 
 func (m *matcher) finish() *Comparison {
 	for id := range m.firings {
 		m.end(id)
-	}
-	e := &m.result.Examples
-	for _, pages := range [][]Page{e.Gained, e.Lost, e.Delayed, e.Earlier} {
-		slices.SortFunc(pages, compareExamples)
 	}
 	return &m.result
 }

@@ -20,18 +20,19 @@ func Run(ctx context.Context, source history.Source, cfg *config.Config) (*Repor
 
 // RunAgainst is Run, and says how cfg's pages differ from those of a baseline.
 func RunAgainst(ctx context.Context, source history.Source, cfg, baseline *config.Config) (*Report, error) {
-	ours, theirs, m := newTally(cfg), newTally(baseline), newMatcher(maxExamples)
-	machine := func(t *tally, s *side) *Machine {
-		return NewMachine(s.config, func(at time.Time, change *ledger.Change) {
+	ours, theirs, m := newTally(cfg), newTally(baseline), newMatcher()
+	machine := func(t *tally, own, other *config.Config) *Machine {
+		s := m.side(own, other, t == theirs)
+		return NewMachine(own, func(at time.Time, change *ledger.Change) {
 			t.watch(at, change)
-			s.watch(at, change, t.names.folds)
+			s.watch(at, change)
 		})
 	}
 	read := func(entry *history.Entry) {
 		ours.read(entry)
 		theirs.until = ours.until
 	}
-	err := play(ctx, source, read, machine(ours, m.side(cfg, baseline, false)), machine(theirs, m.side(baseline, cfg, true)))
+	err := play(ctx, source, read, machine(ours, cfg, baseline), machine(theirs, baseline, cfg))
 	if err != nil {
 		return nil, err
 	}

@@ -19,11 +19,20 @@ import (
 // side follows what fires in each incident of one configuration.
 type side struct {
 	matcher   *matcher
-	config    *config.Config
 	baseline  bool
-	notesOpen bool                // sets firing.openAt
 	audiences map[string]audience // of the destinations that are compared
 	incidents map[fingerprint.Fingerprint]map[model.Fingerprint]membership
+	// gathered has the pages that each storm has taken, and not yet sent.
+	gathered map[fingerprint.Fingerprint][]lanePage
+	// log is nil unless the side is compared with Alertmanager.
+	log *pageLog
+}
+
+// lanePage is a page with where it comes from, and the alerts that it is about.
+type lanePage struct {
+	*pendingPage
+	lane  laneID
+	about []*firing
 }
 
 type membership struct {
@@ -33,8 +42,9 @@ type membership struct {
 
 func (m *matcher) side(cfg, other *config.Config, baseline bool) *side {
 	s := &side{
-		matcher: m, config: cfg, baseline: baseline,
+		matcher: m, baseline: baseline,
 		audiences: map[string]audience{}, incidents: map[fingerprint.Fingerprint]map[model.Fingerprint]membership{},
+		gathered: map[fingerprint.Fingerprint][]lanePage{},
 	}
 	for _, d := range cfg.Destinations {
 		if slices.ContainsFunc(other.Destinations, func(o config.Destination) bool { return o.Name == d.Name }) {
@@ -46,54 +56,104 @@ func (m *matcher) side(cfg, other *config.Config, baseline bool) *side {
 	return s
 }
 
-// pagersOf is the side of a configuration whose pages are compared with Alertmanager's.
-func (m *matcher) pagersOf(cfg *config.Config) *side {
-	s := m.side(cfg, cfg, false)
-	clear(s.audiences)
-	for _, d := range cfg.Destinations {
-		if d.Provider.Traits().Medium == notification.Pager {
-			s.audiences[d.Name] = anyPager
-		}
-	}
-	s.notesOpen = true
-	return s
-}
-
-// watch needs folds to have seen the change.
-func (s *side) watch(at time.Time, change *ledger.Change, folds folds) {
+func (s *side) watch(at time.Time, change *ledger.Change) {
 	inc := change.Incident
-	if inc.Storm != nil {
-		return // the pages that it took stand for it
+	if at = at.UTC(); inc.Storm != nil {
+		s.watchStorm(at, change)
+		return
 	}
 	for i := range change.Steps {
 		step := &change.Steps[i]
 		switch event := step.Event.(type) {
 		case incident.Alerts:
 			if step.Decision != incident.DecisionIgnored {
-				s.hear(inc.Fingerprint, event.Alerts)
+				s.hear(at, inc.Fingerprint, event.Alerts)
 				s.noteOpen(at, inc, event.Alerts)
 			}
 		case incident.Sweep:
-			s.forget(inc.Fingerprint, func(m membership) bool { return !inc.Holds(m.member) })
+			s.forget(at, inc.Fingerprint, func(m membership) bool { return !inc.Holds(m.member) })
 		}
 		for j := range step.Queued {
-			if q := &step.Queued[j]; q.IsPage() && !leavesAlone(step.Event) {
-				s.page(inc, Page{At: at.UTC(), Destination: q.Destination, Severity: q.Severity}, nil)
-			}
+			s.queue(at, inc, &step.Queued[j], leavesAlone(step.Event))
 		}
+		answered, _ := step.Event.(incident.Answered)
 		for _, destination := range step.Folded {
-			p := Page{At: at.UTC(), Destination: destination, Severity: inc.Lane(destination).Severity, Folded: true}
-			s.page(inc, p, folds.byLane[laneID{inc.Fingerprint, destination}])
+			s.fold(at, inc, destination, &answered)
 		}
 	}
+	s.log.followLanes(at, inc)
 	if inc.Firing() == 0 {
-		s.forget(inc.Fingerprint, func(membership) bool { return true })
+		s.forget(at, inc.Fingerprint, func(membership) bool { return true })
 		delete(s.incidents, inc.Fingerprint)
 	}
 }
 
+// queue takes a request of an incident's own. A page also stands for those of its lane that still gather.
+func (s *side) queue(at time.Time, inc *incident.Incident, q *incident.Queued, alone bool) {
+	if _, compared := s.audiences[q.Destination]; !compared || q.Echo || !q.IsPage() && q.Kind != notification.Notice {
+		return
+	}
+	p := s.page(inc, Page{At: at, Destination: q.Destination, Severity: q.Severity})
+	var pages []lanePage
+	for storm := range s.gathered {
+		pages = append(pages, s.settle(at, storm, sent, func(other lanePage) bool { return other.lane == p.lane })...)
+	}
+	if q.IsPage() && (!alone || len(pages) == 0) {
+		s.matcher.offer(p.pendingPage, p.about)
+	}
+	s.log.wake(append(pages, p))
+}
+
+// fold takes a page that a storm has admitted. A storm page that has been sent
+// admits only what it named, or the symptoms of its cause, so that costs no delay.
+func (s *side) fold(at time.Time, inc *incident.Incident, destination string, answered *incident.Answered) {
+	if _, compared := s.audiences[destination]; !compared {
+		return
+	}
+	p := s.page(inc, Page{At: at, Destination: destination, Severity: inc.Lane(destination).Severity, Folded: true})
+	if storm := answered.Report.Storm; answered.Answer == incident.InSentStorm {
+		s.log.open(p)
+	} else {
+		p.fate, s.gathered[storm] = gathering, append(s.gathered[storm], p)
+	}
+	s.matcher.offer(p.pendingPage, p.about)
+}
+
+// watchStorm waits for a storm's page. Its reminders and edits wake nobody.
+func (s *side) watchStorm(at time.Time, change *ledger.Change) {
+	storm := change.Incident
+	for i := range change.Steps {
+		for _, q := range change.Steps[i].Queued {
+			if q.IsPage() && !q.Echo {
+				s.log.wake(s.settle(at, storm.Fingerprint, sent, func(p lanePage) bool { return p.Destination == q.Destination }))
+			}
+		}
+	}
+	if isOver(storm) {
+		s.settle(at, storm.Fingerprint, unsent, func(lanePage) bool { return true })
+	}
+}
+
+// settle gives some of the pages that a storm has gathered their fate, and returns them.
+func (s *side) settle(at time.Time, storm fingerprint.Fingerprint, fate fate, chosen func(lanePage) bool) (pages []lanePage) {
+	s.gathered[storm] = slices.DeleteFunc(s.gathered[storm], func(p lanePage) bool {
+		if chosen(p) {
+			pages = append(pages, p)
+		}
+		return chosen(p)
+	})
+	if len(s.gathered[storm]) == 0 {
+		delete(s.gathered, storm)
+	}
+	for _, p := range pages {
+		p.At, p.fate = at, fate
+		s.matcher.count(p.pendingPage)
+	}
+	return pages
+}
+
 // hear takes resolves first, as the step does.
-func (s *side) hear(fp fingerprint.Fingerprint, alerts []members.Alert) {
+func (s *side) hear(at time.Time, fp fingerprint.Fingerprint, alerts []members.Alert) {
 	if s.incidents[fp] == nil {
 		s.incidents[fp] = map[model.Fingerprint]membership{}
 	}
@@ -107,7 +167,7 @@ func (s *side) hear(fp fingerprint.Fingerprint, alerts []members.Alert) {
 			id := a.Labels.Fingerprint()
 			if _, known := members[id]; known && resolved {
 				delete(members, id)
-				s.matcher.release(id)
+				s.matcher.release(id, at)
 			} else if !known && !resolved && !a.Untracked {
 				members[id] = membership{a.Member, a.Level}
 				s.matcher.hold(id, a.Labels)
@@ -117,36 +177,38 @@ func (s *side) hear(fp fingerprint.Fingerprint, alerts []members.Alert) {
 }
 
 func (s *side) noteOpen(at time.Time, inc *incident.Incident, alerts []members.Alert) {
-	if !s.notesOpen {
+	if s.log == nil {
 		return
-	}
-	open := func(target routing.Target) bool {
-		_, compared := s.audiences[target.Destination]
-		lane := inc.Lane(target.Destination)
-		return compared && lane != nil && lane.Open()
 	}
 	for i := range alerts {
 		a := &alerts[i]
-		if f := s.matcher.firings[a.Labels.Fingerprint()]; f != nil && f.openAt.IsZero() && !a.Resolved && slices.ContainsFunc(a.Targets, open) {
-			f.openAt = at
+		f := s.matcher.firings[a.Labels.Fingerprint()]
+		if f == nil || a.Resolved {
+			continue
+		}
+		for _, target := range a.Targets {
+			who, compared := s.audiences[target.Destination]
+			if lane := inc.Lane(target.Destination); compared && lane != nil && lane.Open() && f.openAt[who].IsZero() {
+				if f.openAt == nil {
+					f.openAt = map[audience]time.Time{}
+				}
+				f.openAt[who] = at
+			}
 		}
 	}
 }
 
-func (s *side) forget(fp fingerprint.Fingerprint, gone func(membership) bool) {
+func (s *side) forget(at time.Time, fp fingerprint.Fingerprint, gone func(membership) bool) {
 	for id, m := range s.incidents[fp] {
 		if gone(m) {
 			delete(s.incidents[fp], id)
-			s.matcher.release(id)
+			s.matcher.release(id, at)
 		}
 	}
 }
 
 // page takes a notification to be about the alerts that fire at its severity.
-func (s *side) page(inc *incident.Incident, p Page, waiting *fold) {
-	if _, compared := s.audiences[p.Destination]; !compared {
-		return
-	}
+func (s *side) page(inc *incident.Incident, p Page) lanePage {
 	var about []*firing
 	for id, m := range s.incidents[inc.Fingerprint] {
 		if m.level == p.Severity {
@@ -159,12 +221,5 @@ func (s *side) page(inc *incident.Incident, p Page, waiting *fold) {
 	} else {
 		p.Labels, _ = inc.FirstAlert()
 	}
-	pending := &pendingPage{Page: p, audience: s.audiences[p.Destination], ofBaseline: s.baseline, awaitsStorm: waiting != nil}
-	if waiting != nil {
-		waiting.told = func(at time.Time) {
-			pending.At, pending.awaitsStorm = at.UTC(), false
-			s.matcher.countIfTimed(pending)
-		}
-	}
-	s.matcher.offer(pending, about)
+	return lanePage{&pendingPage{Page: p, audience: s.audiences[p.Destination], ofBaseline: s.baseline}, laneID{inc.Fingerprint, p.Destination}, about}
 }

@@ -2,6 +2,7 @@ package replay
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -9,15 +10,15 @@ import (
 
 	"github.com/prometheus/common/model"
 
+	"github.com/alertgate/alertgate/internal/core/hygiene"
 	"github.com/alertgate/alertgate/internal/output/message"
 	"github.com/alertgate/alertgate/internal/server/report"
 )
 
 const (
-	maxRulesShown  = 50
-	maxNoisiest    = 10
-	maxNameBytes   = 60
-	maxLabelsBytes = 160
+	maxRulesShown = 50
+	maxNoisiest   = 10
+	maxNameBytes  = 60
 
 	countsHeader = "OPENED\tFOLDED\tESCALATED\tREMINDED\tRESOLVED\tNOTICES\tHELD\tLONGEST HOLD"
 )
@@ -29,6 +30,9 @@ func (r *Report) Text(baseline string) string {
 	}
 	var text strings.Builder
 	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	if r.Alertmanager != nil {
+		r.writeVerdict(w)
+	}
 	fmt.Fprintf(w, "Read %s in %s, from %s to %s.\n", plural(r.Alerts, "alert"), plural(r.Webhooks, "webhook"), stamp(r.From), stamp(r.To))
 	if r.Alertmanager != nil {
 		r.writeSavings(w)
@@ -75,6 +79,47 @@ func (r *Report) Text(baseline string) string {
 	return text.String()
 }
 
+// writeVerdict says what is saved, and the worst that it costs.
+func (r *Report) writeVerdict(w *tabwriter.Writer) {
+	am := r.Alertmanager
+	for _, kind := range []struct {
+		noun         string
+		theirs, ours int
+		post         bool
+	}{{"page", am.Pages, r.Pages, false}, {"post", am.Posts, r.Posts, true}} {
+		if kind.theirs+kind.ours == 0 && kind.post {
+			continue
+		}
+		fmt.Fprintf(w, "With alertgate, %s instead of %d: %s.\n", plural(kind.ours, kind.noun), kind.theirs, difference(kind.theirs, kind.ours))
+		if kind.post && !am.postsPaired {
+			continue
+		}
+		ofKind := func(pages []Page) []Page {
+			return slices.DeleteFunc(slices.Clone(pages), func(p Page) bool { return p.Post != kind.post })
+		}
+		later, scope := ofKind(am.Later), ""
+		if kind.post {
+			scope = " where a receiver has only Slack"
+		}
+		fmt.Fprintf(w, "  The cost%s: %d not sent, %d later, %d added.\n", scope, len(ofKind(am.NotSent)), len(later), len(ofKind(am.Added)))
+		if len(later) > 0 {
+			fmt.Fprintf(w, "  The longest delay is %s, for %s at %s.\n", span(later[0].ShiftSeconds),
+				message.Line(hygiene.RuleOf(later[0].Labels), maxNameBytes), message.Line(later[0].Destination, maxNameBytes))
+		}
+	}
+	fmt.Fprintln(w)
+}
+
+func difference(theirs, ours int) string {
+	switch {
+	case ours < theirs:
+		return fmt.Sprint(theirs-ours, " saved")
+	case ours > theirs:
+		return fmt.Sprint(ours-theirs, " more")
+	}
+	return "none saved"
+}
+
 func (r *Report) writeSavings(w *tabwriter.Writer) {
 	am := r.Alertmanager
 	fmt.Fprintf(w, "\nSENT BY\tPAGES\tAT NIGHT\tPOSTS\n")
@@ -88,7 +133,16 @@ func (r *Report) writeSavings(w *tabwriter.Writer) {
 	}
 	zone, _ := r.To.Local().Zone()
 	fmt.Fprintf(w, "Night is from %02d:00 to %02d:00 %s. Silences are left out of both.\n", report.NightBegins, report.NightEnds, zone)
-	fmt.Fprintf(w, "Of Alertmanager's pages, %d would come later and %d not at all. They are listed at the end.\n", len(am.Later), len(am.NotSent))
+
+	fmt.Fprintf(w, "\nSENT TO\tPAGES\tPOSTS\tNOT SENT\tLATER\tLONGEST DELAY\tADDED\n")
+	for _, d := range am.Destinations {
+		name := message.Line(d.Name, maxNameBytes)
+		if d.Stays {
+			name += " (stays)"
+		}
+		fmt.Fprintf(w, "%s\t%d to %d\t%d to %d\t%d\t%d\t%s\t%d\n", name,
+			d.Pages, d.WithAlertgate.Pages, d.Posts, d.WithAlertgate.Posts, d.NotSent, d.Later, span(d.LongestDelaySeconds), d.Added)
+	}
 
 	if len(am.Rules) > 0 {
 		fmt.Fprintf(w, "\nNOISIEST RULES\tPAGES\tAT NIGHT\tPOSTS\n")
@@ -112,9 +166,10 @@ func (am *AlertmanagerAlone) writeDifferences(w *tabwriter.Writer) {
 			silent = append(silent, p)
 		}
 	}
-	writePages(w, fmt.Sprintf("Not sent, and nobody was paged for these alerts (%d)", len(silent)), silent)
-	writePages(w, fmt.Sprintf("Not sent, since an open incident took them in (%d)", len(joined)), joined)
+	writePages(w, fmt.Sprintf("Not sent, and the destination was told nothing (%d)", len(silent)), silent)
+	writePages(w, fmt.Sprintf("Not sent, since an open incident that named another rule or a lower severity took them in (%d)", len(joined)), joined)
 	writePages(w, fmt.Sprintf("Later (%d)", len(am.Later)), am.Later)
+	writePages(w, fmt.Sprintf("Added, which Alertmanager would not have sent (%d)", len(am.Added)), am.Added)
 }
 
 func (c *Counts) cells() string {
@@ -138,11 +193,30 @@ func writePages(w *tabwriter.Writer, title string, pages []Page) {
 		if p.ShiftSeconds > 0 {
 			when += "\tby " + span(p.ShiftSeconds).String()
 		}
+		if p.Post {
+			when += " (post)"
+		}
 		if p.Folded {
 			when += " (folded)"
 		}
-		fmt.Fprintf(w, "  %s\t%s\t%s\t%s\n", when, message.Line(p.Destination, maxNameBytes), p.Severity, message.Line(p.Labels.String(), maxLabelsBytes))
+		fmt.Fprintf(w, "  %s\t%s\t%s\t%s\n", when, message.Line(p.Destination, maxNameBytes), p.Severity, labelsText(p.Labels))
 	}
+}
+
+// labelsText puts the alert's name first. It cuts nothing, since any label may be what tells two alerts apart.
+func labelsText(labels model.LabelSet) string {
+	var pairs []string
+	for _, name := range slices.Sorted(maps.Keys(labels)) {
+		format, place := "%s=%q", len(pairs)
+		if !model.LegacyValidation.IsValidLabelName(string(name)) {
+			format = "%q=%q"
+		}
+		if name == model.AlertNameLabel {
+			place = 0
+		}
+		pairs = slices.Insert(pairs, place, fmt.Sprintf(format, name, labels[name]))
+	}
+	return "{" + strings.Join(pairs, ", ") + "}"
 }
 
 func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
