@@ -164,6 +164,11 @@ func TestWhatBecomesOfAlertmanagersPages(t *testing.T) {
 			[]string{"0s +Down db a", "1s +Slow db b", "2s +Slow db c", "1m +Slow db d", "2m +Loss db e", "2m +Loss web f"},
 			[]string{"later: Loss e at one by 211s", "later: Slow b at one by 30s", "later: Slow c at one by 29s"},
 		},
+		"a cause's page takes any rule": {
+			fine, "causes: [{matchers: [alertname=Zone], equal: [prometheus_replica]}]\n" + ownConfig(stormy, true),
+			[]string{"0s +Zone db a", "1m +Slow web b", "3m +Loss web c"},
+			[]string{"later: Slow b at two by 30s"},
+		},
 		"a storm page that a coarse group hid": {
 			"team", ownConfig(stormy, true), []string{"0s +Down db a", "1s +Slow db b", "2s +Slow db c"}, []string{"added: Slow b at one"},
 		},

@@ -30,7 +30,7 @@ route:
   storm: {after: 2, window: 3m, gather: 30s}
 heartbeats: [{name: prometheus, matchers: ['alertname="Watchdog"'], missing_for: 8m, destinations: [pager], severity: critical}]`
 
-	openWithin  = 30 * time.Second            // gather
+	openWithin  = 3 * time.Minute             // the window
 	namedWithin = 10*time.Minute + openWithin // the cooldown
 )
 
