@@ -74,7 +74,7 @@ func teamStory(events ...string) history.Source {
 				after, err := time.ParseDuration(words[0])
 				alert := receiver.Alert{Resolved: words[1][0] == '-', Labels: model.LabelSet{
 					"alertname": model.LabelValue(words[1][1:]), "team": model.LabelValue(words[2]), "service": model.LabelValue(words[3]),
-					"severity": "critical", "prometheus_replica": model.LabelValue(strings.Repeat("p", 200)),
+					"severity": "critical", "zone": "z", "prometheus_replica": model.LabelValue(strings.Repeat("p", 200)),
 				}}
 				if !yield(history.Entry{At: epoch.Add(after), Payload: receiver.Payload{Alerts: []receiver.Alert{alert}}}, err) {
 					return
@@ -165,7 +165,7 @@ func TestWhatBecomesOfAlertmanagersPages(t *testing.T) {
 			[]string{"later: Loss e at one by 211s", "later: Slow b at one by 30s", "later: Slow c at one by 29s"},
 		},
 		"a cause's page takes any rule": {
-			fine, "causes: [{matchers: [alertname=Zone], equal: [prometheus_replica]}]\n" + ownConfig(stormy, true),
+			fine, "causes: [{matchers: [alertname=Zone], equal: [zone]}]\n" + ownConfig(stormy, true),
 			[]string{"0s +Zone db a", "1m +Slow web b", "3m +Loss web c"},
 			[]string{"later: Slow b at two by 30s"},
 		},
