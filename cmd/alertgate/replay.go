@@ -124,7 +124,7 @@ func historyFlags(cmd *kingpin.CmdClause) func(stderr io.Writer) (history.Source
 	cmd.Flag("prometheus.url", "Read the ALERTS series of this Prometheus instead of files.").PlaceHolder("URL").StringVar(&p.url)
 	cmd.Flag("prometheus.start", "Start of the range: an RFC 3339 time, a date in UTC, or how long ago.").Default("7d").StringVar(&p.start)
 	cmd.Flag("prometheus.end", "End of the range, in the same forms.").Default("now").StringVar(&p.end)
-	cmd.Flag("prometheus.step", "Resolution. An alert that fires for less may be missed.").Default("15s").SetValue(&p.step)
+	cmd.Flag("prometheus.step", "Resolution. An alert that fires for less may be missed, and a long step bunches alerts.").Default("15s").SetValue(&p.step)
 	cmd.Flag("prometheus.repeat-interval", "How often a firing alert is repeated. Keep it below stale_after.").Default("1h").SetValue(&p.repeat)
 	cmd.Flag("prometheus.selector", `Read only these alerts, such as {team="payments"}.`).PlaceHolder("MATCHERS").StringVar(&p.selector)
 	cmd.Flag("prometheus.external-label", "Add or override an external label; an empty value removes it. Repeatable.").PlaceHolder("NAME=VALUE").StringsVar(&p.external)

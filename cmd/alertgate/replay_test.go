@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -19,7 +20,7 @@ func TestReplayFromAQueryFrontend(t *testing.T) {
 			w.WriteHeader(http.StatusUnauthorized)
 		case r.URL.Path == "/prefix/api/v1/rules":
 			_, _ = w.Write([]byte(`{"status": "success", "data": {"groups": []}}`))
-		case r.URL.Path != "/prefix/api/v1/query_range" || r.FormValue("query") != `timestamp(ALERTS{alertstate="firing",team=~"a|b"})`:
+		case r.URL.Path != "/prefix/api/v1/query_range" || r.FormValue("query") != `ALERTS{alertstate="firing",team=~"a|b"}`:
 			w.WriteHeader(http.StatusNotFound)
 		default:
 			_, _ = w.Write([]byte(`{"status": "success", "data": {"resultType": "matrix", "result": [
@@ -48,6 +49,29 @@ func TestReplayFromAQueryFrontend(t *testing.T) {
 		if !strings.Contains(stdout.String(), c.stdout) || !strings.Contains(stderr.String(), c.stderr) || c.stderr == "" && stderr.Len() > 0 {
 			t.Errorf("with %q, want %q and %q; got:\n%s%s", c.flags, c.stdout, c.stderr, &stdout, &stderr)
 		}
+	}
+}
+
+func TestTheDefaultStepKeepsAlertsApart(t *testing.T) {
+	const start = 1767225600
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		step, err := strconv.Atoi(r.FormValue("step"))
+		if err != nil {
+			w.WriteHeader(http.StatusNotFound)
+			return
+		}
+		var series []string
+		for name, begins := range map[string]int{"First": 5, "Second": 55} {
+			seen := start + (begins+step-1)/step*step
+			series = append(series, fmt.Sprintf(`{"metric": {"alertname": %q}, "values": [[%d, "1"], [%d, "1"]]}`, name, seen, seen+step))
+		}
+		fmt.Fprintf(w, `{"status": "success", "data": {"resultType": "matrix", "result": [%s]}}`, strings.Join(series, ","))
+	}))
+	defer server.Close()
+	var stdout, stderr strings.Builder
+	run(t.Context(), []string{"replay", "--prometheus.url", server.URL, "--prometheus.start", "2026-01-01", "--prometheus.end", "2026-01-01T01:00:00Z"}, &stdout, &stderr)
+	if want := "Read 4 alerts in 4 webhooks, from 2026-01-01T00:00:15Z"; !strings.HasPrefix(stdout.String(), want) {
+		t.Errorf("want %q, got:\n%s%s", want, &stdout, &stderr)
 	}
 }
 

@@ -38,13 +38,13 @@ func slowRules(ctx context.Context, server v1.API) (map[string]time.Duration, er
 	return intervals, nil
 }
 
-// expressionWith asks for the time of each sample, and makes those of a slow rule last until its next evaluation.
+// expressionWith makes each sample of a slow rule last until its next evaluation.
 func (p Prometheus) expressionWith(slow map[string]time.Duration) string {
 	names := map[time.Duration][]string{}
 	for _, name := range slices.Sorted(maps.Keys(slow)) {
 		names[slow[name]] = append(names[slow[name]], regexp.QuoteMeta(name))
 	}
-	terms := []string{"timestamp(" + p.expression() + ")"}
+	terms := []string{p.expression()}
 	for _, interval := range slices.Sorted(maps.Keys(names)) {
 		named := &labels.Matcher{Type: labels.MatchRegexp, Name: model.AlertNameLabel, Value: strings.Join(names[interval], "|")}
 		// The extra second allows for an evaluation that is stamped a little late.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"time"
 
@@ -14,7 +13,6 @@ import (
 	"github.com/prometheus/common/model"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/alertgate/alertgate/internal/core/when"
 	"github.com/alertgate/alertgate/receiver"
 )
 
@@ -39,7 +37,7 @@ type Prometheus struct {
 	ExternalLabels model.LabelSet
 }
 
-// Source yields, for each moment with news, one webhook with all that began,
+// Source yields, for each step with news, one webhook with all that began,
 // ended or is due to be repeated.
 func (p Prometheus) Source(observer Observer) Source {
 	return sourceOf(observer, func(ctx context.Context, emit func(Entry) bool) error {
@@ -129,14 +127,6 @@ type chunk struct {
 
 func (c chunk) at(i int) time.Time { return c.start.Add(time.Duration(i) * c.step) }
 
-// evaluatedAt is the time that timestamp() gave, if that lies within step i. Otherwise it is the step's.
-func (c chunk) evaluatedAt(i int, seconds model.SampleValue) time.Time {
-	if at := time.UnixMilli(int64(math.Round(float64(seconds) * 1000))).UTC(); at.After(c.at(i-1)) && at.Before(c.at(i)) {
-		return at
-	}
-	return c.at(i)
-}
-
 // episodes turns samples into what Alertmanager would have sent, and carries
 // the alerts that still fire from one chunk to the next.
 type episodes struct {
@@ -166,33 +156,26 @@ func (e *episodes) follow(c chunk, series model.Matrix) []Entry {
 	}
 
 	e.firing = map[model.Fingerprint]episode{}
-	news, sampledAt := map[time.Time][]receiver.Alert{}, make([]time.Time, c.steps)
+	entries, fires := make([]Entry, c.steps), make([]bool, c.steps)
 	for _, id := range slices.Sorted(maps.Keys(known)) {
-		clear(sampledAt)
+		clear(fires)
 		for _, sample := range samples[id] {
 			if i := int(sample.Timestamp.Time().Sub(c.start) / c.step); i >= 0 && i < c.steps {
-				sampledAt[i] = when.Earliest(sampledAt[i], c.evaluatedAt(i, sample.Value))
+				fires[i] = true
 			}
 		}
 		ep := known[id]
-		for i, sampled := range sampledAt {
-			at, fires := c.at(i), !sampled.IsZero()
-			if fires && ep.startsAt.IsZero() {
-				at = sampled // on the step, alerts that began apart would arrive together
-			}
-			if alert, send := ep.step(at, fires, e.repeat); send {
-				news[at] = append(news[at], alert)
+		for i := range entries {
+			if alert, send := ep.step(c.at(i), fires[i], e.repeat); send {
+				entries[i].At = c.at(i)
+				entries[i].Payload.Alerts = append(entries[i].Payload.Alerts, alert)
 			}
 		}
 		if !ep.startsAt.IsZero() {
 			e.firing[id] = ep
 		}
 	}
-	var entries []Entry
-	for _, at := range slices.SortedFunc(maps.Keys(news), time.Time.Compare) {
-		entries = append(entries, Entry{At: at, Payload: receiver.Payload{Alerts: news[at]}})
-	}
-	return entries
+	return slices.DeleteFunc(entries, func(e Entry) bool { return e.At.IsZero() })
 }
 
 func (ep *episode) step(now time.Time, fires bool, repeat time.Duration) (alert receiver.Alert, send bool) {

@@ -95,12 +95,6 @@ func TestARealPrometheus(t *testing.T) {
 	const slowly = `{alertname="Slow.ly", cluster="asia"}`
 	expect(slow, "300 "+slowly+" from 300", "346 "+slowly+" from 300 ends", "360 "+slowly+" from 360", "376 "+slowly+" from 360 ends")
 
-	// A start between two steps keeps its own time.
-	between := slow
-	between.Start, between.End, between.Step = epoch.Add(19*time.Minute), epoch.Add(21*time.Minute), 13*time.Second
-	between.Selector = labels.Matchers{{Type: labels.MatchEqual, Name: "alertname", Value: "Flap"}}
-	expect(between, `20 {alertname="Flap", cluster="us"} from 20`)
-
 	part.Selector[0].Value = "Never"
 	expect(part, `warning: Prometheus has no ALERTS{alertstate="firing",alertname="Never"}`)
 }
