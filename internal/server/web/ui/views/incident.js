@@ -27,11 +27,11 @@ const ACTIONS = {
 const silenced = (incident) =>
   h('p', { class: 'banner next', id: 'silenced' }, incident.muted ? 'Silenced ' : 'Partly silenced ', silence(incident.silence));
 
-function where({ fields, rule, places, more_places: more }) {
+function where({ fields, rule, storm, places, more_places: more }) {
   const scope = Object.entries(fields).filter(([, value]) => value !== '' && value !== rule);
   return (scope.length > 0 || places) && h('span', { class: 'line' },
     scope.length > 0 && labels(Object.fromEntries(scope)),
-    places && h('span', {}, places.map((place, i) => [i > 0 && ', ', h('bdi', {}, place)]), more && ` and ${number(more)} more`));
+    places && h('span', {}, places.map((place, i) => [i > 0 && (storm ? '; ' : ', '), h('bdi', {}, place)]), more && ` and ${number(more)} more`));
 }
 
 // heading is a phone's first screen: what, where, since when, and the runbook. Nothing

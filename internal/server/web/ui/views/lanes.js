@@ -42,7 +42,7 @@ export function nextTimer({ lanes: all, state, storm, firing, next_timer: next, 
   const folded = all.find((lane) => lane.storm_page === 'delivered');
   if (folded) return ['It is part of ', stormLink(folded, 'a storm'), `, which speaks for it at ${folded.destination}.`];
   if (state === 'closed' && whole?.unclosed > 0) return `This page has closed, but ${number(whole.unclosed)} of the storm's incidents ${whole.unclosed === 1 ? 'has' : 'have'} not.`;
-  if (storm && state === 'open') return 'Open until its incidents have closed, or the last few are announced on their own.';
+  if (storm && state === 'open') return 'Open until its incidents have closed, or those that remain are announced on their own.';
   if (state === 'closed') return firing > 0 ? 'It fires, but is open at no destination. The timeline says why.' : 'Closed. Nothing more is due.';
   const reminded = next && all.find((lane) => lane.state === 'open' && lane.cooldown_until === next);
   if (reminded) return ['The cooldown ends ', ahead(next), `. Then ${reminded.destination} is reminded of what has joined or restarted.`];

@@ -12,7 +12,7 @@ const more = (n) => n > 0 && ` and ${number(n)} more`;
 // stormFiring gives no sum for several destinations, since they may share incidents.
 export function stormFiring({ destinations }) {
   const firing = destinations.filter((d) => d.firing > 0);
-  return firing.length > 1 ? `at ${number(firing.length)}` : number(firing[0]?.firing ?? 0);
+  return firing.length > 1 ? `at ${count(firing.length, 'destination')}` : number(firing[0]?.firing ?? 0);
 }
 
 export function stormConditions({ destinations }) {
@@ -39,7 +39,7 @@ export const cause = ({ causes }) => h('span', { id: 'cause' }, commas(causes.ma
   [incidentLink(fingerprint, rule), destinations && ` (routed to ${destinations.join(', ')})`])));
 
 export const survivors = ({ whole_storm: whole }) => whole?.survivors && h('p', { class: 'banner warn', id: 'survivors' },
-  'Left this page to be announced on their own: ',
+  'Left this page, to be announced separately: ',
   commas(whole.survivors.map((m) => [incidentLink(m.incident.fingerprint, [m.incident.rule, m.incident.scope].filter(Boolean).join(' in ')), ` (${status(m)})`])),
   more(whole.more_survivors), '.');
 
@@ -58,7 +58,7 @@ export const overview = ({ fingerprint, whole_storm: whole }) => h('div', { clas
   section('Destinations', table([
     ['Destination', (d) => h('b', {}, d.destination), 'tight'],
     ['Pages', (d) => [d.pages.map(page(fingerprint)), d.more_pages && h('small', {}, more(d.more_pages))], 'main'],
-    ['Firing', (d) => number(d.firing), 'number'],
+    ['Firing in them', (d) => number(d.firing), 'number'],
   ], whole.destinations, (d) => d.destination)),
   section('By rule', tally('by-rule', whole.by_rule)),
   section('By scope', tally('by-scope', whole.by_scope)));
