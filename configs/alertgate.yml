@@ -4,12 +4,16 @@
 
 route:
   destinations: [chat]
-  # After 2 new incidents in 5 minutes in one cluster, the rest are one page.
+  # After 2 new incidents in 5 minutes in one cluster, the rest share a page every 5 minutes.
   storm: {by: [cluster]}
   routes:
     # Covers "page", "P1" and the other spellings of critical.
     - min_severity: critical
       destinations: [pager, chat]
+
+# Name what sets off other alerts, and each team hears of those once:
+# causes:
+#   - {matchers: ['alertname="ZoneUnreachable"'], equal: [cluster, zone]}
 
 # Secret files are found relative to this file, and read at each use.
 destinations:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/alertgate/alertgate/internal/config/strictyaml"
 	"github.com/alertgate/alertgate/internal/core/incident"
+	"github.com/alertgate/alertgate/internal/core/members"
 	"github.com/alertgate/alertgate/routing"
 )
 
@@ -86,6 +87,11 @@ func readCauses(list strictyaml.Value, root routing.Route) (causes incident.Caus
 		}
 		if equal.Cleanly(func() { cause.Equal = readLabelList(equal) }) && cause.Equal == "" {
 			equal.Errorf("is required, or every alert would be its symptom; list the labels that they share with it, such as [cluster, zone]")
+		}
+		for _, name := range cause.Equal.Names() {
+			if members.IsReplicaLabel(name) {
+				equal.Errorf("has %s, but the copies of an alert that differ in it are one alert; leave it out", name)
+			}
 		}
 		b.RefuseUnknown()
 		causes = append(causes, cause)

@@ -32,7 +32,7 @@ func TestDemoLeavesItsScenesOnThePage(t *testing.T) {
 
 	b.open("/")
 	b.sees("#list", "PodCrashLooping", "200", "HighLatency", "DiskFilling")
-	b.sees("#list", "28 incidents in one storm")
+	b.sees("#list", "30 incidents in one storm")
 	b.inspect("demo-incidents")
 
 	b.sees("#health", `No heartbeat from prometheus{cluster="us-1"}.`)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -16,14 +17,14 @@ import (
 	"github.com/alertgate/alertgate/internal/testing/servers"
 )
 
-const zoneServices = 20
+const zoneServices, zoneTeams = 20, 4
 
 var zoneRules = []string{"ServiceDown", "HighErrorRate", "QueueStalled"}
 
-// startPrometheus has a real one scrape a target, and raise each of zoneRules for a service that is not healthy.
+// startPrometheus has a real one scrape a target, and raise ZoneUnreachable, and each of zoneRules for a service that is not healthy.
 func startPrometheus(t *testing.T, target, alertmanager string) {
 	dir, address := t.TempDir(), fmt.Sprint("127.0.0.1:", servers.FreePort(t))
-	rules := "groups:\n- name: zone\n  rules:\n"
+	rules := "groups:\n- name: zone\n  rules:\n  - {alert: ZoneUnreachable, expr: reachable == 0, labels: {severity: critical}}\n"
 	for _, rule := range zoneRules {
 		rules += fmt.Sprintf("  - {alert: %s, expr: healthy == 0, labels: {severity: critical}, annotations: {summary: '{{ $labels.service }} is failing'}}\n", rule)
 	}
@@ -44,54 +45,64 @@ scrape_configs: [{job_name: shop, static_configs: [{targets: [%q]}]}]
 	)).WaitReady(servers.HTTPReady("http://" + address + "/-/ready"))
 }
 
-func TestAZoneFailureBehindPrometheusIsThreePages(t *testing.T) {
+func TestAZoneFailureBehindPrometheusWakesEachTeamOnce(t *testing.T) {
 	t.Parallel()
 	servers.Find(t, "prometheus") // Skip before anything is started.
 	servers.FindAlertmanager(t)
-	var healthy atomic.Int32 // of zone b
+	var reachable, healthy atomic.Int32 // of zone b
+	healthy.Store(1)
 	target := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/plain; version=0.0.4")
+		fmt.Fprintf(w, "reachable{zone=\"b\"} %d\n", reachable.Load())
 		value := healthy.Load()
 		for i := range zoneServices {
-			fmt.Fprintf(w, "healthy{zone=\"a\",service=\"shop-%02d\"} 1\nhealthy{zone=\"b\",service=\"shop-%02d\"} %d\n", i, i, value)
+			labels := fmt.Sprintf(`service="shop-%02d",team="%d"`, i, i%zoneTeams)
+			fmt.Fprintf(w, "healthy{zone=\"a\",%s} 1\nhealthy{zone=\"b\",%[1]s} %d\n", labels, value)
 		}
 	}))
 	t.Cleanup(target.Close)
 
-	// The window outlasts the test, so that a busy machine makes no second storm and no survivor.
-	o := newOnCall(t)
-	config := o.config(fmt.Sprintf(`
+	pager := fake.NewPagerDuty(t)
+	var routes, pagers string
+	for team := range zoneTeams + 1 {
+		routes += fmt.Sprintf(`{matchers: ['team="%d"'], destinations: [team%[1]d]}, `, team)
+		pagers += fmt.Sprintf(`{name: team%d, pagerduty: {routing_key: k%031[1]d, url: %q}}, `, team, pager.URL)
+	}
+	config := fmt.Sprintf(`
 store: {redis: {url: %q}}
-route: {destinations: [pager, chat], resolve_after: 1s, storm: {window: 5m, gather: 3s, by: [cluster]}}
-`, servers.Redis(t).URL))
+causes: [{matchers: ['alertname="ZoneUnreachable"'], equal: [cluster, zone]}]
+route: {destinations: [team%d], resolve_after: 3s, storm: {gather: 3s, by: [cluster]}, routes: [%s]}
+destinations: [%s]
+`, servers.Redis(t).URL, zoneTeams, routes, pagers)
 	replicas := []*rig.Replica{rig.Start(t, config), rig.Start(t, config)}
 	startPrometheus(t, target.URL, rig.StartAlertmanager(t, rig.AlertmanagerConfig(replicas...)).URL)
 
-	folded := zoneServices*len(zoneRules) - 2
-	o.pager.Wait(t, "three pages", func(s fake.PagerDutyState) bool { return len(s.Created) >= 3 })
-	o.slack.Wait(t, "a message that counts the storm", func(s fake.SlackState) bool {
-		for _, m := range s.Current {
-			if strings.Contains(m.Text, fmt.Sprint(folded, " criticals")) {
-				return true
-			}
+	pager.Wait(t, "the cause", func(s fake.PagerDutyState) bool { return len(s.Created) == 1 })
+	healthy.Store(0)
+	pager.Wait(t, "a page for each team", func(s fake.PagerDutyState) bool { return len(s.Created) > zoneTeams })
+	replicas[0].Until("every symptom is folded", func() bool {
+		folded := 0
+		for _, storm := range replicas[0].Storms() {
+			folded += storm.Firing
 		}
-		return false
+		return folded == zoneServices*len(zoneRules)
 	})
-	replicas[0].WaitDelivered()
-	o.expectPages(3, 3)
-
 	healthy.Store(1)
-	pager := o.pager.Wait(t, "every page to be resolved", func(s fake.PagerDutyState) bool { return len(s.Open) == 0 })
-	replicas[0].WaitDelivered()
-	o.expectPages(3, 0)
-	slack := o.slack.State()
-	if len(slack.Posts) != 3 {
-		t.Errorf("Slack has %d posts, want 3", len(slack.Posts))
+	reachable.Store(1)
+	state := pager.Wait(t, "every page to be resolved", func(s fake.PagerDutyState) bool { return len(s.Open) == 0 })
+
+	woken := map[string]bool{}
+	for _, e := range state.Events {
+		if slices.Contains(state.Created, e.DedupKey) {
+			woken[e.RoutingKey] = true
+		}
 	}
-	for _, e := range pager.Events {
-		t.Logf("pagerduty %s %s %s %v", e.Action, e.DedupKey, e.Payload.Summary, e.Payload.Details)
+	if len(woken) != zoneTeams+1 || len(state.Created) != zoneTeams+1 {
+		t.Errorf("%d pagers got %d pages, want one for each of %d", len(woken), len(state.Created), zoneTeams+1)
 	}
-	for _, m := range slack.Posts {
-		t.Logf("slack post: %s\nin the end: %s", m.Shown(), slack.Current[m.TS].Text)
+	for _, e := range state.Events {
+		if e.Action == "trigger" && !strings.Contains(e.Payload.Summary, "ZoneUnreachable") {
+			t.Errorf("%q does not name the cause", e.Payload.Summary)
+		}
 	}
 }

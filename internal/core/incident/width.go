@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/internal/core/clip"
@@ -15,6 +16,9 @@ import (
 
 // StormID names a storm, which may have pages at many destinations. It is stored.
 type StormID string
+
+// Hash orders an index of storms.
+func (id StormID) Hash() uint64 { return xxhash.Sum64String(string(id)) }
 
 // Width is how wide a storm was at some time.
 type Width struct {

@@ -12,6 +12,9 @@ import (
 // replicaLabels leaves out "replica", which can also name the thing that is broken.
 var replicaLabels = [...]model.LabelName{"prometheus_replica", "thanos_ruler_replica", "__replica__"}
 
+// IsReplicaLabel reports whether a member is kept without that label.
+func IsReplicaLabel(name model.LabelName) bool { return slices.Contains(replicaLabels[:], name) }
+
 // replicaID is a hash of an alert's replica labels, or zero if it has none. It is stored.
 type replicaID uint64
 

@@ -2,16 +2,13 @@ package storm
 
 import (
 	"context"
+	"slices"
 
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/core/incident"
 	"github.com/alertgate/alertgate/internal/core/members"
 	"github.com/alertgate/alertgate/internal/state/ledger"
-	"github.com/alertgate/alertgate/internal/state/store"
 )
-
-// maxCandidates allows for entries that a damaged record has left in an index.
-const maxCandidates = 4
 
 // blame finds the causes that fire behind some openings.
 func (c *carrier) blame(ctx context.Context, openings []incident.CountOpening) error {
@@ -35,11 +32,11 @@ func (c *carrier) blame(ctx context.Context, openings []incident.CountOpening) e
 }
 
 func (c *carrier) findCause(ctx context.Context, key members.CauseKey) (cause incident.Cause, err error) {
-	entries, err := c.ledger.Store.Range(ctx, []store.Query{{Index: ledger.Causes(key), Max: store.MaxScore, Limit: maxCandidates}})
+	entries, err := c.ledger.Store.Range(ctx, ledger.FindCauses(key))
 	if err != nil {
 		return cause, err
 	}
-	candidates, err := c.ledger.ReadEntries(ctx, entries[0], incident.Needs{})
+	candidates, err := c.ledger.ReadEntries(ctx, slices.Concat(entries...), incident.Needs{})
 	for i := 0; i < len(candidates) && cause.Fingerprint == ""; i++ {
 		cause = candidates[i].AsCause(key)
 	}

@@ -11,6 +11,9 @@ route:
     - min_severity: critical
       destinations: [pager, chat]
 
+causes:
+  - {matchers: ['alertname="ZoneUnreachable"'], equal: [cluster, zone]}
+
 destinations:
   # The demo replaces the start of each URL with a loopback address of its own.
   - name: pager

@@ -14,7 +14,7 @@ var scenes = []struct {
 	{"A crash: 200 pods of one service go down, in 20 webhooks.", crash},
 	{"A flap: a latency alert clears, then comes and goes within the cooldown, and then stays.", flap},
 	{"An escalation: a disk's warning repeats, and then turns critical.", escalation},
-	{"A storm: a zone fails, and sets off 3 rules for each of 10 services.", zoneFailure},
+	{"A storm: a zone fails, and sets off 3 rules for each of 10 services. The zone is a declared cause.", zoneFailure},
 	{"A dead Prometheus: its alert and its heartbeat are both resolved. The alert stays open, and the heartbeat pages.", deadPrometheus},
 }
 
@@ -70,6 +70,9 @@ func escalation(ctx context.Context, s *stage) {
 
 func zoneFailure(ctx context.Context, s *stage) {
 	services := []model.LabelValue{"accounts", "billing", "cart", "catalog", "email", "images", "login", "ratings", "shipping", "stock"}
+	s.send(ctx, firing("Zone b does not answer", model.LabelSet{
+		"alertname": "ZoneUnreachable", "severity": "critical", "env": "production", "cluster": "eu-1", "zone": "b",
+	}))
 	for _, rule := range []model.LabelValue{"TargetDown", "HighErrorRate", "ReplicasMissing"} {
 		alerts := make([]alert, len(services))
 		for i, service := range services {
@@ -79,7 +82,7 @@ func zoneFailure(ctx context.Context, s *stage) {
 		}
 		s.send(ctx, alerts...)
 	}
-	s.await(ctx, 3) // the first two, and the storm
+	s.await(ctx, 2) // the cause, and its symptoms
 }
 
 func deadPrometheus(ctx context.Context, s *stage) {

@@ -35,7 +35,7 @@ func inWideStorm(inc *incident.Incident) bool { return inc.Width.ID != "" }
 func (s *server) readStorm(ctx context.Context, inc *incident.Incident, needs incident.Needs) (storm wholeStorm, err error) {
 	records := []*incident.Incident{inc}
 	if inWideStorm(inc) {
-		err = s.Engine.View.Each(ctx, ledger.InStorm(inc.Width.ID), func(entries []store.Entry) error {
+		err = store.Walk(ctx, s.Engine.View.Store, ledger.FindStorm(inc.Width.ID), func(entries []store.Entry) error {
 			read, err := s.Engine.View.ReadEntries(ctx, entries, incident.Needs{})
 			records = append(records, slices.DeleteFunc(read, func(other *incident.Incident) bool {
 				return other.Fingerprint == inc.Fingerprint || other.Width.ID != inc.Width.ID

@@ -27,6 +27,12 @@ const (
 	Changed store.Index = "changed"
 	// Unreported lists the incidents with a row that the report has yet to store.
 	Unreported store.Index = "unreported"
+	// causes lists the incidents that fire as a declared cause, by its key.
+	causes store.Index = "causes"
+	// severalCauses is the score of an incident that is a cause under more than one key.
+	severalCauses = 0
+	// storms lists the records that paged in a storm, by a hash of its id.
+	storms store.Index = "storms"
 
 	// An outbox's score is an urgency above a time, so each urgency is a band
 	// of its own, sorted by when the lanes are due.
@@ -57,13 +63,20 @@ func Backlog(destination string) store.Index { return store.Index("backlog/" + d
 // Seen lists the entries of a first-seen kind, by their first sighting.
 func Seen(kind string) store.Index { return store.Index("seen/" + kind) }
 
-// InStorm lists a storm's pages, and the incidents that paged on their own while it was on.
-func InStorm(id incident.StormID) store.Index { return store.Index("storm/" + id) }
+// FindStorm returns the query for a storm's pages, and the incidents that paged on their own while it was on.
+func FindStorm(id incident.StormID) store.Query { return scored(storms, id.Hash()) }
 
-// Causes lists the incidents that fire as one declared cause, the oldest first.
-func Causes(key members.CauseKey) store.Index {
-	return store.Index("cause/" + strconv.FormatUint(uint64(key), 16))
+// FindCauses returns the queries for the incidents that may fire as one declared cause.
+func FindCauses(key members.CauseKey) []store.Query {
+	return []store.Query{scored(causes, uint64(key)), scored(causes, severalCauses)}
 }
+
+// scored finds the entries whose score is a hash.
+func scored(index store.Index, hash uint64) store.Query {
+	return store.Query{Index: index, Min: hashScore(hash), Max: hashScore(hash), Limit: maxBatch}
+}
+
+func hashScore(hash uint64) store.Score { return store.Score(hash & uint64(store.MaxScore)) }
 
 // ScoreOf is how indexes sort a time.
 func ScoreOf(t time.Time) store.Score { return store.Score(min(max(t.UnixMilli(), 0), maxTimeScore)) }
@@ -98,10 +111,12 @@ func placements(inc *incident.Incident) []store.Placement {
 		}
 	}
 	if id := inc.ListedInStorm(); id != "" {
-		add(InStorm(id), ScoreOf(inc.Since))
+		add(storms, hashScore(id.Hash()))
 	}
-	for _, key := range inc.Causes() {
-		add(Causes(key), ScoreOf(inc.Since))
+	if keys := inc.Causes(); len(keys) == 1 {
+		add(causes, hashScore(uint64(keys[0])))
+	} else if len(keys) > 1 {
+		add(causes, severalCauses)
 	}
 	if n := len(inc.Losses); n > 0 {
 		add(Losses, ScoreOf(inc.Losses[n-1].At))
@@ -127,7 +142,7 @@ func placements(inc *incident.Incident) []store.Placement {
 // possibleIndexes lists where an incident whose header is lost may have entries.
 // It leaves out the outboxes, whose entries show their workers that something was lost.
 func possibleIndexes(fp fingerprint.Fingerprint, env *incident.Env) []store.Index {
-	indexes := []store.Index{timers, Losses, Drops, Audits, Resolving, Changed, Unreported, Active(fp.Version())}
+	indexes := []store.Index{timers, Losses, Drops, Audits, Resolving, Changed, Unreported, causes, storms, Active(fp.Version())}
 	if kind, _, ok := incident.SplitSightingKey(fp); ok {
 		indexes = append(indexes, Seen(kind))
 	}
