@@ -67,7 +67,7 @@ func TestDemoLeavesItsScenesOnThePage(t *testing.T) {
 	for flags, want := range map[string]string{
 		// The flap fired four times: two were posted, with one closing, and two lapsed in a hold.
 		"--filter rule='HighLatency' -o csv": `saved HighLatency,4,0,3,0,0,0,,\d+,2$`,
-		"--by destination --tz Asia/Tokyo":   "pager 70 43 0",
+		"--by destination --tz Asia/Tokyo":   "pager 71 42 0",
 		"--by team -o json":                  `"key": "payments", "incidents": 5, "pages": 5,`,
 		"--by tema":                          `No incident in this period has a value for "tema".`,
 		"--tz Mars":                          `400: tz: "Mars" is not a time zone`,

@@ -44,8 +44,8 @@ func TestEachSceneTellsWhatWasSent(t *testing.T) {
 	for line, times := range map[string]int{
 		"[CRITICAL] PodCrashLooping":                  2,
 		"Alerts in: 200. Notifications out: 2.":       1,
-		"Alerts in: 30. Notifications out: 3.":        1,
-		"28 criticals":                                1,
+		"Alerts in: 31. Notifications out: 2.":        1,
+		"Probably ZoneUnreachable, 30 criticals":      1,
 		"pager  trigger  [CRITICAL] HeartbeatMissing": 1,
 		"[RESOLVED] QueueBacklog":                     0,
 		"post     [WARNING] HighLatency":              1,

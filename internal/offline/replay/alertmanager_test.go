@@ -10,12 +10,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/common/model"
+
 	"github.com/alertgate/alertgate/internal/offline/amconfig"
 	"github.com/alertgate/alertgate/internal/offline/history"
 	"github.com/alertgate/alertgate/internal/offline/importer"
 	"github.com/alertgate/alertgate/internal/offline/replay"
 	"github.com/alertgate/alertgate/receiver"
-	"github.com/prometheus/common/model"
 )
 
 func TestPagesAndPosts(t *testing.T) {
