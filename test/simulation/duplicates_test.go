@@ -74,8 +74,8 @@ func (a *account) spend(at moment) bool {
 	return true
 }
 
-// checkDuplicates finds the wakes that no reason is left for. A reason is good for one
-// storm and for one page of the problem's own, since it may outlast the storm.
+// checkDuplicates finds the wakes that no reason is left for. A reason is good for one cause's
+// page, one storm and one page of the problem's own, since the problem may outlast the first two.
 func (t *trial) checkDuplicates(d *provider, views []*view) {
 	type wake struct {
 		telling
@@ -91,10 +91,11 @@ func (t *trial) checkDuplicates(d *provider, views []*view) {
 	}
 	slices.SortStableFunc(wakes, func(a, b wake) int { return cmp.Compare(a.at, b.at) })
 
-	own, inStorms := map[*problem]*account{}, map[*problem]*account{}
+	own, inStorms, asSymptoms := map[*problem]*account{}, map[*problem]*account{}, map[*problem]*account{}
 	for _, v := range views {
 		reasons := v.reasons()
 		own[v.problem], inStorms[v.problem] = &account{v, reasons}, &account{v, slices.Clone(reasons)}
+		asSymptoms[v.problem] = &account{v, slices.Clone(reasons)}
 	}
 	storms, previous, used := &view{trial: t, to: d}, map[*problem]telling{}, map[use]int{}
 	for _, w := range wakes {
@@ -105,8 +106,12 @@ func (t *trial) checkDuplicates(d *provider, views []*view) {
 			live := v.live[w.level]
 			justified = justified || previous[p].wakes && w.level > previous[p].level && live.has(w.at)
 		}
+		counted := inStorms
+		if w.cause != "" {
+			counted = asSymptoms
+		}
 		for _, p := range w.page.counts {
-			justified = inStorms[p].spend(w.at) || justified
+			justified = counted[p].spend(w.at) || justified
 		}
 		if since := previous[v.problem].at; !justified {
 			v.find(duplicate, w.at, v.excuseDuplicate(w.page.fingerprint, period{since, w.at}, used), "%s woke someone, after a wake at %.0f", w.page.key, since.Seconds())
@@ -145,7 +150,7 @@ func (t *trial) checkFolding(d *provider) {
 		unsteady := slices.ContainsFunc(counters, func(r *replica) bool {
 			return r != nil && r.crashed.seconds(0).or(r.flaky.seconds(0)).or(t.linked[slices.Index(t.replicas, r)]).touches(burst.from, burst.to)
 		})
-		if why == "" && (unsteady || always.minus(t.whole).touches(burst.from, burst.to) && t.whole.touches(burst.from, burst.to)) {
+		if why == "" && (unsteady || always.minus(t.whole).touches(burst.from, burst.to) && t.whole.touches(burst.from-time.Second, burst.to)) {
 			why = countSplit
 		}
 		v.find(notFolded, burst.to, why, "%d of %d problems paged by themselves, and %d may", pages, len(t.zone), allowed)

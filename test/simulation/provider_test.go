@@ -129,7 +129,7 @@ func (d *provider) newPage(key string, n notification.Notification) *page {
 }
 
 func (pg *page) announce(n notification.Notification, sent *request, wakes bool) {
-	told := telling{at: pg.to.now, level: n.Severity, wakes: wakes, sent: sent, cause: n.Cause.Rule}
+	told := telling{at: pg.to.now, level: n.Severity, wakes: wakes, sent: sent, cause: n.Cause.Rule, rules: slices.Clone(n.UnreadRules)}
 	pg.read(n)
 	for _, a := range n.Alerts {
 		pg.named = append(pg.named, naming{pg.to.now, a.Labels["instance"]})

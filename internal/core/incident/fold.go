@@ -244,6 +244,9 @@ func (e Answered) apply(s *step) {
 	case e.Answer == Survivor:
 		l.endAcknowledgement(causeAcknowledgementOutgrown)
 		l.announceAfresh(causeSurvived, "It was part of a storm, and still fires after most of that has cleared.")
+	case e.Answer == OutlastedCause:
+		l.endAcknowledgement(causeAcknowledgementOutgrown)
+		l.announceAfresh(causeOutlastedCause, "It was taken for a symptom, and still fires after its probable cause has cleared.")
 	case (e.Answer == NotInStorm || e.Answer == Discharged) && (f.firing || !f.stormSent):
 		l.announceAfresh(causeStormLost, "")
 	}

@@ -53,6 +53,9 @@ func (inc *Incident) Notification(job *Job, env *Env) notification.Notification 
 	}
 	inc.List(&n, inc.scopeOf(job), env.Router.SeverityLabel())
 	inc.leaveOutHearsay(&n, job)
+	if inc.Storm != nil && len(n.Alerts) < n.StormSize {
+		n.UnreadRules = inc.Storm.rulesBeside(n.Alerts)
+	}
 	if len(n.Alerts) == 0 {
 		labels, annotations := inc.FirstAlert()
 		n.Alerts = []notification.Alert{{Labels: labels, Annotations: annotations, Severity: job.Severity, StartsAt: job.Since}}

@@ -71,6 +71,13 @@ func (st *Storm) Rules() (rules []string) {
 	return rules
 }
 
+// rulesBeside returns the page's rules that none of some incidents has.
+func (st *Storm) rulesBeside(incidents []notification.Alert) []string {
+	return slices.DeleteFunc(st.Rules(), func(rule string) bool {
+		return slices.ContainsFunc(incidents, func(a notification.Alert) bool { return clip.Text(a.Folded.Rule, maxNameBytes) == rule })
+	})
+}
+
 func (r *namedRules) wire(x *wire.Fields) {
 	wire.List(x, 1, &r.list, func(n *namedRule, x *wire.Fields) {
 		wire.Text(x, 1, &n.name)

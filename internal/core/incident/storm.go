@@ -103,6 +103,8 @@ const (
 	Alone
 	// Survivor: the incident has outlasted most others, and is announced afresh.
 	Survivor
+	// OutlastedCause: the storm's cause has cleared, and the incident is announced afresh.
+	OutlastedCause
 	// Discharged: it has had the incident, and no longer counts it.
 	Discharged
 )
@@ -227,6 +229,8 @@ func (e Report) conclude(s *step) {
 		}
 	case st.releasing && st.gathering && m.State.Inside():
 		s.out.Answer = Alone
+	case st.releasing && m.State == members.FoldFiring && st.Cause.Fingerprint != "":
+		s.out.Answer = OutlastedCause
 	case st.releasing && m.State == members.FoldFiring:
 		s.out.Answer = Survivor
 	case l != nil && (l.upToDate() || l.Fallback != ""):
@@ -285,7 +289,11 @@ func (s *step) tendStorm() {
 	}
 	releasing := s.due(st.releaseAt()) && s.Fires()
 	if releasing && !st.releasing && !st.gathering {
-		s.log(TimelineEntry{cause: causeReleasing, Destination: l.Destination})
+		why := causeReleasing
+		if st.Cause.Fingerprint != "" {
+			why = causeReleasingSymptoms
+		}
+		s.log(TimelineEntry{cause: why, Destination: l.Destination})
 	}
 	st.releasing, st.watch.asking = releasing, s.due(st.askAt()) && s.Fires() && !s.env.CutOff
 }

@@ -114,6 +114,8 @@ const (
 	causeReopenedRemotely
 	causeAcknowledgementExtended
 	causeSnoozeRenewed
+	causeOutlastedCause
+	causeReleasingSymptoms
 )
 
 var sentences = map[cause]struct{ event, reason string }{
@@ -160,6 +162,8 @@ var sentences = map[cause]struct{ event, reason string }{
 	causeFolded:                   {"folded", "Not sent to {destination} on its own: it is part of the storm {detail}."},
 	causeAlone:                    {"opened", "Sent to {destination} as itself: no other incident joined its storm."},
 	causeSurvived:                 {"opened", "Opened at {destination} afresh: it still fires after most of the storm {detail} has cleared."},
+	causeOutlastedCause:           {"opened", "Opened at {destination} afresh: it still fires after the cause of the storm {detail} has cleared."},
+	causeReleasingSymptoms:        {"dispersed", "Its cause has cleared, so what still fires is announced at {destination} afresh."},
 	causeStormLost:                {"opened", "Opened at {destination} afresh: the storm {detail} no longer counts it."},
 	causeGathering:                {"held", "Gathering incidents for {destination} until {until}, to announce them as one."},
 	causeReleasing:                {"dispersed", "Few of its incidents still fire, so those are announced at {destination} on their own."},

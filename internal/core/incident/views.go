@@ -36,7 +36,7 @@ func (inc *Incident) LatestRepeat(l *Lane) (Repeat, bool) {
 		case e.Destination != l.Destination:
 		case e.cause == causeSpread:
 			return Repeat{TimelineEntry: e}, true
-		case e.cause == causeSurvived, e.cause == causeStormLost:
+		case e.cause == causeSurvived, e.cause == causeOutlastedCause, e.cause == causeStormLost:
 			return Repeat{e, fingerprint.Fingerprint(e.Detail)}, true
 		case e.cause == causeFolded, e.Event() == "opened", e.Event() == "escalated":
 			return Repeat{}, false

@@ -118,6 +118,8 @@ type Notification struct {
 	// StormSize is the number of incidents, if this is a storm. Each Alert is then one of
 	// them, and an outage may leave some out.
 	StormSize int
+	// UnreadRules are those that a storm names, and of which an outage leaves no Alert.
+	UnreadRules []string
 	// Cause is zero unless this is a storm of a declared cause's symptoms.
 	Cause Cause
 	// Width says how wide the storm is, on any page that is sent in one.

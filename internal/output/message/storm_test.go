@@ -104,6 +104,15 @@ func TestAStormLinksToItsRunbooksAndItsCause(t *testing.T) {
 	}
 }
 
+func TestAStormNamesTheRulesOfIncidentsThatAnOutageHides(t *testing.T) {
+	n := stormOf(2)
+	n.StormSize, n.UnreadRules = 3, []string{"DataLoss"}
+	s := summarize(n)
+	if title, rules := s.stormTitle(200), s.stormRules(PlainText); !strings.HasSuffix(title, "HostDown ×2, DataLoss") || !strings.HasSuffix(rules, "• DataLoss") {
+		t.Errorf("got %q and %q", title, rules)
+	}
+}
+
 func TestAStormOfOneNamesTheAlertThatJoined(t *testing.T) {
 	n := stormOf(1)
 	n.Kind, n.Alerts[0].New, n.Alerts[0].Joined = notification.Remind, true, []model.LabelSet{{"instance": "pay"}}

@@ -48,6 +48,8 @@ func (s summary) stormTitle(limit int) string {
 		}
 	}
 
+	names = append(names, mapped(s.UnreadRules, ruleName)...)
+
 	lead := heading + ": "
 	switch news := s.news(); {
 	case len(news) > 0:
@@ -55,7 +57,10 @@ func (s summary) stormTitle(limit int) string {
 	case live && s.storm.Firing < s.storm.Size && s.storm.Unknown == 0:
 		lead = fmt.Sprintf("%s, %d firing: ", heading, s.storm.Firing)
 	}
-	rules := joinNonEmpty(" and ", listWithin(names, ", ", limit-len(lead)), counted(s.storm.Unknown, "unknown"))
+	rules := listWithin(names, ", ", limit-len(lead))
+	if len(s.UnreadRules) == 0 {
+		rules = joinNonEmpty(" and ", rules, counted(s.storm.Unknown, "unknown"))
+	}
 	return s.tag() + lead + rules
 }
 
@@ -139,10 +144,10 @@ func (s summary) stormChanges() string {
 // stormRules describes the first rules, in the room that naming notification.NamedRules
 // of them leaves, and then names the others. It returns markup, which is what takes the room.
 func (s summary) stormRules(m *Markup) string {
-	if len(s.rules) == 0 {
+	names := mapped(s.rules, func(r rule) string { return times(r.name, len(r.incidents)) })
+	if names = mapped(append(names, mapped(s.UnreadRules, ruleName)...), m.Escape); len(names) == 0 {
 		return ""
 	}
-	names := mapped(s.rules, func(r rule) string { return m.Escape(times(r.name, len(r.incidents))) })
 	room := maxRulesBytes - len(strings.Join(names[:min(len(names), notification.NamedRules)], ", "))
 	lines := []string{"Rules:"}
 	for _, r := range s.describedRules() {
