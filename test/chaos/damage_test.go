@@ -29,7 +29,7 @@ type damage struct {
 func (d *damage) noteKill() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.kills = append(d.kills, span{time.Now().Add(-recordingTime), time.Now().Add(recordingTime / 10)})
+	d.kills = append(d.kills, span{time.Now().Add(-recordingTime), time.Now().Add(recordingTime)})
 }
 
 func (d *damage) noteFailover(began time.Time) {
@@ -38,11 +38,12 @@ func (d *damage) noteFailover(began time.Time) {
 	d.failovers = append(d.failovers, span{began.Add(-failoverMargin), time.Now().Add(failoverMargin)})
 }
 
-// unrecorded reports whether alertgate may never have learnt that a request arrived.
+// unrecorded reports whether alertgate may never have learnt that a request arrived. A fake may
+// read a request after its sender was killed, and the closed connection shows whose it was.
 func (d *damage) unrecorded(r request) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return r.responseLost || slices.ContainsFunc(d.kills, span{r.at, r.at}.overlaps)
+	return r.responseLost || r.connection.ClosedBefore(r.at.Add(2*recordingTime)) && slices.ContainsFunc(d.kills, span{r.at, r.at}.overlaps)
 }
 
 // explains returns how many duplicates the faults can have made of a problem that

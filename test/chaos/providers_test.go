@@ -28,6 +28,7 @@ type request struct {
 	id           string // the dedup key, or the ts of a message
 	level        level
 	responseLost bool
+	connection   *fake.Connection
 }
 
 type action string
@@ -73,7 +74,7 @@ func (p *provider) accept(raw fake.Request, answer string, answerLost bool) {
 	subject, r := p.read(raw, answer)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	r.at, r.responseLost = time.Now(), answerLost
+	r.at, r.responseLost, r.connection = time.Now(), answerLost, raw.Connection
 	// A storm of one has its incident's title, until another joins it.
 	if former, known := p.subjectOf[r.id]; known && former != subject && r.action != replied {
 		p.accepted[former] = slices.DeleteFunc(p.accepted[former], func(old request) bool {

@@ -120,7 +120,10 @@ func unheard(ours, theirs, joined *Ticket) routing.Severity {
 		// Copies may have been joined on their way, as a journal's are, and then share one opening.
 		sharedOpening := their > max(our, since) && their < joined.Opened && joined.Raised < joined.Opened
 		twoOpenings := ours.Opened != theirs.Opened && max(our, their) > since && ours.sentAfter(since) && theirs.sentAfter(max(since, theirs.Closed))
-		if sharedOpening || twoOpenings {
+		// The latest lesser opening hides any that came before the worse page.
+		worst := joined.Announced[highest-1]
+		openedAfter := worst > ours.Announced[highest-1] && worst < joined.Opened && joined.Announced[level-1] >= joined.Opened
+		if sharedOpening || twoOpenings || openedAfter {
 			return highest
 		}
 	}

@@ -14,6 +14,8 @@ func TestACriticalThatMayHaveMetAWarningsKeyIsUnheard(t *testing.T) {
 	tried.Decided, tried.Doubted, tried.Tried[routing.Warning-1] = at, at+1, at+1
 	warned.Decided, warned.Opened, warned.Announced[routing.Warning-1] = at, at+2, at+2
 	critical.Decided, critical.Opened, critical.Announced[routing.Critical-1] = at+10, at+12, at+12
+	again := warned
+	again.Opened, again.Announced[routing.Warning-1] = at+20, at+20
 
 	for name, tc := range map[string]struct {
 		ours, theirs ticket.Ticket
@@ -23,6 +25,7 @@ func TestACriticalThatMayHaveMetAWarningsKeyIsUnheard(t *testing.T) {
 		"the warning was known first":         {warned, critical, routing.Critical},
 		"the warning's worker died":           {critical, tried, routing.Critical},
 		"both were joined before the merge":   {critical, warned.Join(critical), routing.Critical},
+		"a later warning hides the first":     {warned.Join(again), again.Join(critical), routing.Critical},
 		"only the critical was ever sent":     {ticket.Ticket{}, critical, 0},
 		"the two have been merged previously": {warned.Join(critical), warned, 0},
 	} {
@@ -31,5 +34,15 @@ func TestACriticalThatMayHaveMetAWarningsKeyIsUnheard(t *testing.T) {
 		if got := d.Merge(tc.theirs).Unheard; got != tc.want {
 			t.Errorf("%s: unheard is %q, want %q", name, got, tc.want)
 		}
+	}
+}
+
+func TestAClosingIsRepeatedIfAnOpeningMayArriveAfterIt(t *testing.T) {
+	at := ticket.StampOf(tickettest.Epoch)
+	closed := ticket.Ticket{Decided: at, Doubted: at + 1, Retired: ticket.Retirement{Stamp: at + 2}, Closed: at + 3}
+	closed.Tried[routing.Warning-1] = at + 1
+	d := ticket.Desk{Style: ticket.Style{Keyed: true, Unordered: true}}
+	if d.Note(closed); d.EchoAt().IsZero() {
+		t.Error("the key may stay open")
 	}
 }

@@ -151,11 +151,15 @@ func (d *Desk) nextEcho() (Step, bool) {
 
 // echoAt is when a ticket's state is to be sent once more, or zero.
 func (d *Desk) echoAt(t *Ticket) time.Time {
-	if !d.Style.Unordered || t.Closed == 0 || !t.announced().within(reorderWindow, t.Closed) || t.InDoubt() || t.IsAbandoned() {
+	triggered := t.announced()
+	if !t.Open() { // an opening whose result is unknown may arrive after the closing
+		triggered = max(triggered, slices.Max(t.Tried[:]))
+	}
+	if !d.Style.Unordered || t.Closed == 0 || !triggered.within(reorderWindow, t.Closed) || t.InDoubt() || t.IsAbandoned() {
 		return time.Time{}
 	}
 	if t.Open() && t == d.Current() && d.Want.Level != 0 || !t.Open() && t.retired() && d.CutOffAt == 0 {
-		return max(t.announced(), t.Closed).Time().Add(reorderWindow)
+		return max(triggered, t.Closed).Time().Add(reorderWindow)
 	}
 	return time.Time{}
 }

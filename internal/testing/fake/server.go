@@ -27,6 +27,19 @@ type Request struct {
 	Path    string
 	Header  http.Header
 	Body    []byte
+	// Connection carried it.
+	Connection *Connection
+}
+
+// Connection is one of a client's. It closes when that client dies.
+type Connection struct{ closedAt atomic.Pointer[time.Time] }
+
+type connectionKey struct{}
+
+// ClosedBefore reports whether the fake saw it close before some time.
+func (c *Connection) ClosedBefore(t time.Time) bool {
+	at := c.closedAt.Load()
+	return at != nil && at.Before(t)
 }
 
 // Fault replaces the normal handling of a request.
@@ -78,9 +91,17 @@ type Server[S state[S]] struct {
 func (s *Server[S]) start(t testing.TB, answer func(Request) reply) {
 	s.answer, s.changed, s.Patience = answer, make(chan struct{}), defaultPatience
 	server := httptest.NewUnstartedServer(http.HandlerFunc(s.serve))
-	server.Config.ConnState = func(_ net.Conn, to http.ConnState) {
-		if to == http.StateNew {
-			s.connections.Add(1)
+	var open sync.Map
+	server.Config.ConnContext = func(ctx context.Context, conn net.Conn) context.Context {
+		c := &Connection{}
+		open.Store(conn, c)
+		s.connections.Add(1)
+		return context.WithValue(ctx, connectionKey{}, c)
+	}
+	server.Config.ConnState = func(conn net.Conn, to http.ConnState) {
+		if to == http.StateClosed || to == http.StateHijacked {
+			c, _ := open.LoadAndDelete(conn)
+			c.(*Connection).closedAt.Store(new(time.Now()))
 		}
 	}
 	server.Start()
@@ -100,7 +121,7 @@ func (s *Server[S]) serve(w http.ResponseWriter, r *http.Request) {
 		return // a client killed in mid-request breaks no rule
 	}
 	s.requests.Add(1)
-	request := Request{Context: r.Context(), Path: r.URL.Path, Header: r.Header, Body: body}
+	request := Request{Context: r.Context(), Path: r.URL.Path, Header: r.Header, Body: body, Connection: r.Context().Value(connectionKey{}).(*Connection)}
 	var fault *Fault
 	if hook := s.fault.Load(); hook != nil && *hook != nil {
 		fault = (*hook)(request)
