@@ -267,6 +267,8 @@ type Traits struct {
 	Unordered bool
 	// LimitsTriggers: it takes only 100 announcements for one incident.
 	LimitsTriggers bool
+	// TakesOver: Alertmanager paged it before alertgate did, and may have left incidents open there.
+	TakesOver bool
 	// Edits: it can rewrite its opening message, which it finds by a Receipt.
 	Edits bool
 	// Threads: its reminders and closings are replies or edits, which the channel is not shown.

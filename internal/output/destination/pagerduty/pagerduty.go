@@ -27,6 +27,7 @@ type settings struct {
 	RoutingKey strictyaml.Secret
 	URL        string
 	polling    polling
+	takeOver   bool
 	templates  []destination.Template
 	// place is that of the key when the config was read, or empty if it could not be.
 	place string
@@ -39,6 +40,7 @@ const detailPrefix = "details."
 func Read(b *strictyaml.Block) destination.Provider {
 	s := settings{RoutingKey: b.RequiredSecret("routing_key", nil), URL: b.Get("url").HTTPURL(defaultURL)}
 	s.polling = readPolling(b, s.URL)
+	s.takeOver = b.Get("take_over").Boolean()
 	for _, key := range []string{"source", "class", "component", "group"} {
 		if v := b.Get(key); v.Present() {
 			s.templates = append(s.templates, destination.Template{Name: key, At: v})
@@ -80,7 +82,7 @@ func (s settings) Warnings(use destination.Use) (warnings []string) {
 func (s settings) Traits() notification.Traits {
 	return notification.Traits{
 		Shows:  notification.Listed,
-		Medium: notification.Pager, Keyed: true, Unordered: true, LimitsTriggers: true,
+		Medium: notification.Pager, Keyed: true, Unordered: true, LimitsTriggers: true, TakesOver: s.takeOver,
 		PollInterval: s.polling.interval, RepageAfter: s.polling.repageAfter, ConfirmAfter: s.polling.confirmAfter,
 	}
 }
