@@ -123,7 +123,7 @@ func (l *laneStep) reviewAcknowledgement() {
 	switch _, active := l.levels(); {
 	case s.due(ack.Until):
 		l.endAcknowledgement(causeAcknowledgementRanOut)
-	case active > ack.severity, l.spreadWhileClosed():
+	case max(active, l.Severity) > ack.severity, l.spreadWhileClosed(): // a ticket may show a rise that the members lack
 		l.endAcknowledgement(causeAcknowledgementOutgrown)
 		l.hurry()
 	case active != 0 && s.due(l.outlastedAt()):
