@@ -34,6 +34,9 @@ type File struct {
 	// Lax ignores tags, empty list items and unknown keys that a merge brings in,
 	// and lets the limit on values grow with the size of the file.
 	Lax bool
+	// Excuse, if set, is asked about a scalar that Convert cannot read. If it
+	// agrees, the default is used and there is no mistake.
+	Excuse func(Value) bool
 
 	errors, warnings []remark
 }
@@ -46,24 +49,7 @@ type remark struct {
 // Parse returns the file's one YAML document, which is absent in an empty file.
 func (f *File) Parse(data []byte) Value {
 	root := Value{file: f, Line: 1}
-	decoder := yaml.NewDecoder(bytes.NewReader(jsonToYAML(data)))
-	for {
-		var document yaml.Node
-		err := decoder.Decode(&document)
-		if errors.Is(err, io.EOF) {
-			return root
-		}
-		if err != nil {
-			f.errors = append(f.errors, describeSyntaxError(err, data))
-			return root
-		}
-		budget := maxNodes
-		if f.Lax {
-			budget += 10 * len(data)
-		}
-		if !f.checkExpansion(&document, map[*yaml.Node]bool{}, &budget) {
-			return root
-		}
+	for _, document := range f.Documents(data) {
 		switch next := root.child("", document.Content[0]); {
 		case !next.Present(): // A stray "---".
 		case root.Present():
@@ -71,6 +57,31 @@ func (f *File) Parse(data []byte) Value {
 		default:
 			root = next
 		}
+	}
+	return root
+}
+
+// Documents returns the file's YAML documents, up to the first that has a mistake.
+func (f *File) Documents(data []byte) (documents []*yaml.Node) {
+	decoder := yaml.NewDecoder(bytes.NewReader(jsonToYAML(data)))
+	budget := maxNodes
+	if f.Lax {
+		budget += 10 * len(data)
+	}
+	for {
+		document := &yaml.Node{}
+		err := decoder.Decode(document)
+		if errors.Is(err, io.EOF) {
+			return documents
+		}
+		if err != nil {
+			f.errors = append(f.errors, describeSyntaxError(err, data))
+			return documents
+		}
+		if !f.checkExpansion(document, map[*yaml.Node]bool{}, &budget) {
+			return documents
+		}
+		documents = append(documents, document)
 	}
 }
 

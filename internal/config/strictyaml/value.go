@@ -125,6 +125,9 @@ func Convert[T any](v Value, fallback T, want string, parse func(string) (T, boo
 		if result, ok := parse(strings.TrimSpace(v.Node.Value)); ok {
 			return result
 		}
+		if v.file.Excuse != nil && v.file.Excuse(v) {
+			return fallback
+		}
 	}
 	v.Errorf("expected %s", want)
 	return fallback

@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/alertgate/alertgate/internal/config/strictyaml"
+	"github.com/alertgate/alertgate/internal/offline/wrapper"
 )
 
 // Config is an alertmanager.yml.
@@ -23,6 +24,11 @@ type Config struct {
 	TimeIntervals TimeIntervals
 	// Templates are the globs as written, relative to File.Dir.
 	Templates []string
+
+	// Wrapper is the file as its owner keeps it.
+	Wrapper *wrapper.File
+	// Assumed has the lines on which a placeholder was read as the default.
+	Assumed []int
 
 	// File collects the mistakes of whoever reads on from a Value.
 	File *strictyaml.File
@@ -65,7 +71,7 @@ type InhibitRule struct {
 	Equal          []model.LabelName
 }
 
-// Load reads a file.
+// Load reads a config, or a file that holds one, such as Helm values or a Secret.
 func Load(path string) (*Config, error) {
 	data, err := strictyaml.ReadFile(path)
 	if err != nil {
@@ -77,8 +83,19 @@ func Load(path string) (*Config, error) {
 // Parse reads data, which messages call name. Paths in it are relative to dir.
 // The error has a line for each mistake.
 func Parse(data []byte, name, dir string) (*Config, error) {
-	file := &strictyaml.File{Name: name, Dir: dir, Lax: true}
-	c := &Config{File: file, Root: file.Parse(data)}
+	kept, err := wrapper.Open(data, name)
+	if err != nil {
+		return nil, err
+	}
+	file := &strictyaml.File{Name: kept.Name(name), Dir: dir, Lax: true}
+	c := &Config{Wrapper: kept, File: file, Root: file.Parse(kept.Config)}
+	file.Excuse = func(v strictyaml.Value) bool {
+		if !wrapper.HasPlaceholder(v.Node.Value) {
+			return false
+		}
+		c.Assumed = append(c.Assumed, v.Line)
+		return true
+	}
 	root := c.Root.Block()
 	if err := file.Err(); err != nil {
 		return nil, err

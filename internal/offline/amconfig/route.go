@@ -89,7 +89,7 @@ func (r *Route) GroupLabels(set model.LabelSet) model.LabelSet {
 
 func (c *Config) readRoot(v strictyaml.Value) *Route {
 	if !v.Present() {
-		v.Errorf("is required; give Alertmanager's own config file, not a Secret or Helm values that hold it")
+		v.Errorf("is required; give Alertmanager's config, or the Helm values, Secret or ConfigMap that hold it")
 		return nil
 	}
 	root := c.readRoute(v, nil)
