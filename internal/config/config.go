@@ -84,7 +84,7 @@ func readConfig(root strictyaml.Value, dir string) (_ *Config, templateFiles []b
 
 	routes := readSeverity(b.Get("severity"))
 	library, templateFiles := readLibrary(b.Get("templates"), dir)
-	destinations := readDestinations(b.Get("destinations"), library)
+	destinations := readDestinations(b.Get("destinations"), readDestinationDefaults(b.Get("destination_defaults"), library), library)
 	implicit := len(destinations.list) == 0
 	routes.Root = readRootRoute(b.Get("route"), destinations)
 	rules := readHygiene(b, destinations)

@@ -84,7 +84,7 @@ const (
 )
 
 // readDestination also returns where the fallback is named, for checking later.
-func readDestination(v strictyaml.Value, library *message.Library) (Destination, strictyaml.Value) {
+func readDestination(v strictyaml.Value, defaults destinationDefaults, library *message.Library) (Destination, strictyaml.Value) {
 	b := v.Block()
 	defer b.RefuseUnknown()
 	d := Destination{Name: b.Get("name").Name(""), Escalation: readEscalation(b, "")}
@@ -94,21 +94,13 @@ func readDestination(v strictyaml.Value, library *message.Library) (Destination,
 
 	d.Timeout = defaultTimeout
 	var defaultLimit RateLimit
-	settings := readProvider(b, &d)
+	settings := readProvider(b, defaults, &d)
 	defer settings.RefuseUnknown()
 	if d.Provider != nil {
 		defaultLimit = d.Provider.DefaultRateLimit()
 	}
 	d.RateLimit = readRateLimit(b.Get("rate_limit"), defaultLimit)
-	if d.Provider == nil || d.Provider.UsesHTTP() {
-		d.Library = library
-		readNetworkSettings(b, settings, &d)
-	}
-	if v := eitherKey(b, settings, "send_resolved"); v.Present() && v.Cleanly(func() { d.OmitsClosings = !v.Boolean() }) {
-		if d.OmitsClosings && d.Provider != nil && d.Provider.Traits().Keyed {
-			v.Errorf("would leave every incident open there, so that its next outbreak wakes nobody; remove it")
-		}
-	}
+	readSharedKeys(b, settings, library, &d)
 	warnOfPlaceholders(b)
 	warnOfPlaceholders(settings)
 
@@ -122,7 +114,7 @@ func readDestination(v strictyaml.Value, library *message.Library) (Destination,
 }
 
 // readProvider returns the provider's block, which is empty if there is none.
-func readProvider(b *strictyaml.Block, d *Destination) *strictyaml.Block {
+func readProvider(b *strictyaml.Block, defaults destinationDefaults, d *Destination) *strictyaml.Block {
 	var settings strictyaml.Value
 	var keys []string
 	var block *strictyaml.Block
@@ -134,6 +126,7 @@ func readProvider(b *strictyaml.Block, d *Destination) *strictyaml.Block {
 			settings.Errorf("a destination has one provider, and this one has another on line %d; make it two destinations", block.Line)
 		default:
 			block = settings.Block()
+			inherit(b, block, defaults[p.Key], p.Excludes)
 			d.ProviderName, d.Provider = p.Key, p.Read(block)
 		}
 	}
@@ -155,6 +148,19 @@ func eitherKey(outer, provider *strictyaml.Block, key string) strictyaml.Value {
 		second.Errorf("is also set on line %d; keep one of the two", first.Line)
 	}
 	return second
+}
+
+// readSharedKeys reads the keys that may stand in either block.
+func readSharedKeys(outer, provider *strictyaml.Block, library *message.Library, d *Destination) {
+	if d.Provider == nil || d.Provider.UsesHTTP() {
+		d.Library = library
+		readNetworkSettings(outer, provider, d)
+	}
+	if v := eitherKey(outer, provider, "send_resolved"); v.Present() && v.Cleanly(func() { d.OmitsClosings = !v.Boolean() }) {
+		if d.OmitsClosings && d.Provider != nil && d.Provider.Traits().Keyed {
+			v.Errorf("would leave every incident open there, so that its next outbreak wakes nobody; remove it")
+		}
+	}
 }
 
 func readNetworkSettings(outer, provider *strictyaml.Block, d *Destination) {

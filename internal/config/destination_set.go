@@ -25,11 +25,11 @@ type declaredDestination struct {
 	escalatesByUpdate bool
 }
 
-func readDestinations(list strictyaml.Value, library *message.Library) *destinationSet {
+func readDestinations(list strictyaml.Value, defaults destinationDefaults, library *message.Library) *destinationSet {
 	set := &destinationSet{byName: map[string]*declaredDestination{}}
 	for _, item := range list.Items() {
 		d := &declaredDestination{at: item}
-		d.Destination, d.fallbackAt = readDestination(item, library)
+		d.Destination, d.fallbackAt = readDestination(item, defaults, library)
 		if other := set.byName[d.Name]; other != nil && d.Name != "" {
 			item.Errorf("the destination on line %d is named %q too; rename one", other.at.Line, d.Name)
 		}
@@ -52,7 +52,7 @@ func (s *destinationSet) add(d *declaredDestination) {
 
 // addDefault adds the destination of a config that has none, and returns its name.
 func (s *destinationSet) addDefault() string {
-	d, _ := readDestination(new(strictyaml.File).Parse([]byte("{name: log, log: {}}")), nil)
+	d, _ := readDestination(new(strictyaml.File).Parse([]byte("{name: log, log: {}}")), nil, nil)
 	s.add(&declaredDestination{Destination: d})
 	return d.Name
 }

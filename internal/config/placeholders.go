@@ -12,7 +12,7 @@ import (
 
 // literalKeys hold a credential or an address, which is used as it is written. So do their _file twins.
 var literalKeys = []string{
-	"routing_key", "token", "channel", "mention", "url", "webhook_url", "api_url", "ping_url",
+	"routing_key", "service_key", "token", "channel", "mention", "url", "webhook_url", "api_url", "ping_url",
 	"ingest_token", "admin_token", "password", "sentinel_password", "http_config",
 }
 

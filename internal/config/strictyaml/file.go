@@ -133,8 +133,12 @@ func describeSyntaxError(err error, data []byte) remark {
 func (f *File) format(remarks []remark) []string {
 	slices.SortStableFunc(remarks, func(a, b remark) int { return cmp.Compare(a.line, b.line) })
 	var lines []string
-	for _, r := range slices.Compact(remarks) {
-		lines = append(lines, fmt.Sprintf("%s:%d: %s", f.Name, r.line, r.text))
+	seen := map[remark]bool{} // a default is read once for each that inherits it
+	for _, r := range remarks {
+		if !seen[r] {
+			seen[r] = true
+			lines = append(lines, fmt.Sprintf("%s:%d: %s", f.Name, r.line, r.text))
+		}
 	}
 	return lines
 }

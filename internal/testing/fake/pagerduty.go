@@ -19,7 +19,7 @@ const maxTriggersPerIncident = 100
 
 var wellFormedRoutingKey = regexp.MustCompile(`^[0-9A-Za-z]{32}$`)
 
-// Event is an Events API v2 request.
+// Event is an Events API v2 request, or one of v1 in that shape.
 type Event struct {
 	RoutingKey string  `json:"routing_key"`
 	Action     string  `json:"event_action"`
@@ -64,12 +64,12 @@ func (s PagerDutyState) clone() PagerDutyState {
 	return PagerDutyState{Events: slices.Clone(s.Events), Open: maps.Clone(s.Open), Created: slices.Clone(s.Created)}
 }
 
-// Actions gives each event as its trigger's severity, or else its action.
+// Actions gives each event as its trigger's severity, which v1 lacks, or else its action.
 func (s PagerDutyState) Actions() []string {
 	actions := make([]string, len(s.Events))
 	for i, e := range s.Events {
 		actions[i] = e.Action
-		if e.Action == "trigger" {
+		if e.Action == "trigger" && e.Payload.Severity != "" {
 			actions[i] = e.Payload.Severity
 		}
 	}
@@ -81,7 +81,7 @@ func (s PagerDutyState) String() string {
 	return fmt.Sprintf("%d events ending in %v, %d incidents created, %d open", len(s.Events), latest, len(s.Created), len(s.Open))
 }
 
-// PagerDuty is the Events API v2, on any path of its URL, and the REST API.
+// PagerDuty is the Events API, v1 on PathV1 and v2 on any other path of its URL, and the REST API.
 type PagerDuty struct {
 	Server[PagerDutyState]
 	// APIURL is that of the REST API.
@@ -135,7 +135,9 @@ var severities = []string{"info", "warning", "error", "critical"}
 func (p *PagerDuty) enqueue(r Request) reply {
 	var e Event
 	problem := "JSON parse error"
-	if json.Unmarshal(r.Body, &e) == nil {
+	if r.Path == PathV1 {
+		e, problem = readV1(r.Body)
+	} else if json.Unmarshal(r.Body, &e) == nil {
 		problem = e.problem(len(r.Body))
 	}
 	if problem != "" {
@@ -150,6 +152,9 @@ func (p *PagerDuty) enqueue(r Request) reply {
 		p.delayed = append(p.delayed, e)
 	default:
 		p.process(e)
+	}
+	if r.Path == PathV1 {
+		return jsonReply(http.StatusOK, map[string]any{"status": "success", "message": "Event processed", "incident_key": e.DedupKey})
 	}
 	return jsonReply(http.StatusAccepted, map[string]any{"status": "success", "message": "Event processed", "dedup_key": e.DedupKey})
 }

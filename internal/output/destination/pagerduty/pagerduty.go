@@ -1,30 +1,33 @@
-// Package pagerduty delivers through PagerDuty's Events API v2, and polls its REST API.
+// Package pagerduty delivers through PagerDuty's Events API, v2 or v1, and polls its REST API.
 package pagerduty
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"net/http"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/alertgate/alertgate/internal/config/strictyaml"
 	"github.com/alertgate/alertgate/internal/core/notification"
 	"github.com/alertgate/alertgate/internal/output/destination"
 	"github.com/alertgate/alertgate/internal/output/message"
-	"github.com/alertgate/alertgate/routing"
 )
 
-const defaultURL = "https://events.pagerduty.com/v2/enqueue"
+const (
+	eventsHost = "https://events.pagerduty.com"
+	pathV2     = "/v2/enqueue"
+	pathV1     = "/generic/2010-04-15/create_event.json"
+)
 
 type settings struct {
+	// RoutingKey is the service_key if v1 is set.
 	RoutingKey strictyaml.Secret
+	v1         bool
+	severity   severityRule
 	URL        string
 	polling    polling
 	takeOver   bool
@@ -33,14 +36,18 @@ type settings struct {
 	place string
 }
 
-// detailPrefix starts the names of the templates under details.
-const detailPrefix = "details."
-
 // Read reads the keys under pagerduty.
 func Read(b *strictyaml.Block) destination.Provider {
-	s := settings{RoutingKey: b.RequiredSecret("routing_key", nil), URL: b.Get("url").HTTPURL(defaultURL)}
+	s := readEventsAPI(b)
 	s.polling = readPolling(b, s.URL)
 	s.takeOver = b.Get("take_over").Boolean()
+	severity := b.Get(severityKey)
+	if s.severity = readSeverity(severity); s.severity.templated {
+		s.templates = append(s.templates, destination.Template{Name: severityKey, At: severity})
+	}
+	if s.v1 && s.severity != (severityRule{}) {
+		severity.Warnf("only shows among the details, since events with a service_key have no severity; use a routing_key, or remove this")
+	}
 	for _, key := range []string{"source", "class", "component", "group"} {
 		if v := b.Get(key); v.Present() {
 			s.templates = append(s.templates, destination.Template{Name: key, At: v})
@@ -52,6 +59,24 @@ func Read(b *strictyaml.Block) destination.Provider {
 	}
 	address, _ := s.Address() // an unreadable file has had its warning
 	s.place = address.Place
+	return s
+}
+
+// readEventsAPI reads the key, whose name chooses the version, and the address.
+func readEventsAPI(b *strictyaml.Block) (s settings) {
+	var routingKey, serviceKey strictyaml.Secret
+	clean := b.Cleanly(func() { routingKey, serviceKey = b.Secret("routing_key", nil), b.Secret("service_key", nil) })
+	if clean && routingKey.IsSet() == serviceKey.IsSet() {
+		b.Errorf("needs exactly one of routing_key (Events API v2) and service_key (v1), or its _file twin")
+	}
+	url := b.Get("url")
+	if !serviceKey.IsSet() {
+		return settings{RoutingKey: routingKey, URL: url.HTTPURL(eventsHost + pathV2)}
+	}
+	s = settings{RoutingKey: serviceKey, v1: true, URL: url.HTTPURL(eventsHost + pathV1)}
+	if strings.HasSuffix(strings.TrimRight(s.URL, "/"), pathV2) {
+		url.Errorf("is an address of Events API v2, which refuses events with a service_key; give that destination a url that ends in %s", pathV1)
+	}
 	return s
 }
 
@@ -119,16 +144,22 @@ func (s *sender) Send(ctx context.Context, n notification.Notification) (destina
 	case notification.Acknowledge:
 		e.Action = "acknowledge"
 	default:
-		e = trigger(n, s.Renderer.Render(n))
+		e = s.trigger(n)
 	}
 	e.RoutingKey, e.DedupKey = key, n.Key
 
-	resp, err := s.Post(ctx, destination.Request{URL: s.URL, Body: e, Secret: key})
+	request := destination.Request{URL: s.URL, Body: e, Secret: key}
+	if s.v1 {
+		request.Body = e.v1()
+	}
+	resp, err := s.Post(ctx, request)
 	switch {
 	case err != nil:
 		return destination.Result{}, err
 	case accepted(resp):
 		return destination.Result{}, nil
+	case resp.Status == http.StatusForbidden && s.v1:
+		return destination.Result{}, resp.Failure(destination.RateLimited)
 	case resp.Status == http.StatusBadRequest && namesRoutingKey.Match(resp.Body):
 		return destination.Result{}, resp.Failure(destination.Credential)
 	}
@@ -148,109 +179,7 @@ func accepted(resp *destination.Response) bool {
 	return resp.Status == http.StatusAccepted && (err == nil || len(bytes.TrimSpace(resp.Body)) == 0)
 }
 
-// Address depends on the routing key alone, which leads to one service through any host.
+// Address depends on the key alone, which leads to one service through any host and either version.
 func (s settings) Address() (destination.Address, error) {
 	return destination.SoleAddress("pagerduty", s.RoutingKey)
-}
-
-const (
-	maxSummaryBytes = 1024
-	maxSourceBytes  = 255
-	clientName      = "alertgate"
-)
-
-type event struct {
-	RoutingKey string   `json:"routing_key"`
-	Action     string   `json:"event_action"`
-	DedupKey   string   `json:"dedup_key"`
-	Payload    *payload `json:"payload,omitempty"`
-	Client     string   `json:"client,omitempty"`
-	Links      []link   `json:"links,omitempty"`
-}
-
-type payload struct {
-	Summary   string           `json:"summary"`
-	Source    string           `json:"source"`
-	Severity  routing.Severity `json:"severity"`
-	Timestamp time.Time        `json:"timestamp,omitzero"`
-	Class     string           `json:"class,omitempty"`
-	Component string           `json:"component,omitempty"`
-	Group     string           `json:"group,omitempty"`
-	Details   details          `json:"custom_details,omitempty"`
-}
-
-// details stays under PagerDuty's 512 KB through the limits of message.Message.
-// Its values are text, a count or a set of labels.
-type details map[string]any
-
-// newDetails lets the destination's own details replace alertgate's, but only add to a storm's text.
-func newDetails(n notification.Notification, m message.Message) details {
-	d := details{"firing": m.Firing}
-	for name, text := range map[string]string{"text": m.Text, "fingerprint": string(n.Fingerprint)} {
-		if text != "" {
-			d[name] = text
-		}
-	}
-	for name, set := range map[string]map[string]string{"labels": m.Labels, "annotations": m.Annotations} {
-		if len(set) > 0 {
-			d[name] = set
-		}
-	}
-	for name, text := range m.Values {
-		if key, ok := strings.CutPrefix(name, detailPrefix); ok {
-			if key == "text" && n.StormSize > 0 {
-				text = m.Text + "\n" + text
-			}
-			d[key] = text
-		}
-	}
-	return d
-}
-
-type link struct {
-	Href string `json:"href"`
-	Text string `json:"text"`
-}
-
-// placeLabels say where a problem is, the most precise first.
-var placeLabels = []string{"instance", "pod", "node", "host", "hostname", "service", "app", "job", "namespace", "cluster"}
-
-// source names the affected system. An unfamiliar label keeps its name, without which its value may mean nothing.
-func source(shared map[string]string) string {
-	for _, name := range placeLabels {
-		if place := message.Line(shared[name], maxSourceBytes); place != "" {
-			return place
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(shared)) {
-		if name != "alertname" && name != "severity" && !slices.Contains(placeLabels, name) && shared[name] != "" {
-			return message.Line(name+"="+shared[name], maxSourceBytes)
-		}
-	}
-	return clientName
-}
-
-func trigger(n notification.Notification, m message.Message) event {
-	p := &payload{Summary: m.Title, Source: clientName, Severity: cmp.Or(n.Severity, routing.Error)}
-	if n.Kind == notification.Notice {
-		// A phone shows the summary only, and a notice is all in its note.
-		p.Summary += " " + n.Note
-	}
-	p.Summary = message.Line(p.Summary, maxSummaryBytes)
-	e := event{Action: "trigger", Payload: p}
-	if n.Plain {
-		return e
-	}
-
-	value := func(name string) string { return message.Line(m.Values[name], maxSourceBytes) }
-	p.Source = cmp.Or(value("source"), source(m.Labels))
-	p.Timestamp = n.Since.UTC()
-	p.Class = cmp.Or(value("class"), message.Line(m.Labels["alertname"], maxSourceBytes))
-	p.Component, p.Group = value("component"), value("group")
-	p.Details = newDetails(n, m)
-	e.Client = clientName
-	for _, l := range m.Links {
-		e.Links = append(e.Links, link{Href: l.URL, Text: l.Label})
-	}
-	return e
 }

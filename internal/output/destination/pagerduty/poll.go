@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/alertgate/alertgate/internal/config/strictyaml"
@@ -51,7 +52,7 @@ func readPolling(b *strictyaml.Block, eventsURL string) polling {
 		}
 		return polling{}
 	}
-	if eventsURL != defaultURL && !address.Present() {
+	if !strings.HasPrefix(eventsURL, eventsHost+"/") && !address.Present() {
 		b.Get("url").Warnf("is not PagerDuty's US address, but the REST key goes to %s; set api_url, which in the EU is https://api.eu.pagerduty.com", defaultAPIURL)
 	}
 	return p

@@ -15,9 +15,12 @@ import (
 var All = []struct {
 	Key  string
 	Read func(*strictyaml.Block) destination.Provider
+	// Excludes has, for a key of a destination, the other keys that it then does not
+	// take from destination_defaults. A key stands for its _file twin too.
+	Excludes map[string][]string
 }{
-	{"pagerduty", pagerduty.Read},
-	{"slack", slack.Read},
-	{"webhook", webhook.Read},
-	{"log", log.Read},
+	{"pagerduty", pagerduty.Read, map[string][]string{"routing_key": {"service_key"}, "service_key": {"routing_key", "severity"}}},
+	{"slack", slack.Read, map[string][]string{"token": {"webhook_url"}, "webhook_url": {"token", "api_url", "app_token", "signing_secret"}}},
+	{"webhook", webhook.Read, nil},
+	{"log", log.Read, nil},
 }
