@@ -57,6 +57,11 @@ func New(version int, fields []Field, severityLabel model.LabelName) (*Scheme, e
 	return s, nil
 }
 
+// Reads reports whether a label is among the sources of the fields.
+func (s *Scheme) Reads(label model.LabelName) bool {
+	return slices.ContainsFunc(s.Fields(), func(f Field) bool { return slices.Contains(slices.Concat(f.From...), string(label)) })
+}
+
 // Version returns the number that the scheme's fingerprints carry.
 func (s *Scheme) Version() int { return s.version }
 

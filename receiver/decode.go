@@ -28,6 +28,8 @@ type Payload struct {
 	Receiver string
 	// GroupLabels are those that the sender grouped these alerts by.
 	GroupLabels model.LabelSet
+	// RouteLabels are the labels of the sender's route, already rendered.
+	RouteLabels model.LabelSet
 	// ExternalURL is the address of the sending Alertmanager.
 	ExternalURL string
 	// Truncated counts the alerts that the sender left out because of max_alerts.
@@ -177,6 +179,8 @@ func (d *decoder) payloadField(key []byte) (err error) {
 		d.payload.Receiver, err = d.text()
 	case "grouplabels":
 		d.payload.GroupLabels, err = d.labelSet(nil)
+	case "routelabels":
+		d.payload.RouteLabels, err = d.labelSet(nil)
 	case "externalurl":
 		d.payload.ExternalURL, err = d.text()
 	case "truncatedalerts":

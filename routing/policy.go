@@ -1,6 +1,8 @@
 package routing
 
 import (
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -70,6 +72,29 @@ type Storm struct {
 	By LabelList
 }
 
+// Apart says which incidents must not share a storm's notification.
+type Apart struct {
+	// Labels keeps apart those that differ in one of them.
+	Labels []string
+	// All keeps each apart from every other.
+	All bool
+}
+
+func (s Storm) keeping(apart Apart) Storm {
+	if apart.All || s == (Storm{}) {
+		return Storm{}
+	}
+	names := slices.Clone(apart.Labels)
+	for _, name := range s.By.Names() {
+		names = append(names, string(name))
+	}
+	if len(apart.Labels) > 0 {
+		slices.Sort(names)
+		s.By = NewLabelList(slices.Compact(names)...)
+	}
+	return s
+}
+
 // LabelList is a list of label names that can be compared with ==, as a Policy can.
 type LabelList string
 
@@ -102,6 +127,28 @@ func (l LabelList) Of(labels model.LabelSet) model.LabelSet {
 	return chosen
 }
 
+// LabelPairs is a label set that can be compared with ==.
+type LabelPairs string
+
+// NewLabelPairs leaves out the labels that would make it longer than limit bytes.
+func NewLabelPairs(labels model.LabelSet, limit int) (pairs LabelPairs) {
+	for _, name := range slices.Sorted(maps.Keys(labels)) {
+		if pair := LabelPairs(name) + labelSeparator + LabelPairs(labels[name]) + labelSeparator; len(pairs)+len(pair) <= limit {
+			pairs += pair
+		}
+	}
+	return pairs
+}
+
+// Set returns the labels.
+func (p LabelPairs) Set() model.LabelSet {
+	labels := model.LabelSet{}
+	for words := strings.Split(string(p), labelSeparator); len(words) > 1; words = words[2:] {
+		labels[model.LabelName(words[0])] = model.LabelValue(words[1])
+	}
+	return labels
+}
+
 // DefaultPolicy returns the policy of a route that sets nothing. Its timings
 // suit Alertmanager's default group_interval and repeat_interval.
 func DefaultPolicy() Policy {
@@ -123,7 +170,7 @@ func DefaultPolicy() Policy {
 type Target struct {
 	Destination string
 	Policy      Policy
-	// Via is zero unless the routes go by receiver.
+	// Via has only RouteLabels unless the routes go by receiver.
 	Via Via
 }
 
@@ -132,4 +179,6 @@ type Target struct {
 type Via struct {
 	Receiver string
 	GroupBy  LabelList
+	// RouteLabels are those of Alertmanager's route.
+	RouteLabels LabelPairs
 }

@@ -67,7 +67,7 @@ func (r Route) namesReceivers() bool {
 	return len(r.Receivers) > 0 || slices.ContainsFunc(r.Routes, Route.namesReceivers)
 }
 
-func compile(route Route, path string, escalations map[string]Escalation) *node {
+func compile(route Route, path string, cfg *Config) *node {
 	n := &node{route: route, path: path}
 	for _, name := range route.Receivers {
 		n.receivers = append(n.receivers, name, regexp.QuoteMeta(name))
@@ -76,14 +76,15 @@ func compile(route Route, path string, escalations map[string]Escalation) *node 
 		var targets []Target
 		for _, destination := range route.Destinations {
 			target := Target{Destination: destination, Policy: route.policyFor(severity)}
-			target.Policy.Escalation = cmp.Or(escalations[destination], target.Policy.Escalation)
+			target.Policy.Escalation = cmp.Or(cfg.Escalations[destination], target.Policy.Escalation)
+			target.Policy.Storm = target.Policy.Storm.keeping(cfg.Apart[destination])
 			targets = addTarget(targets, target)
 		}
 		// With no spare capacity, a caller's append cannot write to the shared slice.
 		n.targets[severity] = slices.Clip(targets)
 	}
 	for i, child := range route.Routes {
-		n.children = append(n.children, compile(child, fmt.Sprintf("%s.routes[%d]", path, i), escalations))
+		n.children = append(n.children, compile(child, fmt.Sprintf("%s.routes[%d]", path, i), cfg))
 	}
 	return n
 }

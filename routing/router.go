@@ -23,6 +23,8 @@ type Config struct {
 	Root Route
 	// Escalations overrides the routes' escalation, by destination.
 	Escalations map[string]Escalation
+	// Apart says what a storm must not merge, by destination.
+	Apart map[string]Apart
 	// Reserved are values of alertname that are discarded, except by a route whose
 	// matchers name them, and by its children.
 	Reserved []model.LabelValue
@@ -62,7 +64,7 @@ func New(cfg Config) *Router {
 		severityLabel:   cmp.Or(cfg.SeverityLabel, "severity"),
 		defaultSeverity: cmp.Or(cfg.DefaultSeverity, Error),
 		aliases:         aliases,
-		root:            compile(cfg.Root, "route", cfg.Escalations),
+		root:            compile(cfg.Root, "route", &cfg),
 		byReceiver:      cfg.Root.namesReceivers(),
 		reserved:        slices.Clone(cfg.Reserved),
 	}
@@ -105,7 +107,10 @@ func (r *Router) RouteVia(via Via, labels model.LabelSet, severity Severity) []T
 			targets = addTarget(targets, target)
 		}
 	})
-	if r.byReceiver {
+	if !r.byReceiver {
+		via = Via{RouteLabels: via.RouteLabels}
+	}
+	if via != (Via{}) {
 		targets = slices.Clone(targets)
 		for i := range targets {
 			targets[i].Via = via

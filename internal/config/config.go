@@ -107,8 +107,10 @@ func readConfig(root strictyaml.Value, dir string) (_ *Config, templateFiles []b
 		cfg.Destinations = append(cfg.Destinations, d.Destination)
 		routes.Escalations[d.Name] = d.Escalation
 	}
+	routes.Apart = destinations.apart()
 	cfg.Router = routing.New(routes)
 	cfg.Scheme, cfg.SchemeWritten, cfg.Hygiene.TooFineAbove = readScheme(b.Get("fingerprint"), cfg.Router.SeverityLabel())
+	destinations.warnOfSharedIncidents(cfg.Scheme, cfg.Router.SeverityLabel())
 	cfg.Hygiene.MaxDrops = cfg.Limits.MaxDrops
 	return cfg, templateFiles
 }

@@ -25,6 +25,8 @@ type opening struct {
 	policy   routing.Policy
 	severity routing.Severity
 	by       model.LabelSet
+	// routeLabels keep storms apart as by does, since templates address people by them.
+	routeLabels routing.LabelPairs
 
 	since       time.Time
 	rule, scope string
@@ -62,12 +64,12 @@ func (inc *Incident) Openings(env *Env) (waiting []CountOpening) {
 		lead, shared := n.Alerts[0], n.SharedLabels()
 		o := &opening{
 			stamp: page.Stamp, id: xxhash.Sum64String(n.ID), policy: l.Policy, severity: page.Severity,
-			by: l.Policy.Storm.By.Of(shared), since: page.Since, width: inc.Width,
+			by: l.Policy.Storm.By.Of(shared), routeLabels: n.Via.RouteLabels, since: page.Since, width: inc.Width,
 			text: members.BriefText(shared, lead.Annotations, lead.ExternalURL),
 		}
 		o.rule, o.scope = ruleAndScope(n.Fields, shared)
 		waiting = append(waiting, CountOpening{
-			Counter: fingerprint.Fingerprint("openings:" + digest(page.Severity.String(), o.by.String())),
+			Counter: fingerprint.Fingerprint("openings:" + digest(page.Severity.String(), o.by.String()+string(o.routeLabels))),
 			Causes:  env.Causes.behind(shared),
 			Report: Report{
 				Incident: inc.Fingerprint, destination: l.Destination, revision: l.Fold.revision,

@@ -151,7 +151,7 @@ func (s *step) takeReport(e Report, admit bool) {
 		s.laneFor(st.destination).unshared = s.env.CutOff && !s.replaying
 		admission = &members.Admission{
 			Rule: o.rule, Scope: o.scope, Since: o.since, Text: o.text,
-			Level: st.severity, Target: routing.Target{Destination: st.destination, Policy: st.lanePolicy()},
+			Level: st.severity, Target: routing.Target{Destination: st.destination, Policy: st.lanePolicy(), Via: routing.Via{RouteLabels: o.routeLabels}},
 		}
 	}
 	if e.state.Departed() && !was.State.Departed() {

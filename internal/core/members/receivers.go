@@ -18,21 +18,23 @@ import (
 
 const (
 	// These bound what a sender can make a header hold.
-	maxReceiverTargets = 200
-	maxViaBytes        = 1 << 10
+	maxReceiverTargets  = 200
+	maxViaBytes         = 1 << 10
+	maxRouteLabelsBytes = 2 << 10
 )
 
 // ViaOf returns how a payload came, if that matters to the routes.
 func ViaOf(payload *receiver.Payload, router Router) routing.Via {
+	via := routing.Via{RouteLabels: routing.NewLabelPairs(payload.RouteLabels, maxRouteLabelsBytes)}
 	if !router.ByReceiver() {
-		return routing.Via{}
+		return via
 	}
 	names := make([]string, 0, len(payload.GroupLabels))
 	for name := range payload.GroupLabels {
 		names = append(names, string(name))
 	}
 	slices.Sort(names)
-	via := routing.Via{Receiver: clip.Text(payload.Receiver, maxViaBytes)}
+	via.Receiver = clip.Text(payload.Receiver, maxViaBytes)
 	if by := routing.NewLabelList(names...); len(by) <= maxViaBytes {
 		via.GroupBy = by
 	}
@@ -62,7 +64,11 @@ func (e *edit) withOtherReceivers(m *member, a *Alert) []routing.Target {
 		// Two routes to one receiver may group differently. The first stays, or each webhook would be a change.
 		if t.Via.Receiver == a.receiver && known.firing() {
 			for i := range a.Targets {
-				a.Targets[i].Via = t.Via
+				own := &a.Targets[i].Via
+				if own.GroupBy == t.Via.GroupBy { // probably the same route, whose labels may have been edited
+					t.Via.RouteLabels = own.RouteLabels
+				}
+				*own = t.Via
 			}
 		}
 		return t.Via.Receiver == a.receiver || !known.everFired() || !known.firing() && closed
@@ -107,7 +113,7 @@ func (e *edit) routeAgain(alert *memberAlert, labels model.LabelSet) (targets []
 		}
 	}
 	if !e.Router.ByReceiver() {
-		return e.Router.RouteVia(routing.Via{}, labels, alert.level)
+		return e.Router.RouteVia(cmp.Or(done...), labels, alert.level)
 	}
 	return inReceiverOrder(targets)
 }

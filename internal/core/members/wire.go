@@ -64,6 +64,7 @@ func (t *target) wire(x *wire.Fields) {
 	wire.Text(x, 4, &t.Via.GroupBy)
 	wire.Number(x, 1, &t.level)
 	wire.Number(x, 6, &t.keptFrom)
+	wire.Text(x, 12, &t.Via.RouteLabels)
 }
 
 func (k *countKey) wire(x *wire.Fields) {

@@ -67,7 +67,7 @@ func (x Explainer) Explain(ctx context.Context, alert Alert) (*Explanation, erro
 			e.addEvent(event, trial.Verdicts)
 		}
 		if routed {
-			e.addRoutes(cfg.Router.TraceVia(members.ViaOf(alert.payload(), cfg.Router), labels, e.Severity))
+			e.addRoutes(cfg.Router.TraceVia(members.ViaOf(alert.payload(cfg), cfg.Router), labels, e.Severity))
 			if len(e.Routes) == 0 {
 				e.Reasons = append(e.Reasons, "The built-in heartbeat discards this alert, unless a route names it in its matchers.")
 			}

@@ -3,6 +3,7 @@ package explain
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/alertgate/alertgate/internal/intake/gate"
@@ -50,8 +51,15 @@ type Alert struct {
 	Labels, Annotations model.LabelSet
 }
 
-func (a Alert) payload() *receiver.Payload {
-	return &receiver.Payload{Receiver: a.Receiver, Alerts: []receiver.Alert{{Labels: a.Labels, Annotations: a.Annotations}}}
+// payload cannot know how Alertmanager groups the alert, so it goes by the labels
+// that keep incidents and channels apart.
+func (a Alert) payload(cfg *config.Config) *receiver.Payload {
+	group := a.Labels.Clone()
+	maps.DeleteFunc(group, func(name model.LabelName, _ model.LabelValue) bool {
+		choosesChannel := func(d config.Destination) bool { return slices.Contains(d.Apart().Labels, string(name)) }
+		return name != model.AlertNameLabel && !cfg.Scheme.Reads(name) && !slices.ContainsFunc(cfg.Destinations, choosesChannel)
+	})
+	return &receiver.Payload{Receiver: a.Receiver, GroupLabels: group, Alerts: []receiver.Alert{{Labels: a.Labels, Annotations: a.Annotations}}}
 }
 
 // Try runs a firing alert through Ingest, on an engine whose writes stay in memory.
@@ -62,7 +70,7 @@ func Try(ctx context.Context, live *engine.Engine, alert Alert) (Trial, error) {
 	unknown := Trial{Config: r.Config, Identity: r.Scheme.Explain(alert.Labels)}
 	// What the journal has yet to hand over is newer than the store.
 	if live.Stores.StoreUp() && !live.Stores.InScratch(unknown.Identity.Fingerprint) {
-		trial, err := try(ctx, e, e.View, unknown, alert.payload())
+		trial, err := try(ctx, e, e.View, unknown, alert.payload(r.Config))
 		if !view.failed && !errors.Is(err, wire.ErrNewer) {
 			trial.StateKnown = true
 			return trial, err
@@ -76,7 +84,7 @@ func Try(ctx context.Context, live *engine.Engine, alert Alert) (Trial, error) {
 		return unknown, err
 	}
 	unknown.OnJournal = true
-	return try(ctx, e, e.Stores.Scratch, unknown, alert.payload())
+	return try(ctx, e, e.Stores.Scratch, unknown, alert.payload(r.Config))
 }
 
 func try(ctx context.Context, e *engine.Engine, incidents *ledger.Ledger, trial Trial, payload *receiver.Payload) (Trial, error) {

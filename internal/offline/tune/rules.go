@@ -70,7 +70,7 @@ func collect(ctx context.Context, source history.Source, cfg *config.Config, lab
 				alerts[i].Annotations = sets.share(a.Annotations)
 			}
 		}
-		payload := receiver.Payload{Receiver: entry.Payload.Receiver, GroupLabels: sets.share(entry.Payload.GroupLabels), Alerts: alerts}
+		payload := receiver.Payload{Receiver: entry.Payload.Receiver, GroupLabels: sets.share(entry.Payload.GroupLabels), RouteLabels: sets.share(entry.Payload.RouteLabels), Alerts: alerts}
 		entries = append(entries, history.Entry{At: entry.At, Payload: payload})
 	}
 	if p.alerts == 0 {

@@ -247,7 +247,7 @@ func (w *Worker) send(ctx context.Context, job *incident.Job, n notification.Not
 		failure = &destination.Failure{Reason: destination.Network, Detail: "the sender failed"}
 	}
 
-	w.failed(ctx, n, started, failure)
+	w.failed(ctx, job, n, started, failure)
 	return incident.Failed{
 		Job: job, Started: started, Error: failure.Error(), Refused: failure.Reason == destination.Content,
 		RetryIn: max(backoff(job.Attempts, float64(w.Random())/(1<<64)), min(failure.RetryAfter, maxRetryAfter)),
@@ -279,16 +279,22 @@ func (w *Worker) succeeded(n notification.Notification, started time.Time) {
 	w.Logger.Debug("Delivered", "destination", n.Destination, "fingerprint", n.Fingerprint, "kind", n.Kind.String())
 }
 
-func (w *Worker) failed(ctx context.Context, n notification.Notification, started time.Time, failure *destination.Failure) {
+func (w *Worker) failed(ctx context.Context, job *incident.Job, n notification.Notification, started time.Time, failure *destination.Failure) {
 	w.Metrics.failed(n, w.Ledger.Now().Sub(started), failure.Reason)
 
 	if failure.Reason == destination.Content {
 		w.destination.health.refused(started, failure)
 	}
-	// Refused content is one message's trouble, not the destination's. Of the
-	// others, only the first of a kind is worth a warning.
+	// Refused content is one message's trouble and a refused channel one lane's, not
+	// the destination's. Of the others, only the first of a kind is worth a warning.
 	level := slog.LevelDebug
-	if failure.Reason == destination.Content || w.destination.health.record(started, failure) {
+	switch {
+	case failure.OfLane:
+		w.pacer.refund() // or its retries would hold up the other channels
+		if job.Attempts == 0 {
+			level = slog.LevelWarn
+		}
+	case failure.Reason == destination.Content || w.destination.health.record(started, failure):
 		level = slog.LevelWarn
 	}
 	w.Logger.Log(ctx, level, "Delivery failed", "destination", n.Destination, "fingerprint", n.Fingerprint,

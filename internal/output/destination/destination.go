@@ -41,6 +41,8 @@ type Templated interface {
 type Template struct {
 	Name string
 	At   strictyaml.Value
+	// Addresses says that it chooses where a message goes.
+	Addresses bool
 }
 
 // RateLimit paces a destination. The zero value is no limit.
@@ -129,6 +131,8 @@ type Failure struct {
 	RetryAfter time.Duration
 	// OfEdit says that the request was an edit, which is limited apart from posts.
 	OfEdit bool
+	// OfLane says that only this incident's own channel was refused, so others may still get through.
+	OfLane bool
 }
 
 func (f *Failure) Error() string { return string(f.Reason) + ": " + f.Detail }

@@ -76,13 +76,15 @@ func (s summary) templateData(pageURL string, mask func(string) string) *templat
 	acknowledged.By = text(acknowledged.By)
 	return &templateData{
 		Data: amtemplate.Data{
-			Receiver:          text(cmp.Or(s.Via.Receiver, s.Destination)),
-			Status:            Status(heldOpen || s.Kind != notification.Close && !Recovering(s.Notification)),
-			Alerts:            alerts,
-			GroupLabels:       pairs(s.groupLabels()),
-			CommonLabels:      pairs(s.shared),
-			CommonAnnotations: pairs(annotations),
-			ExternalURL:       text(s.lead.ExternalURL),
+			Receiver:           text(cmp.Or(s.Via.Receiver, s.Destination)),
+			Status:             Status(heldOpen || s.Kind != notification.Close && !Recovering(s.Notification)),
+			Alerts:             alerts,
+			GroupLabels:        pairs(s.groupLabels()),
+			CommonLabels:       pairs(s.shared),
+			CommonAnnotations:  pairs(annotations),
+			RouteLabels:        pairs(s.Via.RouteLabels.Set()),
+			ExternalURL:        text(s.lead.ExternalURL),
+			NotificationReason: s.reason(),
 		},
 		Incident: incidentData{
 			Fingerprint:      string(s.Fingerprint),
@@ -104,6 +106,24 @@ func (s summary) templateData(pageURL string, mask func(string) string) *templat
 	}
 }
 
+// reason is the nearest of Alertmanager's reasons for a notification. An edit
+// keeps that of the opening which it rewrites, until alerts clear.
+func (s summary) reason() string {
+	switch {
+	case s.Kind == notification.Close, s.Kind == notification.Refresh && Recovering(s.Notification):
+		return "all alerts resolved"
+	case s.Kind == notification.Refresh && s.CountFiring() < len(s.Alerts):
+		return "some alerts resolved"
+	case s.Kind == notification.Escalate, len(s.news()) > 0:
+		return "new alerts added"
+	case s.Kind == notification.Remind:
+		return "repeat interval elapsed"
+	case s.Kind == notification.Acknowledge:
+		return "none"
+	}
+	return "first notification"
+}
+
 // groupLabels are those that Alertmanager grouped the first alert by. Where that is
 // not known, they are the shared labels that show in the identity, so that
 // templates written for Alertmanager find .GroupLabels.alertname and the like.
@@ -114,7 +134,7 @@ func (s summary) groupLabels() model.LabelSet {
 		}
 		return s.Via.GroupBy.Of(s.Alerts[0].Labels)
 	}
-	group := model.LabelSet{}
+	group := model.LabelSet{}.Merge(s.countedBy)
 	for name, value := range s.shared {
 		holdsValue := func(f fingerprint.Value) bool { return strings.Contains("/"+f.Value+"/", "/"+string(value)+"/") }
 		if name == model.AlertNameLabel || slices.ContainsFunc(s.Fields, holdsValue) {

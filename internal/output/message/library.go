@@ -34,7 +34,22 @@ type parsedTemplate struct {
 	markup *Markup
 	// undefined names the templates that it calls and that do not exist.
 	undefined []string
+	reads     Reads
 }
+
+const routeLabelsFunc = "routeLabels"
+
+// boundTo returns t with the function routeLabels reading from data. That takes a
+// copy, since t is shared.
+func (t *parsedTemplate) boundTo(data *templateData) *template.Template {
+	if !t.reads.Route {
+		return t.Template
+	}
+	lookUp := func(name string) string { return data.RouteLabels[name] }
+	return template.Must(t.Clone()).Option(missingKeyIsZero).Funcs(template.FuncMap{routeLabelsFunc: lookUp})
+}
+
+const missingKeyIsZero = "missingkey=zero"
 
 // AddFile adds a template file, whose definitions replace earlier ones. Add all
 // files before the Library is used.
@@ -49,7 +64,7 @@ func (l *Library) AddFile(name, source string) error {
 }
 
 func newTemplate(name string, m *Markup) *template.Template {
-	return template.New(name).Option("missingkey=zero").Funcs(template.FuncMap(amtemplate.DefaultFuncs)).Funcs(m.Funcs)
+	return template.New(name).Option(missingKeyIsZero).Funcs(template.FuncMap(amtemplate.DefaultFuncs)).Funcs(m.Funcs)
 }
 
 // sharedFor needs l.mu held.
@@ -101,7 +116,7 @@ func (l *Library) parse(m *Markup, name, source string) (*parsedTemplate, error)
 	if err := t.link(shared); err != nil {
 		return nil, err
 	}
-	l.parsed[key] = t
+	t.reads, l.parsed[key] = readsOf(t), t
 	return t, nil
 }
 

@@ -81,6 +81,13 @@ func (r *Renderer) Render(n notification.Notification) Message {
 	}
 }
 
+// Value returns what the one of Templates.Values with this name gives, also with
+// n.Plain. It is empty if that fails.
+func (r *Renderer) Value(name string, n notification.Notification) string {
+	text, _ := r.expansionOf(summarize(n)).expand(r.templates.values[name])
+	return text
+}
+
 // wordIncident lets the templates replace all but alertgate's marks and remarks.
 func (r *Renderer) wordIncident(e *expansion) (title, text string) {
 	m := r.markup

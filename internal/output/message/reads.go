@@ -29,13 +29,20 @@ func (r Reads) OnlyNamedLabels() bool {
 // It fails if source does not parse.
 func (l *Library) LabelsRead(source string) (Reads, error) {
 	t, err := l.parse(PlainText, "template", source)
-	if t == nil || t.Tree == nil {
+	if t == nil {
 		return Reads{}, err
+	}
+	return t.reads, nil
+}
+
+func readsOf(t *parsedTemplate) Reads {
+	if t.Tree == nil {
+		return Reads{}
 	}
 	r := reader{template: t, labels: map[string]bool{}, visited: map[templateCall]bool{}}
 	r.list(t.Root, wholeData, variables{"$": wholeData})
 	r.Labels = slices.Sorted(maps.Keys(r.labels))
-	return r.Reads, nil
+	return r.Reads
 }
 
 // shape is the part of templateData that an expression gives.
@@ -216,5 +223,3 @@ func (r *reader) element(of shape) shape {
 func (r *reader) useWhole(value shape) {
 	r.UnnamedLabels = r.UnnamedLabels || value != plainValue
 }
-
-const routeLabelsFunc = "routeLabels"

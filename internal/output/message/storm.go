@@ -72,7 +72,9 @@ func summarizeStorm(n notification.Notification) summary {
 		only := s.members[0].Folded
 		n.StormSize, n.Alerts, n.Fingerprint = 0, withJoined(s.members[0]), only.Fingerprint
 		n.Fields = []fingerprint.Value{{Name: "rule", Value: only.Rule}, {Name: "scope", Value: only.Scope}}
-		return summarize(n)
+		alone := summarize(n)
+		alone.countedBy = s.stormBy()
+		return alone
 	}
 	s.shared, s.rules = s.stormBy(), rulesOf(s.members)
 	if s.storm.Unknown == 0 {

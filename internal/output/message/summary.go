@@ -19,6 +19,8 @@ type summary struct {
 	shared model.LabelSet // the labels that they all have
 	storm  StormCount
 	rules  []rule // of a storm
+	// countedBy has the by labels of a storm that reads as its one incident.
+	countedBy model.LabelSet
 }
 
 func summarize(n notification.Notification) summary {

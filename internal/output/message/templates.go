@@ -92,7 +92,7 @@ func (e *expansion) run(t *parsedTemplate) (string, error) {
 	if e.data[t.markup] == nil {
 		e.data[t.markup] = e.templateData(e.pageURL, t.markup.Mask)
 	}
-	output, err := execute(t.Template, e.data[t.markup])
+	output, err := execute(t.boundTo(e.data[t.markup]), e.data[t.markup])
 	return strings.TrimSpace(Clean(t.markup.Finish(output))), err
 }
 

@@ -172,6 +172,9 @@ func (a *App) Run(ctx context.Context) error {
 	failed := make(chan error, 1)
 	go func() { failed <- a.serve(server) }()
 	a.Logger.Info("Serving", "address", a.Addr().String(), "version", version.Info())
+	if a.ExternalURL == "" {
+		a.Logger.Info("Notifications will not link to their incident's page; set --web.external-url to where people reach alertgate")
+	}
 
 	var err error
 	select {

@@ -80,7 +80,7 @@ func (s *Slack) route(r Request) reply {
 	var m Message
 	problem := "invalid_json"
 	if strings.HasPrefix(r.Header.Get("Content-Type"), "application/json") && json.Unmarshal(r.Body, &m) == nil {
-		problem = m.problem()
+		problem = m.problem(r.Path == SlackWebhookPath)
 	}
 	method, isAPI := strings.CutPrefix(r.Path, "/api/")
 	switch {
@@ -239,10 +239,10 @@ func (m Message) live(sequence, bare *regexp.Regexp) []string {
 }
 
 // problem measures in bytes, the stricter reading of Slack's limits.
-func (m Message) problem() string {
+func (m Message) problem(byWebhook bool) string {
 	return firstBroken(
 		rule{m.Text != "" || len(m.Blocks) > 0, "no_text"},
-		rule{len(m.Text) <= 4000, "msg_too_long"},
+		rule{len(m.Text) <= 4000 || byWebhook && len(m.Blocks) == 0, "msg_too_long"},
 		rule{len(m.Blocks) <= 50 && !slices.ContainsFunc(m.Blocks, Block.invalid), "invalid_blocks"},
 		rule{len(m.Shown()) <= 8000, "msg_blocks_too_long"},
 	)

@@ -2,12 +2,12 @@ package slack
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"strings"
 
 	"github.com/alertgate/alertgate/internal/core/notification"
 	"github.com/alertgate/alertgate/internal/output/destination"
-	"github.com/alertgate/alertgate/internal/output/message"
 )
 
 const (
@@ -17,8 +17,9 @@ const (
 
 // bot keeps one message per incident up to date in a channel, and adds news in its thread.
 type bot struct {
+	style
+	channelSetting
 	app     App
-	Channel string
 	Mention string // Slack markup
 }
 
@@ -29,8 +30,7 @@ func (bot) Traits() notification.Traits {
 func (bot) DefaultRateLimit() destination.RateLimit {
 	return destination.RateLimit{PerMinute: 50, Burst: 10}
 }
-func (bot) Markup() *message.Markup { return mrkdwn }
-func (bot) UsesHTTP() bool          { return true }
+func (bot) UsesHTTP() bool { return true }
 
 func (b bot) Warnings(use destination.Use) []string {
 	if b.app.takesClicks() && use.OmitsClosings {
@@ -65,7 +65,10 @@ func (b *botSender) Send(ctx context.Context, n notification.Notification) (dest
 		return destination.Result{Skipped: true}, nil
 	}
 
-	c := compose(b.Renderer, n)
+	c := addressed{b.compose(b.Renderer, n), opening.name}
+	if c.channel == "" || b.template == nil {
+		c.channel = b.render(b.Renderer, n)
+	}
 	if b.app.takesClicks() {
 		c.controls = controlsFor(n)
 	}
@@ -78,8 +81,14 @@ func (b *botSender) Send(ctx context.Context, n notification.Notification) (dest
 	return b.begin(ctx, c, n.Kind)
 }
 
+// addressed is content with the name of its lane's channel.
+type addressed struct {
+	content
+	channel string
+}
+
 // begin posts for an incident that has no message to add to.
-func (b *botSender) begin(ctx context.Context, c content, kind notification.Kind) (destination.Result, error) {
+func (b *botSender) begin(ctx context.Context, c addressed, kind notification.Kind) (destination.Result, error) {
 	if kind == notification.Notice || kind == notification.Acknowledge {
 		c.controls = nil
 		_, err := b.post(ctx, c, "")
@@ -88,17 +97,24 @@ func (b *botSender) begin(ctx context.Context, c content, kind notification.Kind
 	return b.post(ctx, c, b.Mention)
 }
 
-func (b *botSender) post(ctx context.Context, c content, mention string) (destination.Result, error) {
+func (b *botSender) post(ctx context.Context, c addressed, mention string) (destination.Result, error) {
+	if c.channel == "" {
+		return destination.Result{}, noChannel()
+	}
 	r := c.request(mention)
-	r.Channel = b.Channel
+	r.Channel = c.channel
 	a, err := b.call(ctx, postMethod, r)
 	if err != nil {
 		return destination.Result{}, err
 	}
-	return destination.Result{Receipt: receipt{channel: a.Channel, ts: a.TS, digest: c.digest()}.encode()}, nil
+	posted := receipt{channel: a.Channel, ts: a.TS, digest: c.digest()}
+	if b.template != nil {
+		posted.name = c.channel
+	}
+	return destination.Result{Receipt: posted.encode()}, nil
 }
 
-func (b *botSender) edit(ctx context.Context, opening receipt, c content, kind notification.Kind) (destination.Result, error) {
+func (b *botSender) edit(ctx context.Context, opening receipt, c addressed, kind notification.Kind) (destination.Result, error) {
 	if kind == notification.Refresh && c.digest() == opening.digest {
 		return destination.Result{Skipped: true}, nil
 	}
@@ -118,7 +134,7 @@ func (b *botSender) edit(ctx context.Context, opening receipt, c content, kind n
 // followUp adds news to the opening message. While their channel lasts it leaves
 // the receipt alone, even when it posts at top level: the opening message is
 // still the one to be marked as closed.
-func (b *botSender) followUp(ctx context.Context, opening receipt, c content, kind notification.Kind) (destination.Result, error) {
+func (b *botSender) followUp(ctx context.Context, opening receipt, c addressed, kind notification.Kind) (destination.Result, error) {
 	bare := c
 	bare.controls = nil // no edit would ever take them away
 	var mention string
@@ -145,7 +161,11 @@ func (b *botSender) call(ctx context.Context, method string, r request) (answer,
 	if err != nil {
 		return answer{}, err
 	}
-	return callAPI(ctx, b.Client, b.app.APIURL+"/"+method, token, r)
+	a, err := callAPI(ctx, b.Client, b.app.APIURL+"/"+method, token, r)
+	if failure := (*destination.Failure)(nil); errors.As(err, &failure) {
+		b.blame(a, r.Channel, failure)
+	}
+	return a, err
 }
 
 // callAPI calls the method of the Web API at url. An error is a *destination.Failure.
@@ -176,21 +196,22 @@ func (b bot) Address() (destination.Address, error) {
 }
 
 // receipt finds a message again, and tells what it says. It is stored as its
-// three fields, separated by spaces.
+// fields, separated by spaces.
 type receipt struct {
 	channel string // the id: edits do not take a name
 	ts      string
 	digest  string
+	name    string // what a templated channel gave
 }
 
 func (r receipt) encode() notification.Receipt {
-	return notification.Receipt(r.channel + " " + r.ts + " " + r.digest)
+	return notification.Receipt(strings.TrimSpace(r.channel + " " + r.ts + " " + r.digest + " " + r.name))
 }
 
 func parseReceipt(stored notification.Receipt) (receipt, bool) {
 	fields := strings.Fields(string(stored))
-	if len(fields) != 3 {
+	if len(fields) < 3 {
 		return receipt{}, false
 	}
-	return receipt{channel: fields[0], ts: fields[1], digest: fields[2]}, true
+	return receipt{channel: fields[0], ts: fields[1], digest: fields[2], name: strings.Join(fields[3:], " ")}, true
 }

@@ -2,12 +2,9 @@ package slack
 
 import (
 	"cmp"
-	"encoding/base64"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
-	"text/template"
 
 	"github.com/alertgate/alertgate/internal/core/notification"
 	"github.com/alertgate/alertgate/internal/output/destination"
@@ -28,18 +25,36 @@ const (
 type content struct {
 	title, text, links string
 	plain              bool
+	linkNames          bool
 	controls           *controls // may be nil
 }
 
-func compose(r *message.Renderer, n notification.Notification) content {
+// style is what the bot and a webhook have in common in how they write.
+type style struct {
+	markup    *message.Markup
+	LinkNames bool
+}
+
+func newStyle(markup *message.Markup, linkNames bool) style {
+	if linkNames {
+		markup = linkNamesMrkdwn
+	}
+	return style{markup, linkNames}
+}
+
+func (s style) Markup() *message.Markup { return s.markup }
+
+func (s style) compose(r *message.Renderer, n notification.Notification) content {
 	m := r.Render(n)
 	if n.Plain {
-		return content{title: m.Title, text: m.Text, plain: true}
+		return content{title: m.Title, text: m.Text, plain: true, linkNames: s.LinkNames}
 	}
 	return content{
 		title: icon(n) + " " + m.Title,
 		text:  m.Text,
-		links: linkLine(m.Links, min(maxBlockBytes, maxMessageBytes-len(m.Title)-len(m.Text))),
+		links: s.linkLine(m.Links, min(maxBlockBytes, maxMessageBytes-len(m.Title)-len(m.Text))),
+
+		linkNames: s.LinkNames,
 	}
 }
 
@@ -85,10 +100,10 @@ func icon(n notification.Notification) string {
 }
 
 // linkLine leaves out the longest links until the rest fit.
-func linkLine(links []message.Link, limit int) string {
+func (s style) linkLine(links []message.Link, limit int) string {
 	parts := make([]string, len(links))
 	for i, l := range links {
-		parts[i] = "<" + toEntities.Replace(l.URL) + "|" + toEntities.Replace(l.Label) + ">"
+		parts[i] = "<" + toEntities.Replace(l.URL) + "|" + s.markup.Escape(l.Label) + ">"
 	}
 	for {
 		if line := strings.Join(parts, " · "); len(line) <= limit {
@@ -108,6 +123,7 @@ type request struct {
 	Text        string  `json:"text"`
 	Blocks      []block `json:"blocks,omitempty"`
 	Parse       string  `json:"parse"`
+	LinkNames   bool    `json:"link_names,omitempty"`
 	UnfurlLinks bool    `json:"unfurl_links"`
 	UnfurlMedia bool    `json:"unfurl_media"`
 }
@@ -125,16 +141,23 @@ type textObject struct {
 	Verbatim bool   `json:"verbatim"`
 }
 
-// markup is verbatim, or Slack would make a bare "@here" in alert text live.
-func markup(text string) textObject { return textObject{Type: "mrkdwn", Text: text, Verbatim: true} }
+// flat lays c out without blocks, with the mention, which may be empty, after the title.
+func (c content) flat(mention string) request {
+	lines := slices.DeleteFunc([]string{c.heading(mention), c.text, c.links}, func(line string) bool { return line == "" })
+	return request{Text: strings.Join(lines, "\n"), Parse: "none", LinkNames: c.linkNames}
+}
 
-// request lays c out, with the mention, which may be empty, after the title.
+func (c content) heading(mention string) string { return strings.TrimSpace(c.title + " " + mention) }
+
+// request is flat, but in blocks unless c is plain.
 func (c content) request(mention string) request {
-	r := request{Text: strings.TrimSpace(c.title + " " + mention), Parse: "none"}
+	r := c.flat(mention)
 	if c.plain {
-		r.Text = strings.TrimSpace(r.Text + "\n" + c.text)
 		return r
 	}
+	// Slack makes a bare "@here" live unless it is verbatim.
+	markup := func(text string) textObject { return textObject{Type: "mrkdwn", Text: text, Verbatim: !c.linkNames} }
+	r.Text = c.heading(mention)
 	r.Blocks = []block{{Type: "section", Text: markup(r.Text)}}
 	for _, text := range sections(c.text) {
 		r.Blocks = append(r.Blocks, block{Type: "section", Text: markup(text)})
@@ -146,58 +169,6 @@ func (c content) request(mention string) request {
 		r.Blocks = append(r.Blocks, c.controls.block(c.digest()))
 	}
 	return r
-}
-
-// Entities would not survive toUpper or a cut with printf, so while a template
-// runs, the data's &, < and > are replaced by Unicode's small forms of them.
-var (
-	toEntities         = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
-	toStandIns         = strings.NewReplacer("&", "\uFE60", "<", "\uFE64", ">", "\uFE65")
-	fromStandIns       = strings.NewReplacer("\uFE60", "&", "\uFE64", "<", "\uFE65", ">")
-	standInsToEntities = strings.NewReplacer("\uFE60", "&amp;", "\uFE64", "&lt;", "\uFE65", "&gt;")
-)
-
-// linkFromData marks the "<" of <{{ .URL }}|label>, so that a value such as
-// "!channel" cannot make a mention of it. Clean data has no such character.
-const linkFromData = "<\x01"
-
-var (
-	mentionFromData = regexp.MustCompile(linkFromData + `([!@#])`)
-	unbreakable     = regexp.MustCompile(linkOrMention + `|&(amp|lt|gt);|` + message.Unbreakable.String())
-)
-
-var mrkdwn = &message.Markup{
-	Escape:     toEntities.Replace,
-	Cut:        cut,
-	Link:       linkURLs,
-	TitleBytes: maxTitleBytes, TextBytes: maxBlockBytes, StormTextBytes: maxStormTextBytes,
-	Prepare: func(source string) string { return strings.ReplaceAll(source, "<{{", linkFromData+"{{") },
-	Mask:    toStandIns.Replace,
-	Finish: func(output string) string {
-		output = mentionFromData.ReplaceAllString(output, "&lt;$1")
-		return standInsToEntities.Replace(strings.ReplaceAll(output, linkFromData, "<"))
-	},
-	// Functions that encode or match get the real &, < and >. Those that decode mask their result.
-	Funcs: template.FuncMap{
-		"urlquery": func(args ...any) string {
-			text, _ := url.QueryUnescape(template.URLQueryEscaper(args...)) // undoes a valid escape
-			return url.QueryEscape(fromStandIns.Replace(text))
-		},
-		"base64encode": func(s string) string {
-			return base64.URLEncoding.EncodeToString([]byte(fromStandIns.Replace(s)))
-		},
-		"match": func(pattern, s string) (bool, error) {
-			return regexp.MatchString(pattern, fromStandIns.Replace(s))
-		},
-		"urlUnescape": func(s string) (string, error) {
-			text, err := url.QueryUnescape(s)
-			return toStandIns.Replace(message.Clean(text)), err
-		},
-		"base64decode": func(s string) (string, error) {
-			text, err := base64.URLEncoding.DecodeString(s)
-			return toStandIns.Replace(message.Clean(string(text))), err
-		},
-	},
 }
 
 var anyMention = regexp.MustCompile(`<(@|!(here|channel|everyone|subteam))[^<>\n]*>`)

@@ -17,20 +17,20 @@ const defaultAPIURL = "https://slack.com/api/"
 // Read reads the keys under slack.
 func Read(b *strictyaml.Block) destination.Provider {
 	token, url := b.Secret("token", nil), b.Secret("webhook_url", strictyaml.CheckHTTPURL)
-	mention, channel, apiURL := readMention(b.Get("mention")), b.Get("channel"), b.Get("api_url")
-	app := readClickSecrets(b)
+	mention, channel, apiURL := readMention(b.Get("mention")), b.Get(channelKey), b.Get("api_url")
+	app, linkNames := readClickSecrets(b), b.Get("link_names").Boolean()
 	switch {
 	case token.IsSet() == url.IsSet():
 		b.Errorf("needs exactly one of token (a bot) and webhook_url (an incoming webhook), or its _file twin")
 	case token.IsSet():
 		app.Token, app.APIURL = token, strings.TrimRight(apiURL.HTTPURL(defaultAPIURL), "/")
-		return bot{app: app, Mention: mention, Channel: channel.Name("")}
+		return bot{app: app, Mention: mention, style: newStyle(mrkdwn, linkNames), channelSetting: newChannelSetting(channel.Name(""), channel)}
 	case apiURL.Present():
 		apiURL.Errorf("has no effect on an incoming webhook, whose URL fixes where it posts; remove it, or use a bot token")
 	case app.takesClicks():
 		b.Warnf("app_token and signing_secret have no effect on an incoming webhook, whose messages get no buttons; remove them, or use a bot token")
 	}
-	return webhook{URL: url, Mention: mention, Channel: strings.TrimSpace(channel.Text(""))}
+	return webhook{URL: url, Mention: mention, style: newStyle(webhookMrkdwn, linkNames), channelSetting: newChannelSetting(strings.TrimSpace(channel.Text("")), channel)}
 }
 
 // mentionWord matches Slack's markup, or a word outside it.
@@ -92,13 +92,22 @@ func (a answer) reason() destination.Reason {
 	case "not_authed", "invalid_auth", "invalid_token", "token_revoked", "token_expired", "account_inactive",
 		"missing_scope", "not_allowed_token_type", "no_permission", "access_denied", "accesslimited",
 		"team_access_not_granted", "team_not_found", "team_disabled", "no_team", "ekm_access_denied",
-		"no_active_hooks", "no_service", "no_service_id", "action_prohibited", "message_limit_exceeded",
-		"channel_not_found", "user_not_found", "not_in_channel", "is_archived", "is_inactive", "channel_is_archived",
-		"restricted_action", "restricted_action_read_only_channel", "restricted_action_thread_only_channel",
-		"posting_to_general_channel_denied":
+		"no_active_hooks", "no_service", "no_service_id", "action_prohibited", "message_limit_exceeded":
+		return destination.Credential
+	}
+	if a.refusesChannel() {
 		return destination.Credential
 	}
 	return ""
+}
+
+// refusesChannel reports a failure that other channels need not have.
+func (a answer) refusesChannel() bool {
+	switch a.Error {
+	case "user_not_found", "channel_is_archived", "restricted_action", "restricted_action_thread_only_channel", "posting_to_general_channel_denied":
+		return true
+	}
+	return a.channelLost()
 }
 
 // channelLost reports that the bot can no longer write to the channel with this

@@ -7,12 +7,15 @@ import (
 	"github.com/alertgate/alertgate/internal/output/message"
 )
 
-const linkOrMention = `<[^<>\s][^<>\n]*>`
+const (
+	linkOrMention = `<[^<>\s][^<>\n]*>`
+	code          = "(?s:```.*?```)|`[^`\n]+`"
+)
 
 var (
 	// The first three are matched only to pass over the URLs inside them. A bare URL
 	// ends at any entity but that of "&", and takes along a "<" that stands before it.
-	urlOrMarkup = regexp.MustCompile(linkOrMention + "|(?s:```.*?```)|`[^`\n]+`|" +
+	urlOrMarkup = regexp.MustCompile(linkOrMention + "|" + code + "|" +
 		"(?:&lt;)?(?i:https?)://(?:&amp;|&[\\w.-]*=|[^&\\s\\pZ<>`])+")
 	fromEntities = strings.NewReplacer("&amp;", "&")
 	// siteOf matches a URL with a host, and no credentials that could pass for one.
@@ -29,6 +32,7 @@ func linkURLs(markup string) string {
 		text, bracketed := strings.CutPrefix(match, "&lt;")
 		before, text := match[:len(match)-len(text)], fromEntities.Replace(text)
 		address, _, _ := strings.Cut(text, "](") // of a Markdown link
+		address, _, _ = strings.Cut(address, "]"+breaker+"(")
 		if bracketed {
 			address, _, _ = strings.Cut(address, "|") // a label stays text
 		}

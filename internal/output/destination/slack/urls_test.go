@@ -18,7 +18,7 @@ func TestURLsBecomeLinksThatShowTheirAddress(t *testing.T) {
 		}
 	}
 	r, _ := renderer(t, "", "<{{ .Incident.URL }}|page> https://a.example/?a=1&b=2")
-	if got, want := compose(r, opening(1)).text, "<https://gate.example/incidents/fp1:ab|page> <https://a.example/?a=1&amp;b=2>"; got != want {
+	if got, want := newStyle(mrkdwn, false).compose(r, opening(1)).text, "<https://gate.example/incidents/fp1:ab|page> <https://a.example/?a=1&amp;b=2>"; got != want {
 		t.Errorf("a template gave %q, want %q", got, want)
 	}
 }

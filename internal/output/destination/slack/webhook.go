@@ -3,20 +3,22 @@ package slack
 import (
 	"context"
 	"encoding/json"
+	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/alertgate/alertgate/internal/config/strictyaml"
 	"github.com/alertgate/alertgate/internal/core/notification"
 	"github.com/alertgate/alertgate/internal/output/destination"
-	"github.com/alertgate/alertgate/internal/output/message"
 )
 
 // webhook is an incoming webhook, which can only post.
 type webhook struct {
-	URL     strictyaml.Secret
-	Mention string // Slack markup
-	Channel string // may be empty; only legacy webhooks heed it
+	style
+	channelSetting // may be empty; of Slack's webhooks, only legacy ones heed it
+	URL            strictyaml.Secret
+	Mention        string // Slack markup
 }
 
 func (webhook) Traits() notification.Traits {
@@ -26,7 +28,6 @@ func (webhook) Traits() notification.Traits {
 func (webhook) DefaultRateLimit() destination.RateLimit {
 	return destination.RateLimit{PerMinute: 60, Burst: 5}
 }
-func (webhook) Markup() *message.Markup           { return mrkdwn }
 func (webhook) UsesHTTP() bool                    { return true }
 func (webhook) Warnings(destination.Use) []string { return nil }
 
@@ -42,7 +43,7 @@ func (w *webhookSender) Send(ctx context.Context, n notification.Notification) (
 	if n.Kind == notification.Refresh {
 		return destination.Result{Skipped: true}, nil
 	}
-	url, err := destination.ReadSecret(w.URL)
+	address, err := destination.ReadSecret(w.URL)
 	if err != nil {
 		return destination.Result{}, err
 	}
@@ -50,16 +51,46 @@ func (w *webhookSender) Send(ctx context.Context, n notification.Notification) (
 	if n.Kind == notification.Open || n.Kind == notification.Escalate {
 		mention = w.Mention
 	}
-	r := compose(w.Renderer, n).request(mention)
-	r.Channel = w.Channel
-	resp, err := w.Post(ctx, destination.Request{URL: url, Body: r})
+	r := layOut(w.compose(w.Renderer, n), mention, address)
+	var opened bool
+	if r.Channel, opened = strings.CutPrefix(string(n.Receipt), channelReceipt); !opened || w.template == nil {
+		r.Channel = w.render(w.Renderer, n)
+	}
+	resp, err := w.Post(ctx, destination.Request{URL: address, Body: r})
 	if err != nil {
 		return destination.Result{}, err
 	}
 	if !resp.OK() || !saysPosted(resp.Body) {
-		return destination.Result{}, readAnswer(resp).failure(resp)
+		return destination.Result{}, w.failure(resp, r.Channel)
 	}
-	return destination.Result{}, nil
+	if w.template == nil || opened || n.Kind == notification.Notice {
+		return destination.Result{}, nil
+	}
+	return destination.Result{Receipt: notification.Receipt(channelReceipt + r.Channel)}, nil
+}
+
+// channelReceipt begins a receipt. The rest is what a templated channel gave, which is empty for the webhook's own.
+const channelReceipt = "channel:"
+
+// layOut uses blocks only for Slack itself. Mattermost and others ignore them.
+func layOut(c content, mention, address string) request {
+	if u, err := url.Parse(address); err == nil {
+		if host := "." + strings.ToLower(u.Hostname()); strings.HasSuffix(host, ".slack.com") || strings.HasSuffix(host, ".slack-gov.com") {
+			return c.request(mention)
+		}
+	}
+	return c.flat(mention)
+}
+
+func (w *webhookSender) failure(resp *destination.Response, channel string) *destination.Failure {
+	a := readAnswer(resp)
+	failure := a.failure(resp)
+	// Other services have no common word for a channel that is missing or closed.
+	if a.reason() == "" && (resp.Status == http.StatusNotFound || resp.Status == http.StatusForbidden) {
+		a.Error = "channel_not_found"
+	}
+	w.blame(a, channel, failure)
+	return failure
 }
 
 // saysPosted judges the body of a 2xx. Slack says "ok". Services that copy its
