@@ -22,7 +22,7 @@ func TestShippedConfigurationsHaveTheRecommendedSettings(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, file := range []string{
-		"alertgate.yml", "kube-prometheus.yml", "../examples/compose/alertgate.yml", "../examples/kubernetes/alertgate.yml",
+		"alertgate.yml", "kube-prometheus.yml", "../examples/compose/alertgate.yml", "../examples/helm/files/alertgate.yml",
 		"../examples/systemd/alertgate.yml", "../examples/new-errors/alertgate.yml",
 	} {
 		got, err := config.Load(file)

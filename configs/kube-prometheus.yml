@@ -75,7 +75,7 @@ destinations:
       channel: "#alerts"
 
 # To be paged when Prometheus dies, have Alertmanager send Watchdog here too,
-# as examples/kubernetes/alertmanager/alertmanager.yaml does.
+# as examples/helm/stack-values.yaml does.
 
 # kube-prometheus inhibits alerts, and Alertmanager sends no resolve for those.
 # List every peer to close them before stale_after, and let alertgate through

@@ -1,12 +1,15 @@
 #!/bin/sh
 # Usage: install-servers.sh TOOLS_DIR
-# Gets the servers and the browser that the tests run, if they are missing. Starts no service.
+# Gets the servers, the browser and the chart tools that the tests use, if they are missing. Starts no service.
 set -eu
 
 tools=$1
 PATH=$PATH:$tools
 # The last release that `go install` can build.
 alertmanager_version=v0.31.1
+helm_version=4.2.0
+kubernetes_version=v1.37.3
+operator_version=v0.85.0
 
 have() {
 	for program; do
@@ -38,11 +41,25 @@ unpack() (
 	done
 )
 
+# from_conda_forge PACKAGE PROGRAM takes a static program out of a conda-forge package.
+from_conda_forge() (
+	have micromamba || exit
+	scratch=$(mktemp -d) || exit
+	trap 'rm -rf "$scratch"' EXIT
+	micromamba create -q -y -p "$scratch/env" --override-channels -c conda-forge "$1" && cp "$scratch/env/bin/$2" "$tools/$2"
+)
+
+# module_dir MODULE@VERSION downloads a Go module, leaving go.mod alone, and prints where it is.
+module_dir() (
+	cd / && go mod download "$1" && go list -m -f '{{.Dir}}' "$1"
+)
+
+have_schemas() { [ -d "$tools/kubernetes-schemas" ]; }
 have_redis() { have "${ALERTGATE_TEST_REDIS_SERVER:-redis-server}" valkey-server; }
 have_alertmanager() { have prometheus-alertmanager alertmanager && have amtool; }
 have_chromium() { have chromium chromium-browser google-chrome; }
 
-if have_redis && have_alertmanager && have prometheus && have promtool && have_chromium; then
+if have_redis && have_alertmanager && have prometheus && have promtool && have_chromium && have helm && have_schemas; then
 	exit
 fi
 mkdir -p "$tools"
@@ -83,6 +100,23 @@ if ! { have prometheus && have promtool; }; then
 		MESSAGE
 		exit 1
 	}
+fi
+
+if ! have helm; then
+	echo "Getting Helm"
+	from_conda_forge "kubernetes-helm=$helm_version" helm || GOBIN=$tools go install "helm.sh/helm/v4/cmd/helm@v$helm_version"
+fi
+
+if ! have_schemas; then
+	echo "Getting the schemas of Kubernetes and the Prometheus operator"
+	kubernetes=$(module_dir "k8s.io/kubernetes@$kubernetes_version")
+	operator=$(module_dir "github.com/prometheus-operator/prometheus-operator@$operator_version")
+	schemas=$(mktemp -d "$tools/schemas.XXXXXX")
+	install -m 644 "$kubernetes/api/openapi-spec/swagger.json" \
+		"$operator/example/prometheus-operator-crd/monitoring.coreos.com_prometheusrules.yaml" \
+		"$operator/example/prometheus-operator-crd/monitoring.coreos.com_servicemonitors.yaml" "$schemas"
+	chmod 755 "$schemas"
+	mv "$schemas" "$tools/kubernetes-schemas"
 fi
 
 if ! have_chromium; then

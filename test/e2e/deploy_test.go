@@ -18,7 +18,7 @@ var secretPath = regexp.MustCompile(`_file: (/\S+)/(\S+)`)
 
 func TestDeploymentConfigurationsLoadWithoutWarnings(t *testing.T) {
 	t.Parallel()
-	for _, example := range []string{"compose", "kubernetes", "systemd"} {
+	for _, example := range []string{"compose", "systemd"} {
 		t.Run(example, func(t *testing.T) {
 			t.Parallel()
 			name, dir := "examples/"+example+"/alertgate.yml", t.TempDir()
@@ -50,6 +50,31 @@ func TestTheSystemdUnitLoadsEverySecret(t *testing.T) {
 		if secret[1] != "/run/credentials/alertgate.service" || !strings.Contains(unit, "\nLoadCredential="+secret[2]+":") {
 			t.Errorf("the unit does not provide %s/%s", secret[1], secret[2])
 		}
+	}
+}
+
+func TestTheSystemdReloadCheckTellsOfMistakesAndNotOfCredentials(t *testing.T) {
+	t.Parallel()
+	line := regexp.MustCompile(`(?m)^ExecReload=(.*check-config.*)$`).FindStringSubmatch(rig.ReadFile(t, "examples/systemd/alertgate.service"))
+	if line == nil {
+		t.Fatal("the unit does not check the configuration on reload")
+	}
+	dir := t.TempDir()
+	check := func(text string) (string, error) {
+		file := filepath.Join(dir, "alertgate.yml")
+		if err := os.WriteFile(file, []byte(strings.ReplaceAll(text, "/run/credentials", dir)), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		command := strings.NewReplacer("/usr/local/bin/alertgate", rig.Binary(t), "/etc/alertgate/alertgate.yml", file).Replace(line[1])
+		output, err := exec.Command("sh", "-c", command).CombinedOutput()
+		return string(output), err
+	}
+	example := rig.ReadFile(t, "examples/systemd/alertgate.yml")
+	if output, err := check(example); err != nil || output != "" {
+		t.Errorf("without the credentials: %v\n%s", err, output)
+	}
+	if output, err := check(example + "misspelt: 1\n"); err == nil || !strings.Contains(output, "misspelt") || strings.Contains(output, "pagerduty.key") {
+		t.Errorf("with a mistake: %v\n%s", err, output)
 	}
 }
 

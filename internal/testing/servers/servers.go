@@ -26,13 +26,18 @@ func Find(t testing.TB, names ...string) string {
 			return path
 		}
 	}
-	missing := strings.Join(names, " or ")
+	Missing(t, strings.Join(names, " or "))
+	return ""
+}
+
+// Missing ends a test that lacks something: it fails in CI, and is skipped elsewhere.
+func Missing(t testing.TB, missing string) {
+	t.Helper()
 	if os.Getenv("CI") != "" || os.Getenv("ALERTGATE_REQUIRE_SERVERS") != "" {
 		t.Fatalf("%s is required and is not on PATH; `make test` installs it", missing)
 	}
 	announceSkip(missing)
 	t.Skipf("%s is not on PATH; `make test` installs it", missing)
-	return ""
 }
 
 // FindAlertmanager is Find for Alertmanager, under Debian's name or its own.

@@ -20,24 +20,12 @@ destinations:
       channel: "#alerts"
 
 # Unlike the built-in heartbeat, this one also pages after 10 minutes with no beat, as
-# when Alertmanager dies. alertmanager/alertmanager.yaml repeats Watchdog often enough.
+# when Alertmanager dies. ../stack-values.yaml repeats Watchdog often enough.
 heartbeats:
   - name: prometheus
     matchers: ['alertname="Watchdog"']
     by: [cluster]
 
-store:
-  redis:
-    url: redis://alertgate-redis:6379/0
-    password_file: /etc/alertgate/secrets/redis.password
-
 auth:
   ingest_token_file: /etc/alertgate/secrets/ingest.token
   admin_token_file: /etc/alertgate/secrets/admin.token
-
-alertmanagers:
-  # Every peer: kube-prometheus runs three.
-  - urls:
-      - http://alertmanager-main-0.alertmanager-operated:9093
-      - http://alertmanager-main-1.alertmanager-operated:9093
-      - http://alertmanager-main-2.alertmanager-operated:9093

@@ -1,17 +1,18 @@
+{{- if .Values.redis.enabled }}
 # One Redis. While it is away the replicas page on their own.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
-  name: alertgate-redis
-  labels: {app.kubernetes.io/name: alertgate-redis}
+  name: {{ .Release.Name }}-redis
+  labels: {app.kubernetes.io/name: alertgate-redis, app.kubernetes.io/instance: {{ quote .Release.Name }} }
 spec:
   replicas: 1
-  serviceName: alertgate-redis
+  serviceName: {{ .Release.Name }}-redis
   selector:
-    matchLabels: {app.kubernetes.io/name: alertgate-redis}
+    matchLabels: {app.kubernetes.io/name: alertgate-redis, app.kubernetes.io/instance: {{ quote .Release.Name }} }
   template:
     metadata:
-      labels: {app.kubernetes.io/name: alertgate-redis}
+      labels: {app.kubernetes.io/name: alertgate-redis, app.kubernetes.io/instance: {{ quote .Release.Name }} }
     spec:
       automountServiceAccountToken: false
       securityContext:
@@ -22,7 +23,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: redis
-          image: redis:7.4
+          image: {{ quote .Values.redis.image }}
           command:
             - sh
             - -c
@@ -48,36 +49,35 @@ spec:
       volumes:
         - name: password
           secret:
-            secretName: alertgate
+            secretName: {{ quote .Values.redis.existingSecret }}
             items:
               - {key: redis.password, path: redis.password}
   volumeClaimTemplates:
     - metadata:
         name: data
       spec:
-        accessModes: [ReadWriteOnce]
-        resources:
-          requests: {storage: 2Gi}
+        {{- include "alertgate.claim" .Values.redis.persistence | nindent 8 }}
 ---
 apiVersion: v1
 kind: Service
 metadata:
-  name: alertgate-redis
+  name: {{ .Release.Name }}-redis
 spec:
-  selector: {app.kubernetes.io/name: alertgate-redis}
+  selector: {app.kubernetes.io/name: alertgate-redis, app.kubernetes.io/instance: {{ quote .Release.Name }} }
   ports:
     - {name: redis, port: 6379, targetPort: redis}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
-  name: alertgate-redis
+  name: {{ .Release.Name }}-redis
 spec:
   podSelector:
-    matchLabels: {app.kubernetes.io/name: alertgate-redis}
+    matchLabels: {app.kubernetes.io/name: alertgate-redis, app.kubernetes.io/instance: {{ quote .Release.Name }} }
   ingress:
     - from:
         - podSelector:
-            matchLabels: {app.kubernetes.io/name: alertgate}
+            matchLabels: { {{- include "alertgate.selector" . -}} }
       ports:
         - port: 6379
+{{- end }}

@@ -1,4 +1,4 @@
-# Run with: alertgate test examples/kubernetes/alertgate_test.yml
+# Run with: alertgate test examples/helm/files/alertgate_test.yml
 
 config_file: alertgate.yml
 
