@@ -62,7 +62,7 @@ func TestWhatCanNeverWorkIsAWarning(t *testing.T) {
 	for keys, want := range map[string]string{
 		`pagerduty: {routing_key: "{{ .CommonLabels.s3cr3t }}"}`:                           "routing_key: holds a template",
 		`slack: {token: "${s3cr3t}", channel: a}`:                                          "token: holds an environment variable",
-		`slack: {token: t, channel: "#{{ .Status }}"}`:                                     "channel: holds a template",
+		`slack: {token: t, channel: c, mention: "{{ .Status }}"}`:                          "mention: holds a template",
 		`slack: {token: t, channel: a, mention: "@oncall"}`:                                "mention: Slack notifies nobody",
 		`pagerduty: {routing_key: k, details: {team: "{{ .Labels.team }}"}}`:               "details.team: fails on a sample firing alert",
 		hook + `http_config: {authorization: {credentials: $TOKEN}}`:                       "http_config: holds an environment variable",

@@ -53,7 +53,7 @@ func TestIncomingWebhookTakesAChannelAndAPlainMention(t *testing.T) {
 	n.Alerts[0].Annotations["x"] = "a> <!channel>"
 	contains(t, requestFor(t, "slack", `webhook_url: %q, channel: "#db", mention: "@Here <!here|@here>",
   links: [{text: "{{ .CommonAnnotations.x }}", url: "https://a.example/?a=1&b=2"}]`, n),
-		`"channel":"#db"`, ` <!here> <!here|@here>"`, `<https://a.example/?a=1&amp;b=2|a&gt; &lt;!channel&gt;>`)
+		`"channel":"#db"`, ` <!here> <!here|@here>\n`, `<https://a.example/?a=1&amp;b=2|a&gt; &lt;!channel&gt;>`)
 }
 
 func TestWithoutSendResolvedAClosingMakesNoRequest(t *testing.T) {
