@@ -67,6 +67,10 @@ func (r Route) namesReceivers() bool {
 	return len(r.Receivers) > 0 || slices.ContainsFunc(r.Routes, Route.namesReceivers)
 }
 
+func (n *node) names(receiver string) bool {
+	return slices.Contains(n.receivers, receiver) || slices.ContainsFunc(n.children, func(child *node) bool { return child.names(receiver) })
+}
+
 func compile(route Route, path string, cfg *Config) *node {
 	n := &node{route: route, path: path}
 	for _, name := range route.Receivers {
@@ -169,6 +173,9 @@ func (m Matchers) String() string {
 	}
 	return strings.Join(texts, ", ")
 }
+
+// MarshalText implements encoding.TextMarshaler.
+func (m Matchers) MarshalText() ([]byte, error) { return []byte(m.String()), nil }
 
 // spellOut reports whether a matcher asks for a value by name, as a=~"x|y" does and a=~".+" does not.
 func (m Matchers) spellOut(name model.LabelName, value model.LabelValue) bool {

@@ -4,6 +4,8 @@ package routing
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -38,6 +40,7 @@ type Router struct {
 	root            *node
 	byReceiver      bool
 	reserved        []model.LabelValue
+	digest          string
 }
 
 // Match is a route that an alert ended at.
@@ -60,7 +63,9 @@ func New(cfg Config) *Router {
 	for name, level := range cfg.Aliases {
 		aliases[foldSeverity(name)] = level
 	}
+	text, _ := json.Marshal(cfg) // it has nothing that cannot be encoded
 	return &Router{
+		digest:          fmt.Sprintf("%x", sha256.Sum256(text)),
 		severityLabel:   cmp.Or(cfg.SeverityLabel, "severity"),
 		defaultSeverity: cmp.Or(cfg.DefaultSeverity, Error),
 		aliases:         aliases,
@@ -92,6 +97,18 @@ func (r *Router) Route(labels model.LabelSet, severity Severity) []Target {
 
 // ByReceiver reports whether any route has Receivers.
 func (r *Router) ByReceiver() bool { return r.byReceiver }
+
+// Names reports whether any route has a receiver among its Receivers.
+func (r *Router) Names(receiver string) bool { return r.root.names(receiver) }
+
+// Digest is the same for Routers that were made of the same Config.
+func (r *Router) Digest() string { return r.digest }
+
+// EndsAtRoot reports whether no route but the root takes an alert.
+func (r *Router) EndsAtRoot(via Via, labels model.LabelSet, severity Severity) (atRoot bool) {
+	r.walk(via, labels, severity, func(n *node) { atRoot = n == r.root })
+	return atRoot
+}
 
 // RouteVia is Route for an alert that came through a receiver. If the routes go
 // by receiver, each Target says which.

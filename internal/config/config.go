@@ -40,6 +40,8 @@ type Config struct {
 	// Hash identifies the bytes of the file and of its template files. It has 48 bits,
 	// so a metric holds it exactly.
 	Hash uint64
+
+	root routing.Route
 }
 
 // Load reads the file at path. Paths in it are relative to its directory.
@@ -108,7 +110,7 @@ func readConfig(root strictyaml.Value, dir string) (_ *Config, templateFiles []b
 		routes.Escalations[d.Name] = d.Escalation
 	}
 	routes.Apart = destinations.apart()
-	cfg.Router = routing.New(routes)
+	cfg.Router, cfg.root = routing.New(routes), routes.Root
 	cfg.Scheme, cfg.SchemeWritten, cfg.Hygiene.TooFineAbove = readScheme(b.Get("fingerprint"), cfg.Router.SeverityLabel())
 	destinations.warnOfSharedIncidents(cfg.Scheme, cfg.Router.SeverityLabel())
 	cfg.Hygiene.MaxDrops = cfg.Limits.MaxDrops

@@ -59,12 +59,17 @@ func (h *Heartbeat) Targets(router *routing.Router, labels model.LabelSet) []rou
 	if routed := router.Route(labels, h.Severity); h.routed && len(routed) > 0 {
 		targets = routed
 	}
+	return asAlarm(targets, HeartbeatLabel, h.ResolveAfter, h.StaleAfter)
+}
+
+// asAlarm returns targets that nothing holds, and that are folded only by one label.
+func asAlarm(targets []routing.Target, by string, resolveAfter, staleAfter time.Duration) []routing.Target {
 	together := DefaultStorm
-	together.Gather, together.By = min(together.Gather, max(h.ResolveAfter, time.Second)), routing.NewLabelList(HeartbeatLabel)
+	together.Gather, together.By = min(together.Gather, max(resolveAfter, time.Second)), routing.NewLabelList(by)
 	targets = slices.Clone(targets)
 	for i := range targets {
 		p := &targets[i].Policy
-		p.MaxHold, p.Wait, p.Storm, p.StaleAfter = 0, 0, together, h.StaleAfter
+		p.MaxHold, p.Wait, p.Storm, p.StaleAfter = 0, 0, together, staleAfter
 	}
 	return targets
 }

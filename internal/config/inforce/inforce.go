@@ -72,6 +72,7 @@ func (r *Rules) ActiveVersions() []int {
 func (r *Rules) deriveEnv() {
 	r.Env = &incident.Env{
 		Router:       r.Config.Router,
+		Receivers:    r.Config,
 		Destinations: make(map[string]incident.Destination, len(r.Config.Destinations)),
 		Retention:    r.Config.Store.Retention,
 		Reports:      !r.Offline,

@@ -13,6 +13,7 @@ import (
 // and the health of what surrounds it. It is never modified once in use.
 type Env struct {
 	Router       members.Router
+	Receivers    members.Receivers // needed only to reroute
 	Destinations map[string]Destination
 	Retention    time.Duration
 	// Reports has episodes leave rows for the report.

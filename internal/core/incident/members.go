@@ -90,8 +90,8 @@ func (l *laneStep) takeEffect(effect members.Effect) {
 // Sweep expires the members that have not been heard of, forgets those that
 // cleared long ago, and gives up lanes to destinations that were removed.
 type Sweep struct {
-	// Reconcile is as in Tick.
-	Reconcile bool
+	// These are as in Tick.
+	Reconcile, Reroute bool
 	// Large is as in Needs.
 	Large bool
 }
@@ -100,6 +100,11 @@ type Sweep struct {
 func (e Sweep) Needs() Needs { return Needs{All: true, Large: e.Large} }
 
 func (e Sweep) apply(s *step) {
+	if e.Reroute && s.Storm == nil {
+		if s.take(s.FollowRoutes(s.env.Receivers, s.membersEnv())); !s.namesRemovedDestination() {
+			return // an incident that the change does not concern is not written
+		}
+	}
 	if e.Reconcile || slices.ContainsFunc(s.lanes, func(l *laneStep) bool { return s.due(l.abandonAt()) }) {
 		s.leaveRemovedDestinations()
 	}

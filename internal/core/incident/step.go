@@ -196,12 +196,14 @@ type Tick struct {
 	// Reconcile says that the configuration has just changed, so lanes to
 	// destinations that it lacks need not wait to be given up.
 	Reconcile bool
+	// Reroute says that the routes have changed too, so what fires is routed anew.
+	Reroute bool
 }
 
 // Needs implements Event.
 func (Tick) Needs() Needs { return Needs{} }
 
 func (t Tick) apply(s *step) {
-	s.out.SweepDue = t.Reconcile && s.namesRemovedDestination()
+	s.out.SweepDue = t.Reconcile && s.namesRemovedDestination() || t.Reroute && s.Fires() && s.Storm == nil
 	s.out.RollCallDue = s.Storm != nil && s.Fires() && s.due(s.WakeAt)
 }

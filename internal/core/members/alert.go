@@ -25,8 +25,8 @@ type Alert struct {
 	// an unknown member is not worth remembering.
 	Untracked bool
 
-	receiver string
-	key      alertKey
+	via routing.Via
+	key alertKey
 }
 
 // NewAlert routes an alert.
@@ -43,7 +43,7 @@ func NewAlertVia(via routing.Via, a *receiver.Alert, externalURL string, router 
 		Member:      IDOf(a.Labels, router.SeverityLabel()),
 		Level:       level,
 		Targets:     router.RouteVia(via, a.Labels, level),
-		receiver:    via.Receiver,
+		via:         via,
 		key:         alertKey{severityValueOf(a.Labels, router.SeverityLabel()), replicaOf(a.Labels)},
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/alertgate/alertgate/internal/core/fact"
 	"github.com/alertgate/alertgate/internal/core/when"
 	"github.com/alertgate/alertgate/internal/core/wire"
+	"github.com/alertgate/alertgate/routing"
 )
 
 // Payload is what a payload turned out to hold.
@@ -68,10 +69,16 @@ func (e *hearing) hearFiring(a *Alert) {
 
 	alert, annotationsHash := m.alertFor(a.key), uint32(hashOf(a.Annotations, ""))
 	restarted := alert.everFired() && alert.start().restartedBy(startsAt) && !m.firesAtOtherReplica(a.key)
+	var discardedVia routing.Via
+	if len(a.Targets) == 0 {
+		discardedVia = a.via
+	} else if alert.firing() && alert.discardedVia.Receiver != a.via.Receiver {
+		discardedVia = alert.discardedVia
+	}
 	// An overflow member stands for many alerts, so a change of annotations is no change.
 	same := alert.route == r.id && alert.level == a.Level && alert.cause == a.Cause && (alert.annotationsHash == annotationsHash || m != e.byID[a.Member])
 	counted := alert.start().followedBy(startsAt)
-	if alert.active() && counted.Equal(alert.startsAt) && same && e.needsNoWrite(alert.heardAt, r) {
+	if alert.active() && counted.Equal(alert.startsAt) && same && alert.discardedVia == discardedVia && e.needsNoWrite(alert.heardAt, r) {
 		return
 	}
 	began := !alert.firing() || !counted.Equal(alert.startsAt)
@@ -89,7 +96,7 @@ func (e *hearing) hearFiring(a *Alert) {
 	firstHeardAt := alert.firstHeardAt
 	*alert = memberAlert{
 		alertKey: a.key, level: a.Level, route: r.id, annotationsHash: annotationsHash, listedBy: alert.listedBy,
-		startsAt: counted, heardAt: e.Now, cause: a.Cause,
+		startsAt: counted, heardAt: e.Now, cause: a.Cause, discardedVia: discardedVia,
 	}
 	if alert.firstHeardAt = firstHeardAt; began {
 		alert.firstHeardAt = e.Now

@@ -84,7 +84,8 @@ type memberAlert struct {
 	alertKey
 	level           routing.Severity
 	route           routeID
-	annotationsHash uint32 // so that a repeat need not decode the stored annotations
+	discardedVia    routing.Via // the latest way in which it came that led nowhere, which no target records
+	annotationsHash uint32      // so that a repeat need not decode the stored annotations
 	startsAt        time.Time
 	heardAt         time.Time // zero if only its resolve was heard
 	firstHeardAt    time.Time // with this startsAt

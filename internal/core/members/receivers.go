@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/prometheus/common/model"
-
 	"github.com/alertgate/alertgate/internal/core/clip"
 	"github.com/alertgate/alertgate/internal/core/policy"
 	"github.com/alertgate/alertgate/receiver"
@@ -62,7 +60,7 @@ func (e *edit) withOtherReceivers(m *member, a *Alert) []routing.Target {
 		l := e.Lanes.Lane(t.Destination)
 		closed := !l.Open && !l.Held
 		// Two routes to one receiver may group differently. The first stays, or each webhook would be a change.
-		if t.Via.Receiver == a.receiver && known.firing() {
+		if t.Via.Receiver == a.via.Receiver && known.firing() {
 			for i := range a.Targets {
 				own := &a.Targets[i].Via
 				if own.GroupBy == t.Via.GroupBy { // probably the same route, whose labels may have been edited
@@ -71,7 +69,7 @@ func (e *edit) withOtherReceivers(m *member, a *Alert) []routing.Target {
 				*own = t.Via
 			}
 		}
-		return t.Via.Receiver == a.receiver || !known.everFired() || !known.firing() && closed
+		return t.Via.Receiver == a.via.Receiver || !known.everFired() || !known.firing() && closed
 	})
 	return inReceiverOrder(append(others[:min(len(others), maxReceiverTargets)], a.Targets...))
 }
@@ -102,20 +100,6 @@ func (e *edit) mergeReceivers(merged *memberAlert, copies ...memberAlert) {
 		}
 	}
 	merged.route = e.intern(inReceiverOrder(targets)).id
-}
-
-// routeAgain routes a stored alert under the configuration in force.
-func (e *edit) routeAgain(alert *memberAlert, labels model.LabelSet) (targets []routing.Target) {
-	var done []routing.Via
-	for _, t := range e.route(alert.route).targets {
-		if !slices.Contains(done, t.Via) {
-			done, targets = append(done, t.Via), append(targets, e.Router.RouteVia(t.Via, labels, alert.level)...)
-		}
-	}
-	if !e.Router.ByReceiver() {
-		return e.Router.RouteVia(cmp.Or(done...), labels, alert.level)
-	}
-	return inReceiverOrder(targets)
 }
 
 // Via returns how the members of a lane came: those that fire, if any does.

@@ -200,26 +200,3 @@ func (s *Set) RenameDestination(old, name string) {
 		}
 	}
 }
-
-// Reroute routes anew the members that go to a removed destination. It needs every member.
-func (s *Set) Reroute(env Env) Changes {
-	e := edit{Set: s, Env: env}
-	outdated := func(id routeID) bool {
-		return slices.ContainsFunc(e.route(id).targets, func(l target) bool { return e.Lanes.Lane(l.Destination).Removed })
-	}
-	for m := range e.loaded {
-		m.changed = m.changed || outdated(m.counted.route)
-		for i := range m.alerts {
-			if alert := &m.alerts[i]; alert.firing() && outdated(alert.route) {
-				if e.Storm { // its incidents are routed anew themselves
-					e.clear(m, alert, time.Time{}, e.Now)
-					continue
-				}
-				labels := e.text(m).labelsAs(alert, e.Router.SeverityLabel())
-				alert.route, m.changed = e.intern(e.routeAgain(alert, labels)).id, true
-			}
-		}
-	}
-	e.recountChanged()
-	return e.out
-}

@@ -110,6 +110,9 @@ func (alert *memberAlert) wire(x *wire.Fields) {
 	x.Bool(15, &alert.unconfirmed)
 	x.Bool(16, &alert.muted)
 	wire.Number(x, 17, &alert.cause)
+	wire.Text(x, 21, &alert.discardedVia.Receiver)
+	wire.Text(x, 22, &alert.discardedVia.GroupBy)
+	wire.Text(x, 23, &alert.discardedVia.RouteLabels)
 }
 
 // Wire lists the fields of a text that is stored without a dictionary.

@@ -175,8 +175,18 @@ func Count(alerts []Alert) int {
 	return count
 }
 
-// HeartbeatMissing is the rule of the incident for a source that has gone silent.
-const HeartbeatMissing = "HeartbeatMissing"
+// The rules of the alerts that alertgate raises itself.
+const (
+	// HeartbeatMissing is for a source that has gone silent.
+	HeartbeatMissing = "HeartbeatMissing"
+	// UnknownReceiver is for a receiver, named by ReceiverLabel, whose criticals page nobody.
+	UnknownReceiver = "UnknownReceiver"
+	// FloodCanary is for a flood that is being suppressed.
+	FloodCanary = "AlertgateFloodCanary"
+)
+
+// ReceiverLabel is a label of an UnknownReceiver.
+const ReceiverLabel = "receiver"
 
 // Listed is the most alerts that a message in alertgate's own words lists.
 const Listed = 20

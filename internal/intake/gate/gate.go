@@ -11,6 +11,7 @@ import (
 	"github.com/alertgate/alertgate/internal/intake/heartbeat"
 	"github.com/alertgate/alertgate/internal/intake/noise"
 	"github.com/alertgate/alertgate/internal/intake/storm"
+	"github.com/alertgate/alertgate/internal/intake/strays"
 	"github.com/alertgate/alertgate/internal/state/outage"
 	"github.com/alertgate/alertgate/internal/state/versions"
 )
@@ -24,6 +25,7 @@ type Options struct {
 	Noise      *noise.Monitor
 	Heartbeats *heartbeat.Monitor
 	Storms     *storm.Folder
+	Strays     *strays.Watcher
 	Now        func() time.Time
 	Registerer prometheus.Registerer
 }

@@ -52,6 +52,10 @@ func (g *Gate) Ingest(ctx context.Context, payload *receiver.Payload) ([]Verdict
 		answers, err := g.applyTurn(ctx, r, turn)
 		verdicts, failed = append(verdicts, answers...), cmp.Or(failed, err)
 	}
+	if alarm := g.opts.Strays.Check(r.Config, via.Receiver, alerts); alarm != nil {
+		_, err := g.opts.Stores.Apply(context.WithoutCancel(ctx), alarm)
+		failed = cmp.Or(failed, err)
+	}
 	if failed != nil {
 		return nil, failed
 	}

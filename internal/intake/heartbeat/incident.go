@@ -15,6 +15,7 @@ import (
 	"github.com/alertgate/alertgate/internal/core/incident"
 	"github.com/alertgate/alertgate/internal/core/members"
 	"github.com/alertgate/alertgate/internal/core/notification"
+	"github.com/alertgate/alertgate/internal/intake/own"
 	"github.com/alertgate/alertgate/internal/state/ledger"
 	"github.com/alertgate/alertgate/internal/state/outage"
 	"github.com/alertgate/alertgate/receiver"
@@ -27,7 +28,7 @@ const (
 )
 
 func identityOf(name incident.BeatSource) fingerprint.Identity {
-	return config.OwnScheme.Explain(model.LabelSet{model.AlertNameLabel: alertName, "scope_id": model.LabelValue(name)})
+	return own.Identity(alertName, string(name))
 }
 
 // FingerprintOf returns that of the incident which a source is while it is missing.
@@ -52,12 +53,8 @@ func (m *Monitor) tell(ctx context.Context) error {
 		if at := s.tellAt(h, now); at.IsZero() || at.After(now) || s.missing() && h == nil {
 			continue
 		}
-		identity := identityOf(name)
 		told[name] = s
-		ops = append(ops, ledger.Op{Fingerprint: identity.Fingerprint, Event: incident.Alerts{
-			Alerts: []members.Alert{s.alert(name, h, cfg)},
-			Fields: func() []fingerprint.Value { return identity.Fields },
-		}})
+		ops = append(ops, own.Op(identityOf(name), s.alert(name, h, cfg)))
 	}
 	if len(ops) == 0 {
 		return nil
@@ -97,12 +94,11 @@ func (s *source) alert(name incident.BeatSource, h *config.Heartbeat, cfg *confi
 			"description": model.LabelValue(s.describe(h)),
 		}
 	}
-	alert := members.NewAlert(a, "", cfg.Router)
-	alert.Level, alert.Targets = s.Firing, nil
+	var targets []routing.Target
 	if h != nil {
-		alert.Targets = h.Targets(cfg.Router, a.Labels)
+		targets = h.Targets(cfg.Router, a.Labels)
 	}
-	return alert
+	return own.Alert(cfg, a, s.Firing, targets)
 }
 
 func labelsOf(heartbeat string, by model.LabelSet, severity routing.Severity, cfg *config.Config) model.LabelSet {

@@ -8,17 +8,17 @@ import (
 
 	"github.com/prometheus/common/model"
 
-	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/core/hygiene"
-	"github.com/alertgate/alertgate/internal/core/incident"
 	"github.com/alertgate/alertgate/internal/core/members"
+	"github.com/alertgate/alertgate/internal/core/notification"
+	"github.com/alertgate/alertgate/internal/intake/own"
 	"github.com/alertgate/alertgate/internal/state/ledger"
 	"github.com/alertgate/alertgate/receiver"
 	"github.com/alertgate/alertgate/routing"
 )
 
-var canaryLabels = model.LabelSet{model.AlertNameLabel: "AlertgateFloodCanary", "service": "alertgate"}
+var canaryLabels = model.LabelSet{model.AlertNameLabel: notification.FloodCanary, "service": "alertgate"}
 
 var canaryIdentity = config.OwnScheme.Explain(canaryLabels)
 
@@ -70,10 +70,7 @@ func (m *Monitor) tendCanary(ctx context.Context) error {
 	if flood.Tripped == firing && (fresh || !firing) {
 		return nil
 	}
-	_, err = m.stores.Ledger.ApplyOne(ctx, canaryIdentity.Fingerprint, incident.Alerts{
-		Alerts: []members.Alert{canaryAlert(cfg, flood)},
-		Fields: func() []fingerprint.Value { return canaryIdentity.Fields },
-	})
+	_, err = m.stores.Ledger.Apply(ctx, own.Op(canaryIdentity, canaryAlert(cfg, flood)))
 	return err
 }
 
@@ -83,7 +80,7 @@ func canaryAlert(cfg *config.Config, flood *hygiene.Flood) members.Alert {
 	for i, r := range flood.Noisiest {
 		rules[i] = fmt.Sprintf("%s (%d)", r.Rule, r.Count)
 	}
-	alert := members.NewAlert(&receiver.Alert{
+	alert := &receiver.Alert{
 		Resolved: !flood.Tripped,
 		Labels:   canaryLabels.Merge(model.LabelSet{cfg.Router.SeverityLabel(): model.LabelValue(routing.Warning.String())}),
 		Annotations: model.LabelSet{
@@ -91,15 +88,15 @@ func canaryAlert(cfg *config.Config, flood *hygiene.Flood) members.Alert {
 			"description": model.LabelValue(fmt.Sprintf("In the last %s, %d were suppressed and %d passed. The noisiest rules: %s.",
 				model.Duration(canary.Window), flood.Suppressed, flood.Passed, strings.Join(rules, ", "))),
 		},
-	}, "", cfg.Router)
+	}
 
 	// The window already smooths the signal, so little is added to it.
 	policy := routing.DefaultPolicy()
 	policy.MaxResolveAfter = 0
 	policy.MaxHold, policy.ResolveAfter, policy.StaleAfter = 0, (canary.Window / 10).Truncate(time.Millisecond), max(canary.Window, time.Minute)
-	alert.Level, alert.Targets = routing.Warning, nil
+	var targets []routing.Target
 	for _, name := range canary.Destinations {
-		alert.Targets = append(alert.Targets, routing.Target{Destination: name, Policy: policy})
+		targets = append(targets, routing.Target{Destination: name, Policy: policy})
 	}
-	return alert
+	return own.Alert(cfg, alert, routing.Warning, targets)
 }

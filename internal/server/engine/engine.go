@@ -19,6 +19,7 @@ import (
 	"github.com/alertgate/alertgate/internal/intake/heartbeat"
 	"github.com/alertgate/alertgate/internal/intake/noise"
 	"github.com/alertgate/alertgate/internal/intake/storm"
+	"github.com/alertgate/alertgate/internal/intake/strays"
 	"github.com/alertgate/alertgate/internal/output/delivery"
 	"github.com/alertgate/alertgate/internal/server/report"
 	"github.com/alertgate/alertgate/internal/state/journal"
@@ -109,7 +110,7 @@ func build(opts Options, rules inforce.Rules) *Engine {
 	e.Reports = report.NewKeeper(e.Rules, e.Stores.Ledger, e.View)
 	e.Gate = gate.New(gate.Options{
 		Rules: e.Rules, Stores: e.Stores, Versions: e.Versions, FirstSeen: e.FirstSeen, Noise: e.Noise,
-		Heartbeats: e.Heartbeats, Storms: e.Storms, Now: now, Registerer: reg,
+		Heartbeats: e.Heartbeats, Storms: e.Storms, Strays: strays.New(now, logger, reg), Now: now, Registerer: reg,
 	})
 
 	metrics := newDecided(promauto.With(reg), logger)
@@ -128,6 +129,7 @@ func build(opts Options, rules inforce.Rules) *Engine {
 	e.loops = []loop{
 		{time.Second, e.whileUp("read the fingerprint versions", e.Versions.RunOnce)},
 		{ledger.PollInterval, e.whileUp("apply the configuration", e.Versions.Reconcile)},
+		{ledger.PollInterval, e.whileUp("route the firing alerts anew", e.Versions.Reroute)},
 		{ledger.PollInterval, e.Versions.ReconcileScratch},
 		{ledger.PollInterval, e.Stores.RunOnce},
 		{ledger.PollInterval, e.whileUp("copy the active incidents", e.Stores.RefreshCopies)},

@@ -62,7 +62,7 @@ func (l *Ledger) FireTimers(ctx context.Context) (next time.Time, err error) {
 	}
 	query := store.Query{Index: timers, Max: ScoreOf(l.Now()), Limit: maxBatch}
 	// An incident that could not be stepped keeps its timer, and is tried again.
-	if err = l.tickAll(ctx, query, false); err != nil && !concernsOneIncident(err) {
+	if err = l.tickAll(ctx, query, incident.Tick{}); err != nil && !concernsOneIncident(err) {
 		return time.Time{}, err
 	}
 	return l.NextTimer(ctx)
@@ -80,14 +80,19 @@ func (l *Ledger) NextTimer(ctx context.Context) (time.Time, error) {
 // Reconcile shows every incident in an index the configuration now in force.
 // After an error some have not seen it.
 func (l *Ledger) Reconcile(ctx context.Context, index store.Index) error {
-	return l.tickAll(ctx, store.Query{Index: index, Max: store.MaxScore, Limit: maxBatch}, true)
+	return l.tickAll(ctx, store.Query{Index: index, Max: store.MaxScore, Limit: maxBatch}, incident.Tick{Reconcile: true})
+}
+
+// Reroute is Reconcile, and also routes anew what fires. That reads every member.
+func (l *Ledger) Reroute(ctx context.Context, index store.Index) error {
+	return l.tickAll(ctx, store.Query{Index: index, Max: store.MaxScore, Limit: maxBatch}, incident.Tick{Reconcile: true, Reroute: true})
 }
 
 // tickAll goes on past an incident that cannot be stepped, and reports it last.
-func (l *Ledger) tickAll(ctx context.Context, query store.Query, reconcile bool) error {
+func (l *Ledger) tickAll(ctx context.Context, query store.Query, tick incident.Tick) error {
 	var skipped error
 	err := store.Walk(ctx, l.Store, query, func(entries []store.Entry) error {
-		err := l.tick(ctx, query.Index, entries, reconcile)
+		err := l.tick(ctx, query.Index, entries, tick)
 		if concernsOneIncident(err) {
 			skipped, err = err, nil
 		}
@@ -100,10 +105,10 @@ func concernsOneIncident(err error) bool {
 	return errors.Is(err, ErrContended) || errors.Is(err, errStep) || errors.Is(err, wire.ErrNewer)
 }
 
-func (l *Ledger) tick(ctx context.Context, index store.Index, entries []store.Entry, reconcile bool) error {
+func (l *Ledger) tick(ctx context.Context, index store.Index, entries []store.Entry, tick incident.Tick) error {
 	ticks := make([]Op, 0, len(entries))
 	for _, entry := range entries {
-		ticks = append(ticks, Op{Fingerprint: fingerprint.Fingerprint(entry.Key), Event: incident.Tick{Reconcile: reconcile}, FoundIn: index})
+		ticks = append(ticks, Op{Fingerprint: fingerprint.Fingerprint(entry.Key), Event: tick, FoundIn: index})
 	}
 	outcomes, err := l.Apply(ctx, ticks...)
 	if err != nil && !concernsOneIncident(err) {
@@ -111,7 +116,7 @@ func (l *Ledger) tick(ctx context.Context, index store.Index, entries []store.En
 	}
 	var sweeps, large []Op
 	for i := range outcomes {
-		op := Op{Fingerprint: ticks[i].Fingerprint, Event: incident.Sweep{Reconcile: reconcile, Large: outcomes[i].Large}}
+		op := Op{Fingerprint: ticks[i].Fingerprint, Event: incident.Sweep{Reconcile: tick.Reconcile, Reroute: tick.Reroute, Large: outcomes[i].Large}}
 		if outcomes[i].SweepDue && outcomes[i].Large {
 			large = append(large, op)
 		} else if outcomes[i].SweepDue {

@@ -35,6 +35,7 @@ type settings struct {
 	Versions map[int]definition `json:"versions"`
 	// Retention is what the timers of closed incidents were set by.
 	Retention time.Duration `json:"retention_ns"`
+	Routes    routes        `json:"routes,omitzero"`
 	// OutageEnd is when a replica last got the store back.
 	OutageEnd time.Time `json:"outage_end,omitzero"`
 	// Loss is when a replica last found that the store had lost something.

@@ -37,6 +37,10 @@ type Tracker struct {
 	settings    atomic.Pointer[settings] // as last read
 	// The scratch store is reconciled on its own, since that needs no store.
 	unreconciled, scratchUnreconciled atomic.Bool
+	// A reload has changed the routes since the store, or the scratch store, was last routed anew.
+	unrouted, scratchUnrouted atomic.Bool
+	started                   bool      // the routes have been compared with the store's; only Reroute uses it
+	settleAt                  time.Time // when to route anew once more, or zero; likewise
 }
 
 // New returns a Tracker that has yet to read the store, and to reconcile.
@@ -80,12 +84,17 @@ func (t *Tracker) Configure(ctx context.Context, cfg *config.Config, states map[
 	}
 	t.settings.Store(&s)
 	defer t.noteVersions(s, t.rules.Load())
+	before := t.rules.Config().Router.Digest()
 	t.rules.Change(func(r *inforce.Rules) {
 		others := slices.DeleteFunc(append(slices.Clone(r.Draining), r.Scheme), func(other *fingerprint.Scheme) bool {
 			return other.Version() == scheme.Version()
 		})
 		r.Config, r.Destinations, r.Scheme, r.Draining = cfg, states, scheme, others
 	})
+	if cfg.Router.Digest() != before {
+		t.unrouted.Store(true)
+		t.scratchUnrouted.Store(true)
+	}
 	t.needReconciling()
 	return nil
 }
@@ -187,8 +196,13 @@ func (t *Tracker) ReconcileScratch(ctx context.Context) {
 	if t.stores.Scratch == nil || !t.scratchUnreconciled.Swap(false) {
 		return
 	}
+	reconcile, reroute := t.stores.Scratch.Reconcile, t.scratchUnrouted.Swap(false)
+	if reroute {
+		reconcile = t.stores.Scratch.Reroute
+	}
 	for _, state := range incident.States {
-		if t.stores.Scratch.Reconcile(ctx, ledger.InState(state)) != nil {
+		if reconcile(ctx, ledger.InState(state)) != nil {
+			t.scratchUnrouted.CompareAndSwap(false, reroute)
 			t.scratchUnreconciled.Store(true)
 		}
 	}
