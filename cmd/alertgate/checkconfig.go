@@ -11,6 +11,7 @@ import (
 
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/intake/alertmanager"
+	"github.com/alertgate/alertgate/internal/offline/amconfig"
 	"github.com/alertgate/alertgate/internal/offline/configtest"
 	"github.com/alertgate/alertgate/internal/output/delivery"
 )
@@ -18,17 +19,18 @@ import (
 func checkConfigCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 	cmd := cli.Command("check-config", "Check configuration files, and warn of what is legal but risky.")
 	files := cmd.Arg("file", "Configuration files.").Required().Strings()
+	alertmanagerFile := cmd.Flag("alertmanager.config", "An alertmanager.yml: fail if one of its receivers sends to alertgate, and would page nobody because no route names it.").PlaceHolder("FILE").String()
 
 	return cmd, func(_ context.Context, stdout, _ io.Writer) error {
 		var failures []error
 		for _, file := range *files {
-			failures = append(failures, checkConfig(file, stdout))
+			failures = append(failures, checkConfig(file, *alertmanagerFile, stdout))
 		}
 		return errors.Join(failures...)
 	}
 }
 
-func checkConfig(file string, stdout io.Writer) error {
+func checkConfig(file, alertmanagerFile string, stdout io.Writer) error {
 	cfg, err := config.Load(file)
 	if err != nil {
 		return err
@@ -42,6 +44,15 @@ func checkConfig(file string, stdout io.Writer) error {
 	}
 	for _, warning := range cfg.Warnings {
 		fmt.Fprintln(stdout, "warning:", warning)
+	}
+	if alertmanagerFile != "" {
+		am, err := amconfig.Load(alertmanagerFile)
+		if err != nil {
+			return err
+		}
+		if err := configtest.CheckReceivers(cfg, file, am); err != nil {
+			return err
+		}
 	}
 	fmt.Fprintf(stdout, "%s: OK\n", file)
 	return nil

@@ -6,20 +6,20 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/url"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/alecthomas/kingpin/v2"
-	"github.com/prometheus/alertmanager/pkg/labels"
+	"github.com/prometheus/alertmanager/matcher/compat"
 	"github.com/prometheus/client_golang/api"
 	commoncfg "github.com/prometheus/common/config"
 	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/config/strictyaml"
-	"github.com/alertgate/alertgate/internal/offline/amconfig"
 	"github.com/alertgate/alertgate/internal/offline/history"
 	"github.com/alertgate/alertgate/internal/offline/importer"
 	"github.com/alertgate/alertgate/internal/offline/replay"
@@ -29,7 +29,7 @@ func replayCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 	cmd := cli.Command("replay", "Show what a configuration would have sent for past alerts. Sends nothing.")
 	file := cmd.Flag("config.file", "Configuration file. Without one, the defaults apply.").PlaceHolder("FILE").String()
 	against := cmd.Flag("against", "Configuration to compare with, such as the one in use: lists the pages that --config.file gains, loses and delays.").PlaceHolder("FILE").String()
-	alertmanagerFile := cmd.Flag("alertmanager.config", "An alertmanager.yml: compare with what it would send by itself. Without --config.file, alertgate runs on what import would make of it.").PlaceHolder("FILE").String()
+	alertmanager := alertmanagerFlags(cmd, "compare with what it would send by itself. Without --config.file, alertgate runs on what import would make of it.")
 	output := cmd.Flag("output", "Format: text or json.").Short('o').Default("text").Enum("text", "json")
 	newSource := historyFlags(cmd)
 
@@ -40,12 +40,12 @@ func replayCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 		}
 		var report *replay.Report
 		switch {
-		case *alertmanagerFile == "":
+		case !alertmanager.given():
 			report, err = replayWith(ctx, source, *file, *against)
 		case *against == "":
-			report, err = replayMigration(ctx, source, *file, *alertmanagerFile, stderr)
+			report, err = replayMigration(ctx, source, *file, alertmanager, stderr)
 		default:
-			err = errors.New("give --against or --alertmanager.config, not both")
+			err = errors.New("give --against or --alertmanager.config, not both; nor does it go with --alertmanager.url")
 		}
 		if err != nil {
 			return err
@@ -77,8 +77,8 @@ func replayWith(ctx context.Context, source history.Source, file, against string
 	return replay.RunAgainst(ctx, source, cfg, baseline)
 }
 
-func replayMigration(ctx context.Context, source history.Source, file, alertmanagerFile string, stderr io.Writer) (*replay.Report, error) {
-	migration, _, err := planMigration(alertmanagerFile, stderr)
+func replayMigration(ctx context.Context, source history.Source, file string, alertmanager *alertmanagerSource, stderr io.Writer) (*replay.Report, error) {
+	migration, _, err := planMigration(ctx, alertmanager, stderr)
 	if err != nil {
 		return nil, err
 	}
@@ -92,13 +92,19 @@ func replayMigration(ctx context.Context, source history.Source, file, alertmana
 }
 
 // planMigration imports an alertmanager.yml in memory, and also returns alertgate's config.
-func planMigration(path string, stderr io.Writer) (m replay.Migration, imported []byte, err error) {
-	before, err := amconfig.Load(path)
+func planMigration(ctx context.Context, alertmanager *alertmanagerSource, stderr io.Writer) (m replay.Migration, imported []byte, err error) {
+	before, err := alertmanager.load(ctx)
 	if err != nil {
 		return m, nil, err
 	}
+	// The importer gets a copy of its own, which it may change.
+	source, err := alertmanager.load(ctx)
+	if err != nil {
+		return m, nil, err
+	}
+	path := before.File.Name
 	// Nothing is sent to this URL. It tells the added webhooks from those that the file had.
-	result, err := importer.ConvertFile(path, importer.Options{URL: "http://alertgate.invalid", Now: time.Now()})
+	result, err := importer.Convert(source, importer.Options{URL: "http://alertgate.invalid", Now: time.Now()})
 	if err != nil {
 		return m, nil, err
 	}
@@ -121,7 +127,7 @@ func planMigration(path string, stderr io.Writer) (m replay.Migration, imported 
 func historyFlags(cmd *kingpin.CmdClause) func(stderr io.Writer) (history.Source, error) {
 	paths := cmd.Arg("history", "Files of JSON Lines, plain or gzipped, or directories of them, as --record.dir writes.").Strings()
 	var p prometheusFlags
-	cmd.Flag("prometheus.url", "Read the ALERTS series of this Prometheus instead of files.").PlaceHolder("URL").StringVar(&p.url)
+	cmd.Flag("prometheus.url", "Read the ALERTS series of this Prometheus instead of files. Repeatable.").PlaceHolder("URL").StringsVar(&p.urls)
 	cmd.Flag("prometheus.start", "Start of the range: an RFC 3339 time, a date in UTC, or how long ago.").Default("7d").StringVar(&p.start)
 	cmd.Flag("prometheus.end", "End of the range, in the same forms.").Default("now").StringVar(&p.end)
 	cmd.Flag("prometheus.step", "Resolution. An alert that fires for less may be missed, and a long step bunches alerts.").Default("15s").SetValue(&p.step)
@@ -132,11 +138,11 @@ func historyFlags(cmd *kingpin.CmdClause) func(stderr io.Writer) (history.Source
 
 	return func(stderr io.Writer) (history.Source, error) {
 		switch {
-		case len(*paths) > 0 && p.url != "":
+		case len(*paths) > 0 && len(p.urls) > 0:
 			return nil, errors.New("give history files or --prometheus.url, not both")
 		case len(*paths) > 0:
 			return history.Files(*paths, history.NewConsole(stderr)), nil
-		case p.url == "":
+		case len(p.urls) == 0:
 			return nil, errors.New("no history: give files, a directory, or --prometheus.url")
 		}
 		prometheus, err := p.parse(time.Now())
@@ -148,9 +154,9 @@ func historyFlags(cmd *kingpin.CmdClause) func(stderr io.Writer) (history.Source
 }
 
 type prometheusFlags struct {
-	url, start, end, selector, httpConfigFile string
-	step, repeat                              model.Duration
-	external                                  []string
+	start, end, selector, httpConfigFile string
+	step, repeat                         model.Duration
+	urls, external                       []string
 }
 
 func (f *prometheusFlags) parse(now time.Time) (p history.Prometheus, err error) {
@@ -170,7 +176,7 @@ func (f *prometheusFlags) parse(now time.Time) (p history.Prometheus, err error)
 	if !p.Start.Before(p.End) {
 		return p, errors.New("--prometheus.start must be in the past, and before --prometheus.end")
 	}
-	if p.Selector, err = labels.ParseMatchers(strings.TrimSpace(f.selector)); err != nil {
+	if p.Selector, err = compat.FallbackMatchersParser(slog.New(slog.DiscardHandler))(strings.TrimSpace(f.selector), "alertgate"); err != nil {
 		return p, fmt.Errorf("--prometheus.selector: %w", err)
 	}
 	p.ExternalLabels = model.LabelSet{}
@@ -181,25 +187,32 @@ func (f *prometheusFlags) parse(now time.Time) (p history.Prometheus, err error)
 		}
 		p.ExternalLabels[model.LabelName(name)] = model.LabelValue(value)
 	}
-	p.Client, err = f.client()
-	return p, err
+	for _, address := range f.urls {
+		client, err := newAPIClient("prometheus", address, f.httpConfigFile)
+		if err != nil {
+			return p, err
+		}
+		p.Clients = append(p.Clients, client)
+	}
+	return p, nil
 }
 
-func (f *prometheusFlags) client() (api.Client, error) {
-	if u, err := url.Parse(f.url); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return nil, errors.New("--prometheus.url: want a URL such as http://localhost:9090")
+// newAPIClient takes the values of --PROGRAM.url and --PROGRAM.http-config.file.
+func newAPIClient(program, address, httpConfigFile string) (api.Client, error) {
+	if u, err := url.Parse(address); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, fmt.Errorf("--%s.url: want a URL such as http://HOST:PORT", program)
 	}
-	httpConfig, err := loadHTTPConfig(f.httpConfigFile)
+	httpConfig, err := loadHTTPConfig(httpConfigFile)
 	if err != nil {
-		return nil, fmt.Errorf("--prometheus.http-config.file: %w", err)
+		return nil, fmt.Errorf("--%s.http-config.file: %w", program, err)
 	}
-	httpClient, err := commoncfg.NewClientFromConfig(*httpConfig, "prometheus")
+	httpClient, err := commoncfg.NewClientFromConfig(*httpConfig, program)
 	if err != nil {
-		return nil, fmt.Errorf("--prometheus.http-config.file: %w", err)
+		return nil, fmt.Errorf("--%s.http-config.file: %w", program, err)
 	}
-	client, err := api.NewClient(api.Config{Address: f.url, Client: httpClient})
+	client, err := api.NewClient(api.Config{Address: address, Client: httpClient})
 	if err != nil {
-		return nil, fmt.Errorf("--prometheus.url: %w", err)
+		return nil, fmt.Errorf("--%s.url: %w", program, err)
 	}
 	return client, nil
 }

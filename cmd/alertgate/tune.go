@@ -23,14 +23,14 @@ import (
 func tuneCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 	cmd := cli.Command("tune", "Try timer settings for each rule on past alerts, and recommend those that page least. Sends nothing.")
 	configFile := cmd.Flag("config.file", "Configuration to start from. Without one, the defaults apply.").PlaceHolder("FILE").String()
-	alertmanagerFile := cmd.Flag("alertmanager.config", "An alertmanager.yml: play the history through its routes and timers first. Without --config.file, start from what import would make of it.").PlaceHolder("FILE").String()
+	alertmanager := alertmanagerFlags(cmd, "play the history through its routes and timers first. Without --config.file, start from what import would make of it.")
 	options := tuneFlags(cmd)
 	output := cmd.Flag("output", "text: the report and the new route block. yaml: the whole new config, with the report on stderr.").Short('o').Default("text").Enum("text", "yaml")
 	htmlFile := cmd.Flag("html", "Also write the report, with charts, as one HTML file.").PlaceHolder("FILE").String()
 	openHistory := historyFlags(cmd)
 
 	return cmd, func(ctx context.Context, stdout, stderr io.Writer) error {
-		if *alertmanagerFile != "" && *configFile == "" && *output == "yaml" {
+		if alertmanager.given() && *configFile == "" && *output == "yaml" {
 			return errors.New("--output=yaml would print Alertmanager's secrets; run import, and give its alertgate.yml as --config.file")
 		}
 		var (
@@ -40,8 +40,8 @@ func tuneCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 			data          []byte
 			name          = *configFile
 		)
-		if *alertmanagerFile != "" {
-			if migration, data, err = planMigration(*alertmanagerFile, stderr); err != nil {
+		if alertmanager.given() {
+			if migration, data, err = planMigration(ctx, alertmanager, stderr); err != nil {
 				return err
 			}
 			name, groupInterval = cmp.Or(name, replay.ImportedName), migration.LongestGroupInterval()
@@ -63,7 +63,7 @@ func tuneCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 		if err != nil {
 			return err
 		}
-		if *alertmanagerFile != "" {
+		if alertmanager.given() {
 			source = migration.Webhooks(source)
 		}
 		opts.Searching = func() { fmt.Fprintln(stderr, "Replaying the history under each setting...") }

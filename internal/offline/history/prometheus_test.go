@@ -57,7 +57,7 @@ func TestARealPrometheus(t *testing.T) {
 		t.Fatal(err)
 	}
 	// 14,401 steps, which no single query may ask for.
-	whole := history.Prometheus{Client: client, Start: epoch, End: epoch.Add(4 * time.Hour), Step: time.Second, RepeatInterval: 90 * time.Minute}
+	whole := history.Prometheus{Clients: []api.Client{client}, Start: epoch, End: epoch.Add(4 * time.Hour), Step: time.Second, RepeatInterval: 90 * time.Minute}
 	expect := func(p history.Prometheus, want ...string) {
 		t.Helper()
 		var stderr strings.Builder
@@ -112,7 +112,7 @@ func TestAPartialAnswerAndUnknownIntervalsAreWarnedOf(t *testing.T) {
 			t.Fatal(err)
 		}
 		var stderr strings.Builder
-		p := history.Prometheus{Client: client, Start: epoch, End: epoch.Add(time.Hour), Step: time.Minute}
+		p := history.Prometheus{Clients: []api.Client{client}, Start: epoch, End: epoch.Add(time.Hour), Step: time.Minute}
 		for _, err := range p.Source(history.NewConsole(&stderr))(t.Context()) {
 			t.Fatalf("got an entry, or %v", err)
 		}
