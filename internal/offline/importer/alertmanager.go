@@ -33,7 +33,19 @@ func (c *conversion) alertmanagerDocument(webhookURL string) *yaml.Node {
 			delete(out.replace, item.Alias)
 		}
 	}
-	return &yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{out.copy(c.source.Root.Node)}}
+	root := c.source.Root.Node
+	if route, direct := c.bypass(); route != nil {
+		// A group's key is made of its routes' matchers and not their positions, so none changes.
+		top := c.source.Root.Block()
+		routes, receivers := top.Get("route").Block().Get("routes"), top.Get("receivers").Node
+		children := list(route)
+		if routes.Is(yaml.SequenceNode) {
+			children = withContent(routes.Node, append(children.Content, routes.Node.Content...))
+		}
+		root = withKey(root, "route", withKey(top.Get("route").Node, "routes", children))
+		root = withKey(root, "receivers", withContent(receivers, append(slices.Clone(receivers.Content), direct)))
+	}
+	return &yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{out.copy(root)}}
 }
 
 // rewrite returns a receiver with the webhook in place of what has moved. The

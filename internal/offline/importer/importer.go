@@ -43,6 +43,8 @@ type Options struct {
 type Result struct {
 	// Gate and Alertmanager are the two files. They hold secrets, and load from any folder.
 	Gate, Alertmanager []byte
+	// Rules is RulesFile.
+	Rules []byte
 	// WebhookURL is that of the webhooks that were added.
 	WebhookURL string
 	// Moves and Notes are in the order of the file, and hold no secret.
@@ -56,23 +58,6 @@ type Move struct {
 	Destinations []string
 	// ByIntegration has the destination of each of its integrations, or "" for one that stays.
 	ByIntegration []string
-}
-
-// Topic is what a note is about.
-type Topic int
-
-// The topics, in the order in which a report has them.
-const (
-	Stays   Topic = iota // an integration that Alertmanager goes on serving
-	Dropped              // an option that alertgate has no counterpart for
-	Differs              // anything else to know before deploying
-)
-
-// Note is something to know about a line of the original file.
-type Note struct {
-	Topic Topic
-	Line  int
-	Text  string
 }
 
 // conversion is an import under way.
@@ -127,8 +112,8 @@ func convert(source *amconfig.Config, options Options, headComment, footComment 
 	for _, original := range source.Receivers {
 		r := c.planReceiver(original)
 		c.receivers = append(c.receivers, r)
-		if len(r.destinations) > 0 {
-			result.Moves = append(result.Moves, Move{r.Name, r.destinations, r.movedTo})
+		if len(r.uses) > 0 {
+			result.Moves = append(result.Moves, Move{r.Name, r.destinations(), r.movedTo})
 		}
 	}
 	gate, alertmanager := c.gateDocument(), c.alertmanagerDocument(webhookURL)
@@ -140,6 +125,9 @@ func convert(source *amconfig.Config, options Options, headComment, footComment 
 		return nil, err
 	}
 	if result.Alertmanager, err = encode(alertmanager, hasCompactLists(source.Root)); err != nil {
+		return nil, err
+	}
+	if result.Rules, err = rules(); err != nil {
 		return nil, err
 	}
 	if _, err := config.Parse(result.Gate, GateFile, dir); err != nil {

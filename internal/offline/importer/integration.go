@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -23,8 +24,18 @@ type destination struct {
 	// keys has all but the name, and written is its YAML.
 	keys    mapping
 	written string
-	// identity is equal for integrations that must share a destination. It holds a secret.
-	identity string
+	// key is PagerDuty's, or the path of its file. It is a secret.
+	key string
+	// routes are those of Alertmanager that lead here.
+	routes []*amconfig.Route
+	// notes count only if the integration moves.
+	notes []Note
+
+	// addressLabels choose who is told, and channelLabels are those of them that choose a channel.
+	addressLabels, channelLabels []string
+	// readsRoute says that the receiver or its route labels do. neverFolds says that
+	// something does which storm.by cannot name.
+	readsRoute, neverFolds bool
 }
 
 // integration reads one integration, and remembers which options it has carried over.
@@ -33,8 +44,7 @@ type integration struct {
 	c       *conversion
 	options *strictyaml.Block
 	taken   []string
-	// notes count only if the integration moves.
-	notes []Note
+	notes   []Note
 }
 
 // destinationFor returns the destination for an integration, or why it has to stay.
@@ -53,7 +63,7 @@ func (c *conversion) destinationFor(original amconfig.Integration) (*destination
 	if err != nil {
 		return nil, err
 	}
-	if timeout := in.take("timeout").Duration(0); timeout > 0 {
+	if timeout := readTimeout(in.take("timeout")); timeout > 0 {
 		d.keys.add("timeout", duration(timeout))
 	}
 	if err := d.check(c.dir); err != nil {
@@ -61,11 +71,25 @@ func (c *conversion) destinationFor(original amconfig.Integration) (*destination
 	}
 	for _, key := range in.options.Keys {
 		if option := in.options.Get(key); option.Present() && !slices.Contains(in.taken, key) {
-			in.note(Dropped, option, "%s", shownKey(key))
+			topic := Dropped
+			if slices.Contains(decorations, key) {
+				topic = Looks
+			}
+			in.note(topic, option, "%s", shownKey(key))
 		}
 	}
-	c.notes = append(c.notes, in.notes...)
+	d.notes = in.notes
 	return d, nil
+}
+
+var decorations = []string{"icon_emoji", "icon_url", "username", "color", "short_fields", "thumb_url", "mrkdwn_in"}
+
+// readTimeout takes Go's syntax too, as Alertmanager does for this option alone.
+func readTimeout(v strictyaml.Value) time.Duration {
+	if timeout, err := time.ParseDuration(v.Text("")); err == nil {
+		return timeout
+	}
+	return v.Duration(0)
 }
 
 var errorPlace = regexp.MustCompile(`(?m)^:\d+: (destinations\[0\][.:] ?)?`)

@@ -58,6 +58,23 @@ func find(node *yaml.Node, key string) []*yaml.Node {
 	return nil
 }
 
+// withContent returns a copy of a node with other content. Aliases still mean the original.
+func withContent(node *yaml.Node, content []*yaml.Node) *yaml.Node {
+	out := *node
+	out.Anchor, out.Content = "", content
+	return &out
+}
+
+// withKey returns a copy of a mapping in which a key has this value.
+func withKey(node *yaml.Node, key string, value *yaml.Node) *yaml.Node {
+	out := withContent(node, slices.Clone(node.Content))
+	if pair := find(out, key); pair != nil {
+		pair[1] = value
+		return out
+	}
+	return mapping{out}.add(key, value).Node
+}
+
 // comments returns those that are written on a node and within it.
 func comments(node *yaml.Node) []string {
 	all := []string{node.HeadComment, node.LineComment}

@@ -3,11 +3,9 @@ package importer
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 )
 
 // Write creates the two files in dir, for their owner alone. It overwrites
@@ -38,31 +36,4 @@ func create(path string, data []byte) error {
 		return errors.Join(err, os.Remove(path))
 	}
 	return nil
-}
-
-// Report prints what moved, and the notes by topic. name is that of the original file.
-func (r *Result) Report(w io.Writer, name string) {
-	var moves []string
-	for _, move := range r.Moves {
-		moves = append(moves, move.Receiver+": "+strings.Join(move.Destinations, ", "))
-	}
-	if len(moves) == 0 {
-		fmt.Fprint(w, "No PagerDuty or Slack integration can move to alertgate.\n\n")
-	}
-	section(w, "Receivers, and their destinations in alertgate", moves)
-	for topic, heading := range []string{Stays: "Stays with Alertmanager", Dropped: "Dropped options", Differs: "To check"} {
-		var lines []string
-		for _, note := range r.Notes {
-			if note.Topic == Topic(topic) {
-				lines = append(lines, fmt.Sprintf("%s:%d: %s", name, note.Line, note.Text))
-			}
-		}
-		section(w, heading, lines)
-	}
-}
-
-func section(w io.Writer, heading string, lines []string) {
-	if len(lines) > 0 {
-		fmt.Fprintf(w, "%s:\n  %s\n\n", heading, strings.Join(lines, "\n  "))
-	}
 }

@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/alertgate/alertgate/internal/config/strictyaml"
+	"github.com/alertgate/alertgate/internal/output/message"
 )
 
 var (
@@ -25,10 +26,13 @@ type templateFiles struct {
 	// globs are absolute.
 	globs   []string
 	defined map[string]bool
+	library *message.Library
+	// mention says that one of them mentions someone.
+	mention bool
 }
 
 func (c *conversion) readTemplates() templateFiles {
-	files := templateFiles{defined: map[string]bool{}}
+	files := templateFiles{defined: map[string]bool{}, library: new(message.Library)}
 	for _, item := range c.source.Root.Block().Get("templates").Items() {
 		glob := c.absoluteGlob(item.Text(""))
 		paths, err := filepath.Glob(glob)
@@ -38,7 +42,9 @@ func (c *conversion) readTemplates() templateFiles {
 			c.note(Differs, item.Line, "templates: no file matches here. If these redefine Alertmanager's default titles or texts, import again where they are")
 		}
 		for _, path := range paths {
-			data, _ := strictyaml.ReadFile(path) // Loading the result reports a file that cannot be read.
+			data, _ := strictyaml.ReadFile(path)          // Loading the result reports a file that cannot be read.
+			_ = files.library.AddFile(path, string(data)) // And one that does not parse.
+			files.mention = files.mention || mention.Match(data)
 			for _, match := range definition.FindAllSubmatch(data, -1) {
 				files.defined[string(match[1])] = true
 			}

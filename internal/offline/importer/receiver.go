@@ -1,7 +1,6 @@
 package importer
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -19,9 +18,9 @@ type receiver struct {
 	*amconfig.Receiver
 	routes []*amconfig.Route
 	// movedTo has the destination that each of the Integrations became, or "".
-	movedTo      []string
-	destinations []string
-	pages        bool
+	movedTo []string
+	uses    []*destination
+	pages   bool
 	// beats has a matcher for each route, if the receiver is a dead man's switch.
 	beats []string
 }
@@ -51,7 +50,9 @@ func (c *conversion) planReceiver(original *amconfig.Receiver) *receiver {
 		if reason == "" {
 			d, err := c.destinationFor(integration)
 			if err == nil {
-				d = c.declare(d, r.Name)
+				d, err = c.declare(d, r)
+			}
+			if err == nil {
 				r.movedTo[i] = d.name
 				r.use(d)
 				continue
@@ -65,36 +66,70 @@ func (c *conversion) planReceiver(original *amconfig.Receiver) *receiver {
 
 func (r *receiver) use(d *destination) {
 	r.pages = r.pages || d.kind == amconfig.PagerDuty
-	if !slices.Contains(r.destinations, d.name) {
-		r.destinations = append(r.destinations, d.name)
+	d.routes = append(d.routes, r.routes...)
+	if !slices.Contains(r.uses, d) {
+		r.uses = append(r.uses, d)
 	}
 }
 
-// reachesGate reports whether the receiver gets a webhook to alertgate.
-func (r *receiver) reachesGate() bool { return len(r.destinations)+len(r.beats) > 0 }
-
-// declare names d after its receiver, or returns the destination that it must share.
-func (c *conversion) declare(d *destination, receiver string) *destination {
-	d.identity = cmp.Or(d.identity, d.written)
-	for _, other := range c.destinations {
-		if other.identity != d.identity {
-			continue
-		}
-		if other.written != d.written {
-			c.note(Dropped, d.line, "pagerduty: these options. The routing key is that of line %d, whose options hold for both", other.line)
-		}
-		return other
+func (r *receiver) destinations() (names []string) {
+	for _, d := range r.uses {
+		names = append(names, d.name)
 	}
-	d.name = receiver
-	if !strings.Contains(strings.ToLower(receiver), string(d.kind)) {
+	return names
+}
+
+// reachesGate reports whether the receiver gets a webhook to alertgate.
+func (r *receiver) reachesGate() bool { return len(r.uses)+len(r.beats) > 0 }
+
+func (c *conversion) receiver(name string) *receiver {
+	return c.receivers[slices.IndexFunc(c.receivers, func(r *receiver) bool { return r.Name == name })]
+}
+
+// moved returns the receivers that have a destination.
+func (c *conversion) moved() []*receiver {
+	return slices.DeleteFunc(slices.Clone(c.receivers), func(r *receiver) bool { return len(r.uses) == 0 })
+}
+
+// declare names d after its receiver, or returns an earlier destination that is just like it. It
+// fails if an incident could reach d and another with its key, since either would resolve the other's page.
+func (c *conversion) declare(d *destination, r *receiver) (*destination, error) {
+	var alike *destination
+	for _, other := range c.destinations {
+		switch {
+		case alike == nil && other.written == d.written && !d.readsRoute:
+			alike = other
+		case d.key == "" || other.key != d.key:
+		case slices.ContainsFunc(r.routes, func(a *amconfig.Route) bool {
+			return slices.ContainsFunc(other.routes, func(b *amconfig.Route) bool { return !apart(a, b) })
+		}):
+			return nil, fmt.Errorf("line %d sends other events with its key, and one incident could reach both; with a key of its own it can move", other.line)
+		default:
+			d.notes = append(d.notes, Note{Differs, d.line, "pagerduty: this shares its key with another destination, which check-config warns of. It is safe while the fingerprint keeps their routes apart"})
+		}
+	}
+	c.notes = append(c.notes, d.notes...)
+	if alike != nil {
+		return alike, nil
+	}
+	d.name = r.Name
+	if !strings.Contains(strings.ToLower(r.Name), string(d.kind)) {
 		d.name += "-" + string(d.kind)
 	}
-	base := d.name
-	for n := 2; slices.ContainsFunc(c.destinations, func(other *destination) bool { return other.name == d.name }); n++ {
-		d.name = fmt.Sprintf("%s-%d", base, n)
-	}
+	d.name = freeName(d.name, "-", func(name string) bool {
+		return slices.ContainsFunc(c.destinations, func(other *destination) bool { return other.name == name })
+	})
 	c.destinations = append(c.destinations, d)
-	return d
+	return d, nil
+}
+
+// freeName numbers a name that is taken.
+func freeName(base, separator string, taken func(string) bool) string {
+	name := base
+	for n := 2; taken(name); n++ {
+		name = fmt.Sprint(base, separator, n)
+	}
+	return name
 }
 
 // beatNames matches the usual names of an alert that always fires, and a choice of them.

@@ -13,19 +13,29 @@ const postMessage = "chat.postMessage"
 
 func (in *integration) slack(d *destination) error {
 	channel, settings := in.take("channel"), newMapping()
-	if isTemplate(channel.Text("")) {
-		return errors.New("its channel is a template")
-	}
 	in.notePlaceholder(channel)
 	httpConfig, err := in.slackAccess(settings)
 	if err != nil {
 		return err
 	}
-	d.keys.add("slack", settings.addFilled("channel", text(channel.Text(""))).Node).
-		addFilled("title", text(in.template("title", "slack.default.title", "__subject"))).
-		addFilled("text", text(in.slackText())).
+	settings.addFilled("channel", text(channel.Text("")))
+	linksNames := in.take("link_names").Boolean()
+	if linksNames {
+		settings.add("link_names", boolean(true))
+	}
+	title, body := in.template("title", "slack.default.title", "__subject"), in.slackText()
+	in.addressByMentions(d, title, linksNames)
+	in.addressByMentions(d, body, linksNames)
+	reads := in.addressBy(d, channel.Text(""))
+	d.channelLabels, d.neverFolds = reads.Labels, d.neverFolds || !reads.OnlyNamedLabels()
+	d.keys.add("slack", settings.Node).
+		addFilled("title", text(title)).
+		addFilled("text", text(body)).
 		addFilled("links", in.slackLinks()).
 		addFilled("http_config", httpConfig)
+	if slices.Contains(reads.Labels, severityLabel) { // or a rise would stay in the lower severity's channel
+		d.keys.add("escalation", text("reopen"))
+	}
 	if in.take("send_resolved"); !in.SendResolved {
 		d.keys.add("send_resolved", boolean(false))
 	}

@@ -2,8 +2,8 @@ package importer
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/prometheus/alertmanager/pkg/labels"
@@ -17,50 +17,95 @@ const (
 	// A shorter pause between two mute intervals can be missed, which only lengthens stale_after.
 	muteStep    = 15 * time.Minute
 	muteHorizon = 400 * 24 * time.Hour
+	// longestBridge is the longest group_interval that resolve_after is raised above. Past it,
+	// an incident that stayed open so long would hide a second outage.
+	longestBridge = 15 * time.Minute
 )
 
-// addTimers adds the timers that suit every route to a receiver, where the defaults do not.
-func (c *conversion) addTimers(route mapping, r *receiver) {
-	defaults := routing.DefaultPolicy()
-	remindEvery, staleAfter, groupInterval := r.routes[0].RepeatInterval, defaults.StaleAfter, time.Duration(0)
-	for _, from := range r.routes {
-		remindEvery, groupInterval = min(remindEvery, from.RepeatInterval), max(groupInterval, from.GroupInterval)
-		staleAfter = max(staleAfter, (twoRepeats(from)+c.longestMute(from)).Truncate(time.Hour)+time.Hour)
-	}
-	addUnlessDefault := func(key string, value, byDefault time.Duration) {
-		if value != byDefault {
+// timers are those of one of Alertmanager's routes, in alertgate's terms.
+type timers struct{ remindEvery, staleAfter, resolveAfter, cooldown time.Duration }
+
+func defaultTimers() timers {
+	p := routing.DefaultPolicy()
+	return timers{p.RemindEvery, p.StaleAfter, p.ResolveAfter, p.Cooldown}
+}
+
+// write adds those that differ from what the route inherits.
+func (t timers) write(route mapping, inherited timers) {
+	add := func(key string, value, from time.Duration) {
+		if value != from {
 			route.add(key, duration(value))
 		}
 	}
-	addUnlessDefault("remind_every", remindEvery, defaults.RemindEvery)
-	addUnlessDefault("stale_after", staleAfter, defaults.StaleAfter)
-	addUnlessDefault("resolve_after", groupInterval+time.Minute, defaults.ResolveAfter)
-	addUnlessDefault("cooldown", min(remindEvery, defaults.Cooldown), defaults.Cooldown) // no reminder goes out within it
-	// Alertmanager pages at once at any severity. The default does so only for a critical.
-	if r.pages && slices.ContainsFunc(r.routes, takesLesserAlerts) {
-		route.add("max_hold", duration(0))
-	}
+	add("remind_every", t.remindEvery, inherited.remindEvery)
+	add("stale_after", t.staleAfter, inherited.staleAfter)
+	add("resolve_after", t.resolveAfter, inherited.resolveAfter)
+	add("cooldown", t.cooldown, inherited.cooldown)
 }
 
-// takesLesserAlerts reports whether an alert below critical may end at a route.
-func takesLesserAlerts(route *amconfig.Route) bool {
-	router := routing.New(routing.Config{})
-	lesser := func(value string) bool {
-		return router.Severity(model.LabelSet{router.SeverityLabel(): model.LabelValue(value)}) < routing.Critical
+func (c *conversion) timersOf(r *receiver, route *amconfig.Route) timers {
+	t := defaultTimers()
+	t.remindEvery = route.RepeatInterval
+	t.cooldown = min(t.cooldown, t.remindEvery) // no reminder goes out within it
+	if route.GroupInterval <= longestBridge {
+		t.resolveAfter = route.GroupInterval + time.Minute
 	}
-	for ; route != nil; route = route.Parent {
-		for _, m := range route.Matchers {
-			values := []string{m.Value}
-			if m.Type == labels.MatchRegexp { // any pattern but a choice of names counts as lesser
-				values = strings.Split(strings.TrimSuffix(strings.TrimPrefix(m.Value, "^(?:"), ")$"), "|")
-			}
-			asks := m.Type == labels.MatchEqual || m.Type == labels.MatchRegexp
-			if asks && m.Name == string(router.SeverityLabel()) && !slices.ContainsFunc(values, lesser) {
-				return false
-			}
+	if silent := (twoRepeats(route) + c.longestMute(route)).Truncate(time.Hour) + time.Hour; silent > t.staleAfter {
+		t.staleAfter = silent
+	}
+	if r.pages && t.staleAfter > defaultTimers().staleAfter {
+		c.note(Less, route.Line, "These pages have stale_after: %s, to outlast the route's repeats and time intervals. An alert that clears while it is muted stays open that long, and wakes nobody if it returns. To undo, list your alertmanagers",
+			model.Duration(t.staleAfter))
+	}
+	return t
+}
+
+// addTimers gives a receiver's route the timers of its plainest route in Alertmanager,
+// and a child for each other that needs one.
+func (c *conversion) addTimers(route mapping, r *receiver) {
+	if r.pages { // Alertmanager pages at once at any severity. The default does so only for a critical.
+		route.add("max_hold", duration(0))
+	}
+	tried := inMatchingOrder(c.source.Route, r.Name)
+	base := c.timersOf(r, tried[0])
+	for _, from := range tried {
+		if t := c.timersOf(r, from); t.staleAfter <= base.staleAfter || len(from.AllMatchers()) == 0 {
+			base = t
 		}
 	}
-	return true
+	base.write(route, defaultTimers())
+
+	children := list()
+	var later []labels.Matchers
+	for _, from := range slices.Backward(tried) {
+		t, matchers := c.timersOf(r, from), from.AllMatchers()
+		overlaps := slices.ContainsFunc(later, func(other labels.Matchers) bool { return !amconfig.Contradict(matchers, other) })
+		if t == base && !overlaps && !slices.ContainsFunc(matchers, namesReserved) {
+			continue
+		}
+		child := newMapping().addFilled("matchers", textList(matcherTexts(matchers)...))
+		t.write(child, base)
+		children.Content, later = slices.Insert(children.Content, 0, child.Node), append(later, matchers)
+	}
+	route.addFilled("routes", children)
+}
+
+// inMatchingOrder returns the routes to a receiver, each after the routes below it.
+func inMatchingOrder(route *amconfig.Route, receiver string) (all []*amconfig.Route) {
+	for _, child := range route.Routes {
+		all = append(all, inMatchingOrder(child, receiver)...)
+	}
+	if route.Receiver == receiver {
+		all = append(all, route)
+	}
+	return all
+}
+
+// reserved matches the alerts that the built-in heartbeat keeps from a route that does not name them.
+var reserved = regexp.MustCompile(`(?i)Watchdog|DeadMansSwitch|InfoInhibitor`)
+
+func namesReserved(m *labels.Matcher) bool {
+	return m.Name == model.AlertNameLabel && (m.Type == labels.MatchEqual || m.Type == labels.MatchRegexp) && reserved.MatchString(m.Value)
 }
 
 // twoRepeats is the longest that a route is silent about a firing alert if one webhook is lost.
