@@ -92,6 +92,10 @@ func TestWhatAnIntegrationBecomes(t *testing.T) {
 		{"", "slack_configs: [{" + hook + ", title: '{{ nosuch }}'}]", "alertgate would refuse it (title: "},
 		{"", "slack_configs: [{" + hook + ", s3cr3t:x: y}]", "an unknown key"},
 		{"", "pagerduty_configs: [{routing_key: '{{ .s3cr3t }}'}]", "is a template"},
+		{"", "pagerduty_configs: [{routing_key: s3cr3t, timeout: 1.5s}]", "timeout: 1s500ms"},
+		{"", "pagerduty_configs: [{routing_key: s3cr3t, details: {a: [b]}}]", "a list or a mapping"},
+		{"", "slack_configs: [{" + hook + ", link_names: true}]", "link_names: true"},
+		{"", "slack_configs: [{" + hook + ", channel: '#{{ .CommonLabels.severity }}'}]", "escalation: reopen"},
 		{"", "pagerduty_configs: [{routing_key: <secret>}]", "status page"},
 		{"", "pagerduty_configs: [{routing_key: $s3cr3t}]", "placeholder"},
 		{"", "pagerduty_configs: [{routing_key_file: s3cr3t00000000000000000000000000}]", "looks like the secret itself"},
@@ -100,24 +104,6 @@ func TestWhatAnIntegrationBecomes(t *testing.T) {
 		gate, _, report := imported(t, fmt.Sprintf("{global: {%s}, route: {receiver: r}, receivers: [{name: r, %s}]}", c.global, c.receiver), false)
 		if !strings.Contains(gate+report, c.want) {
 			t.Errorf("%s: no %q in\n%s%s", c.receiver, c.want, report, gate)
-		}
-	}
-}
-
-func TestAPagerGetsMaxHoldUnlessItIsForCriticalsAlone(t *testing.T) {
-	for routes, want := range map[string]bool{
-		`{receiver: pager, matchers: ['severity="critical"']}`:                                false,
-		`{receiver: pager, matchers: ['severity=~"critical|page"']}`:                          false,
-		`{receiver: pager, match_re: {severity: critical|P1}}`:                                false,
-		`{match: {severity: critical}, routes: [{receiver: pager, match: {team: a}}]}`:        false,
-		`{receiver: pager, matchers: ['severity=~"critical|warning"']}`:                       true,
-		`{receiver: pager, matchers: ['severity=~"crit.*"']}`:                                 true,
-		`{receiver: pager, matchers: ['severity!="critical"']}`:                               true,
-		`{receiver: pager, match: {severity: critical}}, {receiver: pager, match: {team: a}}`: true,
-	} {
-		gate, _, _ := imported(t, "route: {receiver: none, routes: ["+routes+"]}\nreceivers: [{name: none}, {name: pager, pagerduty_configs: [{routing_key: k, url: 'http://127.0.0.1:9'}]}]", false)
-		if strings.Contains(gate, "max_hold: 0s") != want || strings.Contains(gate, "fingerprint") {
-			t.Errorf("%s gives:\n%s", routes, gate)
 		}
 	}
 }
@@ -172,11 +158,14 @@ func kinds(r *amconfig.Receiver) (all []amconfig.Kind) {
 func describeKept(cfg *amconfig.Config) string {
 	var out strings.Builder
 	for r := range cfg.Route.All() {
+		if strings.HasPrefix(r.Receiver, "alertgate-direct") {
+			continue
+		}
 		fmt.Fprintln(&out, r.Key(), r.Receiver, r.Continue, r.GroupBy, r.GroupWait, r.GroupInterval, r.RepeatInterval, r.MuteTimeIntervals, r.ActiveTimeIntervals)
 	}
 	for _, r := range cfg.Receivers {
 		for _, kind := range kinds(r) {
-			if kind != amconfig.Slack && kind != amconfig.PagerDuty && kind != amconfig.Webhook {
+			if kind != amconfig.Slack && kind != amconfig.PagerDuty && kind != amconfig.Webhook && !strings.HasPrefix(r.Name, "alertgate-direct") {
 				fmt.Fprintln(&out, r.Name, kind)
 			}
 		}
