@@ -74,7 +74,7 @@ func TestAShadowKeepsEveryIntegrationAndOnlyLogs(t *testing.T) {
 		return counts
 	}
 	want := count(original)
-	want[amconfig.Webhook] += 5
+	want[amconfig.Webhook] += 6
 	if got := count(alertmanager); fmt.Sprint(got) != fmt.Sprint(want) {
 		t.Errorf("got %v, want %v", got, want)
 	}

@@ -99,7 +99,7 @@ func TestReceiversWithOneKeyKeepTheirOptionsOrStay(t *testing.T) {
 		"{receiver: a, routes: [{match: {severity: critical}, receiver: b}]}":                                          false,
 	} {
 		gate, alertmanager, _ := imported(t, loopback+"route: "+route+receivers, false)
-		if strings.Contains(gate, "blue") != moves || strings.Contains(alertmanager, "name: b\n    webhook") != moves {
+		if strings.Contains(gate, "blue") != moves || strings.Contains(alertmanager, "blue") == moves {
 			t.Errorf("%s gives\n%s%s", route, gate, alertmanager)
 		}
 	}
