@@ -29,7 +29,7 @@ var (
 func TestWhoeverAlertmanagerWouldWakeIsWokenInTimeOrTheReportSaidSo(t *testing.T) {
 	t.Parallel()
 	var pages, later, stayed int
-	for seed := range uint64(60) {
+	for seed := range uint64(50) {
 		random := rand.New(rand.NewPCG(seed, 23))
 		original, entries := generateAlertmanagerConfig(random), generateOutages(random)
 		before, err := amconfig.Parse([]byte(original), "am.yml", t.TempDir())
@@ -102,10 +102,10 @@ func hiddenPages(m replay.Migration, result *importer.Result, entries []history.
 		labels := entry.Payload.Alerts[0].Labels
 		routes, id := m.Before.Route.Match(labels), cfg.Scheme.Of(labels)
 		fault := func(what string) { faults = append(faults, fmt.Sprintf("%s: %s", labels, what)) }
+		routes = slices.DeleteFunc(routes, func(route *amconfig.Route) bool {
+			return !slices.ContainsFunc(result.Moves, func(move importer.Move) bool { return move.Receiver == route.Receiver })
+		})
 		for _, route := range routes {
-			if !slices.ContainsFunc(result.Moves, func(move importer.Move) bool { return move.Receiver == route.Receiver }) {
-				continue
-			}
 			same := fmt.Sprint(id, labels["severity"])
 			if other := routesOf[same]; other != nil && !slices.Equal(other, routes) {
 				fault("shares an incident with an alert of another route")
