@@ -25,7 +25,8 @@ type Config struct {
 	// Templates are the globs as written, relative to File.Dir.
 	Templates []string
 
-	// Wrapper is the file as its owner keeps it.
+	// Wrapper is the file at Path as its owner keeps it.
+	Path    string
 	Wrapper *wrapper.File
 	// Assumed has the lines on which a placeholder was read as the default.
 	Assumed []int
@@ -88,7 +89,7 @@ func Parse(data []byte, name, dir string) (*Config, error) {
 		return nil, err
 	}
 	file := &strictyaml.File{Name: kept.Name(name), Dir: dir, Lax: true}
-	c := &Config{Wrapper: kept, File: file, Root: file.Parse(kept.Config)}
+	c := &Config{Path: name, Wrapper: kept, File: file, Root: file.Parse(kept.Config)}
 	file.Excuse = func(v strictyaml.Value) bool {
 		if !wrapper.HasPlaceholder(v.Node.Value) {
 			return false

@@ -4,7 +4,6 @@
 package importer
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"net/url"
@@ -13,9 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"go.yaml.in/yaml/v3"
-
-	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/config/strictyaml"
 	"github.com/alertgate/alertgate/internal/offline/amconfig"
 )
@@ -35,13 +31,18 @@ type Options struct {
 	URL string
 	// Shadow keeps every integration, and makes every destination a log.
 	Shadow bool
+	// Overlay is the path of a partial alertgate.yml to lay over the result, or empty.
+	Overlay string
 	// Now starts the year in which the longest mute interval is looked for.
 	Now time.Time
 }
 
 // Result is an import that has not been written anywhere.
 type Result struct {
-	// Gate and Alertmanager are the two files. They hold secrets, and load from any folder.
+	// Files are what Write writes: GateFile, Alertmanager's config in its wrapper, and then the rest.
+	Files []File
+	// Gate and Alertmanager are the two configs in a form that loads: with no wrapper,
+	// and in Gate with stand-ins for placeholders. They hold secrets.
 	Gate, Alertmanager []byte
 	// Rules is RulesFile.
 	Rules []byte
@@ -75,29 +76,17 @@ type conversion struct {
 	notes        []Note
 }
 
-// ConvertFile is Convert for a file that is not loaded yet. It also keeps the
-// comments before and after the document, which a loaded file has lost.
+// ConvertFile is Convert for a file that is not loaded yet.
 func ConvertFile(path string, options Options) (*Result, error) {
-	data, err := strictyaml.ReadFile(path)
-	if err != nil {
-		return nil, fmt.Errorf("read Alertmanager's config: %w", err)
-	}
-	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")) // the YAML library misplaces comments otherwise
-	source, err := amconfig.Parse(data, path, filepath.Dir(path))
+	source, err := amconfig.Load(path)
 	if err != nil {
 		return nil, err
 	}
-	var document yaml.Node
-	_ = yaml.Unmarshal(data, &document) // Only JSON can fail here, and it has no comments.
-	return convert(source, options, document.HeadComment, document.FootComment)
+	return Convert(source, options)
 }
 
-// Convert imports a loaded file. It reads the files that it names, and writes nothing.
+// Convert imports a loaded file. It reads the files that it names, and leaves nothing written.
 func Convert(source *amconfig.Config, options Options) (*Result, error) {
-	return convert(source, options, "", "")
-}
-
-func convert(source *amconfig.Config, options Options, headComment, footComment string) (*Result, error) {
 	webhookURL, err := webhookAt(cmp.Or(options.URL, DefaultURL))
 	if err != nil {
 		return nil, fmt.Errorf("--url: %w", err)
@@ -117,24 +106,14 @@ func convert(source *amconfig.Config, options Options, headComment, footComment 
 		}
 	}
 	gate, alertmanager := c.gateDocument(), c.alertmanagerDocument(webhookURL)
-	alertmanager.HeadComment, alertmanager.FootComment = headComment, footComment
 	if err := source.File.Err(); err != nil {
-		return nil, err
-	}
-	if result.Gate, err = encode(gate, false); err != nil {
-		return nil, err
-	}
-	if result.Alertmanager, err = encode(alertmanager, hasCompactLists(source.Root)); err != nil {
 		return nil, err
 	}
 	if result.Rules, err = rules(); err != nil {
 		return nil, err
 	}
-	if _, err := config.Parse(result.Gate, GateFile, dir); err != nil {
-		return nil, fmt.Errorf("%s cannot be imported, since the result would not load:\n%w", source.File.Name, err)
-	}
-	if _, err := amconfig.Parse(result.Alertmanager, AlertmanagerFile, dir); err != nil {
-		return nil, fmt.Errorf("%s cannot be imported, since the result would not load:\n%w", source.File.Name, err)
+	if err := c.fillFiles(result, gate, alertmanager); err != nil {
+		return nil, err
 	}
 	slices.SortFunc(c.notes, func(a, b Note) int {
 		return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Text, b.Text))

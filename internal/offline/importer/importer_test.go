@@ -96,7 +96,7 @@ func TestWhatAnIntegrationBecomes(t *testing.T) {
 		{"", "pagerduty_configs: [{routing_key: s3cr3t, details: {a: [b]}}]", "a list or a mapping"},
 		{"", "slack_configs: [{" + hook + ", link_names: true}]", "link_names: true"},
 		{"", "slack_configs: [{" + hook + ", channel: '#{{ .CommonLabels.severity }}'}]", "escalation: reopen"},
-		{"", "pagerduty_configs: [{routing_key: <secret>}]", "status page"},
+		{"", "pagerduty_configs: [{routing_key: <secret>}]", "placeholder"},
 		{"", "pagerduty_configs: [{routing_key: $s3cr3t}]", "placeholder"},
 		{"", "pagerduty_configs: [{routing_key_file: s3cr3t00000000000000000000000000}]", "looks like the secret itself"},
 		{"", "pagerduty_configs: [{routing_key: s3cr3t, send_resolved: false}]", "resolves the incidents that it opens"},

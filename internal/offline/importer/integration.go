@@ -3,7 +3,6 @@ package importer
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/config/strictyaml"
 	"github.com/alertgate/alertgate/internal/offline/amconfig"
+	"github.com/alertgate/alertgate/internal/offline/wrapper"
 )
 
 // destination is what one integration, or several that are alike, become.
@@ -98,11 +98,15 @@ var errorPlace = regexp.MustCompile(`(?m)^:\d+: (destinations\[0\][.:] ?)?`)
 func (d *destination) check(dir string) error {
 	named := newMapping().add("name", text("d"))
 	named.Content = append(named.Content, d.keys.Content...)
-	data, err := encode(newMapping().add("route", newMapping().add("destinations", textList("d")).Node).add("destinations", list(named.Node)).Node, false)
+	document := newMapping().add("route", newMapping().add("destinations", textList("d")).Node).add("destinations", list(named.Node)).Node
+	data, err := encode(document, false)
 	if err != nil {
 		return err
 	}
 	d.written = string(data)
+	if data, err = encode(withStandIns(document, ""), false); err != nil {
+		return err
+	}
 	if _, err := config.Parse(data, "", dir); err != nil {
 		first, _, _ := strings.Cut(errorPlace.ReplaceAllString(err.Error(), ""), "\n")
 		return fmt.Errorf("alertgate would refuse it (%s)", first)
@@ -183,27 +187,18 @@ func (in *integration) read(s secret) string {
 // addSecret writes a secret under key or its _file twin.
 func (in *integration) addSecret(to mapping, key string, s secret) error {
 	switch value := in.read(s); {
-	case isTemplate(value):
+	case isTemplate(wrapper.FillPlaceholders(value, "")):
 		return errors.New("its key or URL is a template")
-	case value == "<secret>":
-		return errors.New("its secret is hidden, as on Alertmanager's status page; import the file itself")
 	case s.inline.Text("") != "":
-		in.notePlaceholder(s.inline)
 		to.add(key, text(value))
 		return nil
 	}
 	path := s.file.Text("")
-	if !filepath.IsAbs(path) {
+	if in.c.absolute(path) != path {
 		in.note(Differs, s.file, "this secret's path is relative, and alertgate looks for it beside the original file")
 	}
 	to.add(key+"_file", text(in.c.absolute(path)))
 	return nil
-}
-
-func (in *integration) notePlaceholder(v strictyaml.Value) {
-	if strings.Contains(v.Text(""), "$") {
-		in.note(Differs, v, "this looks like a placeholder. Whatever fills it in must now do so in %s", GateFile)
-	}
 }
 
 func link(label, url string) *yaml.Node {

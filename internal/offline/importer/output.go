@@ -3,37 +3,73 @@ package importer
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
-// Write creates the two files in dir, for their owner alone. It overwrites
-// nothing, and leaves neither file behind if it fails.
-func (r *Result) Write(dir string) error {
+// File is one that an import writes. Name is relative to the output folder.
+type File struct {
+	Name string
+	Data []byte
+}
+
+// Write creates the files in dir, for their owner alone. It overwrites only with force, and
+// never one of inputs. No file is put in place until all have been written.
+func (r *Result) Write(dir string, force bool, inputs ...string) error {
+	for i, file := range r.Files {
+		if slices.ContainsFunc(r.Files[:i], func(other File) bool { return other.Name == file.Name }) {
+			return fmt.Errorf("import writes a %s of its own; rename the original", file.Name)
+		}
+		if err := checkTarget(filepath.Join(dir, file.Name), force, inputs); err != nil {
+			return err
+		}
+	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return fmt.Errorf("create the output folder: %w", err)
 	}
-	gate := filepath.Join(dir, GateFile)
-	if err := create(gate, r.Gate); err != nil {
+	staging, err := os.MkdirTemp(dir, ".import-")
+	if err != nil {
+		return fmt.Errorf("write to the output folder: %w", err)
+	}
+	defer os.RemoveAll(staging)
+	if err := writeAll(staging, r.Files); err != nil {
 		return err
 	}
-	if err := create(filepath.Join(dir, AlertmanagerFile), r.Alertmanager); err != nil {
-		return errors.Join(err, os.Remove(gate))
+	for _, file := range r.Files {
+		path := filepath.Join(dir, file.Name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.Rename(filepath.Join(staging, file.Name), path)); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-func create(path string, data []byte) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%s exists, and import overwrites nothing; choose another --output-dir", path)
-	} else if err != nil {
-		return err
+func checkTarget(path string, force bool, inputs []string) error {
+	existing, _ := os.Stat(path) // If it is out of reach, writing says why.
+	if existing == nil {
+		return nil
 	}
-	_, err = file.Write(data)
-	if err := errors.Join(err, file.Close()); err != nil {
-		return errors.Join(err, os.Remove(path))
+	for _, input := range inputs {
+		if info, err := os.Stat(input); err == nil && os.SameFile(info, existing) {
+			return fmt.Errorf("%s is a file that import reads, and is never overwritten; choose another --output-dir", path)
+		}
+	}
+	switch {
+	case existing.IsDir():
+		return fmt.Errorf("%s is a folder; choose another --output-dir", path)
+	case !force:
+		return fmt.Errorf("%s exists; add --force to overwrite it, or choose another --output-dir", path)
+	}
+	return nil
+}
+
+func writeAll(dir string, files []File) error {
+	for _, file := range files {
+		path := filepath.Join(dir, file.Name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, file.Data, 0o600)); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/alertgate/alertgate/internal/config/strictyaml"
+	"github.com/alertgate/alertgate/internal/offline/wrapper"
 	"github.com/alertgate/alertgate/internal/output/message"
 )
 
@@ -23,7 +24,9 @@ var (
 
 // templateFiles is what the original has under templates.
 type templateFiles struct {
-	// globs are absolute.
+	// held are those that the wrapper holds.
+	held []File
+	// globs are absolute, or name one of held.
 	globs   []string
 	defined map[string]bool
 	library *message.Library
@@ -33,7 +36,18 @@ type templateFiles struct {
 
 func (c *conversion) readTemplates() templateFiles {
 	files := templateFiles{defined: map[string]bool{}, library: new(message.Library)}
+	files.held = c.heldTemplates()
+	for _, file := range files.held {
+		files.add(file.Name, withTemplateStandIns(file.Data))
+		files.globs = append(files.globs, file.Name)
+	}
 	for _, item := range c.source.Root.Block().Get("templates").Items() {
+		if slices.ContainsFunc(files.held, func(file File) bool {
+			matches, _ := filepath.Match(filepath.Base(item.Text("")), filepath.Base(file.Name))
+			return matches
+		}) {
+			continue
+		}
 		glob := c.absoluteGlob(item.Text(""))
 		paths, err := filepath.Glob(glob)
 		if err != nil {
@@ -42,12 +56,8 @@ func (c *conversion) readTemplates() templateFiles {
 			c.note(Differs, item.Line, "templates: no file matches here. If these redefine Alertmanager's default titles or texts, import again where they are")
 		}
 		for _, path := range paths {
-			data, _ := strictyaml.ReadFile(path)          // Loading the result reports a file that cannot be read.
-			_ = files.library.AddFile(path, string(data)) // And one that does not parse.
-			files.mention = files.mention || mention.Match(data)
-			for _, match := range definition.FindAllSubmatch(data, -1) {
-				files.defined[string(match[1])] = true
-			}
+			data, _ := strictyaml.ReadFile(path) // Loading the result reports a file that cannot be read.
+			files.add(path, data)
 		}
 		if glob != "" {
 			files.globs = append(files.globs, glob)
@@ -56,12 +66,20 @@ func (c *conversion) readTemplates() templateFiles {
 	return files
 }
 
+func (t *templateFiles) add(path string, data []byte) {
+	_ = t.library.AddFile(path, string(data)) // Loading the result reports a file that does not parse.
+	t.mention = t.mention || mention.Match(data)
+	for _, match := range definition.FindAllSubmatch(data, -1) {
+		t.defined[string(match[1])] = true
+	}
+}
+
 func (c *conversion) absoluteGlob(glob string) string {
 	return commoncfg.JoinDir(globSign.ReplaceAllString(c.dir, "[$0]"), glob)
 }
 
 func (c *conversion) absolute(path string) string {
-	if notRelative.MatchString(path) {
+	if notRelative.MatchString(path) || strings.HasPrefix(wrapper.FillPlaceholders(path, "$"), "$") {
 		return path
 	}
 	return commoncfg.JoinDir(c.dir, path)
@@ -71,6 +89,9 @@ func (c *conversion) absolute(path string) string {
 // beside its config file: those of templates and of each http_config.
 func (c *conversion) absolutePaths() map[*yaml.Node]string {
 	paths := map[*yaml.Node]string{}
+	if c.source.Wrapper.Wrapped() {
+		return paths // They start from where the wrapper is mounted, which does not change.
+	}
 	for _, item := range c.source.Root.Block().Get("templates").Items() {
 		paths[item.Node] = c.absoluteGlob(item.Text(""))
 	}

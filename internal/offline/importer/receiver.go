@@ -97,6 +97,7 @@ func (c *conversion) declare(d *destination, r *receiver) (*destination, error) 
 	var alike *destination
 	for _, other := range c.destinations {
 		switch {
+		case redaction.MatchString(d.written):
 		case alike == nil && other.written == d.written && !d.readsRoute:
 			alike = other
 		case d.key == "" || other.key != d.key:

@@ -7,13 +7,14 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/alertgate/alertgate/internal/offline/wrapper"
 )
 
 const postMessage = "chat.postMessage"
 
 func (in *integration) slack(d *destination) error {
 	channel, settings := in.take("channel"), newMapping()
-	in.notePlaceholder(channel)
 	httpConfig, err := in.slackAccess(settings)
 	if err != nil {
 		return err
@@ -64,6 +65,8 @@ func (in *integration) slackAccess(settings mapping) (*yaml.Node, error) {
 		return nil, errors.New("it has no api_url")
 	case endpoint == "" && bearer.isSet():
 		return nil, errors.New("its api_url_file cannot be read here, so it may be a bot or an incoming webhook")
+	case bearer.isSet() && wrapper.FillPlaceholders(endpoint, "") == "":
+		return nil, errors.New("its api_url is a placeholder, so it may be a bot or an incoming webhook")
 	case !strings.Contains(endpoint, "/"+postMessage):
 		return in.c.httpConfig(http.Value), in.addSecret(settings, "webhook_url", url)
 	case !bearer.isSet():
