@@ -90,6 +90,7 @@ func Parse(data []byte, name, dir string) (*Config, error) {
 	}
 	file := &strictyaml.File{Name: kept.Name(name), Dir: dir, Lax: true}
 	c := &Config{Path: name, Wrapper: kept, File: file, Root: file.Parse(kept.Config)}
+	kept.DropOverridden(c.Root.Node)
 	file.Excuse = func(v strictyaml.Value) bool {
 		if !wrapper.HasPlaceholder(v.Node.Value) {
 			return false

@@ -11,6 +11,7 @@ import (
 
 const helmValues = `alertmanager:
   config:
+    route: {receiver: overridden}
     templates: ['*.tmpl']
     route: {receiver: ops, repeat_interval: '${REPEAT}'}
     receivers:

@@ -109,3 +109,27 @@ func toJSON(node *yaml.Node) string {
 	_ = encoder.Encode(node.Value) // A string always encodes.
 	return out.String()
 }
+
+// DropOverridden removes from root, which is Config parsed, the keys that are written again
+// further down. Helm reads values so, whereas Alertmanager refuses a text that repeats a key.
+func (f *File) DropOverridden(root *yaml.Node) {
+	if root == nil || f.place == nil || f.place.value.Kind != yaml.MappingNode {
+		return
+	}
+	for _, child := range root.Content {
+		f.DropOverridden(child)
+	}
+	if root.Kind != yaml.MappingNode {
+		return
+	}
+	all, last := entries(root), map[string]*place{}
+	for _, p := range all {
+		last[p.key.Value] = p
+	}
+	root.Content = nil
+	for _, p := range all {
+		if last[p.key.Value] == p || p.key.Tag == "!!merge" {
+			root.Content = append(root.Content, p.key, p.value)
+		}
+	}
+}
