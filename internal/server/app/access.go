@@ -52,10 +52,12 @@ func (a *App) authenticated(r *http.Request) bool {
 func (g webGuard) warning(auth config.Auth, address net.Addr) string {
 	tcp, _ := address.(*net.TCPAddr)
 	switch {
-	case auth.IsSet() && len(g.Users) > 0:
+	case auth.HasToken() && len(g.Users) > 0:
 		return "auth and basic_auth_users both need the Authorization header, so only a user whose password is a token gets in; keep one of the two"
-	case auth.IsSet(), len(g.Users) > 0, g.requiresCertificate(), tcp != nil && tcp.IP.IsLoopback():
+	case auth.GuardsIntake(), len(g.Users) > 0, g.requiresCertificate(), tcp != nil && tcp.IP.IsLoopback():
 		return ""
+	case auth.IsSet():
+		return "listening beyond loopback with no ingest token: whoever can connect can send and resolve alerts; set auth.ingest_token_file"
 	case auth.Open:
 		return "listening beyond loopback with auth.open: whoever can connect can page people, and read, snooze and close incidents; set tokens under auth instead"
 	}

@@ -28,6 +28,7 @@ func TestOpenAccessBeyondLoopbackIsWarnedOf(t *testing.T) {
 		{ip: "192.0.2.1", says: "no auth"},
 		{ip: "::", auth: config.Auth{Open: true}, says: "auth.open"},
 		{ip: "::1", auth: config.Auth{Open: true}},
+		{ip: "::", auth: config.Auth{ReadToken: strictyaml.NewSecret("r")}, says: "no ingest token"},
 		{ip: "::", auth: tokens},
 		{ip: "::", guard: users},
 		{ip: "::1", auth: tokens, guard: users, says: "keep one"},

@@ -1,51 +1,90 @@
 package web
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"crypto/subtle"
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 
 	"golang.org/x/net/idna"
 
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/config/strictyaml"
+	"github.com/alertgate/alertgate/internal/core/incident"
+	"github.com/alertgate/alertgate/internal/core/notification"
 )
 
-// access is who may use a route. The zero value is the strictest.
-type access int
+// A right is what a route asks of its caller. The zero value is the strictest.
+type right int
 
 const (
-	admins  access = iota
-	senders        // and admins
-	anyone
+	administer right = iota
+	respond
+	read
+	send
+	public // everyone has it
 )
 
-func (a access) tokens(auth config.Auth) []strictyaml.Secret {
-	if a == senders {
-		return []strictyaml.Secret{auth.IngestToken, auth.AdminToken}
+// A role is a way to prove rights. A caller has the rights of every role that it proves.
+type role struct {
+	rights []right
+	// token is nil for the role that the proxy's header proves.
+	token func(config.Auth) strictyaml.Secret
+	// limit tells those who have the role why they are refused. Without one they are asked for another token.
+	limit string
+}
+
+var roles = []role{
+	{[]right{send}, func(a config.Auth) strictyaml.Secret { return a.IngestToken }, ""},
+	{[]right{read, respond}, nil, "signing in through the proxy does not allow this"},
+	{[]right{read}, func(a config.Auth) strictyaml.Secret { return a.ReadToken }, "the read token changes nothing"},
+	{[]right{send, read, respond, administer}, func(a config.Auth) strictyaml.Secret { return a.AdminToken }, ""},
+}
+
+// remedy tells a caller how to get the right.
+func (need right) remedy(auth config.Auth) string {
+	tokens := "the admin token"
+	switch {
+	case need == send:
+		tokens = "the ingest or the admin token"
+	case need == read && auth.ReadToken.IsSet():
+		tokens = "the read or the admin token"
 	}
-	return []strictyaml.Secret{auth.AdminToken}
+	remedy := "send " + tokens + ", as a Bearer token or a Basic password"
+	if auth.Proxy.IsSet() && (need == read || need == respond) {
+		remedy += ", or sign in through a proxy in auth.proxy.trusted_networks"
+	}
+	return remedy
 }
 
 // admit returns nil if the request may go on to its route.
-func (s *server) admit(r *http.Request, who access) *refusal {
-	// A browser sends a remembered password on behalf of any site.
+func (s *server) admit(r *http.Request, need right) *refusal {
+	// A browser sends a remembered password, or the proxy's cookie, on behalf of any site.
 	if s.origins.Check(r) != nil {
 		return &refusal{http.StatusForbidden, "a browser may not write from another site"}
 	}
 	auth := s.Engine.Rules.Config().Auth
 	switch {
-	case who == anyone || auth.Open:
+	case need == public || auth.Open || need == send && !auth.GuardsIntake():
 		return nil
 	case auth.IsSet():
-		return s.admitByToken(r, who, auth)
-	case who == senders || s.Authenticated != nil && s.Authenticated(r):
+		return s.admitByRole(r, need, auth)
+	case s.Authenticated != nil && s.Authenticated(r):
 		return nil
 	}
 	return s.admitLocal(r)
+}
+
+// trustOwnOrigin lets the page write through a proxy that rewrites Host. Over plain
+// HTTP a browser sends only Origin, which is otherwise compared with Host.
+func (s *server) trustOwnOrigin() {
+	if external, err := url.Parse(s.ExternalURL); err == nil {
+		_ = s.origins.AddTrustedOrigin(strings.ToLower(external.Scheme + "://" + external.Host)) // fails if there is no such URL
+	}
 }
 
 const accessRemedy = "set auth.admin_token_file and auth.ingest_token_file in alertgate's config, or let everyone in with auth: {open: true}"
@@ -79,26 +118,61 @@ func hostName(u *url.URL) string {
 	return name
 }
 
-func (s *server) admitByToken(r *http.Request, who access, auth config.Auth) *refusal {
-	presented, unreadable := presentedToken(r), false
-	for _, secret := range who.tokens(auth) {
-		if !secret.IsSet() {
+func (s *server) admitByRole(r *http.Request, need right, auth config.Auth) *refusal {
+	unreadable := false
+	for _, role := range roles {
+		if !slices.Contains(role.rights, need) {
 			continue
 		}
-		if token, err := secret.Read(); err != nil {
+		if proved, err := role.provedBy(r, auth); err != nil {
 			unreadable = true
 			s.Logger.Error("A token cannot be read, and opens nothing", "err", err)
-		} else if sameToken(presented, token) {
+		} else if proved {
 			return nil
 		}
 	}
-	switch {
-	case unreadable: // the token may be right, and Alertmanager would not retry a 401
+	if unreadable { // the token may be right, and Alertmanager would not retry a 401
 		return &refusal{http.StatusServiceUnavailable, "a token file cannot be read; see alertgate's log"}
-	case who == senders:
-		return &refusal{http.StatusUnauthorized, "send the ingest or the admin token, as a Bearer token or a Basic password"}
 	}
-	return &refusal{http.StatusUnauthorized, "send the admin token, as a Bearer token or a Basic password"}
+	for _, role := range roles {
+		if proved, _ := role.provedBy(r, auth); proved && role.limit != "" {
+			return &refusal{http.StatusForbidden, role.limit + "; " + need.remedy(auth)}
+		}
+	}
+	return &refusal{http.StatusUnauthorized, need.remedy(auth)}
+}
+
+func (role role) provedBy(r *http.Request, auth config.Auth) (bool, error) {
+	if role.token == nil {
+		return proxyUser(r, auth.Proxy) != "", nil
+	}
+	secret := role.token(auth)
+	if !secret.IsSet() {
+		return false, nil
+	}
+	token, err := secret.Read()
+	return err == nil && sameToken(presentedToken(r), token), err
+}
+
+// proxyUser is the person whom a trusted proxy names, if any. Of two names, one may
+// be the client's own, so neither counts.
+func proxyUser(r *http.Request, proxy config.AuthProxy) string {
+	client, err := netip.ParseAddrPort(r.RemoteAddr)
+	names := r.Header.Values(proxy.UserHeader)
+	if err != nil || !proxy.Trusts(client.Addr()) || len(names) != 1 {
+		return ""
+	}
+	return strings.TrimSpace(names[0])
+}
+
+// actor is the name under which an action is recorded.
+func (s *server) actor(r *http.Request, action incident.Action) string {
+	name := cmp.Or(proxyUser(r, s.Engine.Rules.Config().Auth.Proxy), action.By)
+	// A browser signs in with any user name and the token, which some give twice.
+	if user, token, _ := r.BasicAuth(); action.Via == notification.ViaWeb && token != "" && !strings.Contains(user, strings.TrimSpace(token)) {
+		return cmp.Or(name, user)
+	}
+	return name
 }
 
 func presentedToken(r *http.Request) string {

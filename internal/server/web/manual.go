@@ -2,10 +2,8 @@ package web
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/prometheus/common/model"
@@ -64,10 +62,7 @@ func (s *server) act(verb incident.Verb) http.HandlerFunc {
 			refused.reply(w)
 			return
 		}
-		// A browser signs in with any user name and the token, which some give twice.
-		if user, token, _ := r.BasicAuth(); action.Via == notification.ViaWeb && token != "" && !strings.Contains(user, strings.TrimSpace(token)) {
-			action.By = cmp.Or(action.By, user)
-		}
+		action.By = s.actor(r, action)
 		inc := s.findIncident(w, r)
 		if inc == nil {
 			return

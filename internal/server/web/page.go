@@ -18,13 +18,22 @@ var shell = template.Must(template.ParseFS(ui, "ui/index.html"))
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
+// shellData tells the page who is looking, so that it offers only what will work.
+type shellData struct {
+	View, Root, User          string
+	MayRespond, MayAdminister bool
+}
+
 // servePage serves the shell that a view fills in. Its addresses are relative,
 // so it works under any prefix. root leads from the view's path to the top.
-func servePage(view, root string) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) {
+func (s *server) servePage(view, root string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
 		setPageHeaders(w)
 		begin(w, http.StatusOK, "text/html; charset=utf-8")
-		_ = shell.Execute(w, struct{ View, Root string }{view, root})
+		_ = shell.Execute(w, shellData{
+			View: view, Root: root, User: proxyUser(r, s.Engine.Rules.Config().Auth.Proxy),
+			MayRespond: s.admit(r, respond) == nil, MayAdminister: s.admit(r, administer) == nil,
+		})
 	}
 }
 

@@ -63,7 +63,7 @@ type server struct {
 
 type route struct {
 	pattern string
-	access  access
+	needs   right
 	handle  http.HandlerFunc
 }
 
@@ -71,50 +71,51 @@ const webhookPattern = "POST /webhook"
 
 func (s *server) routes() []route {
 	return []route{
-		{webhookPattern, senders, s.webhook},
-		{"GET /api/v1/incidents", admins, s.listIncidents},
-		{"GET /api/v1/incidents/{fingerprint}", admins, s.getIncident},
-		{"POST /api/v1/incidents/{fingerprint}/close", admins, s.act(incident.Close)},
-		{"POST /api/v1/incidents/{fingerprint}/resend", admins, s.act(incident.Resend)},
-		{"POST /api/v1/incidents/{fingerprint}/acknowledge", admins, s.act(incident.Acknowledge)},
-		{"POST /api/v1/incidents/{fingerprint}/snooze", admins, s.act(incident.Snooze)},
-		{"POST /api/v1/incidents/{fingerprint}/unacknowledge", admins, s.act(incident.Unacknowledge)},
-		{"DELETE /api/v1/incidents/{fingerprint}/losses", admins, s.dismissLosses},
-		{"POST /api/v1/explain", admins, s.explain},
-		{"GET /api/v1/heartbeats", admins, s.listHeartbeats},
-		{"GET /api/v1/report", admins, s.report},
-		{"GET /api/v1/stats", admins, s.stats},
-		{"POST /api/v1/first-seen/{kind}", senders, s.sight},
-		{"GET /api/v1/first-seen/{kind}", admins, s.listSightings},
-		{"DELETE /api/v1/first-seen/{kind}/{signature}", admins, s.deleteSighting},
-		{"GET /api/v1/drops", admins, s.listDrops},
-		{"DELETE /api/v1/drops/{fingerprint}", admins, s.deleteFrom(incident.Drops)},
-		{"GET /api/v1/audits", admins, s.listAudits},
-		{"DELETE /api/v1/audits/{fingerprint}", admins, s.deleteFrom(incident.Audits)},
-		{"GET /debug/pprof/", admins, pprof.Index},
-		{"GET /debug/pprof/profile", admins, pprof.Profile},
-		{"POST /-/reload", admins, s.reload},
-		{"POST /slack/actions", anyone, cmp.Or(s.SlackActions, http.NotFoundHandler()).ServeHTTP},
-		{"POST /api/v1/alerts", anyone, s.misdirected},
-		{"POST /api/v2/alerts", anyone, s.misdirected},
+		{webhookPattern, send, s.webhook},
+		{"GET /api/v1/incidents", read, s.listIncidents},
+		{"GET /api/v1/incidents/{fingerprint}", read, s.getIncident},
+		{"POST /api/v1/incidents/{fingerprint}/close", respond, s.act(incident.Close)},
+		{"POST /api/v1/incidents/{fingerprint}/resend", respond, s.act(incident.Resend)},
+		{"POST /api/v1/incidents/{fingerprint}/acknowledge", respond, s.act(incident.Acknowledge)},
+		{"POST /api/v1/incidents/{fingerprint}/snooze", respond, s.act(incident.Snooze)},
+		{"POST /api/v1/incidents/{fingerprint}/unacknowledge", respond, s.act(incident.Unacknowledge)},
+		{"DELETE /api/v1/incidents/{fingerprint}/losses", administer, s.dismissLosses},
+		{"POST /api/v1/explain", read, s.explain},
+		{"GET /api/v1/heartbeats", read, s.listHeartbeats},
+		{"GET /api/v1/report", read, s.report},
+		{"GET /api/v1/stats", read, s.stats},
+		{"POST /api/v1/first-seen/{kind}", send, s.sight},
+		{"GET /api/v1/first-seen/{kind}", read, s.listSightings},
+		{"DELETE /api/v1/first-seen/{kind}/{signature}", administer, s.deleteSighting},
+		{"GET /api/v1/drops", read, s.listDrops},
+		{"DELETE /api/v1/drops/{fingerprint}", administer, s.deleteFrom(incident.Drops)},
+		{"GET /api/v1/audits", read, s.listAudits},
+		{"DELETE /api/v1/audits/{fingerprint}", administer, s.deleteFrom(incident.Audits)},
+		{"GET /debug/pprof/", administer, pprof.Index},
+		{"GET /debug/pprof/profile", administer, pprof.Profile},
+		{"POST /-/reload", administer, s.reload},
+		{"POST /slack/actions", public, cmp.Or(s.SlackActions, http.NotFoundHandler()).ServeHTTP},
+		{"POST /api/v1/alerts", public, s.misdirected},
+		{"POST /api/v2/alerts", public, s.misdirected},
 
-		{"GET /{$}", admins, servePage("incidents", "./")},
-		{"GET /incidents/{fingerprint}", admins, servePage("incident", "../")},
-		{"GET /noise", admins, servePage("noise", "./")},
-		{"GET /review", admins, servePage("review", "./")},
-		{"GET /hygiene", admins, servePage("hygiene", "./")},
-		{"GET /explain", admins, servePage("explain", "./")},
-		{"GET /ui/{file...}", anyone, serveAsset},
+		{"GET /{$}", read, s.servePage("incidents", "./")},
+		{"GET /incidents/{fingerprint}", read, s.servePage("incident", "../")},
+		{"GET /noise", read, s.servePage("noise", "./")},
+		{"GET /review", read, s.servePage("review", "./")},
+		{"GET /hygiene", read, s.servePage("hygiene", "./")},
+		{"GET /explain", read, s.servePage("explain", "./")},
+		{"GET /ui/{file...}", public, serveAsset},
 
-		{"GET /metrics", anyone, promhttp.HandlerFor(s.Registry, promhttp.HandlerOpts{}).ServeHTTP},
-		{"GET /-/healthy", anyone, healthy},
-		{"GET /-/ready", anyone, s.ready},
+		{"GET /metrics", public, promhttp.HandlerFor(s.Registry, promhttp.HandlerOpts{}).ServeHTTP},
+		{"GET /-/healthy", public, healthy},
+		{"GET /-/ready", public, s.ready},
 	}
 }
 
 // New returns the handler of every route.
 func New(opts Options) http.Handler {
 	s := &server{Options: opts, decoded: newMemoryBudget(), webhooks: newWebhookMetrics(opts.Registry)}
+	s.trustOwnOrigin()
 	mux := http.NewServeMux()
 	for _, route := range s.routes() {
 		mux.HandleFunc(route.pattern, s.guarded(route))
@@ -128,7 +129,7 @@ func New(opts Options) http.Handler {
 func (s *server) guarded(route route) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		start := time.Now()
-		switch refused := s.admit(r, route.access); {
+		switch refused := s.admit(r, route.needs); {
 		case refused == nil:
 			route.handle(w, r)
 		case route.pattern == webhookPattern:

@@ -1,3 +1,4 @@
+import { mayAdminister, needsAdmin } from '../access.js';
 import { address, call } from '../api.js';
 import { h, render } from '../dom.js';
 import { ago, ahead, number } from '../format.js';
@@ -115,6 +116,9 @@ export function show(main, parameters) {
   }, 'Delete');
   const reload = showList(list, parameters, {
     view: 'hygiene', path: registry.path, key: 'entries', nothing: 'No entries.',
-    draw: (entries) => table([...registry.columns, ['', remove, 'tight']], entries, (entry) => entry[registry.id]),
+    draw: (entries) => [
+      table(mayAdminister ? [...registry.columns, ['', remove, 'tight']] : registry.columns, entries, (entry) => entry[registry.id]),
+      !mayAdminister && needsAdmin('Deleting an entry'),
+    ],
   });
 }

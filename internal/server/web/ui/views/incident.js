@@ -1,3 +1,4 @@
+import { mayAdminister, mayRespond, needsAdmin, readOnly } from '../access.js';
 import { call, incidentPath, repeat } from '../api.js';
 import { h, render } from '../dom.js';
 import { ago, localTimes, moment, number } from '../format.js';
@@ -61,8 +62,8 @@ function losses({ losses: all, state }, button, dismiss) {
   return h('div', { class: 'banner warn', id: 'losses' },
     [...latest.values()].map(({ reason, advice, at }) => h('p', {}, h('strong', {}, reason), ' ', h('small', {}, ago(at)), h('br'), advice)),
     h('div', { class: 'actions' },
-      state === 'closed' && all.some(({ detail }) => detail.startsWith('close: ')) && button('resend'),
-      h('button', { id: 'dismiss', onclick: () => dismiss(all.at(-1).at) }, 'Dismiss')));
+      mayRespond && state === 'closed' && all.some(({ detail }) => detail.startsWith('close: ')) && button('resend'),
+      mayAdminister ? h('button', { id: 'dismiss', onclick: () => dismiss(all.at(-1).at) }, 'Dismiss') : needsAdmin('Dismissing this')));
 }
 
 const record = (incident) => h('div', { class: 'split record' },
@@ -130,7 +131,8 @@ export function show(main) {
   function summary(incident) {
     const next = nextTimer(incident);
     return [
-      heading(incident, [answerButtons(incident, underWay, answer), incident.state !== 'closed' && Object.keys(ACTIONS).map(button)]),
+      heading(incident, mayRespond && [answerButtons(incident, underWay, answer), incident.state !== 'closed' && Object.keys(ACTIONS).map(button)]),
+      !mayRespond && readOnly(),
       h('div', { id: 'failure' }, failure?.until > Date.now() && problem(failure)),
       h('div', {}, pagedAgain(incident), survivors(incident)),
       onIt(incident),
