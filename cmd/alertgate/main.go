@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -47,6 +48,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		clause, action := declare(cli)
 		actions[clause.FullCommand()] = action
 	}
+	maps.Copy(actions, incidentsCommands(cli))
 
 	name, err := cli.Parse(args)
 	if err != nil {
