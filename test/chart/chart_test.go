@@ -117,7 +117,7 @@ receivers:
       - api_url: http://127.0.0.1:1/very-secret
 `), importer.Options{URL: "http://alertgate.monitoring.svc:9797", Now: time.Now()})
 	must(t, err)
-	must(t, result.Write(out))
+	must(t, result.Write(out, false))
 	r := render(t, "--set-file=config="+filepath.Join(out, importer.GateFile), `--set-file=templateFiles.team\.tmpl=`+file,
 		"--set=alertmanagerSecrets={keys},existingSecrets=null")
 
