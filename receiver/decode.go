@@ -26,6 +26,8 @@ const maxInvalid = 100
 type Payload struct {
 	// Receiver is the name of the sender's receiver, as sent.
 	Receiver string
+	// GroupKey names the group, by its route and its GroupLabels.
+	GroupKey string
 	// GroupLabels are those that the sender grouped these alerts by.
 	GroupLabels model.LabelSet
 	// RouteLabels are the labels of the sender's route, already rendered.
@@ -177,6 +179,8 @@ func (d *decoder) payloadField(key []byte) (err error) {
 		d.status, err = d.text()
 	case "receiver":
 		d.payload.Receiver, err = d.text()
+	case "groupkey":
+		d.payload.GroupKey, err = d.text()
 	case "grouplabels":
 		d.payload.GroupLabels, err = d.labelSet(nil)
 	case "routelabels":

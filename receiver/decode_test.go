@@ -22,6 +22,7 @@ import (
 // plainPayload is what encoding/json makes of a well-formed body.
 type plainPayload struct {
 	Receiver, ExternalURL string
+	GroupKey              string
 	GroupLabels           map[model.LabelName]model.LabelValue
 	TruncatedAlerts       int
 	Alerts                []struct {
@@ -55,7 +56,7 @@ func TestCapturedBodiesAgreeWithEncodingJSON(t *testing.T) {
 			if err := json.Unmarshal(body, &plain); err != nil {
 				t.Fatal(err)
 			}
-			want := receiver.Payload{Receiver: plain.Receiver, GroupLabels: plain.GroupLabels, ExternalURL: plain.ExternalURL, Truncated: plain.TruncatedAlerts}
+			want := receiver.Payload{Receiver: plain.Receiver, GroupKey: plain.GroupKey, GroupLabels: plain.GroupLabels, ExternalURL: plain.ExternalURL, Truncated: plain.TruncatedAlerts}
 			for _, a := range plain.Alerts {
 				want.Alerts = append(want.Alerts, receiver.Alert{
 					Resolved: a.Status == "resolved", Labels: a.Labels, Annotations: a.Annotations,
@@ -88,7 +89,7 @@ func TestWhateverCanPageIsTaken(t *testing.T) {
 		"unknown status":        {`{"status":"resolved","alerts":[{"labels":{"a":"b"},"status":"pending"}]}`, firing},
 		"any letter case":       {`{"Alerts":[{"Labels":{"a":"b"},"STATUS":" Resolved"}]}`, resolved},
 		"BOM and CRLF":          {"\ufeff{\r\n\"alerts\":[{\"labels\":{\"a\":\"b\"}}]}\r\n", firing},
-		"odd types":             {`{"groupKey":1e999,"receiver":{},"truncatedAlerts":[],"alerts":[{"values":{"A":[null]},"annotations":[1],"generatorURL":{},"labels":{"a":"b"}}]}`, firing},
+		"odd types":             {`{"version":1e999,"groupKey":[],"receiver":{},"truncatedAlerts":[],"alerts":[{"values":{"A":[null]},"annotations":[1],"generatorURL":{},"labels":{"a":"b"}}]}`, firing},
 		"bad times":             {`{"alerts":[{"labels":{"a":"b"},"startsAt":"yesterday","endsAt":17}]}`, firing},
 		"empty labels":          {`{"alerts":[{"labels":{"a":"b","c":"","d":null,"":"e","f":{}}}]}`, firing},
 		"repeated keys":         {`{"alerts":[{"labels":{"a":"x","a":"b"},"labels":null}],"alerts":[]}`, firing},

@@ -22,7 +22,7 @@ func randomList(r *rand.Rand) (l fact.List) {
 		})
 	}
 	for range r.IntN(4) {
-		l.Tickets = append(l.Tickets, fact.Ticket{Destination: fmt.Sprint(r.IntN(2)), Ticket: tickettest.Random(r, ticket.ID{Key: ticket.Key(r.IntN(2))})})
+		l.Tickets = append(l.Tickets, fact.Ticket{Destination: fmt.Sprint(r.IntN(2)), Ticket: tickettest.Random(r, ticket.ID{Key: ticket.Key{Group: "g"[:r.IntN(2)]}})})
 	}
 	return l
 }

@@ -16,6 +16,10 @@ type Alerts struct {
 	Alerts []members.Alert
 	// Fields is called only when the incident is new.
 	Fields func() []fingerprint.Value
+	// Grouped says that the payload has a group key.
+	Grouped bool
+	// Inherits has one entry at most for each destination.
+	Inherits []Inheritance
 }
 
 // Needs implements Event.
@@ -51,7 +55,8 @@ func (e Alerts) apply(s *step) {
 		}
 		s.payload.firing, s.payload.routed = true, s.payload.routed || len(a.Targets) > 0
 		for _, target := range a.Targets {
-			s.laneFor(target.Destination).marks |= markHeard
+			l := s.laneFor(target.Destination)
+			l.marks, l.address.shadows = l.marks|markHeard, e.Grouped && (l.traits.Feed || l.address.feed)
 			// The other replicas' copies must not come to take a repeating alert for stale.
 			s.noteworthy = s.noteworthy || s.now.Sub(s.ChangedAt) > target.Policy.StaleAfter/4
 		}
@@ -65,6 +70,9 @@ func (e Alerts) apply(s *step) {
 		if a := &e.Alerts[i]; !a.Resolved {
 			s.Followers(a, s.hearAt)
 		}
+	}
+	for _, in := range e.Inherits {
+		s.offerKey(in)
 	}
 	// To a scratch copy, nearly every fingerprint is new.
 	s.out.NewFingerprint = !before.fired && s.payload.firing && !s.env.CutOff

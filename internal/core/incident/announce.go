@@ -68,9 +68,9 @@ func (l *laneStep) log(e TimelineEntry) {
 	l.s.log(e)
 }
 
-// escalationWakes is also true under "update" if the ticket is acknowledged, since a pager then wakes nobody for an update.
+// escalationWakes is also true under "update" if the ticket is or may be acknowledged, since a pager then wakes nobody for an update.
 func (l *laneStep) escalationWakes() bool {
-	return l.escalation() == routing.Wake || l.Desk.Answered() || l.acknowledgedRemotely()
+	return l.escalation() == routing.Wake || l.Desk.Answered() || l.acknowledgedRemotely() || l.Desk.Key.Inherited()
 }
 
 func (l *laneStep) opened(page ticket.Request, wasHeld bool) {
@@ -81,8 +81,9 @@ func (l *laneStep) opened(page ticket.Request, wasHeld bool) {
 		cause = causeOpenedAfterHold
 	}
 	l.marks |= mark
-	l.owe(page, false)
-	l.log(TimelineEntry{cause: cause, Severity: page.Severity})
+	if l.owe(page, false); !l.Desk.Key.Inherited() {
+		l.log(TimelineEntry{cause: cause, Severity: page.Severity})
+	}
 }
 
 func (l *laneStep) held(d lane.Decision) {
@@ -132,7 +133,7 @@ func (l *laneStep) owe(r ticket.Request, wakes bool) {
 	}
 	page := ticket.Page{Request: r, UntoldSince: l.untoldSince, Replayed: !l.untoldSince.IsZero(), FellBack: l.Fallback != ""}
 	if l.escalation() == routing.Reopen {
-		page.Key, page.ClosesFirst = ticket.Key(r.Severity), r.Kind == notification.Open
+		page.Key, page.ClosesFirst = ticket.Key{Level: r.Severity}, r.Kind == notification.Open
 	}
 	suspect := d.Find(ticket.ID{Key: page.Key})
 	switch {
@@ -141,6 +142,8 @@ func (l *laneStep) owe(r ticket.Request, wakes bool) {
 		d.Retire(notification.Escalated, r.Severity, s.now)
 	case l.Folded(), !l.traits.Keyed && l.mayHaveBeenClosed():
 		page.Kind = notification.Open
+	case r.Kind == notification.Open && r.Previous == 0 && r.Severity <= l.inherited.Level:
+		page.Key = l.takeOver(page.Key, r.Severity)
 	}
 	if !l.traits.Keyed && !l.Acknowledged.Active() {
 		d.Unanswer(s.now)

@@ -30,6 +30,8 @@ type laneStep struct {
 	// untoldSince is set if a page of this step has waited in a journal.
 	untoldSince time.Time
 	asked       lane.Demand
+	// inherited is zero unless this step brings the lane a key that it does not know.
+	inherited Inheritance
 
 	// These tell which facts are new.
 	ticketsBefore []ticket.Ticket
@@ -94,6 +96,7 @@ func (s *step) laneFor(destination string) *laneStep {
 var adjustments = [...]func(*step){
 	(*step).tendStorm,     // a storm waits while it gathers
 	(*step).divert,        // the audit moves a flagged incident to other destinations
+	(*step).hurryHeirs,    // nothing holds an opening that Alertmanager has sent already
 	(*step).wait,          // wait, an acknowledgement or a snooze holds a lane
 	(*step).awaitReplays,  // what only a replay has brought waits for the other replicas' replays
 	(*step).wantFallbacks, // a fallback stays wanted as long as the failed lane does
@@ -110,6 +113,7 @@ func (s *step) decideLanes() {
 	}
 	for _, l := range s.lanes {
 		l.followMove()
+		l.inherit()
 		l.fallToTicket()
 		l.doubtIfUnseenEnd()
 		l.pageForMissed()

@@ -190,6 +190,9 @@ func (s *step) countDelivery(l *laneStep, r *ticket.Request) {
 		return
 	}
 	e, kind := s.row(), CountsAs(r, l.traits.Traits)
+	if r.Key.Inherited() && l.Desk.Find(ticket.ID{Key: r.Key}).Closed == 0 {
+		kind = 0 // Alertmanager's page was the one that woke someone
+	}
 	if kind != 0 {
 		s.addCount(kind, l.Lane)
 		// Nothing else tells apart two such rows of one instant.

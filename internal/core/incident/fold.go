@@ -110,7 +110,7 @@ func (l *laneStep) leaveStorm(ending notification.Ending) {
 // offer has the desk owe a page. One that a storm may take is gated, which is step 1.
 func (l *laneStep) offer(page ticket.Page) {
 	d, now := &l.Desk, l.s.now
-	if (page.Kind == notification.Open || page.SpreadFrom > 0) && l.Policy.Storm.Window > 0 && !l.standIn && !l.marks.has(markForced) && len(l.s.Causes()) == 0 {
+	if (page.Kind == notification.Open || page.SpreadFrom > 0) && l.Policy.Storm.Window > 0 && !page.Key.Inherited() && !l.standIn && !l.marks.has(markForced) && len(l.s.Causes()) == 0 {
 		page.Gated, page.GateOpens = true, now.Add(foldPatience)
 	}
 	wasGated := d.Owed.Gated
@@ -305,7 +305,7 @@ func (l *laneStep) fold(storm fingerprint.Fingerprint, level routing.Severity, a
 		}
 	case d.Current() != nil: // a lane that spread has a message of its own, which nothing would close later
 		d.Retire(notification.Escalated, level, s.now)
-	case l.traits.Keyed && s.Since.Before(s.env.StoreBorn) && len(d.Tickets) == 0:
+	case l.mayHaveLostKey():
 		d.Suspect(d.Key, s.now)
 	}
 	s.out.Folded = append(s.out.Folded, l.Destination)
@@ -319,6 +319,12 @@ func (l *laneStep) fold(storm fingerprint.Fingerprint, level routing.Severity, a
 	if f.Storm, f.toldElsewhere = storm, false; f.drop(storm).storm != "" {
 		f.revise(s.now)
 	}
+}
+
+// mayHaveLostKey reports whether the lane may have paged for this episode before the store was emptied.
+func (l *laneStep) mayHaveLostKey() bool {
+	own := func(t ticket.Ticket) bool { return !t.Key.Inherited() }
+	return l.traits.Keyed && l.s.Since.Before(l.s.env.StoreBorn) && !slices.ContainsFunc(l.Desk.Tickets, own)
 }
 
 // FoldWork says what package storm has to do for an incident.

@@ -15,7 +15,7 @@ import (
 func (inc *Incident) Notification(job *Job, env *Env) notification.Notification {
 	inc.BorrowDescription(job.description)
 	n := notification.Notification{
-		ID:          fmt.Sprintf("%s-%s-%s-%d-%d", inc.Fingerprint, job.Destination, job.Kind, job.Key, job.Stamp),
+		ID:          fmt.Sprintf("%s-%s-%s-%d%s-%d", inc.Fingerprint, job.Destination, job.Kind, job.Key.Level, job.Key.Group, job.Stamp),
 		Kind:        job.Kind,
 		Destination: job.Destination,
 		At:          job.At,

@@ -16,6 +16,9 @@ type address struct {
 	// ignored until settledAt.
 	former    string
 	settledAt time.Time
+	// shadows says that it is a feed, and that the lane's alerts come in Alertmanager's groups.
+	// awaitsGroup says that a destination which takes over has replaced it, and has yet to learn the key.
+	shadows, awaitsGroup bool
 }
 
 // abandonAfter is how long what is undelivered to an unknown destination is left for a
@@ -76,6 +79,7 @@ func (l *laneStep) followMove() {
 			s.lose(Loss{Kind: Orphaned, Destination: l.Destination, Key: l.Key(s.Fingerprint), Detail: "its key, channel or URL has changed"})
 		}
 		l.Desk.Forget(s.now)
+		a.shadows, a.awaitsGroup = false, a.shadows && l.traits.TakesOver && l.Open()
 		a.former, a.settledAt = a.place, s.now.Add(abandonAfter)
 	}
 	a.place, a.feed = place, l.traits.Feed

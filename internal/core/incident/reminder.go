@@ -75,7 +75,7 @@ func (l *laneStep) restraint() lane.Restraint {
 func (l *laneStep) retellAt() time.Time {
 	d := &l.Desk
 	owed := d.Owed.Kind != 0 || d.Lease.Page.Kind != 0
-	if !l.Open() || l.want.Active == 0 || owed || l.Acknowledged.Snoozed || !l.Remote.Resolved.At.IsZero() {
+	if !l.Open() || l.want.Active == 0 || owed || l.address.awaitsGroup || l.Acknowledged.Snoozed || !l.Remote.Resolved.At.IsZero() {
 		return time.Time{}
 	}
 	at := l.doubtAt

@@ -132,7 +132,13 @@ func (e Observed) lane(inc *Incident) *Lane {
 
 // byPerson reports whether a person has changed this opening. The pager's times are whole seconds.
 func (e Observed) byPerson(l *Lane) bool {
-	return e.By != "" && !e.state().equal(l.history.last) && !e.ChangedAt.Before(l.OpenedAt.Truncate(time.Second))
+	return e.By != "" && !e.state().equal(l.history.last) && !e.precedes(l)
+}
+
+// precedes reports whether the change is from before this opening. An acknowledgement is taken over with its key.
+func (e Observed) precedes(l *Lane) bool {
+	takenOver := l.Desk.Key.Inherited() && e.Status == notification.RemoteAcknowledged
+	return !takenOver && e.ChangedAt.Before(l.OpenedAt.Truncate(time.Second))
 }
 
 func (e Observed) ringsAgain(l *Lane) bool {
@@ -141,8 +147,7 @@ func (e Observed) ringsAgain(l *Lane) bool {
 
 // grouped reports whether the pager has added the opening to an incident that had been acknowledged.
 func (e Observed) grouped(l *Lane) bool {
-	return e.Status == notification.RemoteAcknowledged && e.HasOtherAlerts && !l.Remote.confirmed && !l.Desk.Answered() &&
-		e.ChangedAt.Before(l.OpenedAt.Truncate(time.Second))
+	return e.Status == notification.RemoteAcknowledged && e.HasOtherAlerts && !l.Remote.confirmed && !l.Desk.Answered() && e.precedes(l)
 }
 
 // Stale reports whether the incident knows all that the answer says, so that it is not worth applying.
@@ -160,7 +165,9 @@ func (e Observed) Action(inc *Incident) (a Action, ok bool) {
 	a = Action{By: e.By, Via: e.Via, At: e.ChangedAt, From: e.Destination, OpenedAt: l.OpenedAt, ID: fmt.Sprint(e.ID, " ", e.ChangedAt.UnixMilli())}
 	switch {
 	case e.Status == notification.RemoteAcknowledged && e.byPerson(l):
-		a.Verb = Acknowledge
+		if a.Verb = Acknowledge; l.Desk.Key.Inherited() {
+			a.At = when.Latest(a.At, l.OpenedAt) // or it would cover none of the alerts
+		}
 	case e.ringsAgain(l) && l.Acknowledged.Active() && (e.By != "" || !l.Acknowledged.Snoozed):
 		a.Verb, a.By = Unacknowledge, cmp.Or(e.By, "a timeout")
 	}

@@ -116,6 +116,8 @@ const (
 	causeSnoozeRenewed
 	causeOutlastedCause
 	causeReleasingSymptoms
+	causeTakenOver
+	causeInherited
 )
 
 var sentences = map[cause]struct{ event, reason string }{
@@ -190,6 +192,8 @@ var sentences = map[cause]struct{ event, reason string }{
 	causeClosedByHand:             {"closed_by_hand", "Closed by {detail}."},
 	causeDismissed:                {"dismissed", "Someone dismissed its losses."},
 	causeMissed:                   {"opened", "Telling {destination} now of a {severity} alert that came and went, and that the store had missed."},
+	causeTakenOver:                {"opened", "Opened at {destination} as {severity} under Alertmanager's key, which wakes nobody if Alertmanager's incident is still open."},
+	causeInherited:                {"inherited", "Alertmanager may have left an incident open at {destination}, under the key {detail}. Resolving it now falls to this incident."},
 	causeRenamed:                  {"renamed", "{detail} is now called {destination}."},
 }
 

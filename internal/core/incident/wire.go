@@ -80,6 +80,8 @@ func (l *Lane) wire(x *wire.Fields) {
 	x.Bool(5, &l.address.feed)
 	wire.Text(x, 6, &l.address.former)
 	x.Time(7, &l.address.settledAt)
+	x.Bool(30, &l.address.shadows)
+	x.Bool(31, &l.address.awaitsGroup)
 	wire.Text(x, 8, &l.Fallback)
 	x.Bool(9, &l.standIn)
 	x.Time(10, &l.GivenUpAt)
@@ -122,7 +124,7 @@ func (h *remoteHistory) wire(x *wire.Fields) {
 	wire.Number(x, 2, &h.last.status)
 	x.Time(3, &h.last.changedAt)
 	wire.List(x, 4, &h.closings, func(c *closing, x *wire.Fields) {
-		wire.Number(x, 1, &c.key)
+		c.key.Wire(x, 1, 4)
 		x.Time(2, &c.at)
 		wire.Number(x, 3, &c.retries)
 	})

@@ -154,7 +154,7 @@ func (d *Desk) Hearsay(t *Ticket) bool { return max(t.Opened, t.Closed) < d.CutO
 // Doubt notes that a ticket's state is unknown, so that the wanted one is sent again.
 func (d *Desk) Doubt(id ID, now time.Time) { d.Note(Ticket{ID: id, Doubted: d.Tick(now)}) }
 
-// Suspect notes that a key may have been opened for this episode, by a page that the store has lost.
+// Suspect notes that a key may have been opened for this episode, by Alertmanager or by a page that the store has lost.
 func (d *Desk) Suspect(key Key, now time.Time) {
 	d.Note(Ticket{ID: ID{Key: key}, Decided: d.Tick(now), Doubted: d.Tick(now)})
 }
@@ -288,6 +288,8 @@ func (d *Desk) reasonToClose(t, current *Ticket) (r Retirement, unwanted bool) {
 		return extra, true
 	case current == nil:
 		return r, false
+	case !t.Open() && (t.Key.Inherited() || current.Key.Inherited()):
+		return r, false // it may be ringing, while the current one was acknowledged long ago
 	case t.Level() != 0 && t.Level() < current.Level():
 		extra.Ending = notification.Escalated
 	}

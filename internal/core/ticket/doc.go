@@ -6,6 +6,9 @@
 // copies merge by taking the later of each. A delivery, a late worker's result, a
 // poll and a replayed journal all do one thing: [Desk.Merge] a ticket.
 //
+// A [Key] may be inherited from Alertmanager. Its ticket begins in doubt, and is like any
+// other once a page is sent on it. If none is, it is closed when the lane closes or pages anew.
+//
 // A [Desk] has a lane's tickets, its notices, and one owed page. It has no queue.
 // [Desk.Next] gives the first of these that applies:
 //

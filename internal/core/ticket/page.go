@@ -40,15 +40,15 @@ func (d *Desk) Owe(p Page, now time.Time) Page {
 
 // FreshKey returns a key for a page that must wake someone, which one on an open key does not.
 func (d *Desk) FreshKey(level routing.Severity) Key {
-	for _, key := range [...]Key{0, Key(level)} {
+	for _, key := range [...]Key{{}, {Level: level}} {
 		if t := d.Find(ID{Key: key}); !t.MaybeOpen() && !t.IsAbandoned() {
 			return key
 		}
 	}
-	if d.Key == 0 {
-		return Key(level)
+	if d.Key == (Key{}) {
+		return Key{Level: level}
 	}
-	return 0
+	return Key{}
 }
 
 // Over reports whether the lane has closed since a request was decided on.

@@ -35,7 +35,7 @@ func TestJoinIsCommutativeAssociativeAndIdempotent(t *testing.T) {
 func randomDesk(r *rand.Rand) (d ticket.Desk, now time.Time) {
 	d.Style = [...]ticket.Style{{}, {Edits: true}, {Keyed: true}, {Keyed: true, Unordered: true}}[r.IntN(4)]
 	for range r.IntN(5) {
-		id := ticket.ID{Key: ticket.Key(r.IntN(3))}
+		id := ticket.ID{Key: randomKey(r)}
 		if d.Style.Edits {
 			id.Post = ticket.Owner(1000 + r.IntN(5))
 		}
@@ -60,7 +60,7 @@ func randomDesk(r *rand.Rand) (d ticket.Desk, now time.Time) {
 			d.Grant(500+owner, now)
 		default:
 			kind := [...]notification.Kind{notification.Open, notification.Escalate, notification.Remind}[r.IntN(3)]
-			d.Owe(ticket.Page{Request: ticket.Request{Kind: kind, Key: ticket.Key(r.IntN(3)), Severity: level()}, ClosesFirst: r.IntN(4) == 0}, now)
+			d.Owe(ticket.Page{Request: ticket.Request{Kind: kind, Key: randomKey(r), Severity: level()}, ClosesFirst: r.IntN(4) == 0}, now)
 		}
 	}
 	d.Want.Level = routing.Severity(r.IntN(5))
@@ -118,7 +118,7 @@ func TestMergingATicketTwiceChangesNothing(t *testing.T) {
 	for seed := range uint64(rounds) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		d, _ := randomDesk(r)
-		theirs := tickettest.Random(r, ticket.ID{Key: ticket.Key(r.IntN(3))})
+		theirs := tickettest.Random(r, ticket.ID{Key: randomKey(r)})
 		d.Merge(theirs)
 		once := d
 		if news := d.Merge(theirs); news.Any || news.Kind != 0 || news.Level != 0 || news.Unheard != 0 {
@@ -187,4 +187,8 @@ func TestAPageThatWokeNobodyIsKnownAsThatFromItsTicketAlone(t *testing.T) {
 			t.Errorf("the store learnt %+v, want %q as unheard", news, want)
 		}
 	}
+}
+
+func randomKey(r *rand.Rand) ticket.Key {
+	return [...]ticket.Key{{}, {Level: routing.Info}, {Group: "inherited"}}[r.IntN(3)]
 }

@@ -4,22 +4,9 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/core/notification"
 	"github.com/alertgate/alertgate/routing"
 )
-
-// Key is the severity in a dedup key, or zero for the bare fingerprint. It holds no
-// counter, so after the store is lost the same key is used again.
-type Key routing.Severity
-
-// Of returns the key as a destination sees it.
-func (k Key) Of(fp fingerprint.Fingerprint) string {
-	if k == 0 {
-		return string(fp)
-	}
-	return string(fp) + ":" + routing.Severity(k).String()
-}
 
 // Owner names one attempt at delivery. It is never zero.
 type Owner uint64
@@ -33,7 +20,7 @@ type ID struct {
 
 // Compare gives tickets an order that means nothing.
 func (id ID) Compare(other ID) int {
-	return cmp.Or(cmp.Compare(id.Key, other.Key), cmp.Compare(id.Post, other.Post))
+	return cmp.Or(cmp.Compare(id.Key.Level, other.Key.Level), cmp.Compare(id.Key.Group, other.Key.Group), cmp.Compare(id.Post, other.Post))
 }
 
 // Ticket is what is known of one key or message. Every stamp is the latest of its kind.

@@ -9,7 +9,7 @@ func (d *Desk) Wire(x *wire.Fields) {
 	x.Bool(3, &d.Style.Unordered)
 	wire.Number(x, 4, &d.Want.Level)
 	x.Time(5, &d.Want.Since)
-	wire.Number(x, 6, &d.Key)
+	d.Key.Wire(x, 6, 22)
 	wire.List(x, 7, &d.Tickets, (*Ticket).Wire)
 	wire.Nested(x, 8, &d.Ended, (*Retirement).wire)
 	wire.Nested(x, 9, &d.Owed, (*Page).wire)
@@ -29,7 +29,7 @@ func (d *Desk) Wire(x *wire.Fields) {
 
 // Wire lists the stored fields.
 func (t *Ticket) Wire(x *wire.Fields) {
-	wire.Number(x, 1, &t.Key)
+	t.Key.Wire(x, 1, 31)
 	wire.Number(x, 2, &t.Post)
 	wire.Number(x, 3, &t.Decided)
 	wire.Number(x, 4, &t.Opened)
@@ -68,7 +68,7 @@ func (r *Retirement) wire(x *wire.Fields) {
 
 func (r *Request) wire(x *wire.Fields) {
 	wire.Number(x, 1, &r.Kind)
-	wire.Number(x, 2, &r.Key)
+	r.Key.Wire(x, 2, 12)
 	wire.Number(x, 3, &r.Stamp)
 	x.Time(4, &r.At)
 	wire.Number(x, 5, &r.Severity)

@@ -2,6 +2,7 @@
 package gate
 
 import (
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -32,12 +33,13 @@ type Options struct {
 
 // Gate is safe for concurrent use.
 type Gate struct {
-	opts    Options
-	metrics *metrics
-	actions *prometheus.CounterVec
+	opts      Options
+	metrics   *metrics
+	actions   *prometheus.CounterVec
+	firstUses sync.Map // of firstUse, by the destination's place
 }
 
 // New returns a Gate.
 func New(opts Options) *Gate {
-	return &Gate{opts, newMetrics(opts.Registerer), newActionCounter(opts.Registerer)}
+	return &Gate{opts: opts, metrics: newMetrics(opts.Registerer), actions: newActionCounter(opts.Registerer)}
 }

@@ -45,6 +45,7 @@ func (g *Gate) Ingest(ctx context.Context, payload *receiver.Payload) ([]Verdict
 	}
 	alerts, events := g.classify(ctx, r, alerts)
 	batch := groupAlerts(r, alerts, g.opts.Versions.OlderIncidents(ctx, r, alerts))
+	g.handOver(ctx, r, payload.GroupKey, batch.groups)
 	verdicts := make([]Verdict, 0, len(batch.groups))
 	var failed error
 	// A failure does not stop the rest: a full journal, for one, still pages.
@@ -121,6 +122,8 @@ type batch struct {
 type group struct {
 	fingerprint fingerprint.Fingerprint
 	alerts      []members.Alert
+	grouped     bool
+	inherits    []incident.Inheritance
 }
 
 func groupAlerts(r *inforce.Rules, alerts []members.Alert, older [][]fingerprint.Fingerprint) *batch {
@@ -144,7 +147,7 @@ func groupAlerts(r *inforce.Rules, alerts []members.Alert, older [][]fingerprint
 // add is told how many alerts are left, since most payloads are a single group.
 func (b *batch) add(fp fingerprint.Fingerprint, alert members.Alert, left int) {
 	if len(b.groups) == 0 {
-		b.groups = []group{{fp, make([]members.Alert, 0, left)}}
+		b.groups = []group{{fingerprint: fp, alerts: make([]members.Alert, 0, left)}}
 	}
 	i := 0
 	if fp != b.groups[0].fingerprint {
@@ -165,7 +168,7 @@ func opsOf(r *inforce.Rules, groups []group) []ledger.Op {
 		fields := func() []fingerprint.Value {
 			return r.SchemeOf(group.fingerprint).Explain(group.alerts[0].Labels).Fields
 		}
-		ops[i] = ledger.Op{Fingerprint: group.fingerprint, Event: incident.Alerts{Alerts: group.alerts, Fields: fields}}
+		ops[i] = ledger.Op{Fingerprint: group.fingerprint, Event: incident.Alerts{Alerts: group.alerts, Fields: fields, Grouped: group.grouped, Inherits: group.inherits}}
 	}
 	return ops
 }

@@ -41,6 +41,9 @@ func describe(pointer any) string {
 		case v.IsZero():
 		case isTime:
 			fmt.Fprintf(&out, "%s at(%d)\n", path, at.UnixMilli()-epoch)
+		case v.Type().Name() == "Key" && v.Kind() == reflect.Struct: // the pinned files have its level as a number
+			visit(path, v.FieldByName("Level").Convert(reflect.TypeFor[int]()))
+			visit(path+".Group", v.FieldByName("Group"))
 		case v.Kind() == reflect.Pointer:
 			visit(path, v.Elem())
 		case v.Kind() == reflect.Slice || v.Kind() == reflect.Array:

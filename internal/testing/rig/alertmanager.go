@@ -18,7 +18,8 @@ type Alertmanager struct {
 	*servers.Process
 	URL string // "http://127.0.0.1:port"
 
-	t testing.TB
+	t    testing.TB
+	file string
 }
 
 // AlertmanagerConfig groups by alertname, and repeats each group to every
@@ -47,13 +48,20 @@ func StartAlertmanager(t testing.TB, config string) *Alertmanager {
 	program, dir, address := servers.FindAlertmanager(t), t.TempDir(), freeAddress(t)
 	file := filepath.Join(dir, "alertmanager.yml")
 	writeFile(t, file, config)
-	a := &Alertmanager{URL: "http://" + address, t: t}
+	a := &Alertmanager{URL: "http://" + address, t: t, file: file}
 	a.Process = servers.Start(t, exec.Command(program,
 		"--config.file", file, "--storage.path", dir, "--cluster.listen-address=",
 		"--web.listen-address", address, "--web.external-url", a.URL,
 	))
 	a.WaitReady(servers.HTTPReady(a.URL + "/-/ready"))
 	return a
+}
+
+// Reload puts another configuration in force.
+func (a *Alertmanager) Reload(config string) {
+	a.t.Helper()
+	writeFile(a.t, a.file, config)
+	call(a.t, http.MethodPost, a.URL+"/-/reload", "")
 }
 
 // Send posts alerts as Prometheus would. Those that fire do so until resolved.

@@ -36,6 +36,9 @@ type Incident struct {
 		Reason      string `json:"reason"`
 		Destination string `json:"destination"`
 	} `json:"timeline"`
+	Acknowledged struct {
+		By string `json:"by"`
+	} `json:"acknowledged"`
 	Losses []Loss `json:"losses"`
 	Storm  bool   `json:"storm"`
 	Lanes  []struct {
