@@ -89,7 +89,7 @@ func TestWhatAnIntegrationBecomes(t *testing.T) {
 		{"", "slack_configs: [{api_url: 'http://127.0.0.1:9/chat.postMessage', channel: a}]", "no bearer token"},
 		{"", "slack_configs: [{api_url_file: absent, http_config: {bearer_token: s3cr3t}}]", "cannot be read here"},
 		{"", "slack_configs: [{api_url: '${s3cr3t}'}]", "placeholder"},
-		{"", "slack_configs: [{" + hook + ", title: '{{ nosuch }}'}]", "alertgate would refuse it (title: "},
+		{"", "slack_configs: [{" + hook + ", title: '{{ nosuch . }}'}]", "alertgate would refuse it (title: "},
 		{"", "slack_configs: [{" + hook + ", s3cr3t:x: y}]", "an unknown key"},
 		{"", "pagerduty_configs: [{routing_key: '{{ .s3cr3t }}'}]", "is a template"},
 		{"", "pagerduty_configs: [{routing_key: s3cr3t, timeout: 1.5s}]", "timeout: 1s500ms"},
