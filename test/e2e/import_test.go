@@ -125,13 +125,14 @@ func startImported(t *testing.T, config string) (*rig.Alertmanager, *rig.Replica
 		}
 		return string(data)
 	}
-	gate.WriteConfig(read("alertgate.yml"))
+	// A storm may delay a page by five minutes, which the property test checks on a virtual clock.
+	gate.WriteConfig(strings.Replace(read("alertgate.yml"), "storm: {by: [cluster]}", "storm: false", 1))
 	gate.Start()
 	return rig.StartAlertmanager(t, read("alertmanager.yml")), gate
 }
 
-// generateAlerts returns one incident for each cluster, whose members belong to several teams,
-// and the alerts that inhibit some of them. Storms go by cluster, so nothing is folded.
+// generateAlerts returns one rule's alerts for each cluster, which belong to several teams,
+// and the alerts that inhibit some of them.
 func generateAlerts(t *testing.T) (causes, alerts []rig.Alert) {
 	t.Helper()
 	const clusters, members = 8, 8
