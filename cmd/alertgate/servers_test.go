@@ -56,8 +56,10 @@ templates: [/absent/*.tmpl]
 		fmt.Fprintf(w, `{"config":{"original":%q}}`, running)
 	}))
 	defer alertmanager.Close()
-	args := []string{"replay", "-o", "json", "--alertmanager.url", alertmanager.URL, "--prometheus.selector", `{"k8s.pod.name"!="x"}`,
-		"--prometheus.start", "2026-01-01", "--prometheus.end", "2026-01-01T01:00:00Z"}
+	args := []string{
+		"replay", "-o", "json", "--alertmanager.url", alertmanager.URL, "--prometheus.selector", `{"k8s.pod.name"!="x"}`,
+		"--prometheus.start", "2026-01-01", "--prometheus.end", "2026-01-01T01:00:00Z",
+	}
 	for _, team := range []string{"a", "b", "b", "c"} {
 		args = append(args, "--prometheus.url", reluctantPrometheus(t, team))
 	}

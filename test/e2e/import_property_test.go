@@ -164,8 +164,11 @@ func generateOutages(random *rand.Rand) (entries []history.Entry) {
 		for range 20 {
 			labels := model.LabelSet{}
 			for _, label := range [][]string{
-				{"alertname", "Down", "Down", "DiskFull", "CertExpires"}, {"severity", "critical", "critical", "warning"},
-				{"instance", "a", "b", "c"}, {"zone", "east", "west"}, append([]string{"team", "none"}, importedTeams...),
+				{"alertname", "Down", "Down", "DiskFull", "CertExpires"},
+				{"severity", "critical", "critical", "warning"},
+				{"instance", "a", "b", "c"},
+				{"zone", "east", "west"},
+				append([]string{"team", "none"}, importedTeams...),
 			} {
 				labels[model.LabelName(label[0])] = model.LabelValue(oneOf(random, label[1:]...))
 			}

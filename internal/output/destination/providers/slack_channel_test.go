@@ -54,8 +54,10 @@ func TestLinkNamesIsForTheTemplateAlone(t *testing.T) {
 
 	post := slack.State().Posts[0]
 	equal(t, "mentions", strings.Join(post.Mentions(), " "), "<!here> <!subteam^S1>")
-	equal(t, "text", *post.Blocks[1].Text, fake.TextObject{Type: "mrkdwn",
-		Text: "<!here> @dba <!subteam^S1> S1, first notification: @\u200bchannel &lt;!everyone&gt; a@b.example <https://x.example/@path>"})
+	equal(t, "text", *post.Blocks[1].Text, fake.TextObject{
+		Type: "mrkdwn",
+		Text: "<!here> @dba <!subteam^S1> S1, first notification: @\u200bchannel &lt;!everyone&gt; a@b.example <https://x.example/@path>",
+	})
 }
 
 func TestAnotherHostGetsTheWholeMessageAsText(t *testing.T) {
