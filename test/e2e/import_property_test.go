@@ -48,7 +48,7 @@ func TestWhoeverAlertmanagerWouldWakeIsWokenInTimeOrTheReportSaidSo(t *testing.T
 		if err != nil {
 			t.Fatal(err)
 		}
-		faults := slices.Concat(latePages(report.Alertmanager, before, result, entries), hiddenPages(m, result, entries))
+		faults := slices.Concat(latePages(report.Alertmanager, before, result), hiddenPages(m, result, entries))
 		if len(faults) > 0 {
 			t.Fatalf("seed %d: %s\n%s\n%s", seed, faults[0], original, result.Gate)
 		}
@@ -60,33 +60,19 @@ func TestWhoeverAlertmanagerWouldWakeIsWokenInTimeOrTheReportSaidSo(t *testing.T
 }
 
 // latePages lists the pages that are lost, or later than the report said.
-func latePages(am *replay.AlertmanagerAlone, before *amconfig.Config, result *importer.Result, entries []history.Entry) (faults []string) {
+func latePages(am *replay.AlertmanagerAlone, before *amconfig.Config, result *importer.Result) (faults []string) {
 	said := func(line int, words string) bool {
 		return slices.ContainsFunc(result.Notes, func(n importer.Note) bool {
 			return n.Topic == importer.Less && n.Line == line && strings.Contains(n.Text, words)
 		})
 	}
 	for _, p := range slices.Concat(am.NotSent, am.Later) {
-		due := p.At.Add(-time.Duration(p.ShiftSeconds) * time.Second)
 		folded := p.ShiftSeconds > 0 && p.ShiftSeconds <= 300 && said(before.Receiver(p.Receiver).Line, "waits up to 5m")
-		superseded := p.Severity < routing.Critical && wasCritical(p.Labels, due, entries) && said(0, "at two severities")
-		if !folded && !superseded {
+		if !folded {
 			faults = append(faults, fmt.Sprintf("lost or late: %+v", p))
 		}
 	}
 	return faults
-}
-
-// wasCritical reports whether an alert also fired as a critical at a time, or
-// within the group_interval before it, which is how long a resolve may take to be sent.
-func wasCritical(labels model.LabelSet, at time.Time, entries []history.Entry) (fired bool) {
-	critical := labels.Merge(model.LabelSet{"severity": "critical"})
-	for _, entry := range entries {
-		if alert := entry.Payload.Alerts[0]; alert.Labels.Equal(critical) && !entry.At.After(at) {
-			fired = !alert.Resolved || at.Sub(entry.At) <= amconfig.DefaultGroupInterval
-		}
-	}
-	return fired
 }
 
 // hiddenPages lists what a replay cannot see, since it takes any open page of a rule as

@@ -132,7 +132,8 @@ func (e *edit) besideTop(m *member) []*memberAlert {
 // routeOf works out where a firing member counts, given where it last did.
 func (e *edit) routeOf(m *member) routeID {
 	top, beside := m.top(), e.besideTop(m)
-	if len(beside) == 0 && m.counted.route == top.route {
+	apart := e.sentApart(m)
+	if len(beside)+len(apart) == 0 && m.counted.route == top.route {
 		return top.route
 	}
 	r := route{targets: slices.Clone(e.route(top.route).targets)}
@@ -150,7 +151,26 @@ func (e *edit) routeOf(m *member) routeID {
 			}
 		}
 	}
+	for _, t := range apart {
+		if r.target(t.Destination) == nil {
+			r.targets = append(r.targets, t)
+		}
+	}
 	return e.internTargets(r.targets).id
+}
+
+// sentApart returns the targets that the lesser alerts of a member have through a receiver.
+// Alertmanager has not inhibited those alerts, so whoever gets only them is told too.
+func (e *edit) sentApart(m *member) (targets []target) {
+	top := m.top()
+	for i := range m.alerts {
+		if alert := &m.alerts[i]; alert.active() && e.supersedes(top, alert) {
+			targets = append(targets, slices.DeleteFunc(e.targetsBeside(top, alert), func(t target) bool {
+				return t.Via.Receiver == "" || t.Policy.Escalation == routing.Reopen
+			})...)
+		}
+	}
+	return targets
 }
 
 // targetsBeside returns an alert's targets, which count at no more than its own level.

@@ -29,7 +29,7 @@ func Fetch(ctx context.Context, client api.Client) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	response, body, err := client.Do(ctx, request)
+	response, body, err := client.Do(ctx, request) //nolint:bodyclose // the client reads and closes it
 	if err != nil {
 		return nil, err
 	} else if response.StatusCode != http.StatusOK {

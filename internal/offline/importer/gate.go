@@ -6,11 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/prometheus/alertmanager/pkg/labels"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/alertgate/alertgate/configs"
-	"github.com/alertgate/alertgate/internal/offline/amconfig"
 )
 
 const (
@@ -99,12 +97,6 @@ func (c *conversion) noteDefaults() {
 	c.note(Less, 0, "A problem that is back within resolve_after (6m, or as its route says; up to 1h if it keeps flapping) stays one open incident, and wakes nobody again. To undo, set resolve_after: 0s and max_resolve_after: 0s on the route")
 	if slices.ContainsFunc(c.moved(), func(r *receiver) bool { return !r.pages }) {
 		c.note(Less, 0, "Where a receiver has only Slack, an alert below critical that is back within an hour of its message waits up to 10m, and is not posted if it clears first. To undo, set max_hold: 0s on the root route")
-	}
-	bySeverity := func(route *amconfig.Route) bool {
-		return slices.ContainsFunc(route.Matchers, func(m *labels.Matcher) bool { return m.Name == severityLabel })
-	}
-	if len(c.moved()) > 1 && slices.ContainsFunc(slices.Collect(c.source.Route.All()), bySeverity) {
-		c.note(Less, 0, "While an alert fires at two severities with the same other labels, only the higher one's receivers are told, as if an inhibit rule said so. To undo, give the two rules different names")
 	}
 	c.note(Differs, 0, "Start alertgate with --web.external-url, set to where people reach it, or its messages have no link to the incident")
 }
