@@ -73,7 +73,7 @@ var plantings = []struct {
 func faultless(s setup) bool { return s.faults == 0 }
 
 func TestPlantedBugsAreCaught(t *testing.T) {
-	const tries = 30
+	const tries = 100
 	for _, planted := range plantings {
 		t.Run(string(planted.bug)+"/"+string(planted.symptom), func(t *testing.T) {
 			t.Parallel()

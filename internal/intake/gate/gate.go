@@ -33,13 +33,17 @@ type Options struct {
 
 // Gate is safe for concurrent use.
 type Gate struct {
-	opts      Options
-	metrics   *metrics
-	actions   *prometheus.CounterVec
-	firstUses sync.Map // of firstUse, by the destination's place
+	opts    Options
+	metrics *metrics
+	actions *prometheus.CounterVec
+	// These go by a destination's place.
+	firstUses    sync.Map // of firstUse
+	configuredAt sync.Map // of time.Time
 }
 
 // New returns a Gate.
 func New(opts Options) *Gate {
-	return &Gate{opts: opts, metrics: newMetrics(opts.Registerer), actions: newActionCounter(opts.Registerer)}
+	g := &Gate{opts: opts, metrics: newMetrics(opts.Registerer), actions: newActionCounter(opts.Registerer)}
+	opts.Rules.Watch(g.notePlaces)
+	return g
 }

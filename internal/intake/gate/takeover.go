@@ -22,6 +22,9 @@ const (
 	// surelySentAfter is twice Alertmanager's default group_interval. It may never have
 	// sent an alert that joined a group less than this before going live.
 	surelySentAfter = 10 * time.Minute
+	// newWithin is twice Alertmanager's default group_wait. A first webhook
+	// is taken to be the first news of an alert that began less than this before it.
+	newWithin = time.Minute
 )
 
 // handOver gives Alertmanager's key for a payload's group to one of its incidents, at
@@ -134,10 +137,22 @@ type firstUse struct {
 	born, lostAt time.Time
 }
 
-// firstUse returns when a webhook was first routed to a place that takes over. The earliest time
+// notePlaces remembers when this replica first had each place that takes over.
+func (g *Gate) notePlaces(r *inforce.Rules) {
+	for _, d := range r.Env.Destinations {
+		if d.TakesOver {
+			g.configuredAt.LoadOrStore(d.Place, g.opts.Now())
+		}
+	}
+}
+
+// firstUse returns when a place that takes over went live. Alertmanager may go on paging
+// long after the place is configured, so that goes by its first webhook. The earliest time
 // that any replica knows of wins, so that one can mend an emptied store. If it is not known, it is no later than at.
 func (g *Gate) firstUse(ctx context.Context, r *inforce.Rules, place string) (at time.Time, known bool) {
-	remembered, _ := g.firstUses.LoadOrStore(place, firstUse{at: g.opts.Now()})
+	noted, _ := g.configuredAt.Load(place)
+	configuredAt, _ := noted.(time.Time)
+	remembered, _ := g.firstUses.LoadOrStore(place, firstUse{at: when.Latest(configuredAt, g.opts.Now().Add(-newWithin))})
 	use, _ := remembered.(firstUse)
 	current := use.stored && use.born.Equal(r.StoreBorn) && use.lostAt.Equal(r.WritesLostAt)
 	if current || place == "" || !g.opts.Stores.StoreUp() {

@@ -140,6 +140,14 @@ func TestNeitherAWaitNorAStormHoldsATakenOverOpening(t *testing.T) {
 	r.expectWoken(10*time.Minute, want...)
 }
 
+func TestAGroupThatBeginsAfterGoingLiveHasItsOwnKey(t *testing.T) {
+	r, _ := goingLive(t, takingOver())
+	r.pass(time.Hour)
+	r.group("new", r.aged("New", "critical", 30*time.Second))
+	r.expectWoken(moment, oldPage, "New critical")
+	equal(t, "the key", r.sent[1].Key, string(r.sent[1].Fingerprint))
+}
+
 func TestFirstUseIsSharedAndOutlastsRestartsAndAnEmptiedStore(t *testing.T) {
 	r, a := goingLive(t, takingOver())
 	r.group("g", a)
