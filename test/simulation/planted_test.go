@@ -66,7 +66,7 @@ var plantings = []struct {
 	{outageDeliversNothing, pagedLate, func(s setup) bool { return s.faults.has(outage) }},
 	{oldestFirst, pagedLate, func(s setup) bool { return s.faults.has(backlog) }},
 	{mergeLosesReceipt, leftOpen, func(s setup) bool { return s.faults == setOf(outage) }},
-	{mergeLosesCritical, duplicate, func(s setup) bool { return s.faults == setOf(outage) }},
+	{mergeLosesCritical, leftOpen, func(s setup) bool { return s.faults == setOf(outage) }},
 	{replaySkipsResolves, closedLate, func(s setup) bool { return s.faults == setOf(outage) }},
 }
 
