@@ -1,7 +1,6 @@
 package routing
 
 import (
-	"cmp"
 	"fmt"
 	"log/slog"
 	"regexp"
@@ -63,15 +62,16 @@ type node struct {
 	receivers []string
 }
 
-func (r Route) namesReceivers() bool {
-	return len(r.Receivers) > 0 || slices.ContainsFunc(r.Routes, Route.namesReceivers)
+// NamesReceivers reports whether r, or a route below it, has Receivers.
+func (r Route) NamesReceivers() bool {
+	return len(r.Receivers) > 0 || slices.ContainsFunc(r.Routes, Route.NamesReceivers)
 }
 
 func (n *node) names(receiver string) bool {
 	return slices.Contains(n.receivers, receiver) || slices.ContainsFunc(n.children, func(child *node) bool { return child.names(receiver) })
 }
 
-func compile(route Route, path string, cfg *Config) *node {
+func compile(route Route, path string, rules destinationRules) *node {
 	n := &node{route: route, path: path}
 	for _, name := range route.Receivers {
 		n.receivers = append(n.receivers, name, regexp.QuoteMeta(name))
@@ -79,16 +79,13 @@ func compile(route Route, path string, cfg *Config) *node {
 	for severity := range Critical + 1 {
 		var targets []Target
 		for _, destination := range route.Destinations {
-			target := Target{Destination: destination, Policy: route.policyFor(severity)}
-			target.Policy.Escalation = cmp.Or(cfg.Escalations[destination], target.Policy.Escalation)
-			target.Policy.Storm = target.Policy.Storm.keeping(cfg.Apart[destination])
-			targets = addTarget(targets, target)
+			targets = addTarget(targets, rules.target(destination, route.policyFor(severity)))
 		}
 		// With no spare capacity, a caller's append cannot write to the shared slice.
 		n.targets[severity] = slices.Clip(targets)
 	}
 	for i, child := range route.Routes {
-		n.children = append(n.children, compile(child, fmt.Sprintf("%s.routes[%d]", path, i), cfg))
+		n.children = append(n.children, compile(child, fmt.Sprintf("%s.routes[%d]", path, i), rules))
 	}
 	return n
 }

@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -23,7 +24,9 @@ type Config struct {
 	Aliases map[string]Severity
 	// Root takes every alert; its own conditions are not looked at.
 	Root Route
-	// Escalations overrides the routes' escalation, by destination.
+	// Overrides apply after routing, in order. With none, Digest is that of the other fields.
+	Overrides []Override `json:",omitempty"`
+	// Escalations wins over the escalation of routes and overrides, by destination.
 	Escalations map[string]Escalation
 	// Apart says what a storm must not merge, by destination.
 	Apart map[string]Apart
@@ -38,6 +41,8 @@ type Router struct {
 	defaultSeverity Severity
 	aliases         map[string]Severity
 	root            *node
+	overrides       []Override
+	destinations    destinationRules
 	byReceiver      bool
 	reserved        []model.LabelValue
 	digest          string
@@ -53,7 +58,7 @@ type Match struct {
 	Receivers   []string
 	// Destinations is empty if the route discards.
 	Destinations []string
-	// Policy is the route's, before any destination overrides its escalation.
+	// Policy is the route's, before overrides and a destination's own escalation.
 	Policy Policy
 }
 
@@ -64,13 +69,16 @@ func New(cfg Config) *Router {
 		aliases[foldSeverity(name)] = level
 	}
 	text, _ := json.Marshal(cfg) // it has nothing that cannot be encoded
+	destinations := destinationRules{maps.Clone(cfg.Escalations), maps.Clone(cfg.Apart)}
 	return &Router{
 		digest:          fmt.Sprintf("%x", sha256.Sum256(text)),
 		severityLabel:   cmp.Or(cfg.SeverityLabel, "severity"),
 		defaultSeverity: cmp.Or(cfg.DefaultSeverity, Error),
 		aliases:         aliases,
-		root:            compile(cfg.Root, "route", &cfg),
-		byReceiver:      cfg.Root.namesReceivers(),
+		root:            compile(cfg.Root, "route", destinations),
+		overrides:       slices.Clone(cfg.Overrides),
+		destinations:    destinations,
+		byReceiver:      cfg.Root.NamesReceivers(),
 		reserved:        slices.Clone(cfg.Reserved),
 	}
 }
@@ -89,7 +97,7 @@ func (r *Router) Severity(labels model.LabelSet) Severity {
 func (r *Router) KnowsSeverity(value string) bool { return r.aliases[foldSeverity(value)] != 0 }
 
 // Route returns one Target for each destination of an alert, with the policy
-// of the first route that names it. None means that the alert is discarded.
+// of the first route that names it, as overrides leave it. None means that the alert is discarded.
 // The result may be shared between calls: do not modify it.
 func (r *Router) Route(labels model.LabelSet, severity Severity) []Target {
 	return r.RouteVia(Via{}, labels, severity)
@@ -124,6 +132,7 @@ func (r *Router) RouteVia(via Via, labels model.LabelSet, severity Severity) []T
 			targets = addTarget(targets, target)
 		}
 	})
+	targets = r.override(targets, labels)
 	if !r.byReceiver {
 		via = Via{RouteLabels: via.RouteLabels}
 	}

@@ -89,6 +89,8 @@ func readConfig(root strictyaml.Value, dir string) (_ *Config, templateFiles []b
 	destinations := readDestinations(b.Get("destinations"), readDestinationDefaults(b.Get("destination_defaults"), library), library)
 	implicit := len(destinations.list) == 0
 	routes.Root = readRootRoute(b.Get("route"), destinations)
+	routes.Overrides = readOverrides(b.Get("overrides"), routes.Root, destinations)
+	inUse := policies(routes.Root, routes.Overrides)
 	rules := readHygiene(b, destinations)
 	var heartbeats []Heartbeat
 	heartbeats, routes.Reserved = readHeartbeats(b.Get("heartbeats"), routes.Root, destinations)
@@ -97,9 +99,9 @@ func readConfig(root strictyaml.Value, dir string) (_ *Config, templateFiles []b
 	cfg := &Config{
 		Hygiene:       rules,
 		Heartbeats:    heartbeats,
-		Causes:        readCauses(b.Get("causes"), routes.Root),
+		Causes:        readCauses(b.Get("causes"), inUse),
 		Implicit:      implicit,
-		Store:         readStore(b.Get("store"), longestCooldown(routes.Root)),
+		Store:         readStore(b.Get("store"), longestCooldown(inUse)),
 		Limits:        readLimits(b.Get("limits")),
 		Auth:          readAuth(b.Get("auth")),
 		Alertmanagers: readAlertmanagers(b.Get("alertmanagers")),

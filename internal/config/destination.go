@@ -87,7 +87,7 @@ const (
 func readDestination(v strictyaml.Value, defaults destinationDefaults, library *message.Library) (Destination, strictyaml.Value) {
 	b := v.Block()
 	defer b.RefuseUnknown()
-	d := Destination{Name: b.Get("name").Name(""), Escalation: readEscalation(b, "")}
+	d := Destination{Name: b.Get("name").Name(""), Escalation: readEscalation(b.Get("escalation"), "")}
 	if strings.ContainsFunc(d.Name, unicode.IsControl) {
 		b.Get("name").Errorf("must be one line of plain text; remove the control characters")
 	}

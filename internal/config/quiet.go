@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -16,7 +15,7 @@ import (
 // What spread: {} and storm: {} give.
 var (
 	DefaultSpread = routing.DefaultPolicy().Spread
-	DefaultStorm  = routing.Storm{After: 2, Window: 5 * time.Minute, Gather: 30 * time.Second}
+	DefaultStorm  = routing.DefaultStorm()
 )
 
 // maxStormAfter bounds the record that counts openings.
@@ -30,42 +29,48 @@ func readNewsAfter(v strictyaml.Value, inherited time.Duration) time.Duration {
 	return wait
 }
 
-// readSwitch reads a section that false turns off. Keys that it leaves out are
-// inherited or, if it was off, take their defaults.
-func readSwitch[T comparable](v strictyaml.Value, inherited, defaults T, read func(*strictyaml.Block, *T)) (settings T) {
-	switch {
-	case !v.Present():
-		return inherited
-	case v.Is(yaml.ScalarNode) && !v.Boolean():
-		return settings
+// readSwitch reads a section that is true, false or a block of keys, and reports whether it is false.
+func readSwitch(v strictyaml.Value, read func(*strictyaml.Block)) (off bool) {
+	if v.Is(yaml.ScalarNode) {
+		return !v.Boolean()
 	}
-	if settings = cmp.Or(inherited, defaults); !v.Is(yaml.ScalarNode) {
-		b := v.Block()
-		read(b, &settings)
-		b.RefuseUnknown()
-	}
-	return settings
+	b := v.Block()
+	read(b)
+	b.RefuseUnknown()
+	return false
 }
 
-func readSpread(v strictyaml.Value, inherited routing.Spread) routing.Spread {
-	return readSwitch(v, inherited, DefaultSpread, func(b *strictyaml.Block, s *routing.Spread) {
-		if s.Factor = b.Get("factor").Number(s.Factor); s.Factor <= 1 {
+func readSpread(v strictyaml.Value) *routing.SpreadSettings {
+	if !v.Present() {
+		return nil
+	}
+	var s routing.SpreadSettings
+	s.Off = readSwitch(v, func(b *strictyaml.Block) {
+		if s.Factor = optional(b.Get("factor"), strictyaml.Value.Number, DefaultSpread.Factor); s.Factor != nil && *s.Factor <= 1 {
 			b.Get("factor").Errorf("must be more than 1; write spread: false to turn it off")
 		}
-		s.MinMembers, s.Settle = b.Get("min_members").PositiveInt(s.MinMembers), b.Get("settle").Duration(s.Settle)
+		s.MinMembers = optional(b.Get("min_members"), strictyaml.Value.PositiveInt, DefaultSpread.MinMembers)
+		s.Settle = optional(b.Get("settle"), strictyaml.Value.Duration, DefaultSpread.Settle)
 	})
+	return &s
 }
 
-func readStorm(v strictyaml.Value, inherited routing.Storm) routing.Storm {
-	return readSwitch(v, inherited, DefaultStorm, func(b *strictyaml.Block, s *routing.Storm) {
-		if s.After = b.Get("after").PositiveInt(s.After); s.After > maxStormAfter {
+func readStorm(v strictyaml.Value) *routing.StormSettings {
+	if !v.Present() {
+		return nil
+	}
+	var s routing.StormSettings
+	s.Off = readSwitch(v, func(b *strictyaml.Block) {
+		if s.After = optional(b.Get("after"), strictyaml.Value.PositiveInt, DefaultStorm.After); s.After != nil && *s.After > maxStormAfter {
 			b.Get("after").Errorf("must be %d at most; write storm: false to turn it off", maxStormAfter)
 		}
-		s.Window, s.Gather = b.Get("window").PositiveDuration(s.Window), b.Get("gather").PositiveDuration(s.Gather)
+		s.Window = optional(b.Get("window"), strictyaml.Value.PositiveDuration, DefaultStorm.Window)
+		s.Gather = optional(b.Get("gather"), strictyaml.Value.PositiveDuration, DefaultStorm.Gather)
 		if by := b.Get("by"); by.Present() {
-			s.By = readLabelList(by)
+			s.By = new(readLabelList(by))
 		}
 	})
+	return &s
 }
 
 func readLabelList(list strictyaml.Value) routing.LabelList {
@@ -77,7 +82,7 @@ func readLabelList(list strictyaml.Value) routing.LabelList {
 	return routing.NewLabelList(slices.Compact(names)...)
 }
 
-func readCauses(list strictyaml.Value, root routing.Route) (causes incident.CauseRules) {
+func readCauses(list strictyaml.Value, policies []routing.Policy) (causes incident.CauseRules) {
 	for _, item := range list.Items() {
 		b := item.Block()
 		matchers, equal := b.Get("matchers"), b.Get("equal")
@@ -96,12 +101,10 @@ func readCauses(list strictyaml.Value, root routing.Route) (causes incident.Caus
 		b.RefuseUnknown()
 		causes = append(causes, cause)
 	}
-	if len(causes) > 0 && !hasStorms(root) {
+	if len(causes) > 0 && !slices.ContainsFunc(policies, hasStorms) {
 		list.Warnf("has no effect, since symptoms gather only on a route with storm; add storm: {} to the root route")
 	}
 	return causes
 }
 
-func hasStorms(route routing.Route) bool {
-	return route.Policy.Storm.Window > 0 || slices.ContainsFunc(route.Routes, hasStorms)
-}
+func hasStorms(p routing.Policy) bool { return p.Storm.Window > 0 }

@@ -76,7 +76,10 @@ func readReceivers(list strictyaml.Value) (names []string) {
 // readRoute overrides what route has inherited, and reads its children. No
 // alert below floor reaches it.
 func readRoute(b *strictyaml.Block, route *routing.Route, destinations *destinationSet, floor routing.Severity) {
-	route.Policy = readPolicy(b, route.Policy)
+	route.Policy = readSettings(b).Over(route.Policy)
+	if longest, p := b.Get("max_resolve_after"), route.Policy; longest.Present() && p.MaxResolveAfter != 0 && p.MaxResolveAfter < p.ResolveAfter {
+		longest.Warnf("is below resolve_after (%s), so it has no effect; raise it, or set it to 0s", model.Duration(p.ResolveAfter))
+	}
 	route.NeverHoldsCriticals = route.NeverHoldsCriticals && !b.Get("max_hold").Present()
 	// The timers of one receiver are set from its own routes in Alertmanager, not from the defaults.
 	if len(route.Receivers) == 0 {
@@ -101,30 +104,32 @@ func readRoute(b *strictyaml.Block, route *routing.Route, destinations *destinat
 	}
 }
 
-func readPolicy(b *strictyaml.Block, inherited routing.Policy) routing.Policy {
-	resolveAfter, staleAfter := b.Get("resolve_after"), b.Get("stale_after")
-	policy := routing.Policy{
-		Cooldown:     b.Get("cooldown").Duration(inherited.Cooldown),
-		MaxHold:      b.Get("max_hold").Duration(inherited.MaxHold),
-		ResolveAfter: resolveAfter.Duration(inherited.ResolveAfter),
-		RemindEvery:  b.Get("remind_every").Duration(inherited.RemindEvery),
-		StaleAfter:   staleAfter.PositiveDuration(inherited.StaleAfter),
-		Escalation:   readEscalation(b, inherited.Escalation),
+// readSettings reads the keys that routes and overrides share. A mistake reads as the default, which causes no further remark.
+func readSettings(b *strictyaml.Block) routing.Settings {
+	defaults, anyLength, positive := routing.DefaultPolicy(), strictyaml.Value.Duration, strictyaml.Value.PositiveDuration
+	return routing.Settings{
+		Cooldown:     optional(b.Get("cooldown"), anyLength, defaults.Cooldown),
+		MaxHold:      optional(b.Get("max_hold"), anyLength, defaults.MaxHold),
+		ResolveAfter: optional(b.Get("resolve_after"), anyLength, defaults.ResolveAfter),
+		RemindEvery:  optional(b.Get("remind_every"), anyLength, defaults.RemindEvery),
+		StaleAfter:   optional(b.Get("stale_after"), positive, defaults.StaleAfter),
+		Escalation:   optional(b.Get("escalation"), readEscalation, defaults.Escalation),
 
-		MaxResolveAfter: b.Get("max_resolve_after").Duration(inherited.MaxResolveAfter),
-		NewsAfter:       readNewsAfter(b.Get("news_after"), inherited.NewsAfter),
-		Spread:          readSpread(b.Get("spread"), inherited.Spread),
-		Storm:           readStorm(b.Get("storm"), inherited.Storm),
-		Wait:            b.Get("wait").Duration(inherited.Wait),
-		AckTimeout:      inherited.AckTimeout,
+		MaxResolveAfter: optional(b.Get("max_resolve_after"), anyLength, defaults.MaxResolveAfter),
+		NewsAfter:       optional(b.Get("news_after"), readNewsAfter, defaults.NewsAfter),
+		Spread:          readSpread(b.Get("spread")),
+		Storm:           readStorm(b.Get("storm")),
+		Wait:            optional(b.Get("wait"), anyLength, defaults.Wait),
+		AckTimeout:      optional(b.Get("ack_timeout"), positive, routing.DefaultAckTimeout),
 	}
-	if timeout := b.Get("ack_timeout"); timeout.Present() {
-		policy.AckTimeout = timeout.PositiveDuration(routing.DefaultAckTimeout)
+}
+
+// optional returns nil for a key that is left out.
+func optional[T any](v strictyaml.Value, read func(strictyaml.Value, T) T, fallback T) *T {
+	if !v.Present() {
+		return nil
 	}
-	if longest := b.Get("max_resolve_after"); longest.Present() && policy.MaxResolveAfter != 0 && policy.MaxResolveAfter < policy.ResolveAfter {
-		longest.Warnf("is below resolve_after (%s), so it has no effect; raise it, or set it to 0s", model.Duration(policy.ResolveAfter))
-	}
-	return policy
+	return new(read(v, fallback))
 }
 
 func warnOfTimers(b *strictyaml.Block, policy routing.Policy) {
@@ -139,14 +144,13 @@ func warnOfTimers(b *strictyaml.Block, policy routing.Policy) {
 	}
 }
 
-func readEscalation(b *strictyaml.Block, fallback routing.Escalation) routing.Escalation {
-	return strictyaml.Choice(b.Get("escalation"), fallback, routing.Wake, routing.Update, routing.Reopen)
+func readEscalation(v strictyaml.Value, fallback routing.Escalation) routing.Escalation {
+	return strictyaml.Choice(v, fallback, routing.Wake, routing.Update, routing.Reopen)
 }
 
-func longestCooldown(route routing.Route) time.Duration {
-	longest := route.Policy.Cooldown
-	for _, child := range route.Routes {
-		longest = max(longest, longestCooldown(child))
+func longestCooldown(policies []routing.Policy) (longest time.Duration) {
+	for _, p := range policies {
+		longest = max(longest, p.Cooldown)
 	}
 	return longest
 }

@@ -67,7 +67,9 @@ func (x Explainer) Explain(ctx context.Context, alert Alert) (*Explanation, erro
 			e.addEvent(event, trial.Verdicts)
 		}
 		if routed {
-			e.addRoutes(cfg.Router.TraceVia(members.ViaOf(alert.payload(cfg), cfg.Router), labels, e.Severity))
+			via := members.ViaOf(alert.payload(cfg), cfg.Router)
+			e.addRoutes(cfg.Router.TraceVia(via, labels, e.Severity))
+			e.addOverrides(cfg.Router, via)
 			if len(e.Routes) == 0 {
 				e.Reasons = append(e.Reasons, "The built-in heartbeat discards this alert, unless a route names it in its matchers.")
 			}
@@ -190,6 +192,14 @@ func (e *Explanation) addRoutes(matches []routing.Match) {
 			Path: m.Path, Matchers: m.Matchers, MinSeverity: m.MinSeverity, Receivers: m.Receivers,
 			Destinations: append([]string{}, m.Destinations...), Policy: policyOf(m.Policy),
 		})
+	}
+}
+
+func (e *Explanation) addOverrides(router *routing.Router, via routing.Via) {
+	for _, t := range router.RouteVia(via, e.Labels, e.Severity) {
+		if paths := router.OverridesAt(t.Destination, e.Labels); len(paths) > 0 {
+			e.Overrides = append(e.Overrides, Override{Destination: t.Destination, Paths: paths, Policy: policyOf(t.Policy)})
+		}
 	}
 }
 

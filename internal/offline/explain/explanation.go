@@ -35,7 +35,8 @@ type Explanation struct {
 	Drop      *Drop   `json:"drop"`
 	FirstSeen []Event `json:"first_seen"`
 	// Routes is empty if a drop or first-seen rule takes the alert.
-	Routes []Route `json:"routes"`
+	Routes    []Route    `json:"routes"`
+	Overrides []Override `json:"overrides,omitempty"`
 
 	// Without StateKnown there is no state. There is no decision or notification either,
 	// unless OnJournal: they are then what this replica would do without the store.
@@ -87,6 +88,13 @@ type Route struct {
 	Receivers    []string         `json:"receivers,omitempty"`
 	Destinations []string         `json:"destinations"`
 	Policy       Policy           `json:"policy"`
+}
+
+// Override is a destination at which overrides apply, and the policy that they leave.
+type Override struct {
+	Destination string   `json:"destination"`
+	Paths       []string `json:"paths"`
+	Policy      Policy   `json:"policy"`
 }
 
 // Policy is spelt as in the configuration.

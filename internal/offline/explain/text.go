@@ -46,6 +46,10 @@ func (e *Explanation) String() string {
 	for _, route := range e.Routes {
 		s.route(route)
 	}
+	for _, o := range e.Overrides {
+		s.row("Override", "at %s, by %s", o.Destination, strings.Join(o.Paths, ", "))
+		s.policy(o.Policy)
+	}
 	s.row("Decision", "%s", cmp.Or(e.Decision, "unknown"))
 	for _, reason := range e.Reasons {
 		s.row("", "%s", reason)
@@ -66,11 +70,15 @@ func (s *sheet) route(r Route) {
 	}
 	s.row("Route", "%s %s", r.Path, conditions)
 	s.row("", "destinations: [%s]", strings.Join(r.Destinations, ", "))
-	if p := r.Policy; len(r.Destinations) > 0 {
-		s.row("", "cooldown: %s, max_hold: %s, resolve_after: %s", p.Cooldown, p.MaxHold, p.ResolveAfter)
-		s.row("", "remind_every: %s, stale_after: %s, escalation: %s", p.RemindEvery, p.StaleAfter, p.Escalation)
-		s.quiet(p)
+	if len(r.Destinations) > 0 {
+		s.policy(r.Policy)
 	}
+}
+
+func (s *sheet) policy(p Policy) {
+	s.row("", "cooldown: %s, max_hold: %s, resolve_after: %s", p.Cooldown, p.MaxHold, p.ResolveAfter)
+	s.row("", "remind_every: %s, stale_after: %s, escalation: %s", p.RemindEvery, p.StaleAfter, p.Escalation)
+	s.quiet(p)
 }
 
 // quiet shows the keys that are off unless they are set.
