@@ -19,7 +19,7 @@ func (l *laneStep) carryOut(decisions ...lane.Decision) {
 		switch d.Kind {
 		case lane.Opens:
 			page.Kind, page.HeldFor = notification.Open, d.Duration
-			l.opened(page, d.WasHeld)
+			l.opened(page, d)
 		case lane.Escalates:
 			page.Kind, page.HeldFor = notification.Escalate, d.Duration
 			l.marks |= markEscalated | markChanged
@@ -73,12 +73,18 @@ func (l *laneStep) escalationWakes() bool {
 	return l.escalation() == routing.Wake || l.Desk.Answered() || l.acknowledgedRemotely() || l.Desk.Key.Inherited()
 }
 
-func (l *laneStep) opened(page ticket.Request, wasHeld bool) {
+func (l *laneStep) opened(page ticket.Request, d lane.Decision) {
 	cause, mark := causeOpened, markOpened
-	if page.Previous != 0 {
+	switch {
+	case page.Previous != 0:
 		cause, mark = causeReopened, markEscalated
-	} else if wasHeld {
+	case l.s.Storm != nil:
+		cause = causeOpenedGathered
+	case !d.WasHeld, !d.Until.IsZero() && d.Until.Equal(l.s.settleBefore): // settling is no hold
+	case l.s.due(d.Until):
 		cause = causeOpenedAfterHold
+	default:
+		cause = causeOpenedHoldLifted
 	}
 	l.marks |= mark
 	if l.owe(page, false); !l.Desk.Key.Inherited() {
@@ -98,6 +104,9 @@ func (l *laneStep) held(d lane.Decision) {
 
 func (l *laneStep) closed(d lane.Decision) {
 	s, reopens := l.s, l.Open()
+	if d.Ending == notification.Expired && s.episodes.latest.Ending != 0 { // without a heartbeat, it may only have seemed to clear
+		s.episodes.latest.Ending = d.Ending
+	}
 	l.Desk.End(d.Ending, d.Level, s.now)
 	switch ended := l.Desk.Ended; {
 	case !l.Folded():

@@ -118,9 +118,7 @@ func (e Delivered) apply(s *step) {
 	}
 	l.forgetMendedLosses(job)
 	l.watchClosing(job)
-	if job.Kind != notification.Refresh && (job.Kind != notification.Close || !l.traits.OmitsClosings) {
-		l.log(TimelineEntry{cause: causeDelivered, Severity: job.Severity, Detail: job.Kind.String()})
-	}
+	l.logDelivery(&job.Request)
 }
 
 // deliverAtOnce records all that is to be sent as delivered, for a replay.

@@ -54,6 +54,7 @@ type Incident struct {
 	// settleAt is when the other replicas have had time to follow a replay with theirs.
 	settleAt time.Time
 	timeline timeline
+	episodes episodes
 	figures  figures
 
 	peak routing.Severity // of the latest episode
@@ -144,6 +145,7 @@ func (s *step) beginEpisode(at time.Time, labels model.LabelSet) {
 }
 
 func (s *step) startEpisode(at time.Time, labels model.LabelSet) {
+	s.turnEpisode(at)
 	s.Since, s.peak, s.clearedFrom = at, 0, nil
 	if s.env.Reports {
 		s.startRow(at, members.LabelsOf(labels))

@@ -207,7 +207,7 @@ func (s *step) closeByHand(destination string, at time.Time) {
 		lanes = slices.DeleteFunc(slices.Clone(lanes), func(l *laneStep) bool { return l != from && s.SharedLevel(shown, l.standsFor()) == 0 })
 		s.take(s.EndAt(shown, s.membersEnv()))
 	}
-	if s.Storm != nil {
+	if s.watchEpisode(notification.ClosedByHand); s.Storm != nil {
 		s.Storm.gathering = false
 	}
 	s.awaited = census{}

@@ -47,6 +47,7 @@ func (inc *Incident) Notification(job *Job, env *Env) notification.Notification 
 	if (job.IsPage() || job.Kind == notification.Refresh) && (inc.Storm != nil || !inc.Width.At.Before(inc.Since)) {
 		n.Width = inc.Width.String()
 	}
+	n.History = inc.historyFor(job, env.Destinations[job.Destination].Traits)
 	n.FirstSeenKind, _, _ = SplitSightingKey(inc.Fingerprint)
 	if job.Kind == notification.Notice {
 		n.Key = fmt.Sprintf("%s:notice:%d", inc.Fingerprint, job.At.UnixMilli())

@@ -61,6 +61,9 @@ var scenarioCommands = map[string]func(s *scenario, args []string){
 	"losses":   func(s *scenario, _ []string) { s.printf("%d on record", len(s.head().Losses)) },
 	"show":     (*scenario).show,
 	"timeline": (*scenario).timeline,
+	"episodes": (*scenario).episodes,
+	// note WORD...
+	"note": func(s *scenario, args []string) { s.step(incident.AddNote{Text: strings.Join(args, " "), By: "Ada"}) },
 }
 
 func acts(verb incident.Verb) func(*scenario, []string) {
@@ -195,5 +198,13 @@ func (s *scenario) show([]string) {
 func (s *scenario) timeline([]string) {
 	for _, e := range s.whole().Timeline() {
 		s.printf("%s %s x%d: %s", sinceStart(e.At), e.Event(), e.Count, e.Reason())
+	}
+}
+
+func (s *scenario) episodes([]string) {
+	h := s.head().History()
+	s.printf("%d before in %s, clearing within %s, note %q", h.Episodes, model.Duration(h.Span), model.Duration(h.ClearsWithin), h.Note.Text)
+	for _, e := range s.whole().PastEpisodes() {
+		s.printf("%s to %s, %s: %d pages, acknowledged by %q, note %q", sinceStart(e.Since), sinceStart(e.ClearedAt), e.Ending, e.Pages, e.AcknowledgedBy, e.Note.Text)
 	}
 }

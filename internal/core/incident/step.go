@@ -92,6 +92,7 @@ type Queued struct {
 func Step(inc *Incident, event Event, env *Env, now time.Time) Outcome {
 	s := step{Incident: inc, env: env, now: wire.Rounded(now), ending: notification.Resolved, unansweredBefore: inc.unanswered()}
 	s.wasFlagged = !inc.Reentries.Current.FlaggedAt.IsZero()
+	s.settleBefore = inc.settleAt
 	if !s.settling() || env.CutOff {
 		inc.settleAt = time.Time{}
 	}
@@ -100,6 +101,7 @@ func Step(inc *Incident, event Event, env *Env, now time.Time) Outcome {
 		s.enter(l)
 	}
 	event.apply(&s)
+	s.watchEpisode(s.ending)
 	s.followEpisode()
 	s.decideLanes()
 	if e, ok := event.(concluder); ok {
@@ -132,6 +134,7 @@ type step struct {
 	out   Outcome
 
 	unansweredBefore []string
+	settleBefore     time.Time
 	noteworthy       bool                // there is a fact for the journal
 	replaying        bool                // what happens comes from a journal, and is no new fact
 	wasFlagged       bool                // before this step, in the audit's latest window

@@ -7,19 +7,26 @@ import (
 	"time"
 
 	"github.com/alertgate/alertgate/internal/core/fact"
+	"github.com/alertgate/alertgate/internal/core/notification"
 	"github.com/alertgate/alertgate/internal/core/wire"
 	"github.com/alertgate/alertgate/routing"
 )
 
-// TimelineLength is how many entries an incident keeps.
-const TimelineLength = 100
+const (
+	// TimelineLength is how many entries an incident shows.
+	TimelineLength = 100
+	// alwaysShown is how many of the latest entries never give way to an older milestone.
+	alwaysShown = TimelineLength / 2
+)
 
 // timeline keeps its latest entry in the header, so that a repeat only counts it
-// up. The earlier ones are parts of the record.
+// up. The earlier ones are parts of the record, in two rings: one for routine
+// entries and one for milestones, so that flaps do not push out an opening.
 type timeline struct {
-	latest  TimelineEntry
-	earlier []TimelineEntry // the loaded ones, and then those added since
-	unsaved int             // how many were added
+	latest     TimelineEntry
+	earlier    []TimelineEntry // the loaded ones, and then those added since
+	unsaved    int             // how many were added
+	milestones int             // how many there have been
 	// origin names a scratch copy's timeline. It is zero in the store.
 	origin time.Time
 	// replayed has how far the latest scratch timelines have been taken in.
@@ -35,9 +42,12 @@ type TimelineEntry struct {
 	Severity    routing.Severity
 	Until       time.Time
 	Detail      string
+	Effect      Effect // of a delivery
 
 	cause  cause
 	number int
+	// milestone is its number among those, or zero if it is routine.
+	milestone int
 }
 
 // cause is stored, so new ones go at the end.
@@ -118,11 +128,19 @@ const (
 	causeReleasingSymptoms
 	causeTakenOver
 	causeInherited
+	causeOpenedGathered
+	causeOpenedHoldLifted
+	causeClosedEarlierPage
+	causeClosedWhileFiring
+	causeEchoed
+	causeNoted
 )
 
 var sentences = map[cause]struct{ event, reason string }{
 	causeOpened:                   {"opened", "Opened at {destination} as {severity}: nothing was open there, and no cooldown applied."},
 	causeOpenedAfterHold:          {"opened", "Opened at {destination} as {severity}: it was firing when its hold ended."},
+	causeOpenedHoldLifted:         {"opened", "Opened at {destination} as {severity}: what held it no longer applies."},
+	causeOpenedGathered:           {"opened", "Opened at {destination} as {severity}, for the incidents that it has gathered."},
 	causeEscalated:                {"escalated", "Raised to {severity} at {destination}."},
 	causeReopened:                 {"escalated", "Opened anew at {destination} as {severity}, in place of the less severe incident."},
 	causeReminded:                 {"reminded", "Reminded {destination}: it still fires after remind_every."},
@@ -131,7 +149,7 @@ var sentences = map[cause]struct{ event, reason string }{
 	causeHeld:                     {"held", "Not sent to {destination} yet: it was told of this within the cooldown. It goes out at {until} if it still fires."},
 	causeHoldLapsed:               {"suppressed", "Not sent to {destination}: it cleared or was muted while it was held."},
 	causeRecovering:               {"recovering", "Nothing fires for {destination} any more. It closes at {until} if that lasts."},
-	causeReturned:                 {"suppressed", "Firing again before {destination} was closed, so there is nothing new to send."},
+	causeReturned:                 {"suppressed", "Firing again before {destination} was closed, so it stays open there."},
 	causeLowered:                  {"lowered", "Lowered to {severity} at {destination}, which notifies nobody."},
 	causeClosed:                   {"resolved", "Closed at {destination}: {detail}."},
 	causeExpired:                  {"expired", "Alerts that were not heard of for stale_after no longer count as firing."},
@@ -143,6 +161,10 @@ var sentences = map[cause]struct{ event, reason string }{
 	causeOutdatedResolve:          {"ignored", "A resolve was ignored: it ended before the alert's latest start."},
 	causeUnknownResolve:           {"ignored", "A resolve was ignored: that alert was not firing."},
 	causeDelivered:                {"delivered", "Delivered to {destination}: {detail}."},
+	causeClosedEarlierPage:        {"delivered", "Withdrew an earlier notification at {destination}, where the incident goes on in a newer one."},
+	causeClosedWhileFiring:        {"delivered", "Withdrew the notification at {destination}, though alerts of the incident fire."},
+	causeEchoed:                   {"delivered", "Repeated the incident's state to {destination}, in case two close events took effect out of order."},
+	causeNoted:                    {"noted", "A note was left by {detail}."},
 	causeFailed:                   {"failed", "Could not deliver to {destination}, and will try again: {detail}"},
 	causeGivenUp:                  {"given_up", "Gave up a notification to {destination}: {detail}"},
 	causeOrphaned:                 {"orphaned", "What is open at {destination} must be closed by hand: {detail}."},
@@ -209,12 +231,35 @@ func (e TimelineEntry) Reason() string {
 	return strings.NewReplacer(
 		"{at}", at, "{destination}", e.Destination, "{severity}", e.Severity.String(),
 		"{until}", e.Until.Format(time.RFC3339), "{detail}", e.Detail,
-	).Replace(cmp.Or(sentences[e.cause].reason, "Recorded by a newer release."))
+	).Replace(cmp.Or(sentences[e.cause].reason, "Recorded by a newer release.")) + effects[e.Effect].sentence
+}
+
+// routine reports whether the entry is of a kind that flaps and repeats make without end.
+func (e TimelineEntry) routine() bool {
+	switch e.Event() {
+	case "delivered":
+		return e.Detail != notification.Open.String() && e.Detail != notification.Escalate.String()
+	case "recovering", "suppressed", "reminded", "held", "flapping", "lowered", "ignored", "dropped", "failed", "muted", "unmuted", "cleared", "expired":
+		return true
+	}
+	return e.cause == causeClearedUnannounced
+}
+
+// OmittedSince counts the entries that are no longer kept between an earlier one, which may be zero, and this.
+func (e TimelineEntry) OmittedSince(earlier TimelineEntry) int {
+	return max(e.number-earlier.number-1, 0)
+}
+
+func (e TimelineEntry) slot() byte {
+	if e.milestone == 0 {
+		return byte(e.number % TimelineLength)
+	}
+	return byte(TimelineLength + e.milestone%TimelineLength)
 }
 
 func (s *step) log(e TimelineEntry) {
 	e.At, e.Last, e.Count, e.number = s.timeline.latest.At, s.timeline.latest.Last, s.timeline.latest.Count, s.timeline.latest.number
-	if e == s.timeline.latest {
+	if e.milestone = s.timeline.latest.milestone; e == s.timeline.latest {
 		s.timeline.latest.Last = s.now
 		s.timeline.latest.Count++
 		return
@@ -231,18 +276,29 @@ func (t *timeline) add(e TimelineEntry) {
 	if t.latest.cause != 0 {
 		t.earlier, t.unsaved = append(t.earlier, t.latest), t.unsaved+1
 	}
-	e.number = t.latest.number + 1
+	if e.number, e.milestone = t.latest.number+1, 0; !e.routine() {
+		t.milestones++
+		e.milestone = t.milestones
+	}
 	t.latest = e
 }
 
-// Timeline returns the entries, oldest first. It needs the whole record.
+// Timeline returns the entries, oldest first. Of too many, the oldest routine ones go first. It needs the whole record.
 func (inc *Incident) Timeline() []TimelineEntry {
 	if inc.timeline.latest.cause == 0 {
 		return nil
 	}
 	entries := append(slices.Clone(inc.timeline.earlier), inc.timeline.latest)
 	slices.SortFunc(entries, func(a, b TimelineEntry) int { return a.number - b.number })
-	return entries[max(0, len(entries)-TimelineLength):]
+	excess, recent := len(entries)-TimelineLength, inc.timeline.latest.number-alwaysShown
+	entries = slices.DeleteFunc(entries, func(e TimelineEntry) bool {
+		goes := excess > 0 && e.number <= recent && e.routine()
+		if goes {
+			excess--
+		}
+		return goes
+	})
+	return entries[max(0, excess):]
 }
 
 // ReadEntry loads a stored entry of the timeline.
@@ -255,10 +311,10 @@ func (inc *Incident) ReadEntry(value []byte) error {
 	return nil
 }
 
-// NewEntries yields the entries to store, each with its slot in a ring of TimelineLength.
+// NewEntries yields the entries to store, each with its slot in one of two rings.
 func (inc *Incident) NewEntries(yield func(slot byte, value []byte) bool) {
 	for _, e := range inc.timeline.earlier[len(inc.timeline.earlier)-min(inc.timeline.unsaved, TimelineLength):] {
-		if !yield(byte(e.number%TimelineLength), wire.Marshal(e.wire)) {
+		if !yield(e.slot(), wire.Marshal(e.wire)) {
 			return
 		}
 	}

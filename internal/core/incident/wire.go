@@ -32,6 +32,8 @@ func (inc *Incident) Wire(x *wire.Fields) {
 	})
 	inc.WireCounts(x)
 	wire.Nested(x, 76, &inc.timeline.latest, (*TimelineEntry).wire)
+	wire.Number(x, 50, &inc.timeline.milestones)
+	wire.Nested(x, 51, &inc.episodes, (*episodes).wire)
 	inc.WireLead(x)
 	wire.Optional(x, 30, &inc.figures.current, (*Episode).wire)
 	wire.List(x, 31, &inc.figures.sealed, (*Episode).wire)
@@ -194,6 +196,8 @@ func (e *TimelineEntry) wire(x *wire.Fields) {
 	wire.Number(x, 7, &e.Severity)
 	x.Time(8, &e.Until)
 	wire.Text(x, 9, &e.Detail)
+	wire.Number(x, 10, &e.Effect)
+	wire.Number(x, 11, &e.milestone)
 }
 
 func (a *Acknowledged) wire(x *wire.Fields) {

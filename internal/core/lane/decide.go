@@ -45,7 +45,7 @@ func (l *Lane) Decide(d *Demand) []Decision {
 func (l *Lane) Raise(level routing.Severity, d *Demand) (decided []Decision) {
 	page := Decision{Kind: Escalates, Level: level, Previous: l.Severity, WasHeld: !l.Hold.Since.IsZero()}
 	if page.WasHeld {
-		page.Duration = d.Now.Sub(l.Hold.Since)
+		page.Duration, page.Until = d.Now.Sub(l.Hold.Since), l.Hold.Until
 	}
 	if l.Open() && d.Reopens {
 		decided = append(decided, l.Close(notification.Escalated, d.Now))

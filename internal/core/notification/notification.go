@@ -124,6 +124,8 @@ type Notification struct {
 	Cause Cause
 	// Width says how wide the storm is, on any page that is sent in one.
 	Width string
+	// History is set on an opening, and on what may replace its text.
+	History History
 
 	// Note is a sentence of alertgate's own, shown right under the first line:
 	// what a Notice is about, or why a fallback is told. It may quote alert text.

@@ -88,7 +88,7 @@ func (r *Renderer) Value(name string, n notification.Notification) string {
 	return text
 }
 
-// wordIncident lets the templates replace all but alertgate's marks and remarks.
+// wordIncident lets the templates replace all but alertgate's marks and remarks, and the history.
 func (r *Renderer) wordIncident(e *expansion) (title, text string) {
 	m := r.markup
 	title = m.Escape(e.incidentTitle())
@@ -96,7 +96,7 @@ func (r *Renderer) wordIncident(e *expansion) (title, text string) {
 		title = e.marked(templated, m.Escape)
 	}
 	title = m.Cut(m.Link(oneLine(title)), m.TitleBytes)
-	text = joinNonEmpty("\n", m.Escape(e.remarks()), e.expandOr(m.Escape(e.body(title)), r.templates.text))
+	text = joinNonEmpty("\n", m.Escape(e.remarks()), m.Cut(m.Escape(History(e.History)), maxHistoryBytes), e.expandOr(m.Escape(e.body(title)), r.templates.text))
 	return title, m.Cut(m.Link(text), m.TextBytes)
 }
 

@@ -51,6 +51,7 @@ type incidentSummary struct {
 
 type incidentJSON struct {
 	incidentSummary
+	historyJSON
 	// Places are the first few hosts or objects that it is about.
 	Places     []string `json:"places,omitzero"`
 	MorePlaces int      `json:"more_places,omitzero"`
@@ -166,12 +167,14 @@ type memberJSON struct {
 }
 
 type entryJSON struct {
-	At          time.Time `json:"at"`
-	Event       string    `json:"event"`
-	Reason      string    `json:"reason"`
-	Destination string    `json:"destination,omitzero"`
-	Count       int       `json:"count"`
-	Last        time.Time `json:"last"`
+	At            time.Time `json:"at"`
+	Event         string    `json:"event"`
+	Reason        string    `json:"reason"`
+	Destination   string    `json:"destination,omitzero"`
+	Count         int       `json:"count"`
+	Last          time.Time `json:"last"`
+	Effect        string    `json:"effect,omitzero"`
+	OmittedBefore int       `json:"omitted_before,omitzero"`
 }
 
 // summarize takes current from a copy of inc that has the members which ListNeeds names, or more.
@@ -287,8 +290,11 @@ func describe(inc *incident.Incident, env *incident.Env) incidentJSON {
 			full.PagedAgain = append(full.PagedAgain, repeatJSON{repeat.Last, lane.Destination, repeatInWords(repeat), repeat.Storm})
 		}
 	}
+	full.historyJSON = historyOf(inc)
+	var previous incident.TimelineEntry
 	for _, e := range inc.Timeline() {
-		full.Timeline = append(full.Timeline, entryJSON{e.At, e.Event(), entryInWords(e), e.Destination, e.Count, e.Last})
+		full.Timeline = append(full.Timeline, entryJSON{e.At, e.Event(), entryInWords(e), e.Destination, e.Count, e.Last, e.Effect.String(), e.OmittedSince(previous)})
+		previous = e
 	}
 	return full
 }

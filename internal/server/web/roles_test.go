@@ -29,7 +29,7 @@ func TestEveryRouteAdmitsOnlyItsRoles(t *testing.T) {
 		},
 		"person admin": {
 			"POST " + incident + "/acknowledge", "POST " + incident + "/snooze", "POST " + incident + "/unacknowledge",
-			"POST " + incident + "/close", "POST " + incident + "/resend",
+			"POST " + incident + "/close", "POST " + incident + "/resend", "POST " + incident + "/note",
 		},
 		"admin": {
 			"DELETE " + incident + "/losses", "DELETE /api/v1/first-seen/{kind}/{signature}", "DELETE /api/v1/drops/{fingerprint}",

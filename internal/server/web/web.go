@@ -79,6 +79,7 @@ func (s *server) routes() []route {
 		{"POST /api/v1/incidents/{fingerprint}/acknowledge", respond, s.act(incident.Acknowledge)},
 		{"POST /api/v1/incidents/{fingerprint}/snooze", respond, s.act(incident.Snooze)},
 		{"POST /api/v1/incidents/{fingerprint}/unacknowledge", respond, s.act(incident.Unacknowledge)},
+		{"POST /api/v1/incidents/{fingerprint}/note", respond, s.addNote},
 		{"DELETE /api/v1/incidents/{fingerprint}/losses", administer, s.dismissLosses},
 		{"POST /api/v1/explain", read, s.explain},
 		{"GET /api/v1/heartbeats", read, s.listHeartbeats},

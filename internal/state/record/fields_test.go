@@ -14,7 +14,7 @@ const epoch = 1_780_000_000_000
 
 // notStored are the fields that a record does not hold. Any other needs a tag.
 var notStored = []string{
-	"Incident.Fingerprint", "Incident.gone", "timeline.unsaved", "Set.byID", "Set.decoded", "Set.swept",
+	"Incident.Fingerprint", "Incident.gone", "timeline.unsaved", "episodes.unsaved", "Set.byID", "Set.decoded", "Set.swept",
 	"member.changed", "member.restarted", "member.reworded", "member.dirty", "member.removed", "member.standing",
 	"Request.Ending", "Request.Echo", // of closings and echoes, which are worked out from tickets
 }
@@ -93,7 +93,7 @@ func fill(v reflect.Value, last *int64) {
 			v.FieldByName("Destination").SetInt(1) // an index
 		case "member":
 			settable(v.FieldByName("dirty")).SetBool(true)
-		case "timeline":
+		case "timeline", "episodes":
 			settable(v.FieldByName("unsaved")).SetInt(2)
 		}
 	case v.Kind() == reflect.String:

@@ -1,5 +1,5 @@
 // Package record is an incident as a store holds it: a header, one part for each
-// member, and a ring of timeline parts.
+// member, and rings of timeline entries and of episodes.
 package record
 
 import (
@@ -14,10 +14,11 @@ import (
 	"github.com/alertgate/alertgate/internal/state/store"
 )
 
-// A part's name tells whether it is a member or a timeline entry.
+// A part's name tells whether it is a member, a timeline entry or an episode.
 const (
 	memberPrefix   = 'm'
 	timelinePrefix = 't'
+	episodePrefix  = 'e'
 	memberNameSize = 9
 	entryNameSize  = 2
 )
@@ -59,6 +60,10 @@ func AddParts(inc *incident.Incident, parts []store.Part) (skipped []error) {
 			if err := format1.Entry.Read(part.Value, inc.ReadEntry); err != nil {
 				skipped = append(skipped, fmt.Errorf("decode timeline entry: %w", err))
 			}
+		case len(name) == entryNameSize && name[0] == episodePrefix:
+			if err := inc.ReadEpisode(part.Value); err != nil {
+				skipped = append(skipped, fmt.Errorf("decode episode: %w", err))
+			}
 		case IsMemberPart(name):
 			id := members.ID(binary.BigEndian.Uint64([]byte(name[1:])))
 			if err := format1.Member.Read(part.Value, func(value []byte) error { return inc.ReadMember(id, value) }); err != nil {
@@ -84,6 +89,9 @@ func Changes(inc *incident.Incident) (put []store.Part, remove []string) {
 	}
 	for slot, value := range inc.NewEntries {
 		put = append(put, store.Part{Name: string([]byte{timelinePrefix, slot}), Value: value})
+	}
+	for slot, value := range inc.NewEpisodes {
+		put = append(put, store.Part{Name: string([]byte{episodePrefix, slot}), Value: value})
 	}
 	return put, remove
 }

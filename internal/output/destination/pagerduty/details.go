@@ -47,6 +47,9 @@ func (s *sender) detailsOf(n notification.Notification, m message.Message) detai
 			d[key] = text
 		}
 	}
+	if _, replaced := m.Values[detailPrefix+"text"]; replaced && d["history"] == nil && n.History != (notification.History{}) {
+		d["history"] = message.History(n.History)
+	}
 	return d
 }
 

@@ -1,13 +1,15 @@
 import { mayAdminister, mayRespond, needsAdmin, readOnly } from '../access.js';
 import { call, incidentPath, repeat } from '../api.js';
 import { h, render } from '../dom.js';
-import { ago, localTimes, moment, number } from '../format.js';
+import { ago, moment, number } from '../format.js';
 import { badge, confirmed, facts, labels, load, outsideLink, problem, section, severity } from '../parts.js';
 import { searchBox } from '../search.js';
 import { answerButtons, onIt } from './answers.js';
+import { episodeSection, recap } from './episodes.js';
 import { conditions, keys, lanes, nextTimer, pagedAgain, warnings } from './lanes.js';
 import { members, silence } from './members.js';
 import { cause, overview, survivors } from './storm.js';
+import { timeline } from './timeline.js';
 
 const MEMBERS_AT_FIRST = 20;
 const MEMBERS_AT_MOST = 500;
@@ -68,7 +70,7 @@ function losses({ losses: all, state }, button, dismiss) {
 
 const record = (incident) => h('div', { class: 'split record' },
   h('div', {}, section(incident.storm ? 'This page' : 'Lanes', lanes(incident))),
-  section('Timeline', h('ol', { class: 'timeline', reversed: true, tabindex: 0, 'aria-label': 'Timeline, the latest first' }, incident.timeline.toReversed().map(entry))),
+  section('Timeline', timeline(incident)),
   h('div', {}, section('Details', facts([
     [incident.storm ? 'Firing in this page' : 'Firing', number(incident.firing) + (incident.overflow ? ', and more that are not tracked' : '')],
     ['Last heard', ago(incident.last_heard)],
@@ -76,10 +78,6 @@ const record = (incident) => h('div', { class: 'split record' },
     ['Fingerprint', h('code', {}, incident.fingerprint)],
     ...keys(incident),
   ]))));
-
-const entry = ({ at, event, reason, count, last }) =>
-  h('li', { 'data-word': event }, moment(at), badge(event),
-    h('span', {}, localTimes(reason), count > 1 && h('small', {}, ` ${number(count)} times, the last at `, moment(last))));
 
 export function show(main) {
   const path = incidentPath(location.pathname.split('/').pop().replace(/%3a/i, ':'));
@@ -90,7 +88,8 @@ export function show(main) {
   const memberSection = h('section', { hidden: true }, h('div', { class: 'toolbar' }, h('h2', {}, 'Members'), search), memberList);
   const bottom = h('section');
   const stormSection = h('section', { id: 'storm' });
-  main.append(top, stormSection, memberSection, bottom);
+  const episodes = episodeSection((note) => post('note', note));
+  main.append(top, stormSection, memberSection, episodes.node, bottom);
 
   const change = (more) => {
     Object.assign(query, more);
@@ -136,6 +135,7 @@ export function show(main) {
       h('div', { id: 'failure' }, failure?.until > Date.now() && problem(failure)),
       h('div', {}, pagedAgain(incident), survivors(incident)),
       onIt(incident),
+      recap(incident),
       h('div', {}, warnings(incident)),
       h('div', {}, incident.losses.length > 0 && losses(incident, button, dismiss)),
       h('div', {}, next && h('p', { class: 'next' }, next), incident.silence && silenced(incident)),
@@ -159,6 +159,7 @@ export function show(main) {
     stormSection.hidden = !incident.whole_storm;
     render(stormSection, incident.whole_storm && overview(incident));
     await load(memberList, () => members(incident, showMore));
+    episodes.update(incident);
     render(bottom, record(incident));
     shown = incident;
     return summary(incident);
