@@ -1,9 +1,10 @@
 // An incident's earlier episodes, and the note for whoever is paged next.
 import { mayRespond } from '../access.js';
 import { h, render } from '../dom.js';
-import { ago, count, moment, span } from '../format.js';
+import { ago, moment, span } from '../format.js';
 import { problem, table } from '../parts.js';
 
+const KEPT = 20;
 const ENDINGS = { expired: 'Expired', closed_by_hand: 'Closed by hand' };
 
 const COLUMNS = [
@@ -30,7 +31,7 @@ function noteForm(save) {
     try {
       await save({ text: text.value });
       text.value = '';
-      render(result, h('small', {}, 'Saved. The next page of this incident will carry it.'));
+      render(result, h('small', {}, 'Saved.'));
     } catch (error) {
       render(result, problem({ message: `Could not save the note: ${error.message}` }));
     }
@@ -46,7 +47,7 @@ export function episodeSection(save) {
   const update = ({ storm, episodes }) => {
     node.hidden = Boolean(storm);
     render(list, episodes.length > 0
-      ? [table(COLUMNS, episodes), h('small', {}, `The last ${count(episodes.length, 'episode')} that ended.`)]
+      ? [table(COLUMNS, episodes), episodes.length === KEPT && h('small', {}, `Only the last ${KEPT} are listed.`)]
       : h('small', {}, 'No ended episode is on record.'));
   };
   return { node, update };

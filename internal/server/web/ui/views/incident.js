@@ -89,7 +89,7 @@ export function show(main) {
   const bottom = h('section');
   const stormSection = h('section', { id: 'storm' });
   const episodes = episodeSection((note) => post('note', note));
-  main.append(top, stormSection, memberSection, episodes.node, bottom);
+  main.append(top, stormSection, memberSection, bottom, episodes.node);
 
   const change = (more) => {
     Object.assign(query, more);
