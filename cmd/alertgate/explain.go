@@ -74,7 +74,10 @@ func explainWords(ctx context.Context, explainer explain.Explainer, receiver str
 		if len(read.Labels) == 0 {
 			return nil, errors.New("labels: each alert needs at least one that has a value")
 		}
-		given := explain.Alert{Receiver: cmp.Or(receiver, read.Receiver), Labels: read.Labels, Annotations: read.Annotations.Merge(annotations)}
+		given := explain.Alert{Receivers: read.Receivers, Muted: read.Muted, Labels: read.Labels, Annotations: read.Annotations.Merge(annotations)}
+		if receiver != "" {
+			given.Receivers = []string{receiver}
+		}
 		if explanations[i], err = explainer.Explain(ctx, given); err != nil {
 			return nil, err
 		}
@@ -98,7 +101,7 @@ func readWords(words []string) (labeltext.Alert, error) {
 		} else if err != nil {
 			return all, err
 		}
-		all.Receiver = cmp.Or(alert.Receiver, all.Receiver)
+		all.Receivers, all.Muted = append(all.Receivers, alert.Receivers...), all.Muted || alert.Muted
 	}
 	return all, nil
 }

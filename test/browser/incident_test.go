@@ -70,6 +70,9 @@ func TestAnIncidentsPageSaysWhatIsSo(t *testing.T) {
 	b.click("#dismiss")
 	b.counts("#losses", 0)
 	b.sees(".card", "given up")
+	b.sees("main", "Not delivered to pager: its last notification was given up")
+	b.open("/?show=all")
+	b.sees("#list", "pager (given up)")
 	if left := gate.Incidents("losses=true"); len(left) > 0 {
 		t.Errorf("still listed with losses: %v", left)
 	}

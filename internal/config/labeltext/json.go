@@ -1,7 +1,6 @@
 package labeltext
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -48,22 +47,35 @@ func readJSON(text []byte) (Alert, error) {
 		set, err := readSet(text)
 		return Alert{Labels: set, Annotations: model.LabelSet{}}, err
 	}
-	alert.Receiver = cmp.Or(o.receiver(), alert.Receiver)
+	if names := o.receivers(); len(names) > 0 {
+		alert.Receivers = names
+	}
+	alert.Muted = alert.Muted || o.muted()
 	return alert, err
 }
 
-// receiver is a string in a webhook body, and a list in Alertmanager's API.
-func (o object) receiver() (name string) {
-	if json.Unmarshal(o["receiver"], &name) == nil {
-		return name
+// receivers are one string in a webhook body, and a list in Alertmanager's API.
+func (o object) receivers() (names []string) {
+	var name string
+	if json.Unmarshal(o["receiver"], &name) == nil && name != "" {
+		return []string{name}
 	}
 	var list []struct {
 		Name string `json:"name"`
 	}
-	if json.Unmarshal(o["receivers"], &list) == nil && len(list) == 1 {
-		return list[0].Name
+	if json.Unmarshal(o["receivers"], &list) == nil {
+		for _, receiver := range list {
+			names = append(names, receiver.Name)
+		}
 	}
-	return ""
+	return names
+}
+
+func (o object) muted() bool {
+	var status struct {
+		State string `json:"state"`
+	}
+	return json.Unmarshal(o["status"], &status) == nil && status.State == "suppressed"
 }
 
 func readSet(text json.RawMessage) (model.LabelSet, error) {

@@ -19,8 +19,10 @@ const MaxBytes = 256 << 10
 // Alert is a pasted alert. Its sets are never nil, and leave out empty values, as the webhook does.
 type Alert struct {
 	Labels, Annotations model.LabelSet
-	// Receiver is given if the text names exactly one.
-	Receiver string
+	// Receivers are those of Alertmanager that the text names.
+	Receivers []string
+	// Muted says that Alertmanager listed it as silenced, inhibited or muted.
+	Muted bool
 }
 
 // Search is plain words and matchers, all of which must hold.
@@ -138,6 +140,19 @@ func ReadSearch(text string) (Search, error) {
 		}
 	}
 	return search, nil
+}
+
+// IsProse reports whether a search is not wholly matchers, so that any name=value
+// in it may be part of a sentence. It need not be one that ReadSearch can read.
+func IsProse(text string) bool {
+	text, err := clean(text)
+	if err != nil || startsJSON.MatchString(text) {
+		return false
+	}
+	terms, _ := scan(text, true)
+	return slices.ContainsFunc(terms, func(t term) bool {
+		return t.name == "" && !slices.Contains([]string{"and", "or", "not", "&&", "||"}, strings.ToLower(t.value))
+	})
 }
 
 var invisible = strings.NewReplacer("\uFEFF", "", "\u200B", "", "\u00A0", " ", "\r\n", "\n")

@@ -12,12 +12,13 @@ func TestEveryFormGivesTheSameLabels(t *testing.T) {
 		`team='pay ments' severity='page'`, `team=“pay ments”, severity=‘page’`, `team=="pay ments";severity==page`,
 		`ALERTS{alertstate="firing", team="pay ments", severity="page"} 1`, `{"team"="pay ments",severity=page}`,
 		"Labels:\n - team = pay ments\n - severity = page\nAnnotations:\n - summary = x=1\nSource: http://p/?a=b",
+		"Labels: team=pay ments, severity=page", "Labels: severity=page, team=pay ments\n",
 		"- team = pay ments - severity = page", `{'team': 'pay ments', 'severity': 'page'}`, set,
 		`[{"labels": ` + set + `, "status": {"state": "active"}, "receivers": [{"name": "r"}]}]`,
 		`{"receiver": "r", "alerts": [{"labels": ` + set + `, "annotations": {"summary": "x"}}]}`,
 	} {
 		alert, err := ReadAlert(text)
-		if got := alert.Labels.String(); err != nil || got != `{severity="page", team="pay ments"}` || strings.Contains(text, "receiver") != (alert.Receiver == "r") {
+		if got := alert.Labels.String(); err != nil || got != `{severity="page", team="pay ments"}` || strings.Contains(text, "receiver") != (fmt.Sprint(alert.Receivers) == "[r]") {
 			t.Errorf("ReadAlert(%q) = %v, %v", text, alert, err)
 		}
 		search, err := ReadSearch(text)
@@ -58,6 +59,17 @@ func TestReadSearch(t *testing.T) {
 		search, err := ReadSearch(text)
 		if got := fmt.Sprintf("%q %v %v", search.Words, search.Matchers, err); !strings.Contains(got, want) {
 			t.Errorf("ReadSearch(%q) = %s, want %s", text, got, want)
+		}
+	}
+}
+
+func TestTextThatIsNotWhollyMatchersIsProse(t *testing.T) {
+	for text, want := range map[string]bool{
+		`user_id=42 not found`: true, `List<String> is null`: true, `[NEW ERROR] 'tis a=>b`: true, `disk team=a`: true,
+		`team=a severity=critical`: false, `a=1 OR a=2`: false, `team='a`: false, `{"a": "b"}`: false, ``: false,
+	} {
+		if IsProse(text) != want {
+			t.Errorf("IsProse(%q) is not %v", text, want)
 		}
 	}
 }

@@ -30,6 +30,9 @@ var (
 	blanks         = regexp.MustCompile(`^[ \t]*`)
 	bullet         = regexp.MustCompile(`^` + bulletMark)
 	heading        = regexp.MustCompile(`^(?i:labels|annotations):[ \t]*(?:\n|$|` + bulletMark + `)`)
+	listHeading    = regexp.MustCompile(`^(?i:labels):[ \t]+`)
+	endInList      = regexp.MustCompile(`\n|$|, ` + bareName + `=`)
+	startsPair     = regexp.MustCompile(`^` + pairStart)
 	source         = regexp.MustCompile(`^Source: \S*`)
 	opening        = regexp.MustCompile(`^(?:` + bareName + `)?\{`)
 	sample         = regexp.MustCompile(`^\s+1\s*$`)
@@ -60,24 +63,26 @@ type scanner struct {
 
 	inSet, inSeries, inAnnotations bool
 	startsLine, inItem             bool // of the term being read
+	inList                         bool // on the line "Labels: a=b c, d=e" of alertgate's own messages
 }
 
+// scan returns, with an error, the terms before it.
 func scan(text string, search bool) ([]term, error) {
 	s := scanner{rest: text, search: search, startsLine: true}
 	var terms []term
 	for {
 		if err := s.skipPunctuation(); err != nil {
-			return nil, err
+			return terms, err
 		}
 		if s.rest == "" {
 			if s.inSet {
-				return nil, fmt.Errorf("%.80q is not of the form {name=\"value\", ...}: the brace is not closed", text)
+				return terms, fmt.Errorf("%.80q is not of the form {name=\"value\", ...}: the brace is not closed", text)
 			}
 			return terms, nil
 		}
 		t, err := s.term()
 		if err != nil {
-			return nil, err
+			return terms, err
 		}
 		s.startsLine, s.inItem = false, false
 		// Prometheus adds these two to the series; the alert does not have them.
@@ -96,11 +101,16 @@ func (s *scanner) take(pattern *regexp.Regexp) string {
 // skipPunctuation passes over what stands between terms.
 func (s *scanner) skipPunctuation() error {
 	for {
-		s.startsLine = strings.Contains(s.take(gap), "\n") || s.startsLine
+		if strings.Contains(s.take(gap), "\n") {
+			s.startsLine, s.inList = true, false
+		}
 		switch {
 		case heading.MatchString(s.rest):
 			found := s.take(heading)
 			s.inAnnotations, s.startsLine, s.inItem = strings.EqualFold(found[:1], "a"), true, strings.ContainsAny(found, "-*•")
+		case listHeading.MatchString(s.rest) && startsPair.MatchString(s.rest[len(listHeading.FindString(s.rest)):]):
+			s.take(listHeading)
+			s.inAnnotations, s.inList = false, true
 		case s.take(bullet) != "":
 			s.inItem = true
 		case s.inAnnotations && s.take(source) != "":
@@ -130,8 +140,8 @@ func (s *scanner) term() (term, error) {
 		first = s.take(name)
 	}
 	op := s.take(operator)
-	if s.search && first == "" && !strings.Contains(op, "=") {
-		op = "" // as in the words "load > 5"
+	if s.search && !quoted && !strings.Contains(op, "=") && (first == "" || !strings.Contains(op, "!")) {
+		op = "" // as in the words "load > 5" and "List<String>"
 	}
 	if op == "" && (!s.search || s.inSet) {
 		if quoted && s.take(colon) != "" {
@@ -191,6 +201,8 @@ func (s *scanner) endOfValue(op string) *regexp.Regexp {
 		return endOfLineInSet
 	case s.inSet:
 		return endInSet
+	case s.inList:
+		return endInList
 	case s.inItem:
 		return endOfItem
 	case op == ":":

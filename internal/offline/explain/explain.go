@@ -52,13 +52,23 @@ func (x Explainer) Explain(ctx context.Context, alert Alert) (*Explanation, erro
 		delete(e.hashedLabels, cfg.Router.SeverityLabel())
 	}
 	var routed bool
-	e.BeatOf, routed = heartbeat.SourcesOf(cfg, alert.Receiver, labels)
+	payloads := alert.payloads(cfg)
+	for _, payload := range payloads {
+		sources, goesOn := heartbeat.SourcesOf(cfg, payload.Receiver, labels)
+		e.BeatOf, routed = append(e.BeatOf, sources...), routed || goesOn
+	}
+	slices.Sort(e.BeatOf)
+	e.BeatOf = slices.Compact(e.BeatOf)
 	if !routed {
 		e.Drop, e.Decision = nil, incident.DecisionIgnored
 		for _, source := range e.BeatOf {
 			e.Reasons = append(e.Reasons, fmt.Sprintf("Not sent: this is a beat of the heartbeat %s, and no incident. People are told when it stops.", source))
 		}
 		return e, nil
+	}
+	if e.Muted = alert.Muted || trial.Muted; e.Muted { // no webhook would come
+		trial.Verdicts, trial.Entries, trial.Folded, trial.Notifications = []gate.Verdict{{Decision: incident.DecisionSuppressed}}, nil, nil, nil
+		e.Reasons = append(e.Reasons, "Not sent: Alertmanager has this alert silenced, inhibited or muted. Its routes apply once that ends.")
 	}
 	e.addDecision(&trial)
 	if e.Drop == nil {
@@ -67,13 +77,18 @@ func (x Explainer) Explain(ctx context.Context, alert Alert) (*Explanation, erro
 			e.addEvent(event, trial.Verdicts)
 		}
 		if routed {
-			via := members.ViaOf(alert.payload(cfg), cfg.Router)
-			e.addRoutes(cfg.Router.TraceVia(via, labels, e.Severity))
-			e.addOverrides(cfg.Router, via)
+			for _, payload := range payloads {
+				via := members.ViaOf(payload, cfg.Router)
+				e.addRoutes(cfg.Router.TraceVia(via, labels, e.Severity))
+				e.addOverrides(cfg.Router, via)
+			}
+			if len(payloads) > 1 && cfg.Router.ByReceiver() {
+				e.Reasons = append(e.Reasons, fmt.Sprintf("This takes each of the receivers %s to send to alertgate.", strings.Join(alert.Receivers, " and ")))
+			}
 			if len(e.Routes) == 0 {
 				e.Reasons = append(e.Reasons, "The built-in heartbeat discards this alert, unless a route names it in its matchers.")
 			}
-			if alert.Receiver == "" && cfg.Router.ByReceiver() {
+			if len(alert.Receivers) == 0 && cfg.Router.ByReceiver() {
 				e.Reasons = append(e.Reasons, "No receiver was given, so the routes that name receivers were passed over.")
 			}
 		}
@@ -151,7 +166,11 @@ func (e *Explanation) addDecision(trial *Trial) {
 	}
 	e.Decision = trial.Verdicts[0].Decision // the incident's comes before those of first-seen rules
 	for _, entry := range trial.Entries {
-		e.Reasons = append(e.Reasons, entry.Reason())
+		// A storm takes back the opening, and a second receiver's webhook reads as a repeat.
+		repeat := entry.Destination == "" && entry.Event() == string(incident.DecisionSuppressed) && e.Decision == incident.DecisionOpened
+		if !repeat && !slices.Contains(trial.Folded, entry.Destination) {
+			e.Reasons = append(e.Reasons, entry.Reason())
+		}
 	}
 	if e.Folded = trial.Folded; len(e.Folded) > 0 {
 		e.Reasons = append(e.Reasons, fmt.Sprintf("At %s it would be folded into a storm. If it stays the storm's only incident, it goes out as itself after gather.", strings.Join(e.Folded, " and ")))
@@ -188,6 +207,9 @@ func (e *Explanation) addEvent(signed hygiene.Signed, verdicts []gate.Verdict) {
 
 func (e *Explanation) addRoutes(matches []routing.Match) {
 	for _, m := range matches {
+		if slices.ContainsFunc(e.Routes, func(r Route) bool { return r.Path == m.Path }) {
+			continue
+		}
 		e.Routes = append(e.Routes, Route{
 			Path: m.Path, Matchers: m.Matchers, MinSeverity: m.MinSeverity, Receivers: m.Receivers,
 			Destinations: append([]string{}, m.Destinations...), Policy: policyOf(m.Policy),

@@ -51,6 +51,8 @@ type Explanation struct {
 	Acknowledged message.Acknowledged `json:"acknowledged,omitzero"`
 	// Folded are the destinations at which a storm would take the opening.
 	Folded []string `json:"folded,omitempty"`
+	// Muted says that Alertmanager would not send the alert.
+	Muted bool `json:"muted,omitzero"`
 
 	hashedLabels model.LabelSet // nil unless they were hashed in place of the fields
 }

@@ -42,6 +42,9 @@ route: {destinations: [log], max_resolve_after: 1h, news_after: 5m, spread: {}, 
 		if len(e.Notifications) != sent || len(e.Folded) != folded || !strings.Contains(text, say) {
 			t.Errorf("in %s, want %d notifications and %q:\n%s", cluster, sent, say, text)
 		}
+		if strings.Contains(text, "Opened at") != (sent == 1) || strings.Contains(text, "Not sent") {
+			t.Errorf("in %s, the reasons disagree:\n%s", cluster, text)
+		}
 		for _, want := range []string{"max_resolve_after: 1h, news_after: 5m", "spread: {factor: 5, min_members: 10, settle: 5m}", "storm: {after: 1, window: 5m, gather: 30s, by: [cluster]}"} {
 			if !strings.Contains(text, want) {
 				t.Errorf("no %q in:\n%s", want, text)

@@ -42,24 +42,35 @@ type Trial struct {
 	Notifications []notification.Notification
 	// Folded are the destinations at which a storm would take the opening.
 	Folded []string
+	// Muted says that Alertmanager was last seen to have the alert silenced or inhibited.
+	Muted bool
 }
 
-// Alert is one to try. Receiver is the name of the Alertmanager receiver that it
-// comes through, and may be empty.
+// Alert is one to try.
 type Alert struct {
-	Receiver            string
+	// Receivers are those of Alertmanager that it comes through. There may be none.
+	Receivers           []string
 	Labels, Annotations model.LabelSet
+	// Muted says that Alertmanager has it silenced or inhibited.
+	Muted bool
 }
 
-// payload cannot know how Alertmanager groups the alert, so it goes by the labels
+// payloads has a webhook for each receiver. It cannot know how Alertmanager groups the alert, so it goes by the labels
 // that keep incidents and channels apart.
-func (a Alert) payload(cfg *config.Config) *receiver.Payload {
+func (a Alert) payloads(cfg *config.Config) (all []*receiver.Payload) {
 	group := a.Labels.Clone()
 	maps.DeleteFunc(group, func(name model.LabelName, _ model.LabelValue) bool {
 		choosesChannel := func(d config.Destination) bool { return slices.Contains(d.Apart().Labels, string(name)) }
 		return name != model.AlertNameLabel && !cfg.Scheme.Reads(name) && !slices.ContainsFunc(cfg.Destinations, choosesChannel)
 	})
-	return &receiver.Payload{Receiver: a.Receiver, GroupLabels: group, Alerts: []receiver.Alert{{Labels: a.Labels, Annotations: a.Annotations}}}
+	names := a.Receivers
+	if len(names) == 0 {
+		names = []string{""}
+	}
+	for _, name := range names {
+		all = append(all, &receiver.Payload{Receiver: name, GroupLabels: group, Alerts: []receiver.Alert{{Labels: a.Labels, Annotations: a.Annotations}}})
+	}
+	return all
 }
 
 // Try runs a firing alert through Ingest, on an engine whose writes stay in memory.
@@ -70,7 +81,7 @@ func Try(ctx context.Context, live *engine.Engine, alert Alert) (Trial, error) {
 	unknown := Trial{Config: r.Config, Identity: r.Scheme.Explain(alert.Labels)}
 	// What the journal has yet to hand over is newer than the store.
 	if live.Stores.StoreUp() && !live.Stores.InScratch(unknown.Identity.Fingerprint) {
-		trial, err := try(ctx, e, e.View, unknown, alert.payload(r.Config))
+		trial, err := try(ctx, e, e.View, unknown, alert.payloads(r.Config))
 		if !view.failed && !errors.Is(err, wire.ErrNewer) {
 			trial.StateKnown = true
 			return trial, err
@@ -84,11 +95,11 @@ func Try(ctx context.Context, live *engine.Engine, alert Alert) (Trial, error) {
 		return unknown, err
 	}
 	unknown.OnJournal = true
-	return try(ctx, e, e.Stores.Scratch, unknown, alert.payload(r.Config))
+	return try(ctx, e, e.Stores.Scratch, unknown, alert.payloads(r.Config))
 }
 
-func try(ctx context.Context, e *engine.Engine, incidents *ledger.Ledger, trial Trial, payload *receiver.Payload) (Trial, error) {
-	r, alert := e.Rules.Load(), &payload.Alerts[0]
+func try(ctx context.Context, e *engine.Engine, incidents *ledger.Ledger, trial Trial, payloads []*receiver.Payload) (Trial, error) {
+	r, alert := e.Rules.Load(), &payloads[0].Alerts[0]
 	lookups := []ledger.Lookup{{Fingerprint: r.Scheme.Of(alert.Labels)}}
 	for _, scheme := range r.Draining {
 		lookups = append(lookups, ledger.Lookup{Fingerprint: scheme.Of(alert.Labels)})
@@ -97,13 +108,21 @@ func try(ctx context.Context, e *engine.Engine, incidents *ledger.Ledger, trial 
 	if err != nil {
 		return trial, err
 	}
-	if !isFiring(before, r.Env, alert.Labels) {
+	member, fires := firingMember(before, r.Env, alert.Labels)
+	if trial.Muted = member.Muted; !fires {
 		alert.StartsAt = e.Now() // a new start, which the audit counts
 	}
 	var changes []*ledger.Change
 	e.Watch(func(change *ledger.Change) { changes = append(changes, change) })
-	if trial.Verdicts, err = e.Gate.Ingest(ctx, payload); err != nil {
-		return trial, err
+	for _, payload := range payloads {
+		payload.Alerts[0].StartsAt = alert.StartsAt
+		verdicts, err := e.Gate.Ingest(ctx, payload)
+		if err != nil {
+			return trial, err
+		}
+		if len(trial.Verdicts) == 0 || len(verdicts) > 0 && weight(verdicts[0].Decision) > weight(trial.Verdicts[0].Decision) {
+			trial.Verdicts = verdicts
+		}
 	}
 
 	ingested := slices.Clone(changes)
@@ -131,10 +150,15 @@ func try(ctx context.Context, e *engine.Engine, incidents *ledger.Ledger, trial 
 		trial.Before = before[i]
 		scheme := r.SchemeOf(after.Fingerprint)
 		trial.Identity, trial.Draining = scheme.Explain(alert.Labels), scheme != r.Scheme
-		trial.DroppedAs, trial.Entries = outcome.DroppedAs, entriesAdded(trial.Before, after, outcome.Decision)
+		trial.DroppedAs, trial.Entries = outcome.DroppedAs, entriesAdded(trial.Before, after, trial.Verdicts[0].Decision)
 		break
 	}
 	return trial, nil
+}
+
+// weight chooses among the decisions for several receivers the one that tells people most.
+func weight(decision incident.Decision) int {
+	return slices.Index([]incident.Decision{incident.DecisionSuppressed, incident.DecisionHeld, incident.DecisionReminded, incident.DecisionEscalated, incident.DecisionOpened}, decision)
 }
 
 func (t *Trial) addSent(change *ledger.Change, env *incident.Env) {
@@ -146,14 +170,19 @@ func (t *Trial) addSent(change *ledger.Change, env *incident.Env) {
 	}
 }
 
-func isFiring(incidents []*incident.Incident, env *incident.Env, labels model.LabelSet) bool {
+func firingMember(incidents []*incident.Incident, env *incident.Env, labels model.LabelSet) (notification.Alert, bool) {
 	severity := env.Router.SeverityLabel()
-	member := members.IDOf(labels, severity)
-	return slices.ContainsFunc(incidents, func(inc *incident.Incident) bool {
-		return slices.ContainsFunc(inc.Members(env), func(m notification.Alert) bool {
-			return m.Firing() && members.IDOf(m.Labels, severity) == member
-		})
-	})
+	id := members.IDOf(labels, severity)
+	for _, inc := range incidents {
+		for _, m := range inc.Members(env) {
+			if m.Firing() && members.IDOf(m.Labels, severity) == id {
+				// A silence of the warning says nothing of the critical.
+				m.Muted = m.Muted && m.Labels[severity] == labels[severity]
+				return m, true
+			}
+		}
+	}
+	return notification.Alert{}, false
 }
 
 // entriesAdded returns what a step added to the timeline. A hold that goes on, or an

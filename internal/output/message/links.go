@@ -58,8 +58,8 @@ func (s summary) annotatedURL(names []model.LabelName) string {
 }
 
 func (s summary) firstURL(urlOf func(notification.Alert) string) string {
-	if s.isStorm() {
-		return webURL(urlOf(s.lead))
+	if link := webURL(urlOf(s.lead)); link != "" || s.isStorm() {
+		return link
 	}
 	for _, a := range s.members {
 		if link := webURL(urlOf(a)); link != "" {

@@ -26,7 +26,7 @@ func placeLabel(labels model.LabelSet) model.LabelName {
 	if aboutCluster {
 		order = append(order, "node", "pod")
 	}
-	order = append(order, "instance", "pod")
+	order = append(order, "instance", "pod", "host", "hostname", "node")
 	if i := slices.IndexFunc(order, func(name model.LabelName) bool { return labels[name] != "" }); i >= 0 {
 		return order[i]
 	}

@@ -18,6 +18,9 @@ import (
 // maxLanesProbed is how many of the lanes that have waited longest are read for their errors.
 const maxLanesProbed = 20
 
+// briefRateLimit is how long a rate limit counts as ordinary pacing. It may be only an edit that waits.
+const briefRateLimit = 2 * time.Minute
+
 type destinationJSON struct {
 	Name          string             `json:"name"`
 	Waiting       int                `json:"waiting"`
@@ -64,18 +67,18 @@ func (s *server) addStoredTrouble(ctx context.Context, d *destinationJSON) error
 	}
 	for _, inc := range waiting {
 		if lane := inc.Lane(d.Name); lane != nil && !lane.Desk.Trouble.Since.IsZero() {
-			d.note(lane.Desk.Trouble)
+			d.note(lane.Desk.Trouble, s.Engine.Now())
 		}
 	}
 	return nil
 }
 
-func (d *destinationJSON) note(trouble ticket.Trouble) {
+func (d *destinationJSON) note(trouble ticket.Trouble, now time.Time) {
 	since, cause := &d.FailingSince, &d.LastError
 	if reason, _, _ := strings.Cut(trouble.Error, ":"); reason == string(destination.Content) {
 		since, cause = &d.RefusingSince, &d.LastRefusal
-	} else if reason == string(destination.RateLimited) {
-		return // it may be only an edit that waits
+	} else if reason == string(destination.RateLimited) && now.Sub(trouble.Since) < briefRateLimit {
+		return
 	}
 	if since.IsZero() || trouble.Since.Before(*since) {
 		*since = trouble.Since

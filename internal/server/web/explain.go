@@ -1,16 +1,19 @@
 package web
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/internal/config/labeltext"
 	"github.com/alertgate/alertgate/internal/offline/explain"
 )
+
+// maxReceivers bounds the work of a question, since each is a webhook to try.
+const maxReceivers = 100
 
 // question is an alert to explain, as objects, as pasted text, or as both.
 type question struct {
@@ -34,8 +37,14 @@ func (q question) alert() (explain.Alert, error) {
 	if err != nil {
 		return explain.Alert{}, fmt.Errorf("annotations: %w", err)
 	}
+	if typed := strings.FieldsFunc(string(q.Receiver), func(r rune) bool { return r == '\n' || r == '\r' }); len(typed) > 0 {
+		pasted.Receivers = typed
+	}
+	if len(pasted.Receivers) > maxReceivers {
+		return explain.Alert{}, fmt.Errorf("an alert may have %d receivers at most", maxReceivers)
+	}
 	return explain.Alert{
-		Receiver: cmp.Or(string(q.Receiver), pasted.Receiver), Labels: pasted.Labels,
+		Receivers: pasted.Receivers, Muted: pasted.Muted, Labels: pasted.Labels,
 		Annotations: pasted.Annotations.Merge(annotations).Merge(model.LabelSet(q.Annotations)),
 	}, nil
 }

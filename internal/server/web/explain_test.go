@@ -1,6 +1,7 @@
 package web
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -79,4 +80,16 @@ destinations: [{name: chat, webhook: {url: "http://127.0.0.1:1"}}, {name: other,
 `)
 	s.expectReply(explainPath, `{"labels": {"alertname": "A"}, "receiver": "db"}`, 200, `"receivers":["db"]`, `"destination":"chat"`)
 	s.expectReply(explainPath, `{"labels": {"alertname": "A"}}`, 200, `"destination":"other"`, "No receiver was given")
+}
+
+func TestExplainMindsWhatAlertmanagerSaysOfAnAlert(t *testing.T) {
+	s := newSite(t, `
+route: {destinations: [chat], routes: [{receivers: [db], destinations: [pager]}]}
+destinations: [{name: chat, log: {}}, {name: pager, log: {}}]
+`)
+	pasted := func(state string) string {
+		return fmt.Sprintf(`{"text": %q}`, `{"labels": {"alertname": "A"}, "receivers": [{"name": "all"}, {"name": "db"}], "status": {"state": "`+state+`"}}`)
+	}
+	s.expectReply(explainPath, pasted("active"), 200, "Opened at chat", "Opened at pager", `"destination":"pager"`, `"destination":"chat"`)
+	s.expectReply(explainPath, pasted("suppressed"), 200, `"muted":true`, `"decision":"suppressed"`, `"notifications":[]`, `"destinations":["pager"]`)
 }

@@ -56,6 +56,8 @@ type incidentJSON struct {
 	Places     []string `json:"places,omitzero"`
 	MorePlaces int      `json:"more_places,omitzero"`
 	RunbookURL string   `json:"runbook_url,omitzero"`
+	// GeneratorURL is that of the alert which the headline quotes.
+	GeneratorURL string `json:"generator_url,omitzero"`
 	// Closing says what closing it by hand would do.
 	Closing string `json:"closing"`
 	// Members fire; Cleared did so lately.
@@ -83,8 +85,10 @@ func (full *incidentJSON) add(m memberJSON) {
 func (full *incidentJSON) narrow(wanted criteria, limit int) {
 	unwanted := func(m memberJSON) bool {
 		names := m.Incident.names()
-		return !wanted.words.allIn(m.Labels, m.Annotations, names) ||
-			wanted.hasMatchers() && !wanted.matches(full.Fields.Merge(names).Merge(m.Labels), traits{"severity": {m.Severity.String()}})
+		return !wanted.any(func(r reading) bool {
+			return r.words.allIn(m.Labels, m.Annotations, names) &&
+				(!r.hasMatchers() || r.matches(full.Fields.Merge(names).Merge(m.Labels), traits{"severity": {m.Severity.String()}}))
+		})
 	}
 	var all []notification.Alert
 	for _, list := range []*[]memberJSON{&full.Members, &full.Cleared} {
@@ -276,10 +280,14 @@ func memberOf(a notification.Alert) memberJSON {
 
 func describe(inc *incident.Incident, env *incident.Env) incidentJSON {
 	current := inc.Current(env)
+	leadWithNews(&current, inc, env)
 	full := incidentJSON{incidentSummary: summarize(inc, current), Members: []memberJSON{}, Cleared: []memberJSON{}, Timeline: []entryJSON{}}
 	places := message.Places(current)
 	full.Places, full.MorePlaces = places[:min(len(places), maxPlaces)], max(len(places)-maxPlaces, 0)
 	full.RunbookURL, full.Closing = message.Runbook(current), message.Closing(current, "at every destination")
+	if inc.Storm == nil && len(current.Alerts) > 0 {
+		full.GeneratorURL = current.Alerts[0].GeneratorURL
+	}
 	members := inc.Members(env)
 	full.Silence = message.SilenceOf(members...)
 	for _, a := range members {

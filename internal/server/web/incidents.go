@@ -16,6 +16,7 @@ import (
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/core/incident"
 	"github.com/alertgate/alertgate/internal/core/notification"
+	"github.com/alertgate/alertgate/internal/output/message"
 	"github.com/alertgate/alertgate/internal/state/ledger"
 	"github.com/alertgate/alertgate/internal/state/store"
 	"github.com/alertgate/alertgate/routing"
@@ -24,6 +25,7 @@ import (
 type incidentList struct {
 	Incidents []incidentSummary `json:"incidents"`
 	Next      string            `json:"next,omitempty"`
+	listSize
 	warned
 }
 
@@ -119,11 +121,10 @@ func (f incidentFilter) indexes() []store.Index {
 	return indexes
 }
 
-func (f incidentFilter) searches() bool { return f.hasMatchers() || len(f.words) > 0 }
-
 // admits looks for one member that has all the words and fits the matchers. Each
 // counts as having the incident's fields, where no label has the same name. A storm is
-// found by its own labels, and by those and the names of each incident in it.
+// found by its own labels, and by those and the names of each incident in it. While
+// any member fires, matchers pass over those that have cleared.
 func (f incidentFilter) admits(inc *incident.Incident, env *incident.Env) bool {
 	if inc.FirstSeen.IsZero() || !slices.Contains(f.states, inc.State()) || f.hideFolded && whollyFolded(inc) {
 		return false
@@ -135,8 +136,8 @@ func (f incidentFilter) admits(inc *incident.Incident, env *incident.Env) bool {
 		return true
 	}
 	fields := fieldsOf(inc)
-	wanted := f.words.missingFrom(fields, model.LabelSet{"fingerprint": model.LabelValue(inc.Fingerprint)})
 	members := inc.Members(env)
+	fires := slices.ContainsFunc(members, notification.Alert.Firing)
 	if len(members) == 0 || inc.Storm != nil {
 		labels, annotations := inc.FirstAlert()
 		members = append(members, notification.Alert{Labels: labels, Annotations: annotations})
@@ -145,10 +146,32 @@ func (f incidentFilter) admits(inc *incident.Incident, env *incident.Env) bool {
 	if heldAnywhere(inc) {
 		known["state"] = append(known["state"], string(incident.StateHeld))
 	}
-	return slices.ContainsFunc(members, func(m notification.Alert) bool {
-		known["severity"] = []string{cmp.Or(m.Severity, inc.Severity()).String()}
-		names := foldedOf(m.Folded).names()
-		return wanted.allIn(m.Labels, m.Annotations, names) && (!f.hasMatchers() || f.matches(fields.Merge(names).Merge(m.Labels), known))
+	return f.any(func(r reading) bool {
+		wanted := notNaming(inc, env, r.words.missingFrom(fields))
+		return slices.ContainsFunc(members, func(m notification.Alert) bool {
+			known["severity"] = []string{cmp.Or(m.Severity, inc.Severity()).String()}
+			names := foldedOf(m.Folded).names()
+			return wanted.allIn(m.Labels, m.Annotations, names) &&
+				(!r.hasMatchers() || (m.Firing() || !fires) && r.matches(fields.Merge(names).Merge(m.Labels), known))
+		})
+	})
+}
+
+// notNaming returns the words that are not part of the incident's fingerprint, its keys or, for a storm, its title.
+func notNaming(inc *incident.Incident, env *incident.Env, wanted words) words {
+	names := []string{string(inc.Fingerprint)}
+	for _, lane := range inc.Lanes {
+		names = append(names, lane.Desk.Key.Group)
+	}
+	if inc.Storm != nil && len(wanted) > 0 {
+		subject, _ := message.TitleSubject(message.Title(inc.Current(env)))
+		names = append(names, subject)
+		if slices.Contains(wanted, "storm") || slices.Contains(wanted, "probably") { // its title, whose counts have changed since
+			wanted = slices.DeleteFunc(slices.Clone(wanted), func(word string) bool { return strings.Trim(word, "×0123456789") == "" })
+		}
+	}
+	return slices.DeleteFunc(wanted.missingFrom(model.LabelSet{"names": model.LabelValue(strings.Join(names, "\n"))}), func(word string) bool {
+		return strings.HasPrefix(word, string(inc.Fingerprint)+":") // a key with a level
 	})
 }
 
@@ -180,23 +203,23 @@ func (s *server) listIncidents(w http.ResponseWriter, r *http.Request) {
 	if wholeStorms {
 		wanted.prepare, wanted.admits = rows.load, rows.admits
 	}
-	found, next, refused := s.search(r, wanted)
+	found, refused := s.search(r, wanted)
 	if refused != nil {
 		refused.reply(w)
 		return
 	}
-	summaries, err := s.summarizeAll(r.Context(), found)
+	summaries, err := s.summarizeAll(r.Context(), found.records)
 	if err != nil {
 		replyUnavailable(w, err)
 		return
 	}
 	if wholeStorms {
-		for i, inc := range found {
+		for i, inc := range found.records {
 			summaries[i].WholeStorm = rows.describe(inc)
 		}
 	}
-	list := incidentList{Incidents: summaries, Next: next}
-	list.warned = warnOfUnknown(query, listParameters, "state", "severity", "held", "losses", "folded", "sort", "whole_storms")
+	list := incidentList{Incidents: summaries, Next: found.next, listSize: found.listSize}
+	list.warned = filter.warn(warnOfUnknown(query, listParameters, "state", "severity", "held", "losses", "folded", "sort", "whole_storms"))
 	replyJSON(w, http.StatusOK, list)
 }
 
@@ -229,7 +252,7 @@ func (s *server) getIncident(w http.ResponseWriter, r *http.Request) {
 	replyJSON(w, http.StatusOK, struct {
 		incidentJSON
 		warned
-	}{full, warnOfUnknown(query, searchParameters, "max_members", "whole_storms")})
+	}{full, wanted.warn(warnOfUnknown(query, searchParameters, "max_members", "whole_storms"))})
 }
 
 // findIncident returns nil once it has answered with an error.

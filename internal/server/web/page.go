@@ -7,6 +7,9 @@ import (
 	"html/template"
 	"net/http"
 	"strings"
+
+	"github.com/alertgate/alertgate/internal/core/incident"
+	"github.com/alertgate/alertgate/internal/core/notification"
 )
 
 //go:embed ui
@@ -22,6 +25,8 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 type shellData struct {
 	View, Root, User          string
 	MayRespond, MayAdminister bool
+	// Nameless says that signing in has given no name to record actions under.
+	Nameless bool
 }
 
 // servePage serves the shell that a view fills in. Its addresses are relative,
@@ -33,6 +38,7 @@ func (s *server) servePage(view, root string) http.HandlerFunc {
 		_ = shell.Execute(w, shellData{
 			View: view, Root: root, User: proxyUser(r, s.Engine.Rules.Config().Auth.Proxy),
 			MayRespond: s.admit(r, respond) == nil, MayAdminister: s.admit(r, administer) == nil,
+			Nameless: s.actor(r, incident.Action{Via: notification.ViaWeb}) == "",
 		})
 	}
 }

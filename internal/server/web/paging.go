@@ -1,11 +1,13 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -72,18 +74,60 @@ type listing struct {
 	rank func(*incident.Incident) rank
 }
 
-// search returns the page that a request asks for, and the cursor of the next.
-func (s *server) search(r *http.Request, list listing) (found []*incident.Incident, next string, refused *refusal) {
-	p, err := parsePage(r.URL.Query())
-	if err != nil {
-		return nil, "", &refusal{http.StatusBadRequest, err.Error()}
+// listSize is the size of a whole list, if that was asked for.
+type listSize struct {
+	Total *int `json:"total,omitempty"`
+	// Partial says that the count stopped at maxScanned records.
+	Partial bool `json:"total_is_partial,omitzero"`
+}
+
+// results are a page, with the cursor of the next.
+type results struct {
+	records []*incident.Incident
+	next    string
+	listSize
+}
+
+// search returns the page that a request asks for.
+func (s *server) search(r *http.Request, list listing) (found results, refused *refusal) {
+	p, badPage := parsePage(r.URL.Query())
+	counts, badSwitch := parseSwitch(r.URL.Query(), "count", false)
+	if err := cmp.Or(badPage, badSwitch); err != nil {
+		return found, &refusal{http.StatusBadRequest, err.Error()}
 	}
+	read := s.searchNewest
 	if list.rank != nil {
-		return s.searchRanked(r.Context(), list, p)
+		read = s.searchRanked
 	}
+	found.records, found.next, refused = read(r.Context(), list, p)
+	switch {
+	case refused != nil || !counts:
+	case found.next == "" && p.after == nil && p.shown == nil: // this page is the whole list
+		found.Total = new(len(found.records))
+	default:
+		found.listSize, refused = s.count(r.Context(), list)
+	}
+	return found, refused
+}
+
+func (s *server) count(ctx context.Context, list listing) (listSize, *refusal) {
+	var total int
+	var after *store.Entry
+	for scanned := 0; scanned < maxScanned; scanned += scanChunk {
+		entries, records, refused := s.readChunk(ctx, list, after, scanChunk)
+		total += len(slices.DeleteFunc(records, func(inc *incident.Incident) bool { return !list.admits(inc) }))
+		if len(entries) < scanChunk {
+			return listSize{Total: &total}, refused
+		}
+		after = &entries[len(entries)-1]
+	}
+	return listSize{&total, true}, nil
+}
+
+func (s *server) searchNewest(ctx context.Context, list listing, p page) (found []*incident.Incident, next string, refused *refusal) {
 	// One more than a page tells whether there is a next one.
 	for scanned, chunk := 0, p.limit+1; scanned < maxScanned; scanned, chunk = scanned+chunk, scanChunk {
-		entries, records, refused := s.readChunk(r.Context(), list, p.after, chunk)
+		entries, records, refused := s.readChunk(ctx, list, p.after, chunk)
 		if refused != nil {
 			return nil, "", refused
 		}

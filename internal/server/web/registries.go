@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/alertgate/alertgate/internal/intake/firstseen"
 
@@ -21,6 +20,7 @@ import (
 type entryList[T any] struct {
 	Entries []T    `json:"entries"`
 	Next    string `json:"next,omitempty"`
+	listSize
 	warned
 }
 
@@ -104,17 +104,19 @@ func listRegistry[T any](s *server, w http.ResponseWriter, r *http.Request, regi
 		replyError(w, http.StatusBadRequest, err.Error())
 		return
 	}
-	bare := withoutPunctuation(wanted.words)
-	found, next, refused := s.search(r, listing{indexes: []store.Index{index}, admits: func(inc *incident.Incident) bool {
+	for i := range wanted.readings {
+		wanted.readings[i].words = withoutPunctuation(wanted.readings[i].words)
+	}
+	found, refused := s.search(r, listing{indexes: []store.Index{index}, admits: func(inc *incident.Incident) bool {
 		text := searchable(inc, registry)
-		return inc.ListedIn(registry) && bare.allIn(text, announced(inc)) && wanted.matches(text, nil)
+		return inc.ListedIn(registry) && wanted.any(func(r reading) bool { return r.words.allIn(text, announced(inc)) && r.matches(text, nil) })
 	}})
 	if refused != nil {
 		refused.reply(w)
 		return
 	}
-	list := entryList[T]{Entries: make([]T, len(found)), Next: next, warned: warnOfUnknown(r.URL.Query(), listParameters)}
-	for i, inc := range found {
+	list := entryList[T]{Entries: make([]T, len(found.records)), Next: found.next, listSize: found.listSize, warned: wanted.warn(warnOfUnknown(r.URL.Query(), listParameters))}
+	for i, inc := range found.records {
 		list.Entries[i] = describe(inc)
 	}
 	replyJSON(w, http.StatusOK, list)
@@ -148,15 +150,6 @@ func announced(inc *incident.Incident) model.LabelSet {
 		}
 	}
 	return model.LabelSet{"text": model.LabelValue(strings.Join(text, "\n"))}
-}
-
-// withoutPunctuation takes off what a title puts around its words, as in "[NEW ERROR] checkout: …".
-func withoutPunctuation(typed words) words {
-	bare := make(words, len(typed))
-	for i, word := range typed {
-		bare[i] = strings.TrimFunc(word, unicode.IsPunct)
-	}
-	return bare
 }
 
 func (s *server) deleteFrom(registry incident.Registry) http.HandlerFunc {

@@ -104,6 +104,7 @@ func (s *server) routes() []route {
 		{"GET /noise", read, s.servePage("noise", "./")},
 		{"GET /review", read, s.servePage("review", "./")},
 		{"GET /hygiene", read, s.servePage("hygiene", "./")},
+		{"GET /heartbeats", read, s.servePage("heartbeats", "./")},
 		{"GET /explain", read, s.servePage("explain", "./")},
 		{"GET /ui/{file...}", public, serveAsset},
 

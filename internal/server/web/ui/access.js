@@ -9,3 +9,19 @@ const withheld = (text) => h('p', { class: 'withheld' }, h('small', {}, text));
 
 export const needsAdmin = (what) => withheld(`${what} needs the admin token.`);
 export const readOnly = () => withheld('You signed in with the read token, so you cannot acknowledge, snooze, close or resend here.');
+
+const NAME_KEY = 'alertgate name';
+const nameless = document.body.dataset.nameless === 'true';
+
+// typedName is what actions are recorded under, where signing in gives no name.
+export const typedName = () => (nameless && localStorage.getItem(NAME_KEY)) || undefined;
+
+export const nameField = () => nameless && mayRespond && h('label', { class: 'name' }, 'Your name',
+  h('input', {
+    id: 'name',
+    value: typedName(),
+    maxlength: 60,
+    autocomplete: 'name',
+    placeholder: 'So that others see who is on it',
+    oninput: ({ target }) => localStorage.setItem(NAME_KEY, target.value.trim()),
+  }));

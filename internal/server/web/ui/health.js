@@ -34,7 +34,7 @@ const polling = ({ name, polling: polls }) => polls?.error && banner('warn', `${
 const socket = ({ name, socket: down }) => down && banner('warn', `Buttons in ${name} may not work.`,
   `Since ${clock(down.failing_since)} this replica has had no Socket Mode connection to Slack. Messages do not need one. `, cause(down.error));
 
-function warnings({ destinations, canary, too_fine: tooFine, too_coarse: tooCoarse, incidents_with_losses: losses }) {
+function warnings({ destinations, canary, incidents_with_losses: losses }) {
   return [
     destinations.map(delivery),
     destinations.map(polling),
@@ -44,6 +44,11 @@ function warnings({ destinations, canary, too_fine: tooFine, too_coarse: tooCoar
       h('a', { href: address('noise') }, 'See the noise')),
     losses > 0 && banner('warn', `${count(losses, 'incident')} with losses.`, 'A notification was given up, or something must be closed by hand. ',
       h('a', { href: address('', { show: 'losses' }) }, 'List them')),
+  ];
+}
+
+function advice({ too_fine: tooFine, too_coarse: tooCoarse }) {
+  return [
     tooFine.slice(0, MAX_KEYS_NAMED).map((key) =>
       banner('warn', `The fingerprint is too fine for ${key.rule}.`, `${count(key.fingerprints, 'new fingerprint')} in an hour`,
         key.field && [', differing most in ', h('code', {}, key.field)], '.')),
@@ -56,12 +61,12 @@ function warnings({ destinations, canary, too_fine: tooFine, too_coarse: tooCoar
 
 function silentSources({ sources }) {
   const silent = (sources ?? []).filter((s) => s.state !== 'beating');
-  return [
-    silent.slice(0, MAX_KEYS_NAMED).map((s) =>
-      banner('bad', `No heartbeat from ${s.source}.`, s.last_beat && `The last came at ${clock(s.last_beat)}. `, 'Its incidents do not close until it is back. ',
-        s.state === 'missing' && h('a', { href: address(incidentPath(s.fingerprint)) }, 'See the incident'))),
-    silent.length > MAX_KEYS_NAMED && banner('bad', `None from ${count(silent.length - MAX_KEYS_NAMED, 'more source')}.`),
-  ];
+  const [first] = silent;
+  const one = silent.length === 1;
+  return first && banner('bad', `No heartbeat from ${one ? first.source : count(silent.length, 'source')}.`,
+    one && first.last_beat && `The last came at ${clock(first.last_beat)}. `,
+    one ? 'Its incidents do not close until it is back. ' : 'Their incidents do not close until they are back. ',
+    h('a', { href: address('heartbeats') }, 'See what is held open'));
 }
 
 const unwatchedSources = ({ unwatched, max_sources: most }) => unwatched?.length > 0
@@ -82,13 +87,21 @@ function outage(error, lastRead) {
   return banner('bad', error.status === 401 ? 'The token is not accepted. Reload to sign in.' : 'alertgate is not answering.', age, ' ', h('code', {}, error.message));
 }
 
+// compact leaves an incident's buttons on a phone's first screen.
+function compact(banners) {
+  const bad = (node) => node.classList.contains('bad');
+  const [first, ...rest] = banners.flat(Infinity).filter(Boolean).sort((a, b) => bad(b) - bad(a));
+  return [first, rest.length > 0 && h('details', {}, h('summary', {}, count(rest.length, 'more warning')), rest)];
+}
+
 export function watchHealth() {
   const target = document.getElementById('health');
   let lastRead;
   repeat(() => Promise.all([call('GET', 'stats'), call('GET', 'heartbeats')]).then(([stats, heartbeats]) => {
     lastRead = new Date().toISOString();
     render(document.getElementById('updated'), `Updated ${clock(lastRead)}`);
-    render(target, silentSources(heartbeats), unwatchedSources(heartbeats), warnings(stats));
+    const urgent = [silentSources(heartbeats), warnings(stats)];
+    render(target, document.body.dataset.view === 'incident' ? compact(urgent) : [urgent, unwatchedSources(heartbeats), advice(stats)]);
     listeners.forEach((listener) => listener(stats));
   }, (error) => render(target, outage(error, lastRead))));
 }

@@ -1,7 +1,7 @@
 // Searching and paging, for incidents and the registries. Both live in the address.
 import { address, call, repeat } from './api.js';
 import { h, render } from './dom.js';
-import { clock } from './format.js';
+import { clock, count } from './format.js';
 import { empty, load } from './parts.js';
 
 const PAGE_SIZE = 50;
@@ -13,6 +13,10 @@ export function searchBox(label, placeholder, value, kept = {}) {
     Object.entries(kept).map(([name, held]) => held && h('input', { type: 'hidden', name, value: held })),
     h('input', { type: 'search', name: 'q', value, placeholder, 'aria-label': label, autocapitalize: 'off', spellcheck: 'false' }));
 }
+
+// found says how many there are in all, and what of the search the server did not understand.
+export const found = (text, warnings = []) =>
+  h('p', { class: 'found', role: 'status' }, h('small', {}, text, warnings.map((warning) => ` Note: ${warning}.`)));
 
 // returnToPlace scrolls back after Back. The browser tries that before the list is there.
 function returnToPlace(target) {
@@ -37,14 +41,17 @@ export function showList(target, parameters, { view, path, query, key, draw, not
     const rows = [];
     const began = Date.now();
     let cursor = start;
+    let whole; // the reply that has the count
     do {
-      const page = await call('GET', path, { query: { ...query, search, cursor, limit: PAGE_SIZE - rows.length } });
+      const page = await call('GET', path, { query: { ...query, search, count: Boolean(search) && !whole, cursor, limit: PAGE_SIZE - rows.length } });
       rows.push(...page[key]);
       cursor = page.next;
+      if (page.total !== undefined) whole = page;
       if (!shown && cursor && rows.length < PAGE_SIZE) render(target, rows.length > 0 && draw(rows), empty('Searching…'));
     } while (cursor && rows.length < PAGE_SIZE);
     restUntil = Date.now() + REST_FACTOR * (Date.now() - began);
     return [
+      whole && found(`${whole.total_is_partial ? 'At least ' : ''}${count(whole.total, 'result')}.`, whole.warnings),
       rows.length > 0 ? draw(rows) : empty(search ? 'Nothing here matches this search.' : nothing),
       h('nav', { class: 'pager', 'aria-label': 'Pages' },
         start && h('a', { href: address(view, kept) }, byRank ? '← First' : '← Newest'),

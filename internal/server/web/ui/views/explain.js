@@ -5,6 +5,10 @@ import { badge, empty, facts, incidentLink, labels, outsideLink, problem, sectio
 
 const fields = (list) => labels(Object.fromEntries((list ?? []).map(({ name, value }) => [name, value])));
 
+// flat spells a section's keys as spread.factor.
+const flat = (policy) => Object.fromEntries(Object.entries(policy).flatMap(([name, value]) =>
+  (typeof value === 'object' ? Object.entries(value).map(([key, inner]) => [`${name}.${key}`, String(inner)]) : [[name, value]])));
+
 const route = ({ path, matchers, min_severity: least, receivers, destinations, policy }) => h('div', { class: 'card' },
   h('b', {}, path),
   facts([
@@ -12,7 +16,7 @@ const route = ({ path, matchers, min_severity: least, receivers, destinations, p
     ['From severity', least],
     ['Receivers', receivers?.join(', ')],
     ['Destinations', destinations?.join(', ') || 'none: it is discarded'],
-    ['Policy', labels(policy)],
+    ['Policy', labels(flat(policy))],
   ]));
 
 const message = (n) => h('div', { class: 'card' },
@@ -27,13 +31,16 @@ function sighting(event) {
 
 function nothingSent(e) {
   if (!e.decision) return 'What would be sent is not known.';
+  if (e.folded) return 'Nothing would be sent for it alone now.';
   return e.on_journal ? 'This replica would send nothing new, for the reasons above.' : 'Nothing would be sent now.';
 }
+
+const verdict = (e) => (e.muted && 'muted') || (e.folded && e.notifications.length === 0 && 'folded') || e.decision;
 
 function answer(e) {
   return [
     h('div', { class: 'next' },
-      h('p', { class: 'line' }, h('b', {}, 'If it fired now'), e.decision && badge(e.decision)),
+      h('p', { class: 'line' }, h('b', {}, 'If it fired now'), e.decision && badge(verdict(e))),
       e.reasons?.map((reason) => h('div', {}, localTimes(reason)))),
     section('Identity', h('div', { class: 'card' }, facts([
       ['Labels read', labels(e.labels)],
@@ -69,12 +76,12 @@ export function show(main) {
   };
   document.title = 'Explain · alertgate';
   main.append(h('h1', {}, 'Explain an alert'),
-    h('p', { class: 'about' }, 'What would happen if it fired now, and why. Nothing is sent or changed.'),
+    h('p', { class: 'about' }, 'What would happen if it fired now, and why. Nothing is sent or changed. A silence is seen only in an alert pasted from Alertmanager’s API, or in one that fires here already.'),
     h('div', { class: 'explain' },
       h('form', { onsubmit },
         area('labels', 'Labels, or an alert as JSON', 7, 'alertname=DiskFull\nseverity=critical\nservice=checkout'),
         area('annotations', 'Annotations (optional)', 3, 'summary=The disk is 97% full'),
-        area('receiver', 'Alertmanager receiver (optional)', 1, 'team-db'),
+        area('receiver', 'Alertmanager receivers, one a line (optional)', 2, 'team-db'),
         h('button', { class: 'primary' }, 'Explain')),
       result));
 }

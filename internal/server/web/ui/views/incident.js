@@ -1,9 +1,9 @@
-import { mayAdminister, mayRespond, needsAdmin, readOnly } from '../access.js';
-import { call, incidentPath, repeat } from '../api.js';
+import { mayAdminister, mayRespond, nameField, needsAdmin, readOnly, typedName } from '../access.js';
+import { address, call, incidentPath, repeat } from '../api.js';
 import { h, render } from '../dom.js';
-import { ago, moment, number } from '../format.js';
+import { ago, count, moment, number } from '../format.js';
 import { badge, confirmed, facts, labels, load, outsideLink, problem, section, severity } from '../parts.js';
-import { searchBox } from '../search.js';
+import { found, searchBox } from '../search.js';
 import { answerButtons, onIt } from './answers.js';
 import { episodeSection, recap } from './episodes.js';
 import { conditions, keys, lanes, nextTimer, pagedAgain, warnings } from './lanes.js';
@@ -42,8 +42,7 @@ function where({ fields, rule, storm, places, more_places: more }) {
 function heading(incident, buttons) {
   const { state, whole_storm: whole } = incident;
   const { since, headline } = whole ?? incident;
-  const lead = incident.storm ? undefined : incident.members[0] ?? incident.cleared[0];
-  const links = [outsideLink(incident.runbook_url, 'Runbook'), outsideLink(lead?.generator_url, 'Source')].filter(Boolean);
+  const links = [outsideLink(incident.runbook_url, 'Runbook'), outsideLink(incident.generator_url, 'Source')].filter(Boolean);
   return h('div', { class: 'heading' },
     h('div', {},
       h('div', { class: 'line' }, h('h1', {}, incident.rule || incident.fingerprint), severity(incident.severity, incident.muted), badge(state), conditions({ ...incident, acknowledged: undefined }), incident.tags?.map(badge)),
@@ -79,31 +78,35 @@ const record = (incident) => h('div', { class: 'split record' },
     ...keys(incident),
   ]))));
 
-export function show(main) {
+export function show(main, parameters) {
   const path = incidentPath(location.pathname.split('/').pop().replace(/%3a/i, ':'));
-  const query = { max_members: MEMBERS_AT_FIRST, whole_storms: true };
+  const query = { max_members: MEMBERS_AT_FIRST, whole_storms: true, search: parameters.get('q') };
   const top = h('div');
   const memberList = h('div', { id: 'members' });
-  const search = searchBox('Search the members', 'Search the members');
+  const search = searchBox('Search the members', 'Search the members', query.search);
   const memberSection = h('section', { hidden: true }, h('div', { class: 'toolbar' }, h('h2', {}, 'Members'), search), memberList);
   const bottom = h('section');
   const stormSection = h('section', { id: 'storm' });
   const episodes = episodeSection((note) => post('note', note));
   main.append(top, stormSection, memberSection, bottom, episodes.node);
 
+  let mistyped; // why the search of the members was refused
   const change = (more) => {
     Object.assign(query, more);
     reload();
   };
   search.onsubmit = (event) => {
     event.preventDefault();
-    change({ search: search.elements.q.value });
+    const q = search.elements.q.value.trim();
+    history.replaceState(null, '', address(path, { q }));
+    mistyped = undefined;
+    change({ search: q });
   };
 
   let shown; // the incident as it is on the screen
   let underWay; // the verb of a tap that has yet to be answered
   let failure;
-  const post = (verb, body) => call('POST', `${path}/${verb}`, { query, body: { ...body, via: 'web' } }).finally(reload);
+  const post = (verb, body) => call('POST', `${path}/${verb}`, { query: { max_members: '0' }, body: { ...body, by: typedName(), via: 'web' } }).finally(reload);
   async function tap(verb, what, request) {
     if (underWay) return;
     [underWay, failure] = [verb, undefined];
@@ -117,7 +120,7 @@ export function show(main) {
     render(top, summary(shown));
   }
   const answer = (verb, what, body) => tap(verb, what, () => post(verb, { ...body, severity: shown.severity }));
-  const dismiss = (until) => tap('dismiss', 'dismiss this', () => call('DELETE', `${path}/losses`, { query: { ...query, until } }).then(reload));
+  const dismiss = (until) => tap('dismiss', 'dismiss this', () => call('DELETE', `${path}/losses`, { query: { max_members: '0', until } }).then(reload));
   const button = (name) => h('button', {
     id: name,
     disabled: Boolean(underWay),
@@ -132,6 +135,7 @@ export function show(main) {
     return [
       heading(incident, mayRespond && [answerButtons(incident, underWay, answer), incident.state !== 'closed' && Object.keys(ACTIONS).map(button)]),
       !mayRespond && readOnly(),
+      h('div', {}, incident.state !== 'closed' && nameField()),
       h('div', { id: 'failure' }, failure?.until > Date.now() && problem(failure)),
       h('div', {}, pagedAgain(incident), survivors(incident)),
       onIt(incident),
@@ -145,7 +149,12 @@ export function show(main) {
   // A slow refresh must not undo a search or an action that came after it.
   let latest;
   async function read() {
-    const request = call('GET', path, { query });
+    const asked = query.search;
+    const request = call('GET', path, { query }).catch((error) => {
+      if (error.status !== 400 || !asked) throw error;
+      if (query.search === asked) [mistyped, query.search] = [error, undefined];
+      return call('GET', path, { query });
+    });
     latest = request;
     const incident = await request;
     return request === latest ? incident : latest;
@@ -158,7 +167,10 @@ export function show(main) {
     memberSection.hidden = false;
     stormSection.hidden = !incident.whole_storm;
     render(stormSection, incident.whole_storm && overview(incident));
-    await load(memberList, () => members(incident, showMore));
+    await load(memberList, () => (mistyped ? problem(mistyped) : [
+      query.search && found(`${count(incident.members.length + incident.cleared.length + (incident.omitted ?? 0), 'result')}.`, incident.warnings),
+      members(incident, showMore),
+    ]));
     episodes.update(incident);
     render(bottom, record(incident));
     shown = incident;

@@ -44,8 +44,8 @@ function what(incident) {
 const byName = (a, b) => a.destination.localeCompare(b.destination);
 
 const lanes = (incident) => h('span', { class: 'line' }, incident.lanes.toSorted(byName).map((lane) => {
-  const state = (lane.pending.length > 0 && (lane.failing_since ? 'failing' : 'queued')) || lane.state;
-  return h('span', { class: 'lane', 'data-word': state }, lane.destination, state !== incident.state && ` (${state})`,
+  const state = (lane.pending.length > 0 && (lane.failing_since ? 'failing' : 'queued')) || (lane.given_up_at && 'given_up') || lane.state;
+  return h('span', { class: 'lane', 'data-word': state }, lane.destination, state !== incident.state && ` (${state.replaceAll('_', ' ')})`,
     lane.folded_into && [' ', stormLink(lane, 'in a storm')]);
 }));
 

@@ -83,12 +83,14 @@ export const pagedAgain = ({ fingerprint, paged_again: repeats = [] }) => repeat
     storm ? incidentLink(storm, 'See the storm') : h('a', { href: `${address(incidentPath(fingerprint))}#members` }, 'See the alerts')));
 
 // warnings say where people may not know of an incident that reads as open.
-export function warnings({ lanes: all }) {
+export function warnings({ lanes: all, losses }) {
   const banner = (tone, ...text) => h('p', { class: `banner ${tone}` }, text);
   const inStorm = (l, [tone, text]) => banner(tone, 'It is part of ', stormLink(l, 'a storm'), `, whose page at ${l.destination} ${text}.`);
   return all.map((l) => [
     STORM_PAGES[l.storm_page] && inStorm(l, STORM_PAGES[l.storm_page]),
     l.pending.some(announces) && banner(l.failing_since ? 'bad' : 'warn', `Not delivered to ${l.destination} yet: ${l.failing_since ? l.problem : 'it is queued'}.`),
+    l.given_up_at && !l.pending.some(announces) && !losses.some((loss) => loss.destination === l.destination)
+      && banner('bad', `Not delivered to ${l.destination}: `, l.state === 'closed' ? 'its last notification' : 'the latest announcement', ' was given up ', ago(l.given_up_at), '.'),
     l.unconfirmed && banner('bad', l.grouped
       ? `${l.destination} added the page to an incident that was already acknowledged, so nobody was paged.`
       : `${l.destination} accepted the page, but opened no incident for it. Probably nobody was paged: check its routing key, maintenance windows, event rules and auto-pause.`),
