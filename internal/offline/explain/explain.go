@@ -219,7 +219,8 @@ func (e *Explanation) addRoutes(matches []routing.Match) {
 
 func (e *Explanation) addOverrides(router *routing.Router, via routing.Via) {
 	for _, t := range router.RouteVia(via, e.Labels, e.Severity) {
-		if paths := router.OverridesAt(t.Destination, e.Labels); len(paths) > 0 {
+		listed := slices.ContainsFunc(e.Overrides, func(o Override) bool { return o.Destination == t.Destination })
+		if paths := router.OverridesAt(t.Destination, e.Labels); len(paths) > 0 && !listed {
 			e.Overrides = append(e.Overrides, Override{Destination: t.Destination, Paths: paths, Policy: policyOf(t.Policy)})
 		}
 	}

@@ -25,7 +25,7 @@ func TestEveryRouteAdmitsOnlyItsRoles(t *testing.T) {
 		"reader person admin": {
 			"GET /api/v1/incidents", "GET " + incident, "POST /api/v1/explain", "GET /api/v1/heartbeats", "GET /api/v1/report", "GET /api/v1/stats",
 			"GET /api/v1/first-seen/{kind}", "GET /api/v1/drops", "GET /api/v1/audits",
-			"GET /{$}", "GET /incidents/{fingerprint}", "GET /noise", "GET /review", "GET /hygiene", "GET /explain",
+			"GET /{$}", "GET /incidents/{fingerprint}", "GET /noise", "GET /review", "GET /hygiene", "GET /heartbeats", "GET /explain",
 		},
 		"person admin": {
 			"POST " + incident + "/acknowledge", "POST " + incident + "/snooze", "POST " + incident + "/unacknowledge",

@@ -19,6 +19,9 @@ const route = ({ path, matchers, min_severity: least, receivers, destinations, p
     ['Policy', labels(flat(policy))],
   ]));
 
+const override = ({ destination, paths, policy }) => h('div', { class: 'card' },
+  h('b', {}, `At ${destination}`), facts([['Changed by', paths.join(', ')], ['Policy', labels(flat(policy))]]));
+
 const message = (n) => h('div', { class: 'card' },
   h('p', { class: 'line' }, h('b', {}, n.destination), badge(n.kind), severity(n.severity)),
   h('p', {}, n.title), h('pre', {}, n.text),
@@ -53,6 +56,7 @@ function answer(e) {
       ...(e.first_seen ?? []).map(sighting),
     ]))),
     e.routes?.length > 0 && section('Routes', e.routes.map(route)),
+    e.overrides && section('Overrides', e.overrides.map(override)),
     section('Notifications', e.notifications?.length > 0 ? e.notifications.map(message) : empty(nothingSent(e))),
   ];
 }
