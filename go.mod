@@ -12,7 +12,6 @@ require (
 	github.com/go-faster/jx v1.2.0
 	github.com/go-kit/log v0.2.1
 	github.com/google/go-cmp v0.7.0
-	github.com/pmezard/go-difflib v1.0.0
 	github.com/prometheus/alertmanager v0.35.0
 	github.com/prometheus/client_golang v1.25.0
 	github.com/prometheus/common v0.74.0

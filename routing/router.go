@@ -60,6 +60,8 @@ type Match struct {
 	Destinations []string
 	// Policy is the route's, before overrides and a destination's own escalation.
 	Policy Policy
+	// NeverHoldsCriticals is the route's.
+	NeverHoldsCriticals bool
 }
 
 // New returns the Router that cfg describes.
@@ -170,6 +172,8 @@ func (r *Router) TraceVia(via Via, labels model.LabelSet, severity Severity) []M
 			Receivers:    slices.Clone(n.route.Receivers),
 			Destinations: slices.Clone(n.route.Destinations),
 			Policy:       n.route.policyFor(severity),
+
+			NeverHoldsCriticals: n.route.NeverHoldsCriticals,
 		})
 	})
 	return matches

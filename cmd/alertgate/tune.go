@@ -25,7 +25,7 @@ func tuneCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 	configFile := cmd.Flag("config.file", "Configuration to start from. Without one, the defaults apply.").PlaceHolder("FILE").String()
 	alertmanager := alertmanagerFlags(cmd, "play the history through its routes and timers first. Without --config.file, start from what import would make of it.")
 	options := tuneFlags(cmd)
-	output := cmd.Flag("output", "text: the report and the new route block. yaml: the whole new config, with the report on stderr.").Short('o').Default("text").Enum("text", "yaml")
+	output := cmd.Flag("output", "text: the report and the overrides to add. yaml: the whole new config, with the report on stderr.").Short('o').Default("text").Enum("text", "yaml")
 	htmlFile := cmd.Flag("html", "Also write the report, with charts, as one HTML file.").PlaceHolder("FILE").String()
 	openHistory := historyFlags(cmd)
 
@@ -78,7 +78,7 @@ func tuneCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 // tuneFlags declares the limits. The function that it returns is called after parsing.
 func tuneFlags(cmd *kingpin.CmdClause) func(groupInterval time.Duration) (tune.Options, error) {
 	var (
-		opts                      tune.Options
+		opts                      = tune.Options{HeldBack: 1.0 / 3}
 		delay, unnamed            time.Duration
 		hasDelay, hasUnpaged      bool
 		hasUnnamed, hasMaxResolve bool
@@ -94,7 +94,9 @@ func tuneFlags(cmd *kingpin.CmdClause) func(groupInterval time.Duration) (tune.O
 	cmd.Flag("max-resolve-after", "The longest resolve_after to try: how late an incident may close. If set, it also bounds max_resolve_after, which is otherwise tried up to 1h.").
 		Default("30m").IsSetByUser(&hasMaxResolve).SetValue(durationOf(&opts.MaxResolveAfter))
 	cmd.Flag("max-cooldown", "The longest cooldown to try: how late a new member of an open incident may be announced.").Default("4h").SetValue(durationOf(&opts.MaxCooldown))
-	cmd.Flag("group-interval", "Alertmanager's group_interval. Only a longer resolve_after is tried. Default: 5m, or the longest in --alertmanager.config that leads to alertgate.").
+	cmd.Flag("max-wait", "Also try a wait at pagers, up to this long and on strict routes too, for rules whose pages mostly clear by themselves. Chat is still told at once.").
+		PlaceHolder("DURATION").SetValue(durationOf(&opts.MaxWait))
+	cmd.Flag("group-interval", "Alertmanager's group_interval. Only a longer resolve_after or wait is tried. Default: 5m, or the longest in --alertmanager.config that leads to alertgate.").
 		PlaceHolder("DURATION").IsSetByUser(&hasGroupInterval).SetValue(durationOf(&opts.GroupInterval))
 	cmd.Flag("relax-strict-routes", "Also raise the timers of routes that hold nothing, or have a shorter timer than the root, and let criticals be held.").BoolVar(&opts.RelaxStrict)
 	label := cmd.Flag("rule-label", "The label that names a rule. Each rule gets timers of its own.").Default(model.AlertNameLabel).String()
@@ -108,6 +110,9 @@ func tuneFlags(cmd *kingpin.CmdClause) func(groupInterval time.Duration) (tune.O
 		}
 		if !hasGroupInterval {
 			opts.GroupInterval = groupInterval
+		}
+		if opts.MaxWait > 0 && opts.MaxWait <= opts.GroupInterval {
+			return opts, fmt.Errorf("--max-wait must be above Alertmanager's group_interval of %s, or a resolve comes too late to save a page; raise it, or give your --group-interval", model.Duration(opts.GroupInterval))
 		}
 		if hasDelay {
 			opts.MaxDelay = &delay
@@ -129,8 +134,8 @@ func printTuning(report *tune.Report, wholeConfig bool, stdout, stderr io.Writer
 	reportTo, rest := stdout, "\nNothing to change.\n"
 	if wholeConfig {
 		reportTo, rest = stderr, report.Config
-	} else if report.Route != "" {
-		rest = "\n# Replace your route block with this one. --output=yaml prints the whole file.\n" + report.Route
+	} else if report.Overrides != "" {
+		rest = "\n# Add these to your config, after any overrides that it has. --output=yaml prints the whole file.\n" + report.Overrides
 	}
 	if err := report.WriteText(reportTo); err != nil {
 		return err

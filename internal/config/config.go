@@ -24,7 +24,9 @@ type Config struct {
 	Scheme        *fingerprint.Scheme
 	SchemeWritten Written
 	// Router's targets already carry their destination's own escalation.
-	Router        *routing.Router
+	Router *routing.Router
+	// Policies has the root route's, then the other routes', then what each override makes of the root's.
+	Policies      []routing.Policy
 	Destinations  []Destination
 	Store         Store
 	Limits        Limits
@@ -97,6 +99,7 @@ func readConfig(root strictyaml.Value, dir string) (_ *Config, templateFiles []b
 	destinations.warnOfRisks()
 
 	cfg := &Config{
+		Policies:      inUse,
 		Hygiene:       rules,
 		Heartbeats:    heartbeats,
 		Causes:        readCauses(b.Get("causes"), inUse),

@@ -40,10 +40,13 @@ func TestALongRuleNameHidesNoColumnOfTunesPage(t *testing.T) {
 	b := newTab(t, files.URL)
 	b.open("/")
 	b.sees("table", rule[:50], "resolve_after 6m → 15m")
-	b.sees("pre ins", "routes:")
+	b.sees("pre", "overrides:")
 	for _, width := range []int64{375, 1200} {
 		b.emulate(width, "light")
 		b.until(`[document.querySelector('.scroll'), document.querySelector('pre')].every((box) => box.scrollWidth <= box.clientWidth)`)
 	}
+	b.emulate(1280, "light")
+	b.sees("section table", "recommended")
+	b.until(`[...document.querySelectorAll('.scroll')].every((box) => box.scrollWidth <= box.clientWidth)`)
 	b.fitsEveryScreen("tune")
 }

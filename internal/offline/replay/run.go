@@ -11,8 +11,17 @@ import (
 
 // Run plays a history to cfg, and runs the clock on until no timer is left.
 func Run(ctx context.Context, source history.Source, cfg *config.Config) (*Report, error) {
+	return RunWatched(ctx, source, cfg, func(time.Time, *ledger.Change) {})
+}
+
+// RunWatched is Run, and calls watch with each change to an incident.
+func RunWatched(ctx context.Context, source history.Source, cfg *config.Config, watch func(time.Time, *ledger.Change)) (*Report, error) {
 	t := newTally(cfg)
-	if err := play(ctx, source, t.read, NewMachine(cfg, t.watch)); err != nil {
+	machine := NewMachine(cfg, func(at time.Time, change *ledger.Change) {
+		t.watch(at, change)
+		watch(at, change)
+	})
+	if err := play(ctx, source, t.read, machine); err != nil {
 		return nil, err
 	}
 	return t.finish(), nil

@@ -3,30 +3,25 @@ package tune
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
+	"strings"
 
-	"github.com/prometheus/common/model"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/routing"
 )
 
-const rootPath = "route"
+const overridesKey = "overrides"
 
-// pathIndex finds the children's positions in a path like "route.routes[2].routes[0]".
-var pathIndex = regexp.MustCompile(`\d+`)
-
-// Document is a config file that routes can be added to.
+// Document is a config file that overrides can be added to.
 type Document struct {
 	data      []byte
 	name, dir string
-	tree      *yaml.Node
-	unshared  *yaml.Node // the root route, with its aliases and merges written out
 	config    *config.Config
 	root      routing.Policy
+	// appendable says that an overrides section can follow the text as it is.
+	appendable bool
 }
 
 // Parse reads a config, with the arguments and errors of config.Parse.
@@ -35,159 +30,86 @@ func Parse(data []byte, name, dir string) (*Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Document{data: data, name: name, dir: dir, config: cfg, tree: &yaml.Node{}}
-	if err := yaml.Unmarshal(data, d.tree); err != nil {
-		return nil, fmt.Errorf("%s cannot be rewritten: %w", name, err)
-	}
-	if len(d.tree.Content) == 0 || d.tree.Content[0].Kind != yaml.MappingNode { // it sets nothing
-		d.tree = &yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{{Kind: yaml.MappingNode}}}
-	}
-
-	// Without its children, the root takes any alert and so shows its timers.
-	tree := bare(d.tree)
-	set(ensure(tree.Content[0], rootPath, yaml.MappingNode), "routes", sequence(0))
-	childless, err := d.reload(tree)
-	if err != nil {
-		return nil, err
-	}
-	d.root = childless.Router.Trace(nil, routing.Info)[0].Policy
-	_, d.unshared = d.apply(rootEdit{}, nil)
+	d := &Document{data: data, name: name, dir: dir, config: cfg, root: cfg.Policies[0]}
+	_, err = config.Parse(d.followedBy(section("  - {}\n")), name, dir)
+	d.appendable = err == nil
 	return d, nil
 }
 
-// anchored reports whether the root's value for a key has an anchor in it.
-func (d *Document) anchored(key string) bool {
-	i := position(d.unshared, key)
-	return i >= 0 && hasAnchor(d.unshared.Content[i])
-}
+// section puts lines, which are the items of a list, under their key.
+func section(lines string) string { return overridesKey + ":\n" + lines }
 
-// apply returns an edited copy of the file, and its root route.
-func (d *Document) apply(whole rootEdit, edits []edit) (tree, root *yaml.Node) {
-	tree = clone(d.tree)
-	root = ensure(tree.Content[0], rootPath, yaml.MappingNode)
-	unshare(root)
-	whole.applyTo(root)
-	for _, e := range edits {
-		routes := routesTo(root, e.route.Path)
-		applyAt(routes[len(routes)-1], e)
+// quoted returns text without line breaks as a YAML string.
+func quoted(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
+
+func (d *Document) followedBy(text string) []byte {
+	if len(d.data) > 0 && !bytes.HasSuffix(d.data, []byte("\n")) {
+		text = "\n" + text
 	}
-	return tree, root
-}
-
-// routesTo returns the routes from the root down to the one at a path.
-func routesTo(root *yaml.Node, path string) []*yaml.Node {
-	routes := []*yaml.Node{root}
-	for depth, index := range pathIndex.FindAllString(path, -1) {
-		i, _ := strconv.Atoi(index) // the router wrote it
-		routes = append(routes, get(routes[depth], "routes").Content[i])
+	if bytes.Contains(d.data, []byte("\r\n")) {
+		text = strings.ReplaceAll(text, "\n", "\r\n")
 	}
-	return routes
+	return slices.Concat(d.data, []byte(text))
 }
 
-// setsMaxHold reports whether the route at a path writes or inherits that key.
-func (d *Document) setsMaxHold(path string) bool {
-	return slices.ContainsFunc(routesTo(d.unshared, path), func(route *yaml.Node) bool { return get(route, timerKeys[maxHold]) != nil })
-}
-
-// applyAt gives the rule a last child of the route where its alerts end. That
-// child inherits the destinations, and takes only what no other child wants.
-func applyAt(route *yaml.Node, e edit) {
-	anchored := slices.ContainsFunc(route.Content, func(n *yaml.Node) bool { return n.Anchor != "" })
-	if e.route.Matchers == e.matcher && get(route, "routes") == nil && !anchored {
-		setTimers(route, e.timers) // the route is the rule's own already
-		return
+// with returns the file with lines after its own overrides.
+func (d *Document) with(lines string) ([]byte, error) {
+	if lines == "" {
+		return d.data, nil
 	}
-	child := &yaml.Node{Kind: yaml.MappingNode}
-	set(child, "matchers", sequence(yaml.FlowStyle, &yaml.Node{Kind: yaml.ScalarNode, Style: yaml.SingleQuotedStyle, Value: e.matcher}))
-	setTimers(child, e.timers)
-
-	siblings := ensure(route, "routes", yaml.SequenceNode)
-	if guards := guardsAgainst(siblings.Content); len(guards) > 0 {
-		guards[0].HeadComment = "Routes above that continue have taken these, so they get no further destination."
-		set(child, "routes", sequence(0, guards...))
+	if d.appendable {
+		return d.followedBy(section(lines)), nil
 	}
-	siblings.Content, siblings.Style = append(siblings.Content, child), 0
-}
-
-// guardsAgainst returns a route that discards for each sibling that may continue.
-// What such a sibling takes does not stay with the parent, and so must not get
-// the parent's destinations through a new child.
-func guardsAgainst(siblings []*yaml.Node) (guards []*yaml.Node) {
-	for _, sibling := range siblings {
-		if get(sibling, "continue") == nil {
-			continue
-		}
-		guard := &yaml.Node{Kind: yaml.MappingNode}
-		for _, key := range []string{"matchers", "receivers", "min_severity", "continue"} {
-			if value := get(sibling, key); value != nil {
-				set(guard, key, bare(value))
-			}
-		}
-		set(guard, "destinations", sequence(yaml.FlowStyle))
-		guards = append(guards, guard)
+	var file, added yaml.Node
+	if err := yaml.Unmarshal(d.data, &file); err != nil {
+		return nil, fmt.Errorf("%s cannot be rewritten: %w", d.name, err)
 	}
-	return guards
-}
-
-func setTimers(route *yaml.Node, timers setting) {
-	for timer, value := range timers {
-		if value != keep {
-			set(route, timerKeys[timer], scalar(model.Duration(value).String()))
-		}
-	}
-}
-
-// load reads the edited file back, as alertgate would.
-func (d *Document) load(whole rootEdit, edits []edit) (*config.Config, error) {
-	if len(edits) == 0 && whole == (rootEdit{}) {
-		return d.config, nil
-	}
-	tree, _ := d.apply(whole, edits)
-	return d.reload(tree)
-}
-
-func (d *Document) reload(tree *yaml.Node) (*config.Config, error) {
-	text, err := encode(tree)
-	if err != nil {
+	if err := yaml.Unmarshal([]byte(section(lines)), &added); err != nil {
 		return nil, err
 	}
-	return config.Parse([]byte(text), d.name+" as tuned", d.dir)
-}
-
-// print returns the edited file, and its route block. With nothing to edit, the
-// file is as it was and the block is empty.
-func (d *Document) print(whole rootEdit, edits []edit) (file, route string, err error) {
-	if len(edits) == 0 && whole == (rootEdit{}) {
-		return string(d.data), "", nil
+	if len(file.Content) == 0 || file.Content[0].Kind != yaml.MappingNode { // it sets nothing
+		return []byte(section(lines)), nil
 	}
-	tree, root := d.apply(whole, edits)
-	if _, err := d.reload(tree); err != nil {
-		return "", "", err
-	}
-	if file, err = encode(tree); err != nil {
-		return "", "", err
-	}
-	route, err = encodeRoute(root)
-	return file, route, err
-}
-
-// currentRoute returns the route block with no edit, laid out as print lays it out.
-func (d *Document) currentRoute() (string, error) {
-	_, root := d.apply(rootEdit{}, nil)
-	return encodeRoute(root)
-}
-
-func encodeRoute(root *yaml.Node) (string, error) {
-	return encode(&yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{scalar(rootPath), root}})
-}
-
-func encode(node *yaml.Node) (string, error) {
+	addOverrides(file.Content[0], added.Content[0].Content[0], added.Content[0].Content[1])
+	untagMerges(&file)
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
-	if err := encoder.Encode(node); err != nil {
-		return "", fmt.Errorf("write YAML: %w", err)
+	if err := encoder.Encode(&file); err != nil {
+		return nil, fmt.Errorf("write YAML: %w", err)
 	}
 	err := encoder.Close()
-	return out.String(), err
+	return out.Bytes(), err
+}
+
+func addOverrides(top, key, list *yaml.Node) {
+	for pair := range slices.Chunk(top.Content, 2) {
+		if own := pair[1]; pair[0].Value == overridesKey {
+			if own.Alias != nil {
+				own = own.Alias
+			}
+			list.Content, pair[1] = slices.Concat(own.Content, list.Content), list
+			return
+		}
+	}
+	top.Content = append(top.Content, key, list)
+}
+
+// untagMerges keeps the encoder from writing "!!merge <<".
+func untagMerges(node *yaml.Node) {
+	if node.Tag == "!!merge" {
+		node.Tag = ""
+	}
+	for _, child := range node.Content {
+		untagMerges(child)
+	}
+}
+
+// load reads the file with more overrides, as alertgate would.
+func (d *Document) load(lines string) (*config.Config, error) {
+	data, err := d.with(lines)
+	if err != nil {
+		return nil, err
+	}
+	return config.Parse(data, d.name+" as tuned", d.dir)
 }

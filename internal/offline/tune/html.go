@@ -5,12 +5,9 @@ import (
 	"html/template"
 	"io"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/pmezard/go-difflib/difflib"
 )
 
 //go:embed report.html
@@ -20,11 +17,10 @@ var reportTemplate = template.Must(template.New("report").Funcs(template.FuncMap
 	"chart":    newChart,
 	"changes":  timerChanges,
 	"glossary": func() [][2]string { return glossary },
-	"lines":    routeLines,
 }).Parse(reportHTML))
 
 // WriteHTML writes the report as one page that needs no other file. Of the
-// config it shows only the routes, which hold no secret.
+// config it shows only the new overrides, which hold no secret.
 func (r *Report) WriteHTML(out io.Writer) error { return reportTemplate.Execute(out, r) }
 
 // BarWidth is pages as a percentage of the most that any rule has.
@@ -48,22 +44,6 @@ func timerChanges(r Result) (changes []timerChange) {
 		}
 	}
 	return changes
-}
-
-// routeLine is a line of the recommended route block. Added is set if the current block lacks it.
-type routeLine struct {
-	Text  string
-	Added bool
-}
-
-func routeLines(r *Report) (lines []routeLine) {
-	current, recommended := slices.Collect(strings.Lines(r.currentRoute)), slices.Collect(strings.Lines(r.Route))
-	for _, op := range difflib.NewMatcher(current, recommended).GetOpCodes() {
-		for _, text := range recommended[op.J1:op.J2] {
-			lines = append(lines, routeLine{text, op.Tag != 'e'})
-		}
-	}
-	return lines
 }
 
 // The size of a chart's plot. The template's viewBox leaves room around it.

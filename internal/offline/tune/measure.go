@@ -3,6 +3,7 @@ package tune
 import (
 	"cmp"
 	"context"
+	"iter"
 	"slices"
 	"time"
 
@@ -21,8 +22,8 @@ import (
 // lower severity. It ends with a page, or once the problem has been clear for
 // resolve_after.
 type Figures struct {
-	// Pages counts openings, escalations and reminders. Posts counts those to a chat instead.
-	Pages, Posts int
+	// Pages and Posts are replay's. Other counts openings, escalations and reminders at destinations of neither kind.
+	Pages, Posts, Other int
 	// LongestDelay is the longest wait that ended with a page.
 	LongestDelay time.Duration
 	// Unpaged counts the waits that ended without one.
@@ -35,31 +36,53 @@ type Figures struct {
 	NeverNamed     int
 
 	namedLate int
+	// paged counts the openings at pagers, late those that waited, and brief those that cleared for good within the longest wait.
+	paged, late, brief int
+	waited             time.Duration // in total, by those that were late
 }
 
-// compareSent puts fewer pages first, and then fewer posts.
+// compareSent puts fewer pages first, and fewer posts last.
 func (f Figures) compareSent(other Figures) int {
-	return cmp.Or(cmp.Compare(f.Pages, other.Pages), cmp.Compare(f.Posts, other.Posts))
+	return cmp.Or(cmp.Compare(f.Pages, other.Pages), cmp.Compare(f.Other, other.Other), cmp.Compare(f.Posts, other.Posts))
 }
 
-func measure(ctx context.Context, cfg config.Config, entries []history.Entry) (Figures, error) {
-	// The canary watches all rules at once, and holds back none of them.
-	cfg.Hygiene.Canary = nil
-	m := meter{waitingSince: map[laneID]time.Time{}, clearSince: map[laneID]time.Time{}, names: replay.NewNameWatch()}
+func measure(ctx context.Context, cfg *config.Config, entries []history.Entry, longestWait time.Duration) (Figures, error) {
+	m := meter{
+		waitingSince: map[laneID]time.Time{}, clearSince: map[laneID]time.Time{}, openSince: map[laneID]time.Time{},
+		media: mediaOf(cfg), longestWait: longestWait,
+	}
+	report, err := replay.RunWatched(ctx, sourceOf(entries), cfg, m.watch)
+	if err != nil {
+		return Figures{}, err
+	}
+	m.Pages, m.Posts = report.Pages, report.Posts
+	for _, d := range report.Destinations {
+		if m.media[d.Name] == 0 {
+			m.Other += d.Opened + d.Escalated + d.Reminded
+		}
+	}
+	m.LongestUnnamed, m.NeverNamed, m.namedLate = time.Duration(report.LongestSeconds*float64(time.Second)), report.Never, report.Late
+	return m.Figures, nil
+}
+
+func mediaOf(cfg *config.Config) map[string]notification.Medium {
+	media := map[string]notification.Medium{}
 	for _, d := range cfg.Destinations {
-		if d.Provider.Traits().Medium == notification.Chat {
-			m.chats = append(m.chats, d.Name)
+		media[d.Name] = d.Traits().Medium
+	}
+	return media
+}
+
+func sourceOf(entries []history.Entry) history.Source {
+	return func(context.Context) iter.Seq2[history.Entry, error] {
+		return func(yield func(history.Entry, error) bool) {
+			for _, entry := range entries {
+				if !yield(entry, nil) {
+					return
+				}
+			}
 		}
 	}
-	machine := replay.NewMachine(&cfg, m.watch)
-	for i := range entries {
-		if _, err := machine.Feed(ctx, entries[i].At, &entries[i].Payload); err != nil {
-			return Figures{}, err
-		}
-	}
-	err := machine.Finish(ctx)
-	m.LongestUnnamed, m.NeverNamed, m.namedLate = time.Duration(m.names.LongestSeconds*float64(time.Second)), m.names.Never, m.names.Late
-	return m.Figures, err
 }
 
 type laneID struct {
@@ -70,44 +93,45 @@ type laneID struct {
 // meter takes Figures from the changes that the gate commits.
 type meter struct {
 	Figures
-	waitingSince, clearSince map[laneID]time.Time
-	names                    *replay.NameWatch
-	chats                    []string
+	waitingSince, clearSince, openSince map[laneID]time.Time
+	media                               map[string]notification.Medium
+	longestWait                         time.Duration
 }
 
 func (m *meter) watch(at time.Time, change *ledger.Change) {
-	m.names.Watch(at, change)
-	var raised []string
-	for i := range change.Steps {
-		for _, q := range change.Steps[i].Queued {
-			rise := q.Kind == notification.Open || q.Kind == notification.Escalate
-			if rise {
-				raised = append(raised, q.Destination)
-			}
-			switch {
-			case q.Echo || !rise && q.Kind != notification.Remind:
-			case slices.Contains(m.chats, q.Destination):
-				m.Posts++
-			default:
-				m.Pages++
-			}
-		}
-	}
 	if change.Incident.Storm != nil {
 		return // its incidents have the waits
 	}
+	var raised []string
+	for i := range change.Steps {
+		for _, q := range change.Steps[i].Queued {
+			if q.Kind == notification.Open || q.Kind == notification.Escalate {
+				raised = append(raised, q.Destination)
+			}
+		}
+	}
 	for _, lane := range change.Incident.Lanes {
 		id := laneID{change.Incident.Fingerprint, lane.Destination}
-		if wait, ended := track(m.waitingSince, id, !lane.Hold.Until.IsZero(), at); ended {
-			// An opening that may be folded is not queued yet.
-			if slices.Contains(raised, lane.Destination) || lane.Open() && at.Sub(lane.OpenedAt) < time.Millisecond {
-				m.LongestDelay = max(m.LongestDelay, wait)
-			} else {
-				m.Unpaged++
-			}
+		_, wasOpen := m.openSince[id]
+		opens, atPager := lane.Open() && !wasOpen, m.media[lane.Destination] == notification.Pager
+
+		held, ended := track(m.waitingSince, id, !lane.Hold.Until.IsZero(), at)
+		if opens || slices.Contains(raised, lane.Destination) { // an opening that may be folded is not queued yet
+			m.LongestDelay = max(m.LongestDelay, held)
+		} else if ended {
+			m.Unpaged++
 		}
 		clearFor, _ := track(m.clearSince, id, lane.State() == incident.StateRecovering, at)
 		m.ClearHours += clearFor.Hours()
+
+		if openFor, closes := track(m.openSince, id, lane.Open(), at); atPager && closes && openFor-clearFor <= m.longestWait {
+			m.brief++
+		}
+		if atPager && opens {
+			if m.paged++; held > 0 {
+				m.late, m.waited = m.late+1, m.waited+held
+			}
+		}
 	}
 }
 

@@ -43,12 +43,20 @@ func TestStormIsRecommendedUnlessRoutesAreStrict(t *testing.T) {
 	t.Parallel()
 	entries := many("job", 10, 0)
 	r := tuned(t, "", entries, defaults())
-	if r.Recommended.Pages != 3 || measured(t, r.Config, entries) != r.Recommended || !strings.Contains(r.Config, "storm: {window: 5m}") {
+	if r.Recommended.Other != 3 || measured(t, r.Config, entries) != r.Recommended || !strings.Contains(r.Config, "storm: {window: 5m}") {
 		t.Errorf("got %+v:\n%s", r.Recommended, r.Config)
 	}
 	r = tuned(t, "route: {routes: [{matchers: ['alertname=Disk'], max_hold: 0s}]}", entries, defaults())
-	if r.Route != "" || !strings.Contains(fmt.Sprint(r.Notes), "--relax-strict-routes") {
+	if r.Overrides != "" || !strings.Contains(fmt.Sprint(r.Notes), "--relax-strict-routes") {
 		t.Errorf("notes %q:\n%s", r.Notes, r.Config)
+	}
+}
+
+func TestStormStaysOffWhereARouteTurnsItOff(t *testing.T) {
+	t.Parallel()
+	r := tuned(t, "route: {storm: {window: 1m}, routes: [{matchers: team=a, storm: false}]}", many("job", 10, 2), defaults())
+	if len(r.RootTrials) != 1 || strings.Contains(r.Overrides, "storm") {
+		t.Error(r.Overrides)
 	}
 }
 
@@ -58,14 +66,14 @@ func TestSlowFlapperGetsMaxResolveAfter(t *testing.T) {
 	opts.MaxFlapping = time.Hour
 	entries := fires(disk, 0, 15, 55, 70, 110, 125, 165, 180, 220, 235)
 	const file = "route: {cooldown: 4h, max_resolve_after: 10m, max_hold: 0s}"
-	if r := tuned(t, file, entries, opts); r.Recommended.Pages >= r.Current.Pages || !strings.Contains(r.Config, "max_resolve_after: 1h") {
+	if r := tuned(t, file, entries, opts); r.Recommended.Other >= r.Current.Other || !strings.Contains(r.Config, "max_resolve_after: 1h") {
 		t.Errorf("from %+v to %+v:\n%s", r.Current, r.Recommended, r.Config)
 	}
 }
 
 func TestHeldOpeningThatMayFoldIsPaged(t *testing.T) {
 	t.Parallel()
-	if f := measured(t, "route: {storm: {}}", fires(disk, 0, 1, 10, 30)); f.Pages != 2 || f.Unpaged != 0 || f.LongestDelay != 10*time.Minute {
+	if f := measured(t, "route: {storm: {}}", fires(disk, 0, 1, 10, 30)); f.Other != 2 || f.Unpaged != 0 || f.LongestDelay != 10*time.Minute {
 		t.Errorf("got %+v", f)
 	}
 }
@@ -73,7 +81,7 @@ func TestHeldOpeningThatMayFoldIsPaged(t *testing.T) {
 func TestSlackPostsAreNotPages(t *testing.T) {
 	t.Parallel()
 	const file = "route: {destinations: [chat], max_resolve_after: 0s}\ndestinations: [{name: chat, slack: {webhook_url: 'http://127.0.0.1:1'}}]"
-	if r := tuned(t, file, flaps(disk), defaults()); r.Current.Pages != 0 || r.Current.Posts != 4 || r.Recommended.Posts != 1 {
+	if r := tuned(t, file, flaps(disk), defaults()); r.Current.Pages != 0 || r.Current.Posts != 8 || r.Recommended.Posts != 2 {
 		t.Errorf("from %+v to %+v", r.Current, r.Recommended)
 	}
 }
@@ -81,7 +89,7 @@ func TestSlackPostsAreNotPages(t *testing.T) {
 func TestNoisyStrictRouteNamesTheFlag(t *testing.T) {
 	t.Parallel()
 	r := tuned(t, "route: {max_resolve_after: 0s, routes: [{matchers: ['alertname=Disk'], max_hold: 0s}]}", flaps(disk), defaults())
-	if notes := fmt.Sprint(r.Rules[0].Notes); !strings.Contains(notes, "at 4 pages. With --relax-strict-routes it could be 1 page.") {
+	if notes := fmt.Sprint(r.Rules[0].Notes); !strings.Contains(notes, "at 4 other notifications. With --relax-strict-routes it could be 1 other notification.") {
 		t.Error(notes)
 	}
 }
@@ -113,7 +121,7 @@ func TestOnlyARouteForCriticalsAloneIsStrictByDefault(t *testing.T) {
 		"route: {routes: [{matchers: ['alertname=Disk']}]}": false,
 		"route: {routes: [{min_severity: critical}]}":       true,
 	} {
-		if r := tuned(t, file, entries, defaults()); (r.Route == "") != wantStrict {
+		if r := tuned(t, file, entries, defaults()); (r.Overrides == "") != wantStrict {
 			t.Errorf("%q became:\n%s", file, r.Config)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 	"time"
@@ -18,6 +19,7 @@ import (
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/core/members"
+	"github.com/alertgate/alertgate/internal/core/notification"
 	"github.com/alertgate/alertgate/internal/offline/history"
 	"github.com/alertgate/alertgate/internal/output/message"
 	"github.com/alertgate/alertgate/receiver"
@@ -36,25 +38,23 @@ type rule struct {
 	label   model.LabelName
 	values  []string
 	entries []history.Entry
-	// routes are those at which its alerts end and find a destination.
-	routes []routing.Match
-	// criticalAt has the paths of those at which a critical ends.
-	criticalAt map[string]bool
+	places  []*place
 }
 
-// past is a history, split by rule.
+// past is a history. Its rules have only the part that is chosen on.
 type past struct {
-	alerts   int
-	from, to time.Time
-	entries  []history.Entry
-	rules    []*rule // the longest first, so that the cores finish together
+	alerts int
+	// entries is the whole, chosenOn its first part and rest the other.
+	entries, chosenOn, rest []history.Entry
+	rules                   []*rule // the longest first, so that the cores finish together
 }
 
-func collect(ctx context.Context, source history.Source, cfg *config.Config, label model.LabelName, limit int) (*past, error) {
+func collect(ctx context.Context, source history.Source, doc *Document, opts Options, limit int) (*past, error) {
 	var (
-		p       past
-		entries []history.Entry
-		sets    = labelSets{}
+		cfg, label = doc.config, opts.RuleLabel
+		p          past
+		entries    []history.Entry
+		sets       = labelSets{}
 	)
 	for entry, err := range source(ctx) {
 		if err != nil {
@@ -76,16 +76,18 @@ func collect(ctx context.Context, source history.Source, cfg *config.Config, lab
 	if p.alerts == 0 {
 		return nil, errors.New("the history has no alerts, so there is nothing to tune")
 	}
-	p.entries, p.from, p.to = entries, entries[0].At, entries[len(entries)-1].At
+	last := entries[len(entries)-1].At
+	until := last.Add(-time.Duration(opts.HeldBack * float64(last.Sub(entries[0].At))))
+	n := sort.Search(len(entries), func(i int) bool { return entries[i].At.After(until) })
+	p.entries, p.chosenOn, p.rest = entries, entries[:n], entries[n:]
 
 	rules := findRules(entries, cfg, label)
-	for _, entry := range entries {
+	for _, entry := range p.chosenOn {
 		parts, via := map[*rule][]receiver.Alert{}, members.ViaOf(&entry.Payload, cfg.Router)
 		for _, a := range entry.Payload.Alerts {
 			r := rules[a.Labels[label]]
 			parts[r] = append(parts[r], a)
-			severity := cfg.Router.Severity(a.Labels)
-			r.noteRoutes(cfg.Router.TraceVia(via, a.Labels, severity), severity)
+			r.notePlaces(doc, via, a.Labels)
 		}
 		for r, alerts := range parts {
 			if len(r.entries) == 0 {
@@ -119,7 +121,7 @@ func findRules(entries []history.Entry, cfg *config.Config, label model.LabelNam
 		for _, a := range entry.Payload.Alerts {
 			value, fp := a.Labels[label], cfg.Scheme.Of(a.Labels)
 			if rules[value] == nil {
-				rules[value] = &rule{label: label, values: []string{string(value)}, criticalAt: map[string]bool{}}
+				rules[value] = &rule{label: label, values: []string{string(value)}}
 			}
 			if first, known := firstValue[fp]; !known {
 				firstValue[fp] = value
@@ -134,19 +136,22 @@ func findRules(entries []history.Entry, cfg *config.Config, label model.LabelNam
 	return rules
 }
 
-// noteRoutes keeps each route's longest max_hold, since the default depends on the severity.
-func (r *rule) noteRoutes(matches []routing.Match, severity routing.Severity) {
-	for _, match := range matches {
-		if len(match.Destinations) == 0 {
-			continue
+func (r *rule) notePlaces(doc *Document, via routing.Via, labels model.LabelSet) {
+	router := doc.config.Router
+	severity := router.Severity(labels)
+	routes := router.TraceVia(via, labels, severity)
+	for _, target := range router.RouteVia(via, labels, severity) {
+		i := slices.IndexFunc(r.places, func(p *place) bool { return p.destination == target.Destination })
+		if i < 0 {
+			i = len(r.places)
+			r.places = append(r.places, &place{destination: target.Destination, pager: mediaOf(doc.config)[target.Destination] == notification.Pager})
 		}
-		if severity == routing.Critical {
-			r.criticalAt[match.Path] = true
-		}
-		if i := slices.IndexFunc(r.routes, func(m routing.Match) bool { return m.Path == match.Path }); i < 0 {
-			r.routes = append(r.routes, match)
-		} else if match.Policy.MaxHold > r.routes[i].Policy.MaxHold {
-			r.routes[i] = match
+		route := routes[slices.IndexFunc(routes, func(m routing.Match) bool { return slices.Contains(m.Destinations, target.Destination) })]
+		p, own := r.places[i], settingOf(target.Policy)
+		p.strict = p.strict || doc.strict(route, own)
+		p.unheldCriticals = p.unheldCriticals || severity == routing.Critical && own[maxHold] == 0
+		if !slices.Contains(p.settings, own) {
+			p.settings = append(p.settings, own)
 		}
 	}
 }

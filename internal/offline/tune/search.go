@@ -17,8 +17,8 @@ const shortestNews = 5 * time.Minute
 // Trial is a setting, and what came of it.
 type Trial struct {
 	Figures
-	// Each timer lists its values at the rule's routes.
-	Cooldown, ResolveAfter, MaxHold, MaxResolveAfter, NewsAfter string
+	// Each timer lists its values at the rule's destinations.
+	Cooldown, ResolveAfter, MaxHold, MaxResolveAfter, NewsAfter, Wait string
 	// Within says that it keeps within the Limits.
 	Within                   bool
 	IsCurrent, IsRecommended bool
@@ -64,16 +64,30 @@ func (s *search) run(ctx context.Context) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	r := s.result(current, best)
+	without := slices.Clone(s.trials)
+	waited, err := s.waited(ctx, best)
+	if err != nil {
+		return Result{}, err
+	}
+	var r Result
+	if s.opts.MaxWait > 0 {
+		r = s.result(current, waited)
+	} else {
+		s.trials = without
+		if r = s.result(current, best); waited != best {
+			r.Notes = append(r.Notes, fmt.Sprintf("With --max-wait %s it could be %s in place of %d, and %d that lasted would page late.",
+				model.Duration(waited.setting[wait]), count(waited.Pages, "page"), best.Pages, waited.late))
+		}
+	}
 	if relaxed.compareSent(best.Figures) < 0 {
-		r.Notes = append(r.Notes, fmt.Sprintf("Strict routes keep it at %s. With --relax-strict-routes it could be %s.", best.Sent(), relaxed.Sent()))
+		r.Notes = append(r.Notes, fmt.Sprintf("With no new wait, strict routes keep it at %s. With --relax-strict-routes it could be %s.", best.Sent(), relaxed.Sent()))
 	}
 	return r, nil
 }
 
 // relaxed returns what one more descent from best finds if strict routes may change too.
 func (s *search) relaxed(ctx context.Context, best *Trial) (*Trial, error) {
-	if best.Pages+best.Posts < 2 || !slices.ContainsFunc(best.plan, s.protects) {
+	if best.Pages+best.Posts+best.Other < 2 || !slices.ContainsFunc(best.plan, s.protects) {
 		return best, nil
 	}
 	free := *s
@@ -149,15 +163,16 @@ func (s *search) try(ctx context.Context, settings ...setting) ([]*Trial, error)
 		trial := &Trial{
 			setting: candidate, plan: p,
 			Cooldown: p.describe(cooldown), ResolveAfter: p.describe(resolveAfter), MaxHold: p.describe(maxHold),
-			MaxResolveAfter: p.describe(maxResolveAfter), NewsAfter: p.describe(newsAfter),
+			MaxResolveAfter: p.describe(maxResolveAfter), NewsAfter: p.describe(newsAfter), Wait: p.describe(wait),
 		}
 		trials[i], s.trials = trial, append(s.trials, trial)
 		group.Go(func() error {
 			s.cores <- struct{}{}
 			defer func() { <-s.cores }()
-			cfg, err := s.doc.load(rootEdit{}, p.edits())
+			cfg, err := s.doc.load(s.lines(p))
 			if err == nil {
-				trial.Figures, err = measure(ctx, *cfg, s.rule.entries)
+				cfg.Hygiene.Canary = nil // it watches all rules at once, and holds back none of them
+				trial.Figures, err = measure(ctx, cfg, s.rule.entries, s.opts.longestWait())
 			}
 			return err
 		})
@@ -165,31 +180,39 @@ func (s *search) try(ctx context.Context, settings ...setting) ([]*Trial, error)
 	return trials, group.Wait()
 }
 
-func (s *search) plan(candidate setting) plan {
-	p, matcher := make(plan, len(s.rule.routes)), s.rule.matcher()
-	for i, route := range s.rule.routes {
-		p[i] = edit{route: route, matcher: matcher, timers: candidate}
-		for timer, own := range settingOf(route.Policy) {
-			if candidate[timer] == own || p[i].raises(timer) && s.protects(p[i]) {
-				p[i].timers[timer] = keep
+func (s *search) lines(p plan) string {
+	return p.lines(s.rule.matcher(), len(s.doc.config.Destinations))
+}
+
+func (s *search) plan(candidate setting) (p plan) {
+	for _, at := range s.rule.places {
+		e := edit{at, unchanged}
+		for timer, value := range candidate {
+			if own := e.values(timer); value != keep && s.permits(e, timer, value, slices.Min(own), slices.Max(own)) {
+				e.timers[timer] = value
 			}
 		}
-		if p[i].timers[maxHold] > 0 && s.keepsCriticalsUnheld(p[i]) {
-			p[i].timers[maxHold] = keep
-		}
-		if p[i].timers[maxResolveAfter] <= p[i].value(resolveAfter) {
-			p[i].timers[maxResolveAfter] = keep
-		}
+		p = append(p, e)
 	}
 	return p
 }
 
-func (s *search) protects(e edit) bool { return !s.opts.RelaxStrict && s.doc.strict(e.route) }
-
-// keepsCriticalsUnheld reports whether the edit must write no max_hold but 0s, since a written one holds criticals too.
-func (s *search) keepsCriticalsUnheld(e edit) bool {
-	return !s.opts.RelaxStrict && s.rule.criticalAt[e.route.Path] && !s.doc.setsMaxHold(e.route.Path)
+// permits reports whether an edit may give a value to a timer that is now between least and most.
+func (s *search) permits(e edit, timer int, value, least, most time.Duration) bool {
+	switch {
+	case timer == wait:
+		return e.pager && value > most
+	case value == least && value == most, value > least && s.protects(e):
+		return false
+	case timer == maxHold: // one that is written holds criticals too
+		return value == 0 || !e.unheldCriticals || s.opts.RelaxStrict
+	case timer == maxResolveAfter:
+		return value > slices.Max(e.values(resolveAfter))
+	}
+	return true
 }
+
+func (s *search) protects(e edit) bool { return e.strict && !s.opts.RelaxStrict }
 
 // excess is 0 for a trial within the limits on pages, and 1 for any other.
 func (s *search) excess(t *Trial) int {
@@ -204,7 +227,7 @@ func (s *search) excess(t *Trial) int {
 }
 
 func (s *search) holdsTooLong(e edit) bool {
-	return s.opts.MaxDelay != nil && e.value(maxHold) > *s.opts.MaxDelay
+	return s.opts.MaxDelay != nil && slices.Max(e.values(maxHold)) > *s.opts.MaxDelay
 }
 
 // compare puts the better trial first. Of those with equal pages, the current
@@ -227,9 +250,12 @@ func (s *search) compare(a, b *Trial) int {
 func (s *search) result(current, best *Trial) Result {
 	current.IsCurrent, best.IsRecommended = true, true
 	slices.SortStableFunc(s.trials, func(a, b *Trial) int { return cmp.Or(a.compareSent(b.Figures), s.compare(a, b)) })
-	r := Result{Name: s.rule.name(), Limits: s.limits, edits: best.plan.edits()}
+	r := Result{Name: s.rule.name(), Limits: s.limits, lines: s.lines(best.plan)}
 	for _, t := range s.trials {
 		t.Within = s.excess(t) == 0 && s.limits.allow(t.Figures)
+		if t.setting[wait] != keep {
+			t.Within = s.opts.allow(t.Figures)
+		}
 		r.Trials = append(r.Trials, *t)
 	}
 	r.Current, r.Recommended = *current, *best
@@ -245,14 +271,14 @@ func (s *search) result(current, best *Trial) Result {
 	}
 	for _, e := range best.plan {
 		if s.protects(e) {
-			r.Notes = append(r.Notes, e.route.Path+" is a strict route, so none of its timers was raised.")
+			r.Notes = append(r.Notes, "A strict route leads to "+e.destination+", so only a wait may be raised there.")
 		}
 		if s.holdsTooLong(e) {
-			r.Notes = append(r.Notes, e.route.Path+" keeps a max_hold above the delay allowed, which no page in this history waited for.")
+			r.Notes = append(r.Notes, e.destination+" keeps a max_hold above the delay allowed, which no page in this history waited for.")
 		}
-		if value := e.value(resolveAfter); value <= s.opts.GroupInterval {
+		if value := slices.Min(e.values(resolveAfter)); value <= s.opts.GroupInterval {
 			r.Notes = append(r.Notes, fmt.Sprintf("%s keeps resolve_after: %s, which is not above a group_interval of %s: a flapping alert can close between two webhooks.",
-				e.route.Path, model.Duration(value), model.Duration(s.opts.GroupInterval)))
+				e.destination, model.Duration(value), model.Duration(s.opts.GroupInterval)))
 		}
 	}
 	return r

@@ -1,7 +1,9 @@
 package tune
 
 import (
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -17,11 +19,12 @@ const (
 	cooldown
 	maxResolveAfter
 	newsAfter
+	wait
 	timerCount
 )
 
 var timerKeys = [timerCount]string{
-	resolveAfter: "resolve_after", maxHold: "max_hold", cooldown: "cooldown", maxResolveAfter: "max_resolve_after", newsAfter: "news_after",
+	resolveAfter: "resolve_after", maxHold: "max_hold", cooldown: "cooldown", maxResolveAfter: "max_resolve_after", newsAfter: "news_after", wait: "wait",
 }
 
 // off is how a setting that does nothing is shown.
@@ -33,17 +36,17 @@ type setting [timerCount]time.Duration
 // keep leaves a timer as each route has it.
 const keep time.Duration = -1
 
-var unchanged = setting{keep, keep, keep, keep, keep}
+var unchanged = setting{keep, keep, keep, keep, keep, keep}
 
 func settingOf(p routing.Policy) setting {
-	return setting{resolveAfter: p.ResolveAfter, maxHold: p.MaxHold, cooldown: p.Cooldown, maxResolveAfter: p.MaxResolveAfter, newsAfter: p.NewsAfter}
+	return setting{resolveAfter: p.ResolveAfter, maxHold: p.MaxHold, cooldown: p.Cooldown, maxResolveAfter: p.MaxResolveAfter, newsAfter: p.NewsAfter, wait: p.Wait}
 }
 
-// strict reports whether a route was made to tell sooner than the others.
-func (d *Document) strict(route routing.Match) bool {
-	own, root := settingOf(route.Policy), settingOf(d.root)
+// strict reports whether a route, or an override of it, was made to tell sooner than the root.
+func (d *Document) strict(route routing.Match, own setting) bool {
+	root := settingOf(d.root)
 	// That criticals are not held by default sets apart only a route that is for them alone.
-	if !d.setsMaxHold(route.Path) && route.MinSeverity < routing.Critical {
+	if route.NeverHoldsCriticals && route.MinSeverity < routing.Critical && own[maxHold] == route.Policy.MaxHold {
 		own[maxHold] = root[maxHold]
 	}
 	for _, timer := range []int{resolveAfter, maxHold, cooldown} {
@@ -51,36 +54,68 @@ func (d *Document) strict(route routing.Match) bool {
 			return true
 		}
 	}
-	return own[maxHold] == 0 && route.Path != rootPath
+	return own[maxHold] == 0 && route.Path != "route"
 }
 
-// edit gives one rule other timers at one route.
+// place is a destination of a rule, which is the finest that an override can set apart.
+type place struct {
+	destination string
+	// settings are those under which the rule's alerts come there.
+	settings []setting
+	pager    bool
+	// strict and unheldCriticals are set if they hold for any of those alerts.
+	strict, unheldCriticals bool
+}
+
+// edit gives one rule other timers at one place.
 type edit struct {
-	route   routing.Match
-	matcher string
-	timers  setting
+	*place
+	timers setting
 }
 
-// value is a timer as the edit leaves it.
-func (e edit) value(timer int) time.Duration {
-	if e.timers[timer] == keep {
-		return settingOf(e.route.Policy)[timer]
+// values are those of a timer as the edit leaves it.
+func (e edit) values(timer int) (values []time.Duration) {
+	if e.timers[timer] != keep {
+		return []time.Duration{e.timers[timer]}
 	}
-	return e.timers[timer]
+	for _, own := range e.settings {
+		values = append(values, own[timer])
+	}
+	return values
 }
 
-// raises reports whether the edit makes a timer longer.
-func (e edit) raises(timer int) bool { return e.timers[timer] > settingOf(e.route.Policy)[timer] }
-
-// plan is an edit, perhaps of nothing, for each route of a rule.
+// plan is an edit, perhaps of nothing, for each place of a rule.
 type plan []edit
 
 func (p plan) equal(other plan) bool {
 	return slices.EqualFunc(p, other, func(a, b edit) bool { return a.timers == b.timers })
 }
 
-func (p plan) edits() []edit {
-	return slices.DeleteFunc(slices.Clone(p), func(e edit) bool { return e.timers == unchanged })
+// lines returns the plan as overrides, one for all places with equal timers. declared is how many destinations there are.
+func (p plan) lines(matcher string, declared int) string {
+	var text strings.Builder
+	for i, e := range p {
+		same := func(other edit) bool { return other.timers == e.timers }
+		if e.timers == unchanged || slices.ContainsFunc(p[:i], same) {
+			continue
+		}
+		var at []string
+		for _, other := range p {
+			if same(other) {
+				at = append(at, strconv.Quote(other.destination))
+			}
+		}
+		fmt.Fprintf(&text, "  - matchers: [%s]\n", quoted(matcher))
+		if len(at) < declared {
+			fmt.Fprintf(&text, "    at: [%s]\n", strings.Join(at, ", "))
+		}
+		for timer, value := range e.timers {
+			if value != keep {
+				fmt.Fprintf(&text, "    %s: %s\n", timerKeys[timer], model.Duration(value))
+			}
+		}
+	}
+	return text.String()
 }
 
 func (p plan) timersChanged() (n int) {
@@ -92,11 +127,11 @@ func (p plan) timersChanged() (n int) {
 	return n
 }
 
-// describe lists the values that a timer has across the routes, as in "0s/10m".
+// describe lists the values that a timer has across the places, as in "0s/10m".
 func (p plan) describe(timer int) string {
 	var values []time.Duration
 	for _, e := range p {
-		values = append(values, e.value(timer))
+		values = append(values, e.values(timer)...)
 	}
 	slices.Sort(values)
 	var texts []string

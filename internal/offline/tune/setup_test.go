@@ -1,8 +1,6 @@
 package tune
 
 import (
-	"context"
-	"iter"
 	"slices"
 	"testing"
 	"time"
@@ -49,18 +47,6 @@ func merged(histories ...[]history.Entry) []history.Entry {
 	return entries
 }
 
-func sourceOf(entries []history.Entry) history.Source {
-	return func(context.Context) iter.Seq2[history.Entry, error] {
-		return func(yield func(history.Entry, error) bool) {
-			for _, entry := range entries {
-				if !yield(entry, nil) {
-					return
-				}
-			}
-		}
-	}
-}
-
 func defaults() Options {
 	return Options{RuleLabel: "alertname", MaxResolveAfter: 30 * time.Minute, MaxCooldown: 4 * time.Hour, GroupInterval: 5 * time.Minute}
 }
@@ -89,7 +75,7 @@ func parsed(t *testing.T, file string) *config.Config {
 
 func measured(t *testing.T, file string, entries []history.Entry) Figures {
 	t.Helper()
-	figures, err := measure(t.Context(), *parsed(t, file), entries)
+	figures, err := measure(t.Context(), parsed(t, file), entries, defaults().longestWait())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -17,7 +17,9 @@ const detailedRules = 5
 
 // glossary explains the figures in both reports.
 var glossary = [][2]string{
-	{"Pages", "openings, escalations and reminders, counted for each destination. Those to Slack are posts instead."},
+	{"Pages", "PagerDuty incidents opened or raised, as in replay."},
+	{"Posts", "Slack messages in a channel, as in replay."},
+	{"Other", "openings, escalations and reminders at webhooks and logs."},
 	{"Longest delay", "from a problem firing, with nothing open at its severity, until it was paged."},
 	{"Never paged", "such problems that cleared, and stayed clear for resolve_after, with nobody told."},
 	{"Open while clear", "how long incidents stood open with nothing firing: the cost of resolve_after."},
@@ -34,32 +36,62 @@ func (f Figures) OpenWhileClear() string { return fmt.Sprintf("%.1fh", f.ClearHo
 // Unnamed is LongestUnnamed for people.
 func (f Figures) Unnamed() string { return duration(f.LongestUnnamed) }
 
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
 // Sent is the pages and posts in words.
 func (f Figures) Sent() string {
-	count := func(n int, noun string) string {
-		if n != 1 {
-			noun += "s"
-		}
-		return fmt.Sprint(n, " ", noun)
+	text := count(f.Pages, "page") + " and " + count(f.Posts, "post")
+	switch other := count(f.Other, "other notification"); {
+	case f.Other == 0:
+		return text
+	case f.Pages+f.Posts == 0:
+		return other
+	default:
+		return text + ", with " + other
 	}
-	if f.Posts == 0 {
-		return count(f.Pages, "page")
-	}
-	return count(f.Pages, "page") + " and " + count(f.Posts, "post")
 }
+
+// meanDelay is over all openings at pagers, also those that did not wait.
+func (f Figures) meanDelay() string { return duration(f.waited / time.Duration(max(f.paged, 1))) }
+
+// String says what is saved, and what that costs the problems that lasted.
+func (c Change) String() string {
+	from, to := c.Current, c.Recommended
+	text := fmt.Sprintf("%s -> %s.", from.Sent(), to.Sent())
+	if from.late+to.late > 0 {
+		text += fmt.Sprintf(" %d of %d problems that still page wait first, and the mean delay of all %[2]d goes from %[3]s to %[4]s.", to.late, to.paged, from.meanDelay(), to.meanDelay())
+	}
+	return text + fmt.Sprintf(" Longest delay: %s -> %s. Never paged: %d -> %d.", from.Delay(), to.Delay(), from.Unpaged, to.Unpaged)
+}
+
+// Headline has the outcome for the whole history, and for the part that was not chosen on.
+func (r *Report) Headline() []string {
+	lines := []string{"Whole history: " + r.Change.String()}
+	if split := r.Split.UTC().Format(timeLayout); r.Split.Before(r.To) {
+		lines = append(lines, "After "+split+", which had no part in the choice: "+r.Rest.String(), "The tables are of the history up to then.")
+	}
+	return lines
+}
+
+const timeLayout = "2006-01-02 15:04"
 
 // The columns of Trial.timers and of Figures.cells.
 const (
-	timersHeader  = "COOLDOWN\tRESOLVE_AFTER\tMAX_HOLD\tMAX_RESOLVE_AFTER\tNEWS_AFTER"
-	figuresHeader = "PAGES\tPOSTS\tLONGEST DELAY\tNEVER PAGED\tLONGEST UNNAMED\tNEVER NAMED\tOPEN WHILE CLEAR"
+	timersHeader  = "COOLDOWN\tRESOLVE_AFTER\tMAX_HOLD\tMAX_RESOLVE_AFTER\tNEWS_AFTER\tWAIT"
+	figuresHeader = "PAGES\tPOSTS\tOTHER\tLONGEST DELAY\tNEVER PAGED\tLONGEST UNNAMED\tNEVER NAMED\tOPEN WHILE CLEAR"
 )
 
 func (t Trial) timers() []string {
-	return []string{t.Cooldown, t.ResolveAfter, t.MaxHold, t.MaxResolveAfter, t.NewsAfter}
+	return []string{t.Cooldown, t.ResolveAfter, t.MaxHold, t.MaxResolveAfter, t.NewsAfter, t.Wait}
 }
 
 func (f Figures) cells() []string {
-	return []string{strconv.Itoa(f.Pages), strconv.Itoa(f.Posts), f.Delay(), strconv.Itoa(f.Unpaged), f.Unnamed(), strconv.Itoa(f.NeverNamed), f.OpenWhileClear()}
+	return []string{strconv.Itoa(f.Pages), strconv.Itoa(f.Posts), strconv.Itoa(f.Other), f.Delay(), strconv.Itoa(f.Unpaged), f.Unnamed(), strconv.Itoa(f.NeverNamed), f.OpenWhileClear()}
 }
 
 // duration rounds up, so that no delay looks shorter than it was.
@@ -88,7 +120,7 @@ func (r Result) TradeOffs() (shown []Trial) {
 	for i, t := range r.Trials {
 		beaten := slices.ContainsFunc(r.Trials[:i], func(other Trial) bool {
 			return other.LongestDelay <= t.LongestDelay && other.Unpaged <= t.Unpaged && other.ClearHours <= t.ClearHours &&
-				other.Posts <= t.Posts && other.LongestUnnamed <= t.LongestUnnamed && other.NeverNamed <= t.NeverNamed
+				other.Posts <= t.Posts && other.Other <= t.Other && other.LongestUnnamed <= t.LongestUnnamed && other.NeverNamed <= t.NeverNamed
 		})
 		if !beaten || t.IsCurrent || t.IsRecommended {
 			shown = append(shown, t)
@@ -99,15 +131,14 @@ func (r Result) TradeOffs() (shown []Trial) {
 
 // Scope says what was read.
 func (r *Report) Scope() string {
-	const layout = "2006-01-02 15:04"
-	return fmt.Sprintf("Alerts: %d, from %s to %s UTC. Rules: %d.", r.Alerts, r.From.UTC().Format(layout), r.To.UTC().Format(layout), len(r.Rules))
+	return fmt.Sprintf("Alerts: %d, from %s to %s UTC. Rules: %d.", r.Alerts, r.From.UTC().Format(timeLayout), r.To.UTC().Format(timeLayout), len(r.Rules))
 }
 
 // WriteText writes the report for a terminal, without any YAML.
 func (r *Report) WriteText(out io.Writer) error {
 	var text strings.Builder
 	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(w, "%s\n", r.Scope())
+	fmt.Fprintf(w, "%s\n%s\n", r.Scope(), strings.Join(r.Headline(), "\n"))
 	for _, rule := range r.Rules[:min(len(r.Rules), detailedRules)] {
 		fmt.Fprintf(w, "\n%s, within %s:\n", rule.Name, rule.Limits)
 		fmt.Fprintf(w, "  %s\t%s\t\n", timersHeader, figuresHeader)
@@ -125,7 +156,7 @@ func (r *Report) WriteText(out io.Writer) error {
 	for _, rule := range r.Rules {
 		writeChange(w, rule.Name, rule.Current, rule.Recommended)
 	}
-	writeChange(w, "All rules", Trial{Figures: r.Current}, Trial{Figures: r.Recommended})
+	writeChange(w, "All rules, whole history", Trial{Figures: r.Current}, Trial{Figures: r.Recommended})
 	fmt.Fprintln(w)
 	for _, rule := range r.Rules {
 		for _, note := range rule.Notes {

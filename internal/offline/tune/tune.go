@@ -28,8 +28,12 @@ type Options struct {
 	MaxFlapping time.Duration
 	// MaxResolveAfter and MaxCooldown are the longest values that are tried.
 	MaxResolveAfter, MaxCooldown time.Duration
-	// GroupInterval is Alertmanager's. Only a longer resolve_after is tried.
+	// GroupInterval is Alertmanager's. Only a longer resolve_after or wait is tried.
 	GroupInterval time.Duration
+	// MaxWait is the longest wait at pagers that is tried. With zero, none is recommended.
+	MaxWait time.Duration
+	// HeldBack is the share of the history's time, at its end, that is reported and not chosen on.
+	HeldBack float64
 	// RelaxStrict lets the timers of strict routes grow too.
 	RelaxStrict bool
 	// Searching, unless nil, is called once the history is read and the slow part begins.
@@ -38,21 +42,24 @@ type Options struct {
 
 // Report is the outcome of a search.
 type Report struct {
-	Alerts   int
-	From, To time.Time
+	Alerts int
+	// What came after Split had no part in the choice, nor in the figures of Rules and RootTrials.
+	From, Split, To time.Time
 	// Rules has those with the most pages first.
 	Rules []Result
-	// Current and Recommended are of the whole history. Storms can make them less than the sum of the rules.
-	Current, Recommended Figures
+	// Change is of the whole history, and Rest of what came after Split, replayed alone.
+	Change
+	Rest Change
 	// RootTrials has the settings of storm and spread that were tried, and Notes is about those.
 	RootTrials []RootTrial
 	Notes      []string
 	// Config is the whole file with the recommendations, inline secrets included.
-	// Route is its route block alone.
-	Config, Route string
-
-	currentRoute string
+	// Overrides is the section of those alone, and empty if there are none.
+	Config, Overrides string
 }
+
+// Change is what the recommendations do to some of the history.
+type Change struct{ Current, Recommended Figures }
 
 // Result is what was found for one rule.
 type Result struct {
@@ -64,22 +71,22 @@ type Result struct {
 	Trials []Trial
 	Notes  []string
 
-	edits []edit
+	lines string
 }
-
-// Changed reports whether the rule's timers should be other than they are.
-func (r Result) Changed() bool { return len(r.edits) > 0 }
 
 // Run reads the history once, and searches for each rule's best setting.
 func Run(ctx context.Context, doc *Document, source history.Source, opts Options) (*Report, error) {
-	past, err := collect(ctx, source, doc.config, opts.RuleLabel, maxAlerts)
+	past, err := collect(ctx, source, doc, opts, maxAlerts)
 	if err != nil {
 		return nil, err
 	}
 	if opts.Searching != nil {
 		opts.Searching()
 	}
-	report := &Report{Alerts: past.alerts, From: past.from, To: past.to, Rules: make([]Result, len(past.rules))}
+	report := &Report{
+		Alerts: past.alerts, From: past.entries[0].At, Split: past.chosenOn[len(past.chosenOn)-1].At, To: past.entries[len(past.entries)-1].At,
+		Rules: make([]Result, len(past.rules)),
+	}
 
 	cores := make(chan struct{}, runtime.GOMAXPROCS(0))
 	group, searching := errgroup.WithContext(ctx)
@@ -96,19 +103,23 @@ func Run(ctx context.Context, doc *Document, source history.Source, opts Options
 	}
 
 	slices.SortStableFunc(report.Rules, func(a, b Result) int { return b.Current.compareSent(a.Current.Figures) })
-	var edits []edit
+	var lines string
 	for _, r := range report.Rules {
-		edits = append(edits, r.edits...)
+		lines += r.lines
 	}
-	whole, err := rootSearch{doc, past, opts, edits}.run(ctx, report)
+	whole, err := rootSearch{doc, past, opts, lines}.run(ctx, report)
 	if err != nil {
 		return nil, err
 	}
-	if report.Config, report.Route, err = doc.print(whole, edits); err != nil {
+	if lines += whole.lines(); lines != "" {
+		report.Overrides = section(lines)
+	}
+	file, err := doc.with(lines)
+	if err != nil {
 		return nil, err
 	}
-	if report.currentRoute, err = doc.currentRoute(); err != nil {
-		return nil, err
-	}
-	return report, nil
+	report.Config = string(file)
+	return report, doc.measure(ctx, opts,
+		run{&report.Current, "", past.entries}, run{&report.Recommended, lines, past.entries},
+		run{&report.Rest.Current, "", past.rest}, run{&report.Rest.Recommended, lines, past.rest})
 }

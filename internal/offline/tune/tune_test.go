@@ -27,12 +27,12 @@ func TestFigures(t *testing.T) {
 		entries []history.Entry
 		want    Figures
 	}{
-		"back before it closes":       {fires(disk, 0, 1, 4, 5), Figures{Pages: 1, ClearHours: 0.15}},
-		"back and staying":            {fires(disk, 0, 1, 10, 30), Figures{Pages: 2, LongestDelay: 10 * time.Minute, ClearHours: 0.2}},
-		"back and gone":               {fires(disk, 0, 1, 10, 12), Figures{Pages: 1, Unpaged: 1, ClearHours: 0.1}},
-		"clear at the deadline":       {fires(disk, 0, 1, 10, 19, 23, 30), Figures{Pages: 2, LongestDelay: 13 * time.Minute, ClearHours: 0.2}},
-		"an escalation that is held":  {merged(fires(warning, 0, 40), fires(critical, 1, 2, 10, 40)), Figures{Pages: 3, LongestDelay: 10 * time.Minute, ClearHours: 0.1}},
-		"two waits, far enough apart": {fires(disk, 0, 1, 10, 12, 20, 22), Figures{Pages: 1, Unpaged: 2, ClearHours: 0.1}},
+		"back before it closes":       {fires(disk, 0, 1, 4, 5), Figures{Other: 1, ClearHours: 0.15}},
+		"back and staying":            {fires(disk, 0, 1, 10, 30), Figures{Other: 2, LongestDelay: 10 * time.Minute, ClearHours: 0.2}},
+		"back and gone":               {fires(disk, 0, 1, 10, 12), Figures{Other: 1, Unpaged: 1, ClearHours: 0.1}},
+		"clear at the deadline":       {fires(disk, 0, 1, 10, 19, 23, 30), Figures{Other: 2, LongestDelay: 13 * time.Minute, ClearHours: 0.2}},
+		"an escalation that is held":  {merged(fires(warning, 0, 40), fires(critical, 1, 2, 10, 40)), Figures{Other: 3, LongestDelay: 10 * time.Minute, ClearHours: 0.1}},
+		"two waits, far enough apart": {fires(disk, 0, 1, 10, 12, 20, 22), Figures{Other: 1, Unpaged: 2, ClearHours: 0.1}},
 	} {
 		if diff := cmp.Diff(c.want, measured(t, plain, c.entries), roughly); diff != "" {
 			t.Errorf("%s: %s", name, diff)
@@ -46,6 +46,8 @@ func TestPrintedConfigKeepsThePromise(t *testing.T) {
 		"empty":                          "",
 		"comments":                       "# nothing yet\n---\n",
 		"null keys":                      "route:\n  routes:\n",
+		"overrides of its own":           "overrides:\n  - {matchers: team=a, cooldown: 3h}\nroute: {<<: {cooldown: 2h}}",
+		"no last line break":             "route: {} # all",
 		"JSON":                           `{"route": {"cooldown": "30m", "routes": [{"matchers": "team=a"}]}}`,
 		"CRLF":                           "\ufeffroute:\r\n\r\n  cooldown: 30m\r\n",
 		"one incident for several rules": "fingerprint: {fields: [{name: team, from: [team]}]}",
@@ -77,7 +79,7 @@ first_seen: [{kind: k, matchers: *m, fields: [{name: n, from: [alertname]}], con
 			t.Parallel()
 			sets, entries := randomHistory()
 			report := tuned(t, file, entries, defaults())
-			if report.Recommended.Pages >= report.Current.Pages || report.Recommended.Unpaged > report.Current.Unpaged {
+			if report.Recommended.Other >= report.Current.Other || report.Recommended.Unpaged > report.Current.Unpaged {
 				t.Errorf("from %+v to %+v is no gain", report.Current, report.Recommended)
 			}
 			got := []Figures{measured(t, file, entries), measured(t, report.Config, entries)}
@@ -133,7 +135,7 @@ func TestLimits(t *testing.T) {
 	} {
 		opts := defaults()
 		opts.MaxDelay, opts.MaxUnpaged = &c.delay, &c.unpaged
-		if got := tuned(t, plain, brief, opts).Recommended; got.Pages != c.pages || got.LongestDelay > c.delay || got.Unpaged > c.unpaged {
+		if got := tuned(t, plain, brief, opts).Recommended; got.Other != c.pages || got.LongestDelay > c.delay || got.Unpaged > c.unpaged {
 			t.Errorf("%s: got %+v, want %d pages", name, got, c.pages)
 		}
 	}
@@ -143,7 +145,7 @@ func TestTieKeepsTheFileAndWarnsOfShortResolveAfter(t *testing.T) {
 	t.Parallel()
 	const file = "route:\n\n    resolve_after: 1m # as typed\n"
 	report := tuned(t, file, fires(disk, 0, 5), defaults())
-	if report.Config != file || report.Route != "" {
+	if report.Config != file || report.Overrides != "" {
 		t.Errorf("changed to %q", report.Config)
 	}
 	if notes := fmt.Sprint(report.Rules[0].Notes); !strings.Contains(notes, "resolve_after: 1m, which is not above a group_interval of 5m") {
@@ -153,24 +155,32 @@ func TestTieKeepsTheFileAndWarnsOfShortResolveAfter(t *testing.T) {
 
 func TestStrictRouteIsRelaxedOnlyOnRequest(t *testing.T) {
 	t.Parallel()
-	const file = "route: {routes: [{min_severity: critical, max_hold: 0s}]}"
+	const file = destinations + "route: {destinations: [chat], routes: [{min_severity: critical, max_hold: 0s, destinations: [pager]}]}"
 	critical := disk.Merge(model.LabelSet{"severity": "critical", "job": "db"})
 	for _, relax := range []bool{false, true} {
 		opts := defaults()
 		opts.RelaxStrict = relax
 		report := tuned(t, file, merged(flaps(disk), flaps(critical)), opts)
 		was, is := parsed(t, file).Router.Route(critical, routing.Critical), parsed(t, report.Config).Router.Route(critical, routing.Critical)
-		if changed := was[0] != is[0]; changed != relax || report.Route == "" {
+		if changed := was[0] != is[0]; changed != relax || report.Overrides == "" {
 			t.Errorf("with relax %v:\n%s", relax, report.Config)
 		}
 	}
 }
 
-func TestTuningAgainEditsTheRulesOwnRoute(t *testing.T) {
+func TestAStrictRouteProtectsADestinationThatItShares(t *testing.T) {
+	t.Parallel()
+	entries := merged(flaps(disk), fires(disk.Merge(model.LabelSet{"severity": "critical", "job": "db"}), 0, 1))
+	if r := tuned(t, "route: {routes: [{min_severity: critical}]}", entries, defaults()); strings.Contains(r.Overrides, "resolve_after") {
+		t.Error(r.Overrides)
+	}
+}
+
+func TestTuningAgainAddsALaterOverride(t *testing.T) {
 	t.Parallel()
 	first := tuned(t, "", flaps(disk), defaults())
 	second := tuned(t, first.Config, fires(disk, 0, 15, 40, 60), defaults())
-	if want := "route:\n  routes:\n    - matchers: ['alertname=\"Disk\"']\n      resolve_after: 30m\n"; second.Config != want {
+	if want := first.Config + "  - matchers: ['alertname=\"Disk\"']\n    resolve_after: 30m\n"; second.Config != want {
 		t.Errorf("from\n%sto\n%s", first.Config, second.Config)
 	}
 }
@@ -199,7 +209,7 @@ func TestRuleNamesStayText(t *testing.T) {
 
 func TestHistoryPastTheLimitIsRefused(t *testing.T) {
 	t.Parallel()
-	_, err := collect(t.Context(), sourceOf(flaps(disk)), parsed(t, ""), "alertname", 7)
+	_, err := collect(t.Context(), sourceOf(flaps(disk)), &Document{config: parsed(t, "")}, defaults(), 7)
 	if err == nil || !strings.Contains(err.Error(), "over 7 alerts") {
 		t.Errorf("got %v", err)
 	}

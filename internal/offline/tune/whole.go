@@ -9,38 +9,31 @@ import (
 	"time"
 
 	"github.com/prometheus/common/model"
-	"go.yaml.in/yaml/v3"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/alertgate/alertgate/internal/config"
+	"github.com/alertgate/alertgate/internal/offline/history"
 	"github.com/alertgate/alertgate/routing"
 )
 
-// rootEdit changes the root route, for all rules at once. The zero value changes nothing.
+// rootEdit is an override of all rules at once. The zero value changes nothing.
 type rootEdit struct {
 	stormWindow time.Duration
 	spread      bool
 }
 
-func (e rootEdit) applyTo(root *yaml.Node) {
-	section := func(key string) *yaml.Node {
-		node := &yaml.Node{Kind: yaml.MappingNode, Style: yaml.FlowStyle}
-		if own := get(root, key); own != nil && own.Kind == yaml.MappingNode {
-			node = bare(own)
-		}
-		set(root, key, node)
-		return node
+func (e rootEdit) lines() string {
+	switch {
+	case e.stormWindow > 0:
+		return fmt.Sprintf("  - storm: {window: %s}\n", model.Duration(e.stormWindow))
+	case e.spread:
+		return "  - spread: true\n"
 	}
-	if e.stormWindow > 0 {
-		set(section("storm"), "window", scalar(model.Duration(e.stormWindow).String()))
-	}
-	if e.spread {
-		section("spread")
-	}
+	return ""
 }
 
-// RootTrial is a setting of the root route, tried on the whole history with each
-// rule's recommended timers.
+// RootTrial is a setting of storm and spread, tried on all rules together with their
+// recommended timers.
 type RootTrial struct {
 	Trial
 	// Storm is the window, and Spread the factor. Either may be "off".
@@ -54,36 +47,37 @@ type rootSearch struct {
 	doc   *Document
 	past  *past
 	opts  Options
-	edits []edit
+	lines string // of the rules
 }
 
-// candidates begins with no change. Nothing is ever turned off.
+// candidates begins with no change. Nothing is ever turned off, and what some route sets for itself is left alone.
 func (s rootSearch) candidates() []rootEdit {
 	edits := []rootEdit{{}}
+	ownStorm := slices.ContainsFunc(s.doc.config.Policies, func(p routing.Policy) bool { return p.Storm != s.doc.root.Storm })
+	anySpread := slices.ContainsFunc(s.doc.config.Policies, func(p routing.Policy) bool { return p.Spread.Factor > 0 })
 	for _, window := range []time.Duration{config.DefaultStorm.Window, 15 * time.Minute} {
-		// A child may refer to the section by its anchor.
-		if window > s.doc.root.Storm.Window && !s.doc.anchored("storm") {
+		if window > s.doc.root.Storm.Window && !ownStorm {
 			edits = append(edits, rootEdit{stormWindow: window})
 		}
 	}
-	if s.doc.root.Spread.Factor == 0 && !s.doc.anchored("spread") {
+	if !anySpread {
 		edits = append(edits, rootEdit{spread: true})
 	}
 	return edits
 }
 
-// run fills in the report's totals, and returns the best edit.
+// run fills in the report's trials, and returns the best edit.
 func (s rootSearch) run(ctx context.Context, report *Report) (rootEdit, error) {
-	trials, err := s.try(ctx, report)
+	current, trials, err := s.try(ctx)
 	if err != nil {
 		return rootEdit{}, err
 	}
-	limits := s.doc.limits(report.Current, s.opts)
+	limits := s.doc.limits(current, s.opts)
 	// Each rule has kept within its own limits, so only a further loss counts here.
 	base := trials[0].Figures
 	limits.Delay, limits.Unpaged, limits.NeverNamed = max(limits.Delay, base.LongestDelay), base.Unpaged, max(limits.NeverNamed, base.NeverNamed)
 	strict := !s.opts.RelaxStrict && slices.ContainsFunc(s.past.rules, func(r *rule) bool {
-		return slices.ContainsFunc(r.routes, func(m routing.Match) bool { return s.doc.strict(m) })
+		return slices.ContainsFunc(r.places, func(p *place) bool { return p.strict })
 	})
 
 	best, hinted := &trials[0], false
@@ -105,23 +99,12 @@ func (s rootSearch) run(ctx context.Context, report *Report) (rootEdit, error) {
 		report.Notes = append(report.Notes, "Some incidents grew to several times their size and woke nobody. With spread: {} on the root they would, which gives "+last.Sent()+".")
 	}
 	trials[0].IsCurrent, best.IsRecommended = true, true
-	report.Recommended, report.RootTrials = best.Figures, trials
+	report.RootTrials = trials
 	return best.edit, nil
 }
 
-func (s rootSearch) try(ctx context.Context, report *Report) ([]RootTrial, error) {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	replay := func(into *Figures, root rootEdit, edits []edit) {
-		group.Go(func() error {
-			cfg, err := s.doc.load(root, edits)
-			if err == nil {
-				*into, err = measure(ctx, *cfg, s.past.entries)
-			}
-			return err
-		})
-	}
-	replay(&report.Current, rootEdit{}, nil)
+func (s rootSearch) try(ctx context.Context) (current Figures, _ []RootTrial, _ error) {
+	runs := []run{{&current, "", s.past.chosenOn}}
 	candidates := s.candidates()
 	trials := make([]RootTrial, len(candidates))
 	for i, e := range candidates {
@@ -132,7 +115,30 @@ func (s rootSearch) try(ctx context.Context, report *Report) ([]RootTrial, error
 		if e.spread || s.doc.root.Spread.Factor > 0 {
 			trials[i].Spread = fmt.Sprint(cmp.Or(s.doc.root.Spread.Factor, config.DefaultSpread.Factor))
 		}
-		replay(&trials[i].Figures, e, s.edits)
+		runs = append(runs, run{&trials[i].Figures, s.lines + e.lines(), s.past.chosenOn})
 	}
-	return trials, group.Wait()
+	err := s.doc.measure(ctx, s.opts, runs...)
+	return current, trials, err
+}
+
+// run is a replay with more overrides.
+type run struct {
+	into    *Figures
+	lines   string
+	entries []history.Entry
+}
+
+func (d *Document) measure(ctx context.Context, opts Options, runs ...run) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, r := range runs {
+		group.Go(func() error {
+			cfg, err := d.load(r.lines)
+			if err == nil {
+				*r.into, err = measure(ctx, cfg, r.entries, opts.longestWait())
+			}
+			return err
+		})
+	}
+	return group.Wait()
 }
