@@ -17,11 +17,11 @@ destinations:
 `
 
 // flap fires for one time, and stays clear for another.
-func (s *scenario) flap(firing, clear time.Duration) {
+func (s *scenario) flap(firing, calm time.Duration) {
 	s.post(s.alerts(false, []string{"a/critical"}))
 	s.runUntil(s.now.Add(firing))
 	s.post(s.alerts(true, []string{"a/critical"}))
-	s.runUntil(s.now.Add(clear))
+	s.runUntil(s.now.Add(calm))
 }
 
 func TestAnOpeningCountsEveryEpisodeAndTheHeaderStaysSmall(t *testing.T) {
