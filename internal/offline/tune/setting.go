@@ -127,11 +127,13 @@ func (p plan) timersChanged() (n int) {
 	return n
 }
 
-// describe lists the values that a timer has across the places, as in "0s/10m".
+// describe lists the values that a timer has across the places, as in "0s/10m". For wait only pagers count.
 func (p plan) describe(timer int) string {
 	var values []time.Duration
 	for _, e := range p {
-		values = append(values, e.values(timer)...)
+		if timer != wait || e.pager {
+			values = append(values, e.values(timer)...)
+		}
 	}
 	slices.Sort(values)
 	var texts []string
