@@ -55,7 +55,8 @@ func TestDemoLeavesItsScenesOnThePage(t *testing.T) {
 	b.inspect("demo-noise")
 
 	b.open("/review")
-	b.sees(".advice", "BackupLagging cleared by itself within 4 minutes 19 times of 19: a wait of 5m would have saved 19 pages.")
+	b.sees(".advice", "BackupLagging cleared by itself within 4 minutes 19 times of 19: a wait of 6m would have saved 19 pages.")
+	b.sees("#overrides", `- {matchers: ['alertname="BackupLagging"'], at: ['pager'], wait: 6m}`)
 	b.sees(".figures", "28 in the period before")
 	b.until(`document.querySelector('.week rect.before')`)
 	b.inspect("demo-review")
@@ -65,8 +66,8 @@ func TestDemoLeavesItsScenesOnThePage(t *testing.T) {
 		return strings.Join(strings.Fields(string(out)), " ")
 	}
 	for flags, want := range map[string]string{
-		// The flap fired four times: two were posted, with one closing, and two lapsed in a hold.
-		"--filter rule='HighLatency' -o csv": `saved HighLatency,4,0,3,0,0,0,,\d+,2$`,
+		// The flap fired four times: two were posted, with one closing, and two lapsed in a hold, which saves no page in chat.
+		"--filter rule='HighLatency' -o csv": `saved HighLatency,4,0,3,0,0,0,,\d+,0$`,
 		"--by destination --tz Asia/Tokyo":   "pager 71 42 0",
 		"--by team -o json":                  `"key": "payments", "incidents": 5, "pages": 5,`,
 		"--by tema":                          `No incident in this period has a value for "tema".`,

@@ -35,6 +35,8 @@ func TestTheReviewCountsWhatWasDelivered(t *testing.T) {
 	b.reviewRows("DiskFull 2", hostile+strings.Repeat("W", 100)+" 1", "Total 3")
 	b.until(`[...document.querySelectorAll('.week rect.current')].reduce((sum, cell) => sum + Number(cell.textContent.split(' ')[2]), 0) == 3`)
 	b.until(`document.querySelector('.days rect.current:not([height="0%%"])')`)
+	b.sees("#unseen", "api_token")
+	b.until(`!/unacknowledged/i.test(document.querySelector('#review').textContent)`)
 	b.inspect("review-hostile")
 
 	b.do(chromedp.SetValue(chromedp.CSS("[name=by]"), "team"))
@@ -47,7 +49,9 @@ func TestTheReviewCountsWhatWasDelivered(t *testing.T) {
 	b.until(`window.csv?.includes('\ndb,1,1,')`)
 
 	b.click("#earlier")
-	b.sees("#review", "No recorded incident in this period matches the filter.", "Up to now")
+	b.sees("#review", "No recorded incident in this period matches the filter.")
+	b.click("#latest")
+	b.reviewRows("db 1", "Total 1")
 
 	b.open("/review?since=90d")
 	b.sees("#review .banner", "store.report_retention")
@@ -55,6 +59,32 @@ func TestTheReviewCountsWhatWasDelivered(t *testing.T) {
 	b.tolerate("400")
 	b.open("/review?tz=Mars/Olympus")
 	b.sees("#review [role=alert]", "Mars/Olympus")
+}
+
+func TestAReviewsAddressNamesItsPeriod(t *testing.T) {
+	gate, base := behindProxy(t, `
+destinations: [{name: db, log: {stands_for: pagerduty}}, {name: web, log: {stands_for: pagerduty}}]
+route: {destinations: [db], routes: [{matchers: ['team="web"'], destinations: [web]}]}`, true)
+	gate.Post(rig.Firing("DiskFull", "critical", rig.Labels{"team": "db"}), rig.Firing("DiskFull", "critical", rig.Labels{"team": "web"}))
+	gate.WaitDelivered()
+	b := newTab(t, base)
+
+	b.open("/review?by=team")
+	b.reviewRows("db 1", "web 1", "Total 2")
+	b.until(`['from', 'to', 'tz'].every((name) => new URL(location).searchParams.get(name) === document.querySelector('.review-form').elements[name].value)`)
+	b.counts(".days rect.current", 7)
+
+	b.open("/review?since=2d")
+	b.until(`['since', 'until'].every((name) => /^\d{4}-.*Z$/.test(new URL(location).searchParams.get(name))) && document.querySelector('[name=from]').value !== ''`)
+
+	b.do(chromedp.SetValue(chromedp.CSS("[name=from]"), "2025-09-07"), chromedp.SetValue(chromedp.CSS("[name=to]"), "2025-09-13"), chromedp.SetValue(chromedp.CSS("[name=tz]"), "America/Santiago"))
+	b.click("form button")
+	b.sees(".period", "Sep 7, 2025 to Sep 13, 2025, America/Santiago.")
+	b.click("#earlier")
+	b.sees(".period", "Aug 31, 2025 to Sep 6, 2025")
+
+	b.open("/review?from=2025-09-13&to=2025-09-07")
+	b.sees("#review [role=alert]", "From is later than To.")
 }
 
 // reviewRows waits for the table to have these keys, each with its pages.

@@ -82,7 +82,8 @@ func newTab(t *testing.T, base string) *tab {
 	})
 	watchers.Go(func() {
 		for event, err := range requests {
-			if err == nil && !b.owns(event.Request.URL) {
+			// A date field's icon is the browser's own, and is inline.
+			if err == nil && !b.owns(event.Request.URL) && !strings.HasPrefix(event.Request.URL, "data:image/svg+xml") {
 				t.Errorf("the page asked for %s, which is not under %s", event.Request.URL, base)
 			}
 		}

@@ -28,6 +28,12 @@ const maxRuleBytes = 120
 
 // RuleOf names the alerting rule that an alert comes from, for counting.
 func RuleOf(labels model.LabelSet) string {
-	name := string(cmp.Or(labels["rule_id"], labels["rulename"], labels[model.AlertNameLabel], "(no rule)"))
-	return clip.Prefix(name, maxRuleBytes)
+	var name model.LabelValue
+	for _, label := range RuleLabels {
+		name = cmp.Or(name, labels[label])
+	}
+	return clip.Prefix(string(cmp.Or(name, "(no rule)")), maxRuleBytes)
 }
+
+// RuleLabels name an alert's rule. The first that it has counts.
+var RuleLabels = [...]model.LabelName{"rule_id", "rulename", model.AlertNameLabel}

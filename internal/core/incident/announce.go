@@ -20,6 +20,7 @@ func (l *laneStep) carryOut(decisions ...lane.Decision) {
 		case lane.Opens:
 			page.Kind, page.HeldFor = notification.Open, d.Duration
 			l.opened(page, d)
+			l.s.countOpening(l)
 		case lane.Escalates:
 			page.Kind, page.HeldFor = notification.Escalate, d.Duration
 			l.marks |= markEscalated | markChanged
@@ -48,7 +49,7 @@ func (l *laneStep) carryOut(decisions ...lane.Decision) {
 			l.log(TimelineEntry{cause: causeLowered, Severity: d.Level})
 		case lane.HoldLapses, lane.Returns:
 			l.log(TimelineEntry{cause: causeOf[d.Kind]})
-			l.s.countSaved(l.Lane)
+			l.s.countSaved(l)
 		case lane.Recovers:
 			l.log(TimelineEntry{cause: causeRecovering, Until: d.Until})
 		case lane.Flaps, lane.Dips:

@@ -17,8 +17,9 @@ type Job struct {
 	// Needs names the members to load for its message.
 	Needs Needs
 
-	description string // the incident's, in case the store loses that before the job is written out
-	saidOver    bool   // its text said that the problem had already ended
+	description string               // the incident's, in case the store loses that before the job is written out
+	saidOver    bool                 // its text said that the problem had already ended
+	shown       []notification.Alert // the alerts that its text was made from
 }
 
 func jobFor(destination string, r ticket.Request) *Job {
@@ -112,7 +113,7 @@ func (e Delivered) apply(s *step) {
 		l.marks |= markChanged // it may have overwritten a later text
 	}
 	l.follow(news, job.Since)
-	s.countDelivery(l, &job.Request)
+	s.countDelivery(l, job)
 	if l.tellsOfState(job) {
 		l.GivenUpAt = time.Time{}
 	}

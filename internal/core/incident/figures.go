@@ -51,6 +51,11 @@ func (inc *Incident) described(rows []Episode) []Episode {
 	rows = slices.Clone(rows)
 	for i := range rows {
 		set := rows[i].Labels.Set()
+		if rows[i].Storm {
+			set[RuleLabel] = cmp.Or(set[RuleLabel], StormRule)
+			rows[i].Labels = members.LabelsOf(set)
+			continue
+		}
 		set[RuleLabel] = model.LabelValue(hygiene.RuleOf(inc.FirstLabels().Set().Merge(set)))
 		for _, f := range inc.Fields() {
 			if f.Value != "" {
@@ -97,7 +102,7 @@ func (s *step) sealRow() {
 // sealCounts moves the counts so far into a row of their own.
 func (s *step) sealCounts() {
 	if e := s.figures.current; e != nil && len(e.Counts) > 0 {
-		s.keepRow(Episode{ID: e.ID, Labels: e.Labels, Destinations: slices.Clone(e.Destinations), Counts: e.Counts})
+		s.keepRow(Episode{ID: e.ID, Labels: e.Labels, Alerts: e.Alerts, Storm: e.Storm, Destinations: slices.Clone(e.Destinations), Counts: e.Counts})
 		e.ID, e.Counts = idOf(e.ID, "next"), nil
 	}
 }
@@ -116,10 +121,23 @@ func (s *step) rowLabels() members.Labels {
 	return s.FirstLabels()
 }
 
-// shareLabels is for a member that starts to fire.
-func (s *step) shareLabels(labels model.LabelSet) {
-	if e := s.figures.current; e != nil {
-		e.Labels = e.Labels.SharedWith(labels)
+// countStarted notes which alerts the episode has at each destination.
+func (s *step) countStarted(started []members.Started) {
+	e := s.figures.current
+	if e == nil || len(started) == 0 {
+		return
+	}
+	sets := make([]model.LabelSet, len(started))
+	for i := range started {
+		sets[i] = started[i].Labels
+	}
+	for i, alert := range e.admit(sets) {
+		for name := range started[i].Destinations {
+			d := e.reached(name)
+			if d.About |= alert; d.Since.IsZero() && d.Notified.IsZero() {
+				d.Since = s.now
+			}
+		}
 	}
 }
 
@@ -142,8 +160,14 @@ func (s *step) followEpisode() {
 			e.destination(l.Destination)
 		}
 	}
-	if e.Acknowledged.IsZero() && s.answered() {
-		e.Acknowledged = when.Latest(s.LatestAnswer().At, e.Began)
+	for i := range e.Destinations {
+		d := &e.Destinations[i]
+		if l := s.Lane(d.Name); l != nil && d.Acknowledged.IsZero() && l.Acknowledged.Active() {
+			d.Acknowledged = when.Latest(l.Acknowledged.At, e.Began)
+		}
+		if d.Cleared = cmp.Or(d.Cleared, s.now); d.Since.IsZero() || s.WantOf(d.Name).Members > 0 {
+			d.Cleared = time.Time{}
+		}
 	}
 	if s.Fires() {
 		e.Cleared, e.CutShort = time.Time{}, false
@@ -170,38 +194,105 @@ func (s *step) row() *Episode {
 	return s.figures.current
 }
 
-func (s *step) addCount(kind CountKind, l *Lane) {
+func (s *step) addCount(c Count, l *laneStep) {
 	e := s.row()
 	if len(e.Counts) >= maxCounts {
 		s.sealCounts()
 	}
-	e.Counts = append(e.Counts, Count{Kind: kind, At: s.now, Destination: e.destination(l.Destination)})
+	c.At, c.Destination = s.now, e.destination(l.Destination)
+	d := &e.Destinations[c.Destination]
+	c.About = cmp.Or(c.About, d.About)
+	d.About |= c.About
+	e.Counts = append(e.Counts, c)
 }
 
-func (s *step) countSaved(l *Lane) {
-	if s.env.Reports && s.Storm == nil {
-		s.addCount(cmp.Or(s.saving, Saved), l)
-		s.saving = SavedToo
+func (s *step) countsSavingsAt(l *laneStep) bool {
+	return s.env.Reports && s.Storm == nil && l.traits.Medium == notification.Pager
+}
+
+func (s *step) countSaved(l *laneStep) {
+	if s.countsSavingsAt(l) {
+		s.addCount(Count{Kind: Saved}, l)
 	}
 }
 
-func (s *step) countDelivery(l *laneStep, r *ticket.Request) {
+// countOpening is for a lane that decides to open, which calls for one page.
+func (s *step) countOpening(l *laneStep) {
+	if s.countsSavingsAt(l) {
+		s.row().reached(l.Destination).spent = false
+	}
+}
+
+// countFolded saves nothing for a page that would itself have been an added one.
+func (s *step) countFolded(l *laneStep) {
+	if s.countsSavingsAt(l) && s.row().reached(l.Destination).spendOpening() {
+		s.countSaved(l)
+	}
+}
+
+func (s *step) countDelivery(l *laneStep, job *Job) {
 	if !s.env.Reports {
 		return
 	}
-	e, kind := s.row(), CountsAs(r, l.traits.Traits)
+	r := &job.Request
+	kind := CountsAs(r, l.traits.Traits)
 	if r.Key.Inherited() && l.Desk.Find(ticket.ID{Key: r.Key}).Closed == 0 {
 		kind = 0 // Alertmanager's page was the one that woke someone
 	}
+	var about []model.LabelSet
 	if kind != 0 {
-		s.addCount(kind, l.Lane)
+		about = s.subjectsOf(job)
+	}
+	e := s.row()
+	// A storm's row begins with its page, and follows what becomes of that.
+	stormBegins := s.Storm != nil && r.IsPage() && len(about) > 0 && (!e.Storm || !e.Ended.IsZero())
+	if stormBegins {
+		e = s.startRow(s.now, members.LabelsOf(about[0]))
+		e.Storm = true
+	}
+	if kind != 0 {
+		c := Count{Kind: kind}
+		for _, alert := range e.admit(about) {
+			c.About |= alert
+		}
+		if kind == Page {
+			again := r.IsPage() && !e.reached(l.Destination).spendOpening() && r.Previous == 0 && !s.replaying
+			c.Added = again || s.Storm != nil || r.SpreadFrom > 0 || r.Kind == notification.Notice
+		}
+		s.addCount(c, l)
 		// Nothing else tells apart two such rows of one instant.
-		if e.Began.IsZero() && len(e.Counts) == 1 {
+		if stormBegins || e.Began.IsZero() && len(e.Counts) == 1 {
 			e.ID = idOf(e.ID, fmt.Sprint(l.Destination, l.Desk.Clock, r.Stamp))
 		}
 	}
 	if r.Announces() && !r.Since.Before(s.Since) {
 		d := e.reached(l.Destination)
 		d.Notified, d.Paged = cmp.Or(d.Notified, s.now), d.Paged || kind == Page
+		d.Unwatched = d.Unwatched || kind == Page && l.traits.PollInterval == 0
 	}
+}
+
+// subjectsOf returns the labels of the alerts that a delivered job was about: of a rise, those
+// that rose. It is empty for a journal's page if the members that it named are not at hand.
+func (s *step) subjectsOf(job *Job) (about []model.LabelSet) {
+	shown := job.shown
+	if shown == nil && s.Stored() > 0 && s.CanShow(job) {
+		var n notification.Notification
+		s.List(&n, s.scopeOf(job), s.env.Router.SeverityLabel())
+		shown = n.Alerts
+	}
+	aside := func(a notification.Alert) bool {
+		return a.Folded.Left || s.Storm == nil && (!a.Firing() || a.Muted || job.Previous != 0 && a.Severity < job.Severity)
+	}
+	if chosen := slices.DeleteFunc(slices.Clone(shown), aside); len(chosen) > 0 {
+		shown = chosen
+	}
+	for i := range shown {
+		labels := shown[i].Labels
+		if rule := shown[i].Folded.Rule; rule != "" {
+			labels = labels.Merge(model.LabelSet{RuleLabel: model.LabelValue(rule)})
+		}
+		about = append(about, labels)
+	}
+	return about
 }

@@ -4,26 +4,32 @@ import (
 	"slices"
 	"time"
 
+	"github.com/prometheus/common/model"
+
 	"github.com/alertgate/alertgate/internal/core/members"
 	"github.com/alertgate/alertgate/internal/core/notification"
 	"github.com/alertgate/alertgate/internal/core/ticket"
 	"github.com/alertgate/alertgate/internal/core/when"
-	"github.com/alertgate/alertgate/internal/core/wire"
 )
 
 // Episode is the row that an episode leaves for the report.
 //
 // One with no Began is not counted as an incident, and only its Counts matter. It
-// is a storm's, a notice's, or the earlier part of a long episode.
+// is a notice's, or the earlier part of a long episode.
 type Episode struct {
 	// ID is the same in every copy of the row, so that it is counted once.
-	ID     uint64
+	ID uint64
+	// Labels are those that all its alerts share, and Alerts has the other labels of each.
 	Labels members.Labels
+	Alerts []members.Labels
+	// omitted are left out of Alerts, because they have too many values.
+	omitted []model.LabelName
+	// Storm says that the row is a storm page's. Its alerts are the incidents that it named.
+	Storm bool
 
-	Began        time.Time // when alertgate first heard of it
-	Acknowledged time.Time // the first time
-	Cleared      time.Time // zero while anything fires
-	Ended        time.Time
+	Began   time.Time // when alertgate first heard of it
+	Cleared time.Time // zero while anything fires
+	Ended   time.Time
 	// CutShort says that it was closed by hand or expired, and did not clear by itself.
 	CutShort bool
 
@@ -33,9 +39,25 @@ type Episode struct {
 
 // Reached is a destination that an episode was routed to.
 type Reached struct {
-	Name     string
-	Notified time.Time // when the first announcement was delivered, if one was
-	Paged    bool
+	Name string
+	// About is the alerts that went there. Zero stands for all.
+	About Subjects
+	// Since and Cleared are as the episode's Began and Cleared, for those alerts. Zero stands for the episode's.
+	Since, Cleared time.Time
+	Notified       time.Time // when the first announcement was delivered, if one was
+	Acknowledged   time.Time // the first time
+	Paged          bool
+	// Unwatched says that alertgate could not see whether a page was acknowledged there.
+	Unwatched bool
+	// spent says that the lane's latest opening has been paged or folded.
+	spent bool
+}
+
+// spendOpening reports whether the lane's opening is paged or folded for the first time.
+func (d *Reached) spendOpening() bool {
+	first := !d.spent
+	d.spent = true
+	return first
 }
 
 // Count is one thing for the report to add up.
@@ -43,6 +65,10 @@ type Count struct {
 	Kind        CountKind
 	At          time.Time
 	Destination int // an index into Episode.Destinations
+	// About is zero if only Episode.Labels are known.
+	About Subjects
+	// Added marks a page that no alert's opening or rise called for: a storm's, a spread's or a repeat.
+	Added bool
 }
 
 // CountKind is stored. The zero value counts as nothing.
@@ -53,10 +79,11 @@ const (
 	Page CountKind = iota + 1
 	// Post is a message in a channel.
 	Post
-	// Saved is a return that stayed one incident, a hold that lapsed, or a folded opening.
+	// SavedAnywhere is Saved in a positional row, whose destination need not be a pager.
+	SavedAnywhere
+	savedAnywhereToo
+	// Saved is a page not sent: for a return that stayed one incident, a hold that lapsed, or a folded opening.
 	Saved
-	// SavedToo is the same return or lapse at a further destination.
-	SavedToo
 )
 
 // CountsAs returns Page, Post, or zero for what becomes an edit or a reply in a thread.
@@ -79,37 +106,6 @@ func (e *Episode) Latest() time.Time {
 		last = when.Latest(last, c.At)
 	}
 	return last
-}
-
-// Wire lists the stored fields, except ID and Labels, which package report keeps apart.
-func (e *Episode) Wire(c *wire.Codec) {
-	c.Times(&e.Began, &e.Acknowledged, &e.Cleared, &e.Ended)
-	c.Flags(&e.CutShort)
-	wire.Slice(c, &e.Destinations, func(d *Reached, c *wire.Codec) {
-		wire.String(c, &d.Name)
-		c.Times(&d.Notified)
-		c.Flags(&d.Paged)
-	})
-	wire.Slice(c, &e.Counts, func(n *Count, c *wire.Codec) {
-		wire.Int(c, &n.Kind)
-		c.Times(&n.At)
-		wire.Int(c, &n.Destination)
-	})
-	if c.Reading() {
-		e.Counts = slices.DeleteFunc(e.Counts, func(n Count) bool { return n.Destination < 0 || n.Destination >= len(e.Destinations) })
-	}
-}
-
-func (e *Episode) wire(x *wire.Fields) {
-	wire.Number(x, 1, &e.ID)
-	wire.Text(x, 2, &e.Labels)
-	var figures string
-	if !x.Reading() {
-		figures = string(wire.Encode(e.Wire))
-	}
-	if wire.Text(x, 3, &figures); x.Reading() {
-		_ = wire.Decode(figures, e.Wire) // damaged figures must not cost the incident its record
-	}
 }
 
 // destination returns the index of one, which it adds if need be.

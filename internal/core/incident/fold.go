@@ -309,7 +309,7 @@ func (l *laneStep) fold(storm fingerprint.Fingerprint, level routing.Severity, a
 		d.Suspect(d.Key, s.now)
 	}
 	s.out.Folded = append(s.out.Folded, l.Destination)
-	s.countSaved(l.Lane)
+	s.countFolded(l)
 	l.log(TimelineEntry{cause: causeFolded, Detail: string(storm)})
 
 	if f.since, f.level = at, level; !l.Open() {

@@ -50,9 +50,7 @@ func (v laneView) MessageCuts() []time.Time {
 func (s *step) take(c members.Changes) {
 	s.peak, s.restarted = max(s.peak, c.Peak), s.restarted || c.Restarted
 	s.noteworthy, s.out.Facts.Notes = s.noteworthy || c.Noteworthy, append(s.out.Facts.Notes, c.Notes...)
-	for _, labels := range c.Started {
-		s.shareLabels(labels)
-	}
+	s.countStarted(c.Started)
 	for _, labels := range c.Cleared {
 		s.noteSources(labels)
 	}

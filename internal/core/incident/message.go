@@ -10,7 +10,7 @@ import (
 	"github.com/alertgate/alertgate/internal/core/when"
 )
 
-// Notification builds the message for a job, and sets job.saidOver. It
+// Notification builds the message for a job, and notes in the job what it says. It
 // needs every member, or enough for CanShow.
 func (inc *Incident) Notification(job *Job, env *Env) notification.Notification {
 	inc.BorrowDescription(job.description)
@@ -65,7 +65,7 @@ func (inc *Incident) Notification(job *Job, env *Env) notification.Notification 
 		}
 	}
 	n.Over = inc.over(job, &n, env)
-	job.saidOver = n.Over != 0
+	job.saidOver, job.shown = n.Over != 0, n.Alerts
 	return n
 }
 

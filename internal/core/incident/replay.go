@@ -137,7 +137,7 @@ func (r *replay) takeTicket(t fact.Ticket, since time.Time) {
 	r.learnt = r.learnt || news.Any
 	if news.Kind != 0 {
 		r.countPage(l.effectOf(&ticket.Request{Kind: news.Kind, Key: t.Key}))
-		r.countDelivery(l, &ticket.Request{Kind: news.Kind, Key: t.Key, Stamp: t.Opened, Since: r.Since})
+		r.countDelivery(l, jobFor(l.Destination, ticket.Request{Kind: news.Kind, Key: t.Key, Stamp: t.Opened, Since: r.Since}))
 	}
 }
 

@@ -140,8 +140,7 @@ type step struct {
 	wasFlagged       bool                // before this step, in the audit's latest window
 	ending           notification.Ending // why members are leaving in this step
 	payload          payload
-	restarted        bool      // a known alert has a later start
-	saving           CountKind // SavedToo once a lane has counted a saving
+	restarted        bool // a known alert has a later start
 }
 
 func (s *step) due(timer time.Time) bool { return when.Due(timer, s.now) }

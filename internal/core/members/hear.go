@@ -90,7 +90,7 @@ func (e *hearing) hearFiring(a *Alert) {
 		e.payload.Joined++
 	}
 	if !alert.firing() || m != e.byID[a.Member] {
-		e.out.Started = append(e.out.Started, a.Labels)
+		e.out.Started = append(e.out.Started, Started{withoutReplica(a.Labels), r})
 	}
 	e.payload.MissedEnd = e.payload.MissedEnd || restarted && alert.firing()
 	firstHeardAt := alert.firstHeardAt

@@ -99,7 +99,7 @@ func (e *merging) takeFiring(id ID, f *firing) {
 	}
 	e.merge.unseen = append(e.merge.unseen, unseenAlert{m, *f})
 	labels := f.text.labelsAs(ours, e.Router.SeverityLabel())
-	e.out.Started, e.starts = append(e.out.Started, labels), append(e.starts, Start{labels, theirs.startsAt, theirs.firstHeardAt})
+	e.out.Started, e.starts = append(e.out.Started, Started{labels, e.route(ours.route)}), append(e.starts, Start{labels, theirs.startsAt, theirs.firstHeardAt})
 	if !m.top().firing() { // its resolve was heard first, so it is never counted
 		m.counted.route, e.out.Peak = cmp.Or(m.counted.route, theirs.route), max(e.out.Peak, theirs.level)
 		e.tellCleared(m)

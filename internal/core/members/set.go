@@ -106,8 +106,24 @@ type Changes struct {
 	Peak routing.Severity
 	// Restarted says that a known alert has a later start.
 	Restarted bool
-	// Started has the labels of the alerts that began to fire, and Cleared those of the members that stopped.
-	Started, Cleared []model.LabelSet
+	Started   []Started
+	// Cleared has the labels of the members that stopped.
+	Cleared []model.LabelSet
+}
+
+// Started is an alert that began to fire.
+type Started struct {
+	Labels model.LabelSet
+	route  route
+}
+
+// Destinations yields where it was routed.
+func (a Started) Destinations(yield func(string) bool) {
+	for i := range a.route.targets {
+		if !yield(a.route.targets[i].Destination) {
+			return
+		}
+	}
 }
 
 // LaneChange is what one member has done to one lane.

@@ -4,8 +4,8 @@
 // the two cannot drift apart.
 //
 // A value begins with its format. Format 2 has tagged [Fields]. Format 1 has the
-// positional ones of a [Codec], which are frozen: it remains the form of alert text,
-// quotas and the report's rows.
+// positional ones of a [Codec], which are frozen: it remains the form of alert text
+// and quotas.
 package wire
 
 import (

@@ -19,7 +19,7 @@ type habit struct {
 	fromHour, hours     int           // the local time of day at which they begin
 	lasts               time.Duration // at most, and at least half of it
 	answered, chatOnly  bool
-	returns             int // in each episode
+	returns             int // in each episode, each a page saved
 }
 
 var habits = []habit{
@@ -27,7 +27,7 @@ var habits = []habit{
 	{rule: "ProbeFailed", team: "edge", service: "gateway", lastWeek: 11, before: 13, hours: 24, lasts: 100 * time.Second, returns: 1},
 	{rule: "CardDeclinesHigh", team: "payments", service: "billing", lastWeek: 5, before: 3, fromHour: 9, hours: 10, lasts: time.Hour, answered: true},
 	{rule: "ReplicaDown", team: "storage", service: "orders-db", lastWeek: 2, before: 4, hours: 24, lasts: 2 * time.Hour, answered: true},
-	{rule: "CacheMissesHigh", team: "edge", service: "search", lastWeek: 14, before: 12, fromHour: 11, hours: 8, lasts: 30 * time.Minute, chatOnly: true, returns: 2},
+	{rule: "CacheMissesHigh", team: "edge", service: "search", lastWeek: 14, before: 12, fromHour: 11, hours: 8, lasts: 30 * time.Minute, chatOnly: true},
 }
 
 // pastEpisodes makes up the two weeks before now: one to review, and one to compare it with.
@@ -47,10 +47,11 @@ func pastEpisodes(now time.Time) (episodes []incident.Episode) {
 	return episodes
 }
 
-// beginning picks a time in the habit's hours that leaves the whole episode in the week before end.
+// beginning picks a time in the habit's hours that leaves the whole episode in the six days
+// before end. It is then in the same week whether that is counted in hours or in dates.
 func (h *habit) beginning(end time.Time, random *rand.Rand) time.Time {
 	for {
-		at := end.Add(-h.lasts - time.Duration(random.Int64N(int64(week-h.lasts-time.Hour))))
+		at := end.Add(-h.lasts - time.Duration(random.Int64N(int64(week-24*time.Hour-h.lasts-time.Hour))))
 		if at.Hour() >= h.fromHour && at.Hour() < h.fromHour+h.hours {
 			return at
 		}
@@ -70,10 +71,10 @@ func (h *habit) episode(began time.Time, lasted time.Duration) incident.Episode 
 		e.Destinations = append(e.Destinations, incident.Reached{Name: "pager", Notified: began, Paged: true})
 	}
 	if h.answered {
-		e.Acknowledged = began.Add(lasted / 10)
+		e.Destinations[len(e.Destinations)-1].Acknowledged = began.Add(lasted / 10)
 	}
 	for range h.returns {
-		e.Counts = append(e.Counts, incident.Count{Kind: incident.Saved, At: began.Add(lasted / 2)})
+		e.Counts = append(e.Counts, incident.Count{Kind: incident.Saved, At: began.Add(lasted / 2), Destination: len(e.Destinations) - 1})
 	}
 	return e
 }

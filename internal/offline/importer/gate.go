@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/alertgate/alertgate/configs"
+	"github.com/alertgate/alertgate/internal/output/destination/log"
 )
 
 const (
@@ -25,7 +26,7 @@ func (c *conversion) gateDocument() *yaml.Node {
 	for _, d := range c.destinations {
 		item := newMapping().add("name", text(d.name))
 		if c.Shadow {
-			item.add("log", newMapping().Node)
+			item.add("log", d.shadow().Node)
 		} else {
 			item.Content = append(item.Content, d.keys.Content...)
 		}
@@ -43,6 +44,23 @@ func (c *conversion) gateDocument() *yaml.Node {
 	root.addFilled("heartbeats", c.heartbeats()).addFilled("fingerprint", c.fingerprint())
 	c.noteDefaults()
 	return &yaml.Node{Kind: yaml.DocumentNode, HeadComment: gateComment, Content: []*yaml.Node{root.Node}}
+}
+
+// shadow is the block of a log destination whose lines count as this one's messages would.
+func (d *destination) shadow() mapping {
+	block, slack := newMapping(), find(d.keys.Node, "slack")
+	if find(d.keys.Node, "pagerduty") != nil {
+		return block.add("stands_for", text(string(log.PagerDuty)))
+	} else if slack == nil {
+		return block
+	}
+	role := log.SlackWebhook
+	if find(slack[1], "token") != nil || find(slack[1], "token_file") != nil {
+		role = log.SlackBot
+	}
+	block.add("stands_for", text(string(role)))
+	block.Content = slices.Concat(block.Content, find(d.keys.Node, "send_resolved"), find(slack[1], "send_resolved"))
+	return block
 }
 
 func (c *conversion) rootRoute(byDefault []string) *yaml.Node {

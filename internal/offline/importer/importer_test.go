@@ -60,6 +60,12 @@ func TestAShadowKeepsEveryIntegrationAndOnlyLogs(t *testing.T) {
 	if strings.Contains(gate, "s3cr3t") || strings.Contains(gate, "pagerduty:") || strings.Contains(gate, "slack:") {
 		t.Errorf("a destination is no log:\n%s", gate)
 	}
+	live, _, _ := imported(t, original, false)
+	for provider, role := range map[string]string{" pagerduty:\n": "stands_for: pagerduty", " slack:\n": "stands_for: slack_"} {
+		if got, want := strings.Count(gate, role), strings.Count(live, provider); got != want || want == 0 {
+			t.Errorf("%d destinations have %q, want %d:\n%s", got, role, want, gate)
+		}
+	}
 	count := func(file string) map[amconfig.Kind]int {
 		cfg, err := amconfig.Parse([]byte(file), "am.yml", "")
 		if err != nil {

@@ -75,7 +75,7 @@ func newCounterparts(m Migration, cfg *config.Config) *counterparts {
 // placeOf is empty if the destination's secret is not on this machine.
 func placeOf(d *config.Destination) string {
 	address, err := d.Provider.Address()
-	if err != nil {
+	if err != nil || !d.Provider.UsesHTTP() { // a shadow's logs have one address, and stand for different people
 		return ""
 	}
 	return address.Place

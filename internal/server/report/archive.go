@@ -36,11 +36,21 @@ func partName(kind byte, id uint64) string {
 	return string(binary.BigEndian.AppendUint64([]byte{kind}, id))
 }
 
-func wireRow(row *incident.Episode, labels *uint64) func(*wire.Codec) {
-	return func(c *wire.Codec) {
-		wire.Int(c, labels)
-		row.Wire(c)
+func wireRow(row *incident.Episode, labels *uint64) func(*wire.Fields) {
+	return func(x *wire.Fields) {
+		wire.Number(x, 1, labels)
+		row.Wire(x)
 	}
+}
+
+func readRow(value []byte, row *incident.Episode, labels *uint64) error {
+	if !wire.IsPositional(value) {
+		return wire.Unmarshal(value, wireRow(row, labels))
+	}
+	return wire.Decode(value, func(c *wire.Codec) {
+		wire.Int(c, labels)
+		row.ReadPositional(c)
+	})
 }
 
 // hour is what is to be added to one record.
@@ -51,7 +61,7 @@ type hour struct {
 
 func (h *hour) add(row *incident.Episode) {
 	labels := xxhash.Sum64String(string(row.Labels))
-	h.parts[partName(rowPart, row.ID)] = wire.Encode(wireRow(row, &labels))
+	h.parts[partName(rowPart, row.ID)] = wire.Marshal(wireRow(row, &labels))
 	if row.Labels != "" {
 		h.parts[partName(labelsPart, labels)] = []byte(row.Labels)
 	}
@@ -163,7 +173,7 @@ func visitRows(parts []store.Part, visit func(*incident.Episode)) (intact bool) 
 			continue
 		}
 		row, hash := incident.Episode{ID: id}, uint64(0)
-		if wire.Decode(part.Value, wireRow(&row, &hash)) != nil {
+		if readRow(part.Value, &row, &hash) != nil {
 			intact = false
 			continue
 		}

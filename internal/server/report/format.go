@@ -68,7 +68,11 @@ func (r *Report) WriteText(w io.Writer) error {
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(table, "From %s to %s, %s\n\n", r.Since.In(zone).Format(minuteLayout), r.Until.In(zone).Format(minuteLayout), zone)
-	fmt.Fprintf(table, "%s\tINCIDENTS\tPAGES\tPOSTS\tAT NIGHT\tACKED\tCLEARED UNACKED\tTO ACK\tTO RESOLVE\tSAVED\n", Printable(strings.ToUpper(r.By)))
+	answers := "ACKED\tCLEARED UNACKED"
+	if !r.AcknowledgementsSeen {
+		answers = "ACKS SEEN\tCLEARED, NONE SEEN"
+	}
+	fmt.Fprintf(table, "%s\tINCIDENTS\tPAGES\tPOSTS\tAT NIGHT\t%s\tTO ACK\tTO RESOLVE\tPAGES SAVED\n", Printable(strings.ToUpper(r.By)), answers)
 	line := func(key string, row *Row) {
 		fmt.Fprintln(table, strings.Join(row.cells(key, func(seconds *int) string {
 			if seconds == nil {
@@ -90,8 +94,14 @@ func (r *Report) WriteText(w io.Writer) error {
 	if !r.Complete {
 		fmt.Fprintln(table, "\nThe figures may be too low: rows of this period are past store.report_retention, or could not be read.")
 	}
+	if !r.AcknowledgementsSeen {
+		fmt.Fprintln(table, "\nAcknowledgements made in PagerDuty are not known: alertgate sees them only with an api_token.")
+	}
+	if len(r.Advice) > 0 {
+		fmt.Fprintln(table, "\nWhat to change, as lines for the config:\n\noverrides:")
+	}
 	for _, advice := range r.Advice {
-		fmt.Fprintf(table, "\n%s %s.\n", Printable(advice.Rule), Printable(advice.Text))
+		fmt.Fprintf(table, "  # %s %s.\n  %s\n", Printable(advice.Rule), Printable(advice.Text), Printable(advice.Override))
 	}
 	return table.Flush()
 }

@@ -96,7 +96,7 @@ func (k *Keeper) keptSince() time.Time {
 // Report answers a query. It reads the incidents before the archive, so that a
 // row which moves meanwhile is met twice, and counted once, rather than missed.
 func (k *Keeper) Report(ctx context.Context, q Query) (*Report, error) {
-	t := newTally(q)
+	t := newTally(q, k.rules.Config())
 	for _, index := range append(ledger.ActiveIndexes(k.rules.Load().ActiveVersions()), ledger.Unreported) {
 		err := k.view.Each(ctx, index, func(entries []store.Entry) error {
 			incidents, err := k.view.ReadEntries(ctx, entries, incident.Needs{})

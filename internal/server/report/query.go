@@ -78,6 +78,29 @@ func parseFilter(texts []string) (filter labels.Matchers, err error) {
 	return filter, nil
 }
 
+// firstMoment is when a date begins in a zone, whose clocks may skip or repeat its midnight.
+func firstMoment(date time.Time, zone *time.Location) time.Time {
+	t := time.Date(date.Year(), date.Month(), date.Day(), 0, 0, 0, 0, zone)
+	changed, next := t.ZoneBounds()
+	if dateOf(t).Before(date) {
+		return next
+	}
+	if before := changed.Add(-1); dateOf(before).Equal(date) {
+		_, offset := before.Zone()
+		return date.Add(-time.Duration(offset) * time.Second).In(zone)
+	}
+	return t
+}
+
+// previousSince begins a period as long as the query's that ends where that begins. Whole days stay whole days.
+func (q *Query) previousSince() time.Time {
+	first, end := dateOf(q.Since.In(q.Zone)), dateOf(q.Until.In(q.Zone))
+	if firstMoment(first, q.Zone).Equal(q.Since) && firstMoment(end, q.Zone).Equal(q.Until) {
+		return firstMoment(first.Add(-end.Sub(first)), q.Zone)
+	}
+	return q.Since.Add(-q.Until.Sub(q.Since))
+}
+
 // parseTime counts a duration back from end.
 func parseTime(text string, end time.Time, zone *time.Location) (time.Time, error) {
 	if d, err := model.ParseDuration(text); err == nil {
@@ -87,10 +110,11 @@ func parseTime(text string, end time.Time, zone *time.Location) (time.Time, erro
 	if t, err := time.Parse(time.RFC3339, strings.Replace(text, " ", "+", 1)); err == nil {
 		return t, nil
 	}
-	for _, layout := range []string{time.DateOnly, minuteLayout} {
-		if t, err := time.ParseInLocation(layout, text, zone); err == nil {
-			return t, nil
-		}
+	if date, err := time.Parse(time.DateOnly, text); err == nil {
+		return firstMoment(date, zone), nil
+	}
+	if t, err := time.ParseInLocation(minuteLayout, text, zone); err == nil {
+		return t, nil
 	}
 	return time.Time{}, fmt.Errorf("cannot read %.80q; want a duration such as 7d, a date such as 2026-01-31, or a time such as 2026-01-31T09:00:00Z", text)
 }

@@ -24,6 +24,8 @@ type Report struct {
 	// Previous is as long as the period, and ends where that begins.
 	Previous Period   `json:"previous"`
 	Advice   []Advice `json:"advice"`
+	// AcknowledgementsSeen is false if a page may have been acknowledged at a pager that alertgate does not poll.
+	AcknowledgementsSeen bool `json:"acknowledgements_seen"`
 }
 
 // Period is the figures of all rows together.

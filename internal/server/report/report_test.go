@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/url"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -14,8 +15,11 @@ import (
 	"github.com/alertgate/alertgate/internal/config/inforce"
 	"github.com/alertgate/alertgate/internal/core/incident"
 	"github.com/alertgate/alertgate/internal/core/members"
+	"github.com/alertgate/alertgate/internal/core/wire"
 	"github.com/alertgate/alertgate/internal/state/ledger"
+	"github.com/alertgate/alertgate/internal/state/store"
 	"github.com/alertgate/alertgate/internal/state/store/memory"
+	"github.com/alertgate/alertgate/routing"
 )
 
 var now = time.Date(2026, 7, 8, 12, 0, 0, 0, time.UTC) // a Wednesday
@@ -68,11 +72,94 @@ func TestPagesCountAtTheirOwnTimeInTheZone(t *testing.T) {
 func TestAdviceNamesAWait(t *testing.T) {
 	rows := []incident.Episode{episode(30, "Blip", now.Add(-day), time.Hour), episode(31, "Rare", now.Add(-day), time.Minute)}
 	for i := range 29 {
-		rows = append(rows, episode(i, "Blip", now.Add(-day), 4*time.Minute))
+		rows = append(rows, episode(i, "Blip", now.Add(-day), 5*time.Minute-time.Second))
 	}
 	advice := ask(t, keeperOf(t, rows), nil).Advice
-	if want := "cleared by itself within 4 minutes 29 times of 30: a `wait` of 5m would have saved 29 pages"; len(advice) != 1 || advice[0].Text != want {
+	want := "cleared by itself within 5 minutes 29 times of 30: a `wait` of 6m would have saved 29 pages, and delayed the other 1 by up to 6m"
+	if len(advice) != 1 || advice[0].Text != want {
 		t.Errorf("got %v, want %s", advice, want)
+	}
+}
+
+func TestPrintedAdviceLoadsAndMatchesAnyName(t *testing.T) {
+	for _, name := range []string{"Blip", `it's "a" \n, {b} # c`, "two\nlines\t\x1b[2J", "größe"} {
+		var rows []incident.Episode
+		for i := range minCases {
+			rows = append(rows, episode(i, name, now.Add(-day), time.Minute))
+		}
+		var text strings.Builder
+		if err := ask(t, keeperOf(t, rows), nil).WriteText(&text); err != nil {
+			t.Fatal(err)
+		}
+		_, lines, _ := strings.Cut(text.String(), "overrides:")
+		cfg, err := config.Parse([]byte("destinations: [{name: pager, log: {}}]\nroute: {destinations: [pager]}\noverrides:"+lines), "c.yml", "")
+		if err != nil {
+			t.Fatal(err, lines)
+		}
+		if wait := cfg.Router.Route(model.LabelSet{"alertname": model.LabelValue(name)}, routing.Critical)[0].Policy.Wait; wait != 6*time.Minute {
+			t.Errorf("%q waits %v under %s", name, wait, lines)
+		}
+	}
+}
+
+func TestAFilterHidesNothingThatAdviceWouldDelay(t *testing.T) {
+	var rows []incident.Episode
+	for i := range 10 {
+		rows = append(rows, episode(i, "Down", now.Add(-day), time.Minute+time.Duration(i/3)*time.Hour))
+	}
+	if r := ask(t, keeperOf(t, rows), url.Values{"filter": {`instance=~"host-[012]:.*"`}}); r.Total.Pages != 3 || len(r.Advice) > 0 {
+		t.Errorf("got %d pages and %v, want 3 and no advice", r.Total.Pages, r.Advice)
+	}
+}
+
+func TestAPositionalRowIsRead(t *testing.T) {
+	at, zero, paged := now.Add(-time.Hour), time.Time{}, true
+	row := wire.Encode(func(c *wire.Codec) {
+		numbers := func(values ...int) {
+			for i := range values {
+				wire.Int(c, &values[i])
+			}
+		}
+		numbers(7) // the hash of the labels
+		c.Times(&at, new(at.Add(time.Minute)), &zero, &zero)
+		numbers(0, 2)
+		for _, name := range []string{"pager", "chat"} {
+			wire.String(c, &name)
+			c.Times(&at)
+			c.Flags(&paged)
+			paged = false
+		}
+		numbers(4)
+		for _, count := range [][2]int{{1, 0}, {2, 1}, {3, 1}, {4, 0}} { // a page, a post, and one return at both
+			numbers(count[0])
+			c.Times(&at)
+			numbers(count[1])
+		}
+	})
+	q, _ := ParseQuery(url.Values{"by": {"team"}}, now)
+	sum := newTally(q, config.Default())
+	labels := store.Part{Name: partName(labelsPart, 7), Value: []byte(members.LabelsOf(model.LabelSet{"team": "db"}))}
+	intact := visitRows([]store.Part{labels, {Name: partName(rowPart, 1), Value: row}}, sum.add)
+	want := []Row{{Key: "db", Incidents: 1, Pages: 1, Posts: 1, Acknowledged: 1, SecondsToAcknowledge: new(60), Saved: 1}}
+	if got := sum.report().Rows; !intact || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, intact: %v", got, intact)
+	}
+}
+
+func TestADayBeginsAtItsFirstMoment(t *testing.T) {
+	for _, tc := range [][3]string{
+		{"America/Santiago", "2025-09-07", "2025-09-07T04:00:00Z"}, // no midnight
+		{"Asia/Beirut", "2025-03-30", "2025-03-29T22:00:00Z"},
+		{"America/Havana", "2025-11-02", "2025-11-02T04:00:00Z"}, // two
+		{"Asia/Amman", "2021-10-29", "2021-10-28T21:00:00Z"},
+		{"America/Santiago", "2025-04-06", "2025-04-06T04:00:00Z"}, // the hour before it is repeated
+		{"Europe/London", "2025-03-30", "2025-03-30T00:00:00Z"},
+		{"UTC", "2025-03-30", "2025-03-30T00:00:00Z"},
+	} {
+		r := ask(t, keeperOf(t, nil), url.Values{"tz": {tc[0]}, "since": {tc[1]}, "until": {"2026-01-01"}})
+		if got := r.Since.Format(time.RFC3339); got != tc[2] || r.PagesByDay[0].Date != tc[1] || len(r.Previous.PagesByDay) != len(r.PagesByDay) {
+			t.Errorf("%v begins at %s, with %d days after %d", tc, got, len(r.PagesByDay), len(r.Previous.PagesByDay))
+		}
 	}
 }
 

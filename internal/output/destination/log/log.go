@@ -14,13 +14,32 @@ import (
 
 const maxTextBytes = 2000
 
-type settings struct{}
+// Role is what a log destination stands for in a shadow run, so that its lines count as pages or posts.
+type Role string
 
-// Read takes no keys.
-func Read(*strictyaml.Block) destination.Provider { return settings{} }
+// The values of stands_for.
+const (
+	PagerDuty    Role = "pagerduty"
+	SlackBot     Role = "slack_bot"
+	SlackWebhook Role = "slack_webhook"
+)
 
-func (settings) Traits() notification.Traits {
-	return notification.Traits{Feed: true, Shows: notification.Listed}
+type settings struct{ standsFor Role }
+
+// Read takes stands_for.
+func Read(b *strictyaml.Block) destination.Provider {
+	return settings{strictyaml.Choice(b.Get("stands_for"), "", PagerDuty, SlackBot, SlackWebhook)}
+}
+
+func (s settings) Traits() notification.Traits {
+	traits := notification.Traits{Feed: true, Shows: notification.Listed}
+	switch s.standsFor {
+	case PagerDuty:
+		traits.Medium = notification.Pager
+	case SlackBot, SlackWebhook:
+		traits.Medium, traits.Threads = notification.Chat, s.standsFor == SlackBot
+	}
+	return traits
 }
 
 func (settings) DefaultRateLimit() destination.RateLimit { return destination.RateLimit{} }
