@@ -232,10 +232,16 @@ func (r *replay) findMissed(unshared bool) {
 		l := r.laneFor(u.Destination)
 		l.miss(missedAlert{u.Level, u.Policy, u.FirstHeardAt, u.ClearedAt})
 		if u.Fires {
-			l.since, l.unshared = when.Earliest(l.since, u.FirstHeardAt), unshared
+			l.since, l.unshared = when.Earliest(l.since, u.FirstHeardAt), l.unshared || unshared
 		}
 		switch {
-		case !u.Fires || !r.env.CutOff || !u.FirstHeardAt.After(l.announcedAt()):
+		case !u.Fires || !r.env.CutOff:
+		case !u.FirstHeardAt.After(l.announcedAt()):
+			// The store may have the key and have lost this alert, and would then resolve the key.
+			if t := l.Desk.Current(); t != nil && l.traits.Keyed && u.FirstHeardAt.After(t.Opened.Time()) {
+				l.unshared = true
+				l.doubt(l.closableAt())
+			}
 		case unshared:
 			l.marks |= markBegan
 		case !l.Folded(): // the ticket may be of an earlier episode, which another replica closed
