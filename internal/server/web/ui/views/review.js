@@ -89,7 +89,7 @@ function rows(report) {
   const counted = (heading, field) => [heading, (row) => (row[field] === 0 ? nothing('0') : number(row[field])), 'number'];
   const median = (heading, field) => [heading, (row) => (row[field] === null ? nothing('–') : span(row[field] * 1000)), 'number'];
   const drawn = table([
-    [by, (row) => (row === total ? 'Total' : h('bdi', {}, row.key || '(none)')), 'name'],
+    [by, (row) => (row === total ? 'Total' : h('bdi', {}, row.key || '(none)')), 'row-key'],
     counted('Incidents', 'incidents'),
     counted('Pages', 'pages'),
     counted('At night', 'night_pages'),
