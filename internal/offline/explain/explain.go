@@ -83,7 +83,7 @@ func (x Explainer) Explain(ctx context.Context, alert Alert) (*Explanation, erro
 				e.addOverrides(cfg.Router, via)
 			}
 			if len(payloads) > 1 && cfg.Router.ByReceiver() {
-				e.Reasons = append(e.Reasons, fmt.Sprintf("This takes each of the receivers %s to send to alertgate.", strings.Join(alert.Receivers, " and ")))
+				e.Reasons = append(e.Reasons, fmt.Sprintf("This assumes that each of its receivers sends to alertgate: %s.", strings.Join(alert.Receivers, ", ")))
 			}
 			if len(e.Routes) == 0 {
 				e.Reasons = append(e.Reasons, "The built-in heartbeat discards this alert, unless a route names it in its matchers.")

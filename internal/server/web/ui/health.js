@@ -1,5 +1,5 @@
 // The banners above every view: whatever may keep a page from arriving.
-import { address, call, incidentPath, repeat } from './api.js';
+import { address, call, repeat } from './api.js';
 import { h, render } from './dom.js';
 import { ago, clock, count, number } from './format.js';
 

@@ -135,9 +135,9 @@ export function show(main, parameters) {
     return [
       heading(incident, mayRespond && [answerButtons(incident, underWay, answer), incident.state !== 'closed' && Object.keys(ACTIONS).map(button)]),
       !mayRespond && readOnly(),
-      h('div', {}, incident.state !== 'closed' && nameField()),
       h('div', { id: 'failure' }, failure?.until > Date.now() && problem(failure)),
       h('div', {}, pagedAgain(incident), survivors(incident)),
+      nameField(),
       onIt(incident),
       recap(incident),
       h('div', {}, warnings(incident)),
