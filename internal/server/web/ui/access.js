@@ -22,6 +22,6 @@ export const nameField = () => nameless && mayRespond && h('label', { class: 'na
     value: typedName(),
     maxlength: 60,
     autocomplete: 'name',
-    placeholder: 'So that others see who is on it',
+    placeholder: 'Shown to others',
     oninput: ({ target }) => localStorage.setItem(NAME_KEY, target.value.trim()),
   }));
