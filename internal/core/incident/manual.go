@@ -200,6 +200,7 @@ func (a Action) who() string {
 // At a destination it ends only the alerts that were shown there, and lanes that have others stay open.
 func (s *step) closeByHand(destination string, at time.Time) {
 	lanes := s.lanes
+	s.ending = notification.ClosedByHand
 	if from := s.lane(destination); from == nil {
 		s.take(s.EndAll(s.membersEnv()))
 	} else {
@@ -207,7 +208,7 @@ func (s *step) closeByHand(destination string, at time.Time) {
 		lanes = slices.DeleteFunc(slices.Clone(lanes), func(l *laneStep) bool { return l != from && s.SharedLevel(shown, l.standsFor()) == 0 })
 		s.take(s.EndAt(shown, s.membersEnv()))
 	}
-	if s.watchEpisode(notification.ClosedByHand); s.Storm != nil {
+	if s.watchEpisode(s.ending); s.Storm != nil {
 		s.Storm.gathering = false
 	}
 	s.awaited = census{}

@@ -81,6 +81,9 @@ func (d *Desk) Grant(owner Owner, now time.Time) (job Job, found bool) {
 	case step.Kind == notification.Refresh:
 		d.Note(Ticket{ID: step.Ticket.ID, Edited: job.Granted})
 	case step.Kind != notification.Open:
+		if step.Announces() && d.Style.Keyed && d.CutOffAt != 0 { // the others may have resolved the key
+			d.Note(Ticket{ID: step.Ticket.ID, Doubted: job.Granted})
+		}
 	case d.Style.Edits:
 		job.Ticket = Ticket{ID: ID{Key: step.Key, Post: owner}}
 	case d.Style.Keyed:
