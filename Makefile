@@ -43,7 +43,7 @@ chaos:
 lint:
 	scripts/lint.sh '$(TOOLS)'
 
-# The figures in docs/performance.md, in about a quarter of an hour on an idle machine.
+# The figures in docs/running-it.md, in about a quarter of an hour on an idle machine.
 BENCH ?= .
 bench:
 	scripts/install-servers.sh '$(TOOLS)'

@@ -31,7 +31,7 @@ destinations:
       # webhook_url_file: secrets/slack.url
 
 # To be paged when Prometheus dies, give it a rule that always fires
-# (alert: Watchdog, expr: vector(1)). See docs/heartbeats.md.
+# (alert: Watchdog, expr: vector(1)). See docs/how-it-decides.md.
 
 # State is kept on disk under --storage.path. Replicas share a Redis instead:
 # store:

@@ -1,5 +1,5 @@
 # Unit tests of the starter. Run them with: alertgate test configs/alertgate_test.yml
-# The format is described in docs/commands.md.
+# The format is described in docs/api-and-commands.md.
 
 config_file: alertgate.yml
 

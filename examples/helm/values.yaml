@@ -1,4 +1,4 @@
-# docs/operations.md has the steps.
+# docs/running-it.md has the steps.
 
 # Required: where you pushed the result of `make image`, with its tag.
 image: ""

@@ -1,6 +1,6 @@
 # In Slack, create an app from this manifest and install it. Save its Bot User
 # OAuth Token as the destination's token_file, and invite the bot to the channel.
-# The buttons need one more secret: see docs/responding.md.
+# The buttons need one more secret: see docs/getting-started.md.
 display_information:
   name: alertgate
   description: Posts one message for each incident, and keeps it up to date.

@@ -91,16 +91,16 @@ func TestTheManualListsEveryMetric(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	_, tables, _ := strings.Cut(rig.ReadFile(t, "docs/operations.md"), "\n### Metrics\n")
+	_, tables, _ := strings.Cut(rig.ReadFile(t, "docs/running-it.md"), "\n### Metrics\n")
 	firstCells := strings.Join(regexp.MustCompile(`(?m)^\|[^|]*`).FindAllString(tables, -1), "")
 	for _, m := range regexp.MustCompile("`(\\w+)(?:{[^}]*})?`").FindAllStringSubmatch(firstCells, -1) {
 		if !defined[m[1]] {
-			t.Errorf("docs/operations.md lists alertgate_%s, which does not exist, or lists it twice", m[1])
+			t.Errorf("docs/running-it.md lists alertgate_%s, which does not exist, or lists it twice", m[1])
 		}
 		delete(defined, m[1])
 	}
 	for name := range defined {
-		t.Errorf("docs/operations.md does not list alertgate_%s", name)
+		t.Errorf("docs/running-it.md does not list alertgate_%s", name)
 	}
 }
 

@@ -92,7 +92,7 @@ func (s *search) walk(node *yaml.Node) {
 			s.refusal = fmt.Sprintf("%d: an AlertmanagerConfig is only a part of the config that prometheus-operator makes, and cannot be imported. "+
 				"Keep its routes, put webhookConfigs that send to alertgate in place of its pagerdutyConfigs and slackConfigs, "+
 				"and give alertgate a route for the receiver NAMESPACE/NAME/RECEIVER. To get those routes written, import the Secret alertmanager-NAME-generated. "+
-				`See "With prometheus-operator" in docs/migrating.md`, kind.Line)
+				`See "With prometheus-operator" in docs/getting-started.md`, kind.Line)
 			return
 		case "SealedSecret":
 			s.refusal = fmt.Sprintf("%d: a SealedSecret is encrypted; import the Secret that it makes, and seal the result", kind.Line)

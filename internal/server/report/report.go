@@ -47,7 +47,7 @@ type Day struct {
 	NightPages int    `json:"night_pages"`
 }
 
-// Row is the figures for one value of Query.By. docs/review.md defines them.
+// Row is the figures for one value of Query.By. docs/api-and-commands.md defines them.
 type Row struct {
 	Key                   string `json:"key"`
 	Incidents             int    `json:"incidents"`

@@ -69,7 +69,7 @@ func TestPagerDutyRefusalOfTheKeyIsNotContent(t *testing.T) {
 }
 
 func TestWebhookBodyIsTheDocumentedOne(t *testing.T) {
-	page, err := os.ReadFile("../../../../docs/destinations.md")
+	page, err := os.ReadFile("../../../../docs/api-and-commands.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -101,7 +101,7 @@ const (
 	maxTextBytes   = 2500
 )
 
-// body is public interface, described in docs/destinations.md. Within a
+// body is public interface, described in docs/api-and-commands.md. Within a
 // version, fields may be added but never changed.
 type body struct {
 	Version          int               `json:"version"`
