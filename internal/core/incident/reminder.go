@@ -47,6 +47,7 @@ func (l *laneStep) retell() {
 		l.announce(notification.Remind, "", false)
 		return
 	}
+	l.Desk.Tend(l.s.now, true) // a late page of an earlier episode must close before its key opens anew
 	if l.want.Level < l.Severity {
 		l.carryOut(l.Lower(l.want.Level))
 	}

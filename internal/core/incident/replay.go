@@ -238,7 +238,7 @@ func (r *replay) findMissed(unshared bool) {
 		case !u.Fires || !r.env.CutOff:
 		case !u.FirstHeardAt.After(l.announcedAt()):
 			// The store may have the key and have lost this alert, and would then resolve the key.
-			if t := l.Desk.Current(); t != nil && l.traits.Keyed && u.FirstHeardAt.After(t.Opened.Time()) {
+			if l.traits.Keyed && l.Desk.Current() != nil {
 				l.unshared = true
 				l.doubt(l.closableAt())
 			}

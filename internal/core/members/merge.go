@@ -101,7 +101,8 @@ func (e *merging) takeFiring(id ID, f *firing) {
 	labels := f.text.labelsAs(ours, e.Router.SeverityLabel())
 	e.out.Started, e.starts = append(e.out.Started, Started{labels, e.route(ours.route)}), append(e.starts, Start{labels, theirs.startsAt, theirs.firstHeardAt})
 	if !m.top().firing() { // its resolve was heard first, so it is never counted
-		m.counted.route, e.out.Peak = cmp.Or(m.counted.route, theirs.route), max(e.out.Peak, theirs.level)
+		m.counted.route, m.counted.level = cmp.Or(m.counted.route, theirs.route), cmp.Or(m.counted.level, theirs.level)
+		e.out.Peak = max(e.out.Peak, theirs.level)
 		e.tellCleared(m)
 	}
 }

@@ -51,6 +51,9 @@ func (d *Desk) Merge(theirs Ticket) News {
 func (d *Desk) AsReopened(theirs Ticket) Ticket {
 	ours, at := d.Find(theirs.ID), theirs.announced()
 	if d.Style.Keyed && !ours.Open() && ours.Closed > theirs.Closed && at > ours.Closed {
+		if level := unheard(&ours, &theirs, new(ours.Join(theirs))); level != 0 { // only the first opening shows this
+			theirs.Unheard[level-1] = ours.Announced[level-1]
+		}
 		theirs.Decided, theirs.Opened = at, at
 	}
 	return theirs
