@@ -28,7 +28,7 @@ func (v *view) checkAcknowledgements() {
 		}
 		over := always.minus(live)
 		if !slices.ContainsFunc(v.answersTo(), func(a *answer) bool {
-			saw := a.at <= pg.silenced.sentAt && live.has(a.at)
+			saw := a.at <= pg.silenced.sentAt && (live.has(a.at) || a.at >= pg.open[0].from) // a page may be of what is over
 			// An acknowledgement ends with its page.
 			return saw && (a.Verb == incident.Snooze || a.Verb == incident.Acknowledge && over.next(a.at) >= pg.open[0].from)
 		}) && !v.struck(reordered, sentStale).touches(pg.open[0].from, pg.silenced.sentAt+maxLag) {

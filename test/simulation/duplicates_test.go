@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/alertgate/alertgate/internal/core/notification"
 	"github.com/alertgate/alertgate/routing"
 )
 
@@ -98,6 +99,7 @@ func (t *trial) checkDuplicates(d *provider, views []*view) {
 		asSymptoms[v.problem] = &account{v, slices.Clone(reasons)}
 	}
 	storms, previous, used := &view{trial: t, to: d}, map[*problem]telling{}, map[use]int{}
+	dispersed := slices.DeleteFunc(slices.Clone(d.pages), func(pg *page) bool { return pg.closedAs.Ending != notification.Dispersed })
 	for _, w := range wakes {
 		v, justified := storms, false
 		if p := w.page.problem; p != nil {
@@ -113,11 +115,22 @@ func (t *trial) checkDuplicates(d *provider, views []*view) {
 		for _, p := range w.page.counts {
 			justified = counted[p].spend(w.at) || justified
 		}
+		if !justified && w.page.problem == nil {
+			i := slices.IndexFunc(dispersed, func(earlier *page) bool { return earlier.handsOverTo(w.page) })
+			if justified = i >= 0; justified {
+				dispersed = slices.Delete(dispersed, i, i+1)
+			}
+		}
 		if since := previous[v.problem].at; !justified {
 			v.find(duplicate, w.at, v.excuseDuplicate(w.page.fingerprint, period{since, w.at}, used), "%s woke someone, after a wake at %.0f", w.page.key, since.Seconds())
 		}
 		previous[v.problem] = w.telling
 	}
+}
+
+// handsOverTo reports whether the survivors of a storm have become a storm of their own.
+func (pg *page) handsOverTo(later *page) bool {
+	return pg.open[0].from < later.open[0].from && slices.ContainsFunc(later.counts, func(p *problem) bool { return slices.Contains(pg.counts, p) })
 }
 
 // checkFolding counts the pages for a zone that fails. Each replica that is cut off counts its own storm.

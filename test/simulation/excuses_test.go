@@ -124,6 +124,10 @@ func (v *view) excuseOpen(pg *page, kind findingKind, open period) excuse {
 	if kind == leftOpen {
 		return ""
 	}
+	// A resolve may have been lost with the record, and its alert then fires until it is stale.
+	if why := v.excuseAmong(period{open.to - staleAfter, open.to}, recordDamaged); why != "" {
+		return why
+	}
 	// A page whose members the store lacks stays open until stale_after, and so does the page that replaces it.
 	episode := open
 	for _, earlier := range v.to.pages {

@@ -33,6 +33,7 @@ func (v *view) checkSilence() {
 		fires, owed, known := v.due(level, covered, lapsed)
 		clock := known.minus(v.takeovers).minus(v.struck(reordered, sentStale))
 		clock = clock.minus(v.backlogged.seconds(0).minus(fires)) // what is over waits for the rate limit
+		clock = clock.minus(v.backlogged.seconds(0).and(v.turnsOfWorse(level)))
 
 		for _, gap := range fires.or(owed).minus(covered).runs() {
 			kind, timers := v.classify(gap, level, covered, lapsed)
@@ -54,6 +55,22 @@ func (v *view) checkSilence() {
 			}
 		}
 	}
+}
+
+// turnsOfWorse is when the rate limit went to pages for worse problems that were firing.
+func (v *view) turnsOfWorse(level routing.Severity) (s seconds) {
+	const turn = 4 * time.Second
+	for _, pg := range v.to.pages {
+		if pg.problem == nil || len(pg.tellings) == 0 {
+			continue
+		}
+		other := view{trial: v.trial, problem: pg.problem, to: v.to, alerts: pg.problem.alerts}
+		t := pg.tellings[0]
+		if fires := other.acceptedFirings(t.level); t.level > level && fires.has(t.at) {
+			s = s.or(during(t.at-turn, t.at))
+		}
+	}
+	return s
 }
 
 // deadline lets the timers start afresh if every replica that knew of the problem was lost meanwhile.
@@ -236,7 +253,7 @@ func (v *view) cover(d *provider, level routing.Severity) (covered, lapsed secon
 			case pg.problem == nil:
 				told = told.or(during(t.at, never))
 			case t.wakes: // even for what was over by then: it closes as if that had just cleared
-				told = told.or(during(t.at, max(over.next(t.at), over.next(t.at+resolveAfter-slack))))
+				told = told.or(during(t.at, over.next(v.closingClock(d).count(t.at, resolveAfter+replayWithin))))
 			default:
 				told = told.or(during(t.at, over.next(t.at)))
 			}

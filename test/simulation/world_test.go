@@ -89,6 +89,9 @@ func simulate(seed uint64, planted bug, keepStory bool) *world {
 	w.runUntil(settledAt)
 	w.findings = judge(w)
 	w.runUntil(settledAt + 2*retention) // damage that is found late starts retention afresh
+	if len(w.leftovers()) > 0 {
+		w.runUntil(w.now + time.Hour) // a storm's count is kept while a cause's page can take symptoms
+	}
 	for _, what := range w.leftovers() {
 		w.findings = append(w.findings, finding{kind: residue, at: w.now, detail: what})
 	}

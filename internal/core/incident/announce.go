@@ -9,6 +9,7 @@ import (
 	"github.com/alertgate/alertgate/internal/core/lane"
 	"github.com/alertgate/alertgate/internal/core/notification"
 	"github.com/alertgate/alertgate/internal/core/ticket"
+	"github.com/alertgate/alertgate/internal/core/when"
 	"github.com/alertgate/alertgate/routing"
 )
 
@@ -83,7 +84,9 @@ func (l *laneStep) opened(page ticket.Request, d lane.Decision) {
 		cause = causeOpenedGathered
 	case !d.WasHeld, !d.Until.IsZero() && d.Until.Equal(l.s.settleBefore): // settling is no hold
 	case l.s.due(d.Until):
-		cause = causeOpenedAfterHold
+		if cause = causeOpenedAfterHold; d.Until.Before(l.s.env.UnsureUntil) { // it fell due without the store, and may have been tried
+			l.untoldSince = when.Earliest(l.untoldSince, d.Until)
+		}
 	default:
 		cause = causeOpenedHoldLifted
 	}

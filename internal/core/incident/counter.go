@@ -164,22 +164,22 @@ func (c *counter) pageFor(e CountOpening, d *pagedDestination, now time.Time) *p
 		return nil
 	}
 	var gathering *plannedPage
+	sendAt := now.Add(rule.Gather)
 	for i := range slices.Backward(c.pages) {
 		switch p := &c.pages[i]; {
 		case p.destination != d.name || p.cause != cause:
 		case cause != "" || slices.Contains(p.rules, xxhash.Sum64String(o.rule)):
 			return p
-		case now.Before(p.sendAt):
+		case now.Before(p.sendAt) && !(o.overdue && p.sendAt.After(sendAt)):
 			gathering = p
 		}
 	}
 	if gathering != nil {
 		return gathering
 	}
-	sendAt := now.Add(rule.Gather)
 	if cause != "" {
 		c.until = when.Latest(c.until, sendAt.Add(maxStormIntake))
-	} else if d.inStorm {
+	} else if d.inStorm && !o.overdue {
 		sendAt = when.Earliest(d.pagedAt, now).Add(rule.Window)
 	}
 	// No two pages have one name, since a trigger on an open key would wake nobody.

@@ -248,6 +248,7 @@ func (e Answered) apply(s *step) {
 		l.endAcknowledgement(causeAcknowledgementOutgrown)
 		l.announceAfresh(causeOutlastedCause, "It was taken for a symptom, and still fires after its probable cause has cleared.")
 	case (e.Answer == NotInStorm || e.Answer == Discharged) && (f.firing || !f.stormSent):
+		l.untoldSince = f.since
 		l.announceAfresh(causeStormLost, "")
 	}
 }

@@ -69,7 +69,8 @@ func (l *laneStep) followSize(news ticket.News) {
 func (l *laneStep) repeatUnheard(news ticket.News) {
 	level, t, page := news.Unheard, l.Desk.Current(), l.Desk.Page()
 	told := t != nil && t.ID != news.ID && t.Level() >= level || l.Folded() && l.Severity >= level
-	if level == 0 || told || page.IsPage() && page.Severity >= level || !l.escalationWakes() {
+	owed := page.IsPage() && page.Severity >= level && page.Key != news.ID.Key
+	if level == 0 || told || owed || !l.escalationWakes() {
 		return
 	}
 	l.Severity = min(l.Severity, level-1)
@@ -93,7 +94,14 @@ func (l *laneStep) adopt(level routing.Severity, since time.Time) {
 	}
 	if want := s.WantOf(l.Destination); want.Level != 0 {
 		l.Policy = want.Policy
-	} else if l.Policy == (routing.Policy{}) {
+		return
+	}
+	for _, failed := range s.lanes { // no route leads here, so it may have been told in another's place
+		if failed.traits.Fallback == l.Destination && failed.Open() {
+			failed.Fallback, l.standIn = l.Destination, true
+		}
+	}
+	if l.Policy == (routing.Policy{}) {
 		l.Policy = routing.DefaultPolicy()
 		for _, t := range s.env.Router.RouteVia(routing.Via{}, labels, level) {
 			l.Policy = t.Policy

@@ -32,6 +32,8 @@ type opening struct {
 	rule, scope string
 	text        members.Text
 
+	// overdue says that the page has waited already, in a journal or in a storm that did not name it.
+	overdue bool
 	// cause is zero unless one fires of which this is a symptom.
 	cause Cause
 	// width is at first the incident's. The counter then sets it, and the rest.
@@ -64,7 +66,7 @@ func (inc *Incident) Openings(env *Env) (waiting []CountOpening) {
 		lead, shared := n.Alerts[0], n.SharedLabels()
 		o := &opening{
 			stamp: page.Stamp, id: xxhash.Sum64String(n.ID), policy: l.Policy, severity: page.Severity,
-			by: l.Policy.Storm.By.Of(shared), routeLabels: n.Via.RouteLabels, since: page.Since, width: inc.Width,
+			by: l.Policy.Storm.By.Of(shared), routeLabels: n.Via.RouteLabels, since: page.Since, width: inc.Width, overdue: page.Replayed,
 			text: members.BriefText(shared, lead.Annotations, lead.ExternalURL),
 		}
 		o.rule, o.scope = ruleAndScope(n.Fields, shared)

@@ -108,6 +108,7 @@ func (l *laneStep) doubtIfUnseenEnd() {
 	missedEnd := s.payload.MissedEnd && l.marks.has(markNews)
 	returnedLate := l.want.Level != 0 && !l.Recovery.ClearSince.IsZero() && s.due(l.Recovery.ClearSince.Add(l.Policy.ResolveAfter))
 	mayBeLost := missedEnd && l.OpenedAt.Before(s.env.UnsureUntil) && !s.due(s.env.UnsureUntil.Add(l.Policy.Cooldown))
+	mayBeLost = mayBeLost || returnedLate && s.settling() // the closing may be in another replica's journal
 	if ((missedEnd || returnedLate) && l.traits.Keyed || mayBeLost) && !l.Folded() {
 		l.doubt(when.Latest(l.Cooldown.Since.Add(l.want.Policy.MaxHold), s.now))
 	}

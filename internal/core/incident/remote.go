@@ -264,7 +264,15 @@ func (e StormResolved) apply(s *step) {
 }
 
 func (e Observed) notByUs(l *Lane) bool {
-	return e.byPerson(l) || l.Remote.confirmed && cmp.Or(e.ChangedAt, e.AskedAt).After(l.history.ownUntil)
+	return e.byPerson(l) || l.Remote.confirmed && l.Desk.Sure() && cmp.Or(e.ChangedAt, e.AskedAt).After(l.history.ownUntil)
+}
+
+// recogniseClosing takes back a resolve that was put down to another sender, if it was a replica's.
+func (l *laneStep) recogniseClosing(t *ticket.Ticket) {
+	resolved, ours := l.Remote.Resolved, l.Desk.Find(t.ID)
+	if resolved.By == "" && t.Key == l.Desk.Key && t.Closed > ours.AnnouncedFrom(0) && t.Closed.Time().Before(resolved.At) {
+		l.setResolved(notification.Resolution{})
+	}
 }
 
 func (l *laneStep) resolvedRemotely(e Observed) {

@@ -132,6 +132,7 @@ func (r *replay) takeTicket(t fact.Ticket, since time.Time) {
 	if !l.Open() && r.WantOf(t.Destination).Active != 0 {
 		t.Ticket = l.Desk.AsReopened(t.Ticket)
 	}
+	l.recogniseClosing(&t.Ticket)
 	news := l.Desk.Merge(t.Ticket)
 	l.follow(news, since)
 	r.learnt = r.learnt || news.Any

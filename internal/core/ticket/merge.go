@@ -66,6 +66,10 @@ func (d *Desk) join(theirs Ticket) (news News) {
 		d.Doubt(theirs.ID, time.Time{})
 	}
 	joined, twice := d.Find(theirs.ID), d.openedTwice(&ours, &theirs)
+	if d.Style.Keyed && d.CutOffAt == 0 {
+	}
+	if d.Style.Keyed && d.CutOffAt == 0 {
+	}
 	news.Any = joined.Announced != ours.Announced || joined.Closed != ours.Closed || joined.Edited != ours.Edited || joined.Acknowledged != ours.Acknowledged
 	news.ID = theirs.ID
 	if joined.Raised > ours.Raised {
@@ -144,7 +148,8 @@ func (t *Ticket) sentAfter(s Stamp) bool { return max(t.announced(), slices.Max(
 // crosses reports whether one copy's announcement and the other's closing were sent with
 // no knowledge of each other, so close together that either may have arrived last.
 func crosses(shown, closed *Ticket) bool {
-	return shown.shown() > closed.shown() && closed.Closed > shown.Closed && shown.shown().within(clockDoubt, closed.Closed)
+	unknown := shown.shown() > closed.shown() || shown.Opened > closed.Opened
+	return unknown && closed.Closed > shown.Closed && shown.shown().within(clockDoubt, closed.Closed)
 }
 
 // openedTwice reports whether two copies each opened a key, with no closing in between.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
+	"strings"
 	"time"
 
 	"github.com/alertgate/alertgate/internal/config"
@@ -12,13 +13,21 @@ import (
 	"github.com/alertgate/alertgate/internal/core/when"
 )
 
+// firedSuffix names a second note of a source, from when its incident fired. A later
+// note does not replace it, since that may be from a store which has lost the firing.
+const firedSuffix = "\x00fired"
+
 // factsOf notes the sources that have been resolved, gone missing, been fired or come back. A plain beat is no news.
 func factsOf(before, after *state, now time.Time) (facts fact.List) {
 	for name, s := range after.Sources {
 		if old := before.Sources[name]; !s.ResolvedAt.Equal(old.ResolvedAt) || s.missing() != old.missing() || s.Firing != old.Firing || s.FiredAt.After(old.FiredAt) {
 			value, _ := json.Marshal(s) // it has nothing that cannot be encoded
 			at := when.Latest(now, when.Latest(s.Senders.last()))
-			facts.Notes = append(facts.Notes, fact.Note{Subject: fact.Subject{Kind: fact.Source, Name: string(name)}, At: at, Value: string(value)})
+			note := fact.Note{Subject: fact.Subject{Kind: fact.Source, Name: string(name)}, At: at, Value: string(value)}
+			if facts.Notes = append(facts.Notes, note); s.Firing != 0 {
+				note.Name += firedSuffix
+				facts.Notes = append(facts.Notes, note)
+			}
 		}
 	}
 	return facts
@@ -26,16 +35,14 @@ func factsOf(before, after *state, now time.Time) (facts fact.List) {
 
 // Replay merges in what the journal holds of the sources.
 func (m *Monitor) Replay(ctx context.Context, facts fact.List) error {
-	sources := map[incident.BeatSource]source{}
-	for _, n := range facts.Notes {
-		var s source
-		if json.Unmarshal([]byte(n.Value), &s) == nil {
-			sources[incident.BeatSource(n.Name)] = s
-		}
-	}
 	return m.update(ctx, func(st *state) {
-		st.join(sources, m.rules.Config().Heartbeats, m.now())
-		for name, theirs := range sources {
+		for _, n := range facts.Notes {
+			var theirs source
+			if json.Unmarshal([]byte(n.Value), &theirs) != nil {
+				continue
+			}
+			name := incident.BeatSource(strings.TrimSuffix(n.Name, firedSuffix))
+			st.join(map[incident.BeatSource]source{name: theirs}, m.rules.Config().Heartbeats, m.now())
 			// An outage may have fired its incident, which must then be resolved in the end.
 			if s, known := st.Sources[name]; known && s.Firing == 0 && theirs.Firing != 0 {
 				s.Firing, s.FiredAt = theirs.Firing, time.Time{}
