@@ -176,10 +176,12 @@ func (l *laneStep) miss(a missedAlert) {
 
 // pageForMissed owes the page that the worst missed alert would have had, even if it has cleared.
 func (l *laneStep) pageForMissed() {
-	if len(l.missed) == 0 || l.s.settling() {
+	if len(l.missed) == 0 {
 		return
 	}
-	l.untoldSince = when.Earliest(l.dueAt(l.missed[0]), l.s.now)
+	if l.untoldSince = when.Earliest(l.dueAt(l.missed[0]), l.s.now); l.s.settling() {
+		return
+	}
 	missed := slices.DeleteFunc(l.missed, l.needsNoPage)
 	if l.missed = nil; len(missed) == 0 {
 		return

@@ -131,9 +131,14 @@ func (e Report) apply(s *step) {
 			s.Storm.Cause, s.Storm.watch = o.cause, causeWatch{firedAt: s.now}
 		}
 		s.takeReport(e, true)
-	case counted:
+	case counted && !e.forgetsLeaving(m.State):
 		s.takeReport(e, false)
 	}
+}
+
+// forgetsLeaving reports whether the incident has lost the write in which it left the storm.
+func (e Report) forgetsLeaving(known members.FoldState) bool {
+	return known.Departed() && e.state.Inside()
 }
 
 // takeReport admits the incident first, if asked to.
@@ -223,6 +228,7 @@ func (e Report) conclude(s *step) {
 	switch l := s.Lane(st.destination); {
 	case st.Cause.Fingerprint == "" && st.rules.omits(m.Rule) && !m.State.Departed():
 		// A journal has brought it, or another copy of the page was sent without it.
+	case e.opening == nil && e.forgetsLeaving(m.State):
 	case !m.Counted:
 		if m.Revision >= e.revision {
 			s.out.Answer = Discharged
