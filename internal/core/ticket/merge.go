@@ -111,8 +111,8 @@ func (d *Desk) noteUnheard(ours, theirs *Ticket, joined Ticket) (worst routing.S
 // unheard looks for something lesser that was sent to the key, which only one of two copies knew of.
 // It does not go by which came first, since the clocks and the reminders that it has cannot tell.
 func unheard(ours, theirs, joined *Ticket) routing.Severity {
-	if joined.Announced == ours.Announced && joined.Tried == ours.Tried {
-		return 0
+	if level := spanned(ours, theirs); level != 0 || joined.Announced == ours.Announced && joined.Tried == ours.Tried {
+		return level
 	}
 	since := joined.Closed
 	if first := min(ours.Opened, theirs.Opened); closedAfterBoth(ours, theirs) && theirs.Closed < first {
@@ -132,6 +132,17 @@ func unheard(ours, theirs, joined *Ticket) routing.Severity {
 		openedAfter := worst > ours.Announced[highest-1] && worst < joined.Opened && joined.Announced[level-1] >= joined.Opened
 		if sharedOpening || twoOpenings || openedAfter {
 			return highest
+		}
+	}
+	return 0
+}
+
+// spanned finds a page of ours that came while the other copy kept the key open for something lesser.
+// Our later openings and closings would hide that from the rest of unheard.
+func spanned(ours, theirs *Ticket) routing.Severity {
+	for level := routing.Critical; level > theirs.Level() && theirs.Opened > theirs.Closed; level-- {
+		if at := ours.Announced[level-1]; theirs.Opened < at && at < theirs.announced() && at < ours.Opened && at > ours.Unheard[level-1] {
+			return level
 		}
 	}
 	return 0
