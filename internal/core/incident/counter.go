@@ -170,7 +170,7 @@ func (c *counter) pageFor(e CountOpening, d *pagedDestination, now time.Time) *p
 		case p.destination != d.name || p.cause != cause:
 		case cause != "" || slices.Contains(p.rules, xxhash.Sum64String(o.rule)):
 			return p
-		case now.Before(p.sendAt) && !(o.overdue && p.sendAt.After(sendAt)):
+		case now.Before(p.sendAt) && (!o.overdue || !p.sendAt.After(sendAt)):
 			gathering = p
 		}
 	}

@@ -66,10 +66,6 @@ func (d *Desk) join(theirs Ticket) (news News) {
 		d.Doubt(theirs.ID, time.Time{})
 	}
 	joined, twice := d.Find(theirs.ID), d.openedTwice(&ours, &theirs)
-	if d.Style.Keyed && d.CutOffAt == 0 {
-	}
-	if d.Style.Keyed && d.CutOffAt == 0 {
-	}
 	news.Any = joined.Announced != ours.Announced || joined.Closed != ours.Closed || joined.Edited != ours.Edited || joined.Acknowledged != ours.Acknowledged
 	news.ID = theirs.ID
 	if joined.Raised > ours.Raised {

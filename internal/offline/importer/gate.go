@@ -9,7 +9,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/alertgate/alertgate/configs"
-	"github.com/alertgate/alertgate/internal/output/destination/log"
 )
 
 const (
@@ -50,15 +49,15 @@ func (c *conversion) gateDocument() *yaml.Node {
 func (d *destination) shadow() mapping {
 	block, slack := newMapping(), find(d.keys.Node, "slack")
 	if find(d.keys.Node, "pagerduty") != nil {
-		return block.add("stands_for", text(string(log.PagerDuty)))
+		return block.add("stands_for", text("pagerduty"))
 	} else if slack == nil {
 		return block
 	}
-	role := log.SlackWebhook
+	role := "slack_webhook"
 	if find(slack[1], "token") != nil || find(slack[1], "token_file") != nil {
-		role = log.SlackBot
+		role = "slack_bot"
 	}
-	block.add("stands_for", text(string(role)))
+	block.add("stands_for", text(role))
 	block.Content = slices.Concat(block.Content, find(d.keys.Node, "send_resolved"), find(slack[1], "send_resolved"))
 	return block
 }

@@ -71,7 +71,7 @@ func (c Change) String() string {
 
 // Headline has the outcome for the whole history, and for the part that was not chosen on.
 func (r *Report) Headline() []string {
-	lines := []string{"Whole history: " + r.Change.String()}
+	lines := []string{"Whole history: " + r.String()}
 	if split := r.Split.UTC().Format(timeLayout); r.Split.Before(r.To) {
 		lines = append(lines, "After "+split+", which had no part in the choice: "+r.Rest.String(), "The tables are of the history up to then.")
 	}
