@@ -79,6 +79,11 @@ func (f *Fold) revise(now time.Time) {
 	}
 }
 
+// knows reports whether a storm speaks for the lane, or has yet to hear that it no longer does.
+func (f *Fold) knows(storm fingerprint.Fingerprint) bool {
+	return f.Storm == storm || slices.ContainsFunc(f.former, func(old formerStorm) bool { return old.storm == storm })
+}
+
 // drop forgets a former storm, and returns it. It is zero if the storm was none.
 func (f *Fold) drop(storm fingerprint.Fingerprint) (old formerStorm) {
 	if i := slices.IndexFunc(f.former, func(old formerStorm) bool { return old.storm == storm }); i >= 0 {
@@ -290,7 +295,8 @@ func (l *laneStep) settleOpening(r *Report, answer Answer) {
 		l.s.pagedInStorm = l.s.pagedInStorm || r.opening.width.ID != ""
 		l.sendAsItself()
 	}
-	if answer != NotInStorm && answer != Discharged && answer != Refused && l.Fold.Storm != r.Storm {
+	// Two replicas may carry one opening, and the second answer can come after the lane has closed.
+	if answer != NotInStorm && answer != Discharged && answer != Refused && !l.Fold.knows(r.Storm) {
 		l.Fold.leave(r.Storm, 0, l.s.now) // the storm counts it, but it has gone out meanwhile
 	}
 }
@@ -405,7 +411,7 @@ func (inc *Incident) Reports(env *Env) (reports []Report) {
 			reports = append(reports, r)
 		}
 		for _, old := range f.former {
-			switch r.Storm, r.ending, r.joined = old.storm, old.ending, nil; {
+			switch r.Storm, r.ending, r.unsent, r.joined = old.storm, old.ending, old.unsent != 0, nil; {
 			case old.ending != 0:
 				r.state = members.FoldClosed
 			case f.toldElsewhere:

@@ -157,7 +157,10 @@ func (r *replay) takeFolded(n *fact.Note, report *Report) {
 	if r.stormIsOver() || known && m.Revision >= report.revision || n.At.Before(r.Storm.began.Add(-foldPatience)) {
 		return
 	}
-	r.takeReport(*report, !m.Counted)
+	// The storm owes the page of an incident that has closed in it, whatever a scratch copy went on to decide.
+	if m.State != members.FoldClosed || !report.state.Departed() {
+		r.takeReport(*report, !m.Counted)
+	}
 }
 
 func (r *replay) takeFold(n *fact.Note, f *folding) {
@@ -169,8 +172,11 @@ func (r *replay) takeFold(n *fact.Note, f *folding) {
 		return
 	}
 	l.Fold.since, l.Fold.level = f.since, f.level
-	told := l.Desk.Current() != nil || l.Desk.Lease.Page.Kind != 0
-	if f.storm == "" || told || !f.since.After(l.ClosedAt) || max(l.Severity, l.Desk.Owed.Severity) > f.level {
+	if f.storm == "" || !f.since.After(l.ClosedAt) {
+		return
+	}
+	if told := l.Desk.Current() != nil || l.Desk.Lease.Page.Kind != 0; told || max(l.Severity, l.Desk.Owed.Severity) > f.level {
+		l.Fold.level = 0 // the lane will not report to the storm, which may then never name it
 		return
 	}
 	r.beginEpisode(f.since, nil)

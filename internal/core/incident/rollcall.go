@@ -1,13 +1,13 @@
 package incident
 
 import (
-	"slices"
 	"time"
 
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/core/members"
 	"github.com/alertgate/alertgate/internal/core/notification"
 	"github.com/alertgate/alertgate/internal/core/when"
+	"github.com/alertgate/alertgate/routing"
 )
 
 // A storm asks its incidents for a Report when they are to leave it, since the answer
@@ -34,6 +34,7 @@ type AskForReport struct {
 	Storm, Incident fingerprint.Fingerprint
 
 	destination string
+	severity    routing.Severity // of the page that the storm took
 	// since is the start of the episode that the storm took.
 	since time.Time
 	// inDoubt says that it may still fire, with only the storm to speak for it.
@@ -58,7 +59,7 @@ func (inc *Incident) RollCall(now time.Time) (asks []AskForReport) {
 		}
 		asks = append(asks, AskForReport{
 			Storm: inc.Fingerprint, Incident: m.Fingerprint,
-			destination: st.destination, since: m.Since, inDoubt: !released && state != members.FoldRecovering,
+			destination: st.destination, severity: st.severity, since: m.Since, inDoubt: !released && state != members.FoldRecovering,
 		})
 	}
 	return asks
@@ -84,10 +85,11 @@ func (e AskForReport) apply(s *step) {
 	// A failover may have put the record back to an earlier episode.
 	s.out.known = !s.FirstSeen.IsZero() && !s.HeardAt.Before(e.since)
 	if l := s.Lane(e.destination); l != nil && !s.HeardAt.Before(e.since) {
-		s.out.announced = l.pageOwed() || l.Folded() || l.announcedAt().After(s.Since)
+		underWay := l.pageOwed() && l.Desk.Page().Severity >= e.severity || l.Folded() && l.Severity >= e.severity
+		s.out.announced = underWay || l.Desk.AnnouncedFrom(e.severity).Time().After(s.Since)
 	}
 	for _, l := range s.Lanes {
-		if l.Fold.Storm == e.Storm || slices.ContainsFunc(l.Fold.former, func(old formerStorm) bool { return old.storm == e.Storm }) {
+		if l.Fold.knows(e.Storm) {
 			// A new revision would outdate the answer to a Report that is under way.
 			if s.out.inStorm = true; l.Fold.unreportedSince.IsZero() {
 				l.Fold.revise(s.now)

@@ -83,6 +83,7 @@ type Report struct {
 	state       members.FoldState
 	ending      notification.Ending
 	heard       bool
+	unsent      bool             // it has closed, and counts on the storm to send its page
 	joined      []members.Labels // alerts that no message has named
 	opening     *opening         // only in an admission
 }
@@ -133,12 +134,16 @@ func (e Report) apply(s *step) {
 		s.takeReport(e, true)
 	case counted && !e.forgetsLeaving(m.State):
 		s.takeReport(e, false)
+	case counted && e.state.Ended():
+		e.state, e.ending = members.FoldLeft, 0
+		s.takeReport(e, false)
 	}
 }
 
-// forgetsLeaving reports whether the incident has lost the write in which it left the storm.
+// forgetsLeaving reports whether the incident has lost the write in which it left the storm,
+// and so counts on a page that will not name it.
 func (e Report) forgetsLeaving(known members.FoldState) bool {
-	return known.Departed() && e.state.Inside()
+	return known.Departed() && (e.state.Inside() || e.unsent)
 }
 
 // takeReport admits the incident first, if asked to.

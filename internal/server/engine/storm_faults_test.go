@@ -1,0 +1,83 @@
+package engine_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/alertgate/alertgate/internal/core/incident"
+	"github.com/alertgate/alertgate/internal/testing/faulty"
+)
+
+// briefConfig lets an incident close while its storm still gathers.
+var briefConfig = strings.Replace(stormConfig, "resolve_after: 20s", "resolve_after: 2s", 1)
+
+// admit carries an incident's opening to its storm, as a folder does, and returns the answer undelivered.
+func (z *zone) admit(rule string) incident.Answered {
+	ctx, l := z.t.Context(), z.replicas[0].Stores.Ledger
+	opening := z.read(z.fingerprints[rule]).Openings(l.Env())[0]
+	counted, err := l.ApplyOne(ctx, opening.Counter, opening)
+	z.must(err)
+	admitted, err := l.ApplyOne(ctx, counted.Admission.Storm, counted.Admission)
+	z.must(err)
+	return incident.Answered{Report: counted.Admission, Answer: admitted.Answer}
+}
+
+func TestASecondAnswerToAnOpeningTakesNoClosedIncidentOutOfItsStorm(t *testing.T) {
+	z := zoneOf(newCluster(t))
+	l := z.add(briefConfig).Stores.Ledger
+	z.fire("A B")
+	z.told(time.Second, "open A", "open B")
+	z.fire("C")
+	late := z.admit("C")
+	z.pass(time.Second)
+	z.clear("C")
+	z.now = z.now.Add(2 * time.Second)
+	_, err := l.ApplyOne(t.Context(), z.fingerprints["C"], incident.Tick{})
+	z.must(err)
+	_, err = l.ApplyOne(t.Context(), z.fingerprints["C"], late)
+	z.must(err)
+	z.expectWoken(stormGather+moment, "A critical", "B critical", "storm critical")
+}
+
+func TestAPageIsOwedAgainIfItClosesInAStormThatItHadLeftInALostWrite(t *testing.T) {
+	z := zoneOf(newCluster(t))
+	r := z.add(briefConfig)
+	z.fire("A B")
+	z.told(time.Second, "open A", "open B")
+	z.fire("C")
+	z.pass(time.Second)
+	key := string(z.fingerprints["C"])
+	folded := z.head(key)
+	z.passWithPagerDown(stormGather + time.Second)
+	z.overwrite(key, folded)
+
+	z.clear("C")
+	z.now = z.now.Add(2 * time.Second)
+	_, err := r.Stores.Ledger.ApplyOne(t.Context(), z.fingerprints["C"], incident.Tick{})
+	z.must(err)
+	z.expectWoken(stormWindow+moment, "A critical", "B critical", "storm critical")
+}
+
+func TestACriticalThatOnlyAScratchStormTookWakesSomeoneWhoHadItsWarning(t *testing.T) {
+	z := zoneOf(newCluster(t))
+	wakes := strings.Replace(stormConfig, "escalation: update", "escalation: wake", 1)
+	cutOff, other := z.add(wakes), z.add(wakes)
+	cutOff.link.Set(faulty.Faults{Fail: 1})
+	z.replicas = []*replica{other}
+	z.fire("C", "severity=warning")
+	z.now = z.now.Add(time.Second)
+	z.pass(time.Second)
+	z.replicas = []*replica{cutOff}
+	z.fire("A B")
+	z.pass(time.Second)
+	z.fire("C")
+	z.pass(time.Second)
+	z.replicas = []*replica{other}
+	z.clear("C")
+	z.pass(time.Second)
+
+	cutOff.link.Set(faulty.Faults{})
+	z.replicas = []*replica{cutOff, other}
+	z.expectWoken(stormWindow+moment, "A critical", "B critical", "C warning", "C critical")
+}
