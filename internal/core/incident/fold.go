@@ -24,16 +24,16 @@ import (
 //  3. The storm admits it (Report).
 //  4. The lane learns that (Answered), and no longer owes the opening.
 //
-// From then on the lane sends each change of its state to the storm as a Report,
-// and repeats the latest now and then. If the storm has been lost, or wants the
-// incident announced on its own, the answer says so.
+// From then on the lane sends each change of its state to the storm as a Report. It repeats
+// the latest until the storm has been delivered, and afterwards only when webhooks come.
+// If the storm has been lost, or wants the incident announced on its own, the answer says so.
 
 const (
 	// foldPatience is how long a page waits for steps 2 to 4 before it goes out as itself.
 	foldPatience = 15 * time.Second
 	// foldRetry is when a timer first shows unfinished folding to another replica.
 	foldRetry = 2 * time.Second
-	// maxReportInterval bounds how late a lane notices that its storm is lost.
+	// maxReportInterval bounds the wait between repeats of a Report.
 	maxReportInterval = time.Hour
 )
 
@@ -41,8 +41,8 @@ const (
 type Fold struct {
 	// Storm speaks for the lane, unless it is empty.
 	Storm     fingerprint.Fingerprint
-	stormSent bool // the storm's notification has been delivered
-	reportAt  time.Time
+	stormSent bool      // the storm's notification has been delivered
+	reportAt  time.Time // the earliest time for a repeat
 	// since and level are of the latest page that a storm took. They outlast the folding.
 	since  time.Time
 	level  routing.Severity
@@ -157,7 +157,7 @@ func (l *laneStep) trackFold() {
 		l.ForgetNews(s.Sequence())
 		f.revise(s.now)
 	}
-	repeat := l.Folded() && !s.now.Before(f.reportAt)
+	repeat := f.repeats() && !s.now.Before(f.reportAt)
 	if repeat {
 		l.scheduleReport()
 	}
@@ -176,6 +176,9 @@ func (l *laneStep) foldNewsAt() time.Time {
 	return l.News.Since.Add(l.Policy.NewsAfter)
 }
 
+// repeats is false for an idle lane in a storm that has been delivered, which so costs the store nothing.
+func (f *Fold) repeats() bool { return f.Storm != "" && (!f.stormSent || f.heard) }
+
 func (l *laneStep) scheduleReport() {
 	l.Fold.reportAt = l.s.now.Add(reportWait(l.Policy, l.s.now.Sub(l.Fold.since), l.Fold.stormSent))
 }
@@ -186,15 +189,19 @@ func reportWait(p routing.Policy, folded time.Duration, stormSent bool) time.Dur
 	if stormSent {
 		least = max(least, p.Storm.Window)
 	}
-	return min(max(folded, least), reportInterval(p))
+	return min(max(folded, least), maxReportInterval, longestQuiet(p))
 }
 
-func reportInterval(p routing.Policy) time.Duration {
-	return max(min(maxReportInterval, p.StaleAfter/3), time.Second).Truncate(time.Millisecond)
+// longestQuiet is how long a storm goes without a Report from an incident before it asks for one.
+func longestQuiet(p routing.Policy) time.Duration {
+	return max(p.StaleAfter/3, time.Second).Truncate(time.Millisecond)
 }
 
 func (l *laneStep) foldTimer() time.Time {
-	next := when.Earliest(l.Fold.reportAt, l.foldNewsAt(), l.s.retryAt(l.Fold.unreportedSince))
+	next := when.Earliest(l.foldNewsAt(), l.s.retryAt(l.Fold.unreportedSince))
+	if l.Fold.repeats() {
+		next = when.Earliest(next, l.Fold.reportAt)
+	}
 	if page := &l.Desk.Owed; page.Gated {
 		return when.Earliest(next, l.s.retryAt(page.At))
 	}

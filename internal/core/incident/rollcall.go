@@ -11,8 +11,8 @@ import (
 )
 
 // A storm asks its incidents for a Report when they are to leave it, since the answer
-// tells them so. In a roll call it also asks those whose Report is overdue: after a
-// failover it may count some that know nothing of it, and would stay open for them.
+// tells them so. In a roll call it also asks those whose Report is overdue: it may count some that
+// missed their admission or lost it in a failover, and would stay open for them.
 
 const (
 	minRollCallInterval = time.Minute
@@ -24,9 +24,13 @@ func (s *step) nextRollCall(st *Storm) time.Time {
 	return when.NextPeriod(st.began, max(st.policy.Storm.Window, minRollCallInterval), s.now)
 }
 
-// overdueAt allows for the longest wait that scheduleReport may have chosen.
-func (st *Storm) overdueAt(heardAt time.Time) time.Time {
-	return heardAt.Add(reportWait(st.policy, heardAt.Sub(st.began), true) + foldPatience)
+// overdueAt is far off for an incident that fires, if it has reported since the store last lost anything.
+// For any other it allows for the longest wait that scheduleReport may have chosen.
+func (st *Storm) overdueAt(m members.FoldedMember, unsureUntil time.Time) time.Time {
+	if m.State == members.FoldFiring && m.Confirmed && m.HeardAt.After(unsureUntil) {
+		return m.HeardAt.Add(longestQuiet(st.policy))
+	}
+	return m.HeardAt.Add(reportWait(st.policy, m.HeardAt.Sub(st.began), true) + foldPatience)
 }
 
 // AskForReport has an incident report to a storm now.
@@ -42,7 +46,7 @@ type AskForReport struct {
 }
 
 // RollCall returns the incidents that a storm has to ask now. It needs every member.
-func (inc *Incident) RollCall(now time.Time) (asks []AskForReport) {
+func (inc *Incident) RollCall(env *Env, now time.Time) (asks []AskForReport) {
 	st := inc.Storm
 	if st == nil {
 		return nil
@@ -51,7 +55,7 @@ func (inc *Incident) RollCall(now time.Time) (asks []AskForReport) {
 	for m := range inc.EachFolded {
 		state := m.State
 		released := st.releasing && (state == members.FoldFiring || st.gathering && state.Inside())
-		if !m.Counted || !released && (overdue == maxOverdueAsks || !now.After(st.overdueAt(m.HeardAt))) {
+		if !m.Counted || !released && (overdue == maxOverdueAsks || !now.After(st.overdueAt(m, env.UnsureUntil))) {
 			continue
 		}
 		if !released {

@@ -179,7 +179,7 @@ func (s *step) takeReport(e Report, admit bool) {
 			s.ending = notification.Dispersed
 		}
 	}
-	changes, m := s.Fold(e.Incident, e.revision, e.state, admission, s.membersEnv())
+	changes, m := s.Fold(members.Folded{Fingerprint: e.Incident, Revision: e.revision, State: e.state, Confirmed: e.opening == nil}, admission, s.membersEnv())
 	if s.take(changes); e.state != was.State {
 		s.note(func() fact.Note { return s.foldedNote(m, e.ending) })
 	}
@@ -256,7 +256,7 @@ func (st *Storm) lanePolicy() routing.Policy {
 	p := st.policy
 	return routing.Policy{
 		Cooldown: p.Cooldown, RemindEvery: p.RemindEvery, NewsAfter: p.Storm.Window,
-		StaleAfter: 3 * reportInterval(p), Escalation: routing.Update, AckTimeout: p.AckTimeout,
+		StaleAfter: 3 * longestQuiet(p), Escalation: routing.Update, AckTimeout: p.AckTimeout,
 	}
 }
 

@@ -37,6 +37,8 @@ type Folded struct {
 	Rule, Scope string
 	Revision    int64
 	State       FoldState
+	// Confirmed says that the incident has reported since its admission, and so knows of the storm.
+	Confirmed bool
 }
 
 // FoldedMember is a copy of a storm's member.
@@ -81,8 +83,9 @@ type Admission struct {
 }
 
 // Fold applies an incident's report to its storm, and returns the member as it then is.
-// The admission may be nil if FindFolded finds the incident.
-func (s *Set) Fold(fp fingerprint.Fingerprint, revision int64, state FoldState, a *Admission, env Env) (Changes, FoldedMember) {
+// Its rule and scope come with the admission, which may be nil if FindFolded finds the incident.
+func (s *Set) Fold(report Folded, a *Admission, env Env) (Changes, FoldedMember) {
+	fp, state := report.Fingerprint, report.State
 	e, m := edit{Set: s, Env: env}, s.byID[FoldedID(fp)]
 	if m == nil {
 		m = s.addMember(FoldedID(fp))
@@ -94,7 +97,7 @@ func (s *Set) Fold(fp fingerprint.Fingerprint, revision int64, state FoldState, 
 		s.storeText(m, a.Text)
 	}
 	alert := m.top()
-	m.folded.Revision, m.folded.State, m.changed = revision, state, true
+	m.folded.Revision, m.folded.State, m.folded.Confirmed, m.changed = report.Revision, state, report.Confirmed, true
 	alert.heardAt, alert.unconfirmed, s.HeardAt = e.Now, state != FoldFiring, e.Now
 	if state.Ended() {
 		e.clear(m, alert, time.Time{}, e.Now)

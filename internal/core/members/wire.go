@@ -88,6 +88,7 @@ func (m *member) wire(x *wire.Fields) {
 	wire.Text(x, 6, &m.folded.Scope)
 	wire.Number(x, 7, &m.folded.Revision)
 	wire.Number(x, 8, &m.folded.State)
+	x.Bool(14, &m.folded.Confirmed)
 	x.Time(12, &m.clearedAt)
 	wire.List(x, 13, &m.joinedBy, func(l *Labels, x *wire.Fields) { wire.Text(x, 1, l) })
 }

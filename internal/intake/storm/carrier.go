@@ -71,7 +71,7 @@ func (c *carrier) fold(ctx context.Context, batch []ledger.Lookup) error {
 // callRoll has incidents report to their storm. It returns reports in the name of those that know nothing of it.
 func (c *carrier) callRoll(ctx context.Context, storm *incident.Incident) (reports []incident.Report, err error) {
 	now := c.ledger.Now()
-	asks := storm.RollCall(now)
+	asks := storm.RollCall(c.ledger.Env(), now)
 	outcomes, err := apply(ctx, c.ledger, asks, func(a incident.AskForReport) fingerprint.Fingerprint { return a.Incident })
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"testing"
@@ -241,10 +242,13 @@ func TestTheIncidentsOfALostStormAreAnnouncedAgain(t *testing.T) {
 		z.lose(z.stormOf("C"))
 		z.told(stormGather+stormWindow, "open storm1 of 3")
 	})
-	t.Run("once it was sent", func(t *testing.T) {
+	t.Run("once it was sent, at their next repeat", func(t *testing.T) {
 		z := stormyZone(t)
 		z.told(stormWindow / 2)
 		z.lose(z.storms[0])
+		for _, rule := range []string{"C", "D", "E"} {
+			z.next().fire(z.alerts[rule])
+		}
 		z.pass(2 * stormWindow)
 		z.news()
 		for _, rule := range []string{"C", "D", "E"} {
@@ -399,4 +403,40 @@ func TestAFloodIsFoldedAsItIsTakenIn(t *testing.T) {
 	if waiting > ledger.MaxTurn {
 		t.Errorf("%d openings are still to be folded", waiting)
 	}
+}
+
+// tally counts the loads and the writes of one record.
+type tally struct {
+	store.Store
+	key           string
+	loads, writes int
+}
+
+func (s *tally) Load(ctx context.Context, reads []store.Read) ([]store.Record, error) {
+	if slices.ContainsFunc(reads, func(r store.Read) bool { return r.Key == s.key }) {
+		s.loads++
+	}
+	return s.Store.Load(ctx, reads)
+}
+
+func (s *tally) Commit(ctx context.Context, writes []store.Write) ([]bool, error) {
+	if slices.ContainsFunc(writes, func(w store.Write) bool { return w.Key == s.key }) {
+		s.writes++
+	}
+	return s.Store.Commit(ctx, writes)
+}
+
+func TestAFoldedIncidentCostsNothingInAnIdleHour(t *testing.T) {
+	z := crowdedZone(t)
+	z.fire("C D E")
+	z.pass(time.Second)
+	calls := &tally{Store: z.store.Store, key: string(z.fingerprints["C"])}
+	z.store.Store = calls
+	z.told(stormGather+moment+refreshInterval, "open storm1 of 3")
+	t.Logf("until its storm was delivered: %d loads, %d writes", calls.loads, calls.writes)
+
+	calls.loads, calls.writes = 0, 0
+	z.told(time.Hour)
+	equal(t, "loads", calls.loads, 0)
+	equal(t, "writes", calls.writes, 0)
 }
