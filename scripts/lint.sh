@@ -1,10 +1,11 @@
 #!/bin/sh
 # Usage: lint.sh TOOLS_DIR
-# Runs gofmt, go vet and golangci-lint on all code and tests, under every build tag, and ESLint on the JavaScript.
+# Runs gofmt, go vet and golangci-lint on all code and tests, under every build tag, then deadcode, and ESLint on the JavaScript.
 set -eu
 
 tools=$1
 version=2.15.0
+deadcode=golang.org/x/tools/cmd/deadcode@v0.52.0
 
 find_linter() {
 	for candidate in "$tools/golangci-lint" "$(go env GOPATH)/bin/golangci-lint" golangci-lint; do
@@ -35,3 +36,12 @@ tags=$(grep -rh --exclude-dir=node_modules --include='*.go' '^//go:build ' . | c
 go vet -tags "$tags" ./...
 linter=$(find_linter)
 "$linter" run --allow-parallel-runners --build-tags "$tags" ./...
+
+# The program must reach all of its internal functions, and the program or a test all others.
+# deadcode exits with 0 whatever it finds.
+dead=$(go run "$deadcode" -tags "$tags" -filter "^$(go list -m)/(cmd|internal)/" ./cmd/alertgate &&
+	go run "$deadcode" -tags "$tags" -test ./...)
+if [ -n "$dead" ]; then
+	printf 'Delete these, or move them into the tests that use them:\n%s\n' "$dead" >&2
+	exit 1
+fi

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/alertgate/alertgate/internal/offline/amconfig"
 	"github.com/alertgate/alertgate/internal/offline/importer"
 	"github.com/alertgate/alertgate/internal/testing/rig"
 )
@@ -105,7 +106,7 @@ func TestAnImportedConfigLoadsWithItsTemplatesAndSecrets(t *testing.T) {
 	dir, out := t.TempDir(), filepath.Join(t.TempDir(), "gate")
 	const template = `{{ define "team.title" }}{{ .CommonLabels.alertname }}{{ end }}`
 	file := write(t, filepath.Join(dir, "team.tmpl"), template)
-	result, err := importer.ConvertFile(write(t, filepath.Join(dir, "alertmanager.yml"), `
+	source, err := amconfig.Load(write(t, filepath.Join(dir, "alertmanager.yml"), `
 templates: ["*.tmpl"]
 route: {receiver: team}
 receivers:
@@ -115,7 +116,9 @@ receivers:
         description: '{{ template "team.title" . }}'
     slack_configs:
       - api_url: http://127.0.0.1:1/very-secret
-`), importer.Options{URL: "http://alertgate.monitoring.svc:9797", Now: time.Now()})
+`))
+	must(t, err)
+	result, err := importer.Convert(source, importer.Options{URL: "http://alertgate.monitoring.svc:9797", Now: time.Now()})
 	must(t, err)
 	must(t, result.Write(out, false))
 	r := render(t, "--set-file=config="+filepath.Join(out, importer.GateFile), `--set-file=templateFiles.team\.tmpl=`+file,

@@ -71,14 +71,6 @@ func (m *Model) Firing(id model.Fingerprint) bool {
 	return m.firing[id] != nil
 }
 
-// Next is the time of the next flush, or zero if there is no group.
-func (m *Model) Next() time.Time {
-	if g, ok := m.timers.Min(); ok {
-		return g.next
-	}
-	return time.Time{}
-}
-
 // Settled is the time by which every group has been flushed once more.
 func (m *Model) Settled() time.Time {
 	if g, ok := m.timers.Max(); ok {

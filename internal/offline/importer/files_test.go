@@ -30,7 +30,7 @@ func convertValues(t *testing.T, overlay string) (result *Result, path string, e
 		t.Fatal(err)
 	}
 	path = filepath.Join(dir, "values.yaml")
-	result, err = ConvertFile(path, Options{URL: "http://gate:1", Overlay: filepath.Join(dir, "ours.yml"), Now: monday})
+	result, err = convertFile(path, Options{URL: "http://gate:1", Overlay: filepath.Join(dir, "ours.yml"), Now: monday})
 	return result, path, err
 }
 

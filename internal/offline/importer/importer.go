@@ -76,15 +76,6 @@ type conversion struct {
 	notes        []Note
 }
 
-// ConvertFile is Convert for a file that is not loaded yet.
-func ConvertFile(path string, options Options) (*Result, error) {
-	source, err := amconfig.Load(path)
-	if err != nil {
-		return nil, err
-	}
-	return Convert(source, options)
-}
-
 // Convert imports a loaded file. It reads the files that it names, and leaves nothing written.
 func Convert(source *amconfig.Config, options Options) (*Result, error) {
 	webhookURL, err := webhookAt(cmp.Or(options.URL, DefaultURL))

@@ -32,7 +32,7 @@ func imported(t *testing.T, original string, shadow bool) (gate, alertmanager, r
 			t.Fatal(err)
 		}
 	}
-	result, err := ConvertFile(filepath.Join(dir, "am.yml"), Options{Shadow: shadow, Now: monday})
+	result, err := convertFile(filepath.Join(dir, "am.yml"), Options{Shadow: shadow, Now: monday})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -177,4 +177,12 @@ func describeKept(cfg *amconfig.Config) string {
 		}
 	}
 	return out.String()
+}
+
+func convertFile(path string, options Options) (*Result, error) {
+	source, err := amconfig.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	return Convert(source, options)
 }

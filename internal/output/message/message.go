@@ -47,11 +47,6 @@ func (t Templates) NewRenderer(markup *Markup, externalURL string, logger *slog.
 	return &Renderer{markup, parsed, strings.TrimRight(externalURL, "/"), logger}, err
 }
 
-// NewRenderer is Templates.NewRenderer for only a title and a text.
-func NewRenderer(markup *Markup, title, text, externalURL string, logger *slog.Logger) (*Renderer, error) {
-	return Templates{Title: title, Text: text}.NewRenderer(markup, externalURL, logger)
-}
-
 // Render words n, with Title and Text in the Renderer's markup. Alert text is
 // escaped. With n.Plain it uses no template, and gives only a short title and
 // alertgate's own remarks.

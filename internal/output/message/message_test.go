@@ -34,7 +34,7 @@ func opening(members int) notification.Notification {
 func renderer(t testing.TB, title, text string) (*Renderer, *strings.Builder) {
 	t.Helper()
 	log := &strings.Builder{}
-	r, err := NewRenderer(PlainText, title, text, "https://gate.example/", slog.New(slog.NewTextHandler(log, nil)))
+	r, err := Templates{Title: title, Text: text}.NewRenderer(PlainText, "https://gate.example/", slog.New(slog.NewTextHandler(log, nil)))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -137,7 +137,7 @@ func TestLongTemplateOutputIsCutNotDropped(t *testing.T) {
 }
 
 func TestParseErrorNamesTheTemplate(t *testing.T) {
-	if _, err := NewRenderer(PlainText, "fine", "{{ nope }}", "", nil); err == nil || !strings.Contains(err.Error(), `text:1: function "nope" not defined`) {
+	if _, err := (Templates{Title: "fine", Text: "{{ nope }}"}).NewRenderer(PlainText, "", nil); err == nil || !strings.Contains(err.Error(), `text:1: function "nope" not defined`) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -9,7 +9,7 @@ import (
 )
 
 func TestPeopleAreNamedWhateverTheTemplate(t *testing.T) {
-	r, err := NewRenderer(PlainText, "", "{{ .Incident.Acknowledged.By }}!", "", slog.New(slog.DiscardHandler))
+	r, err := Templates{Text: "{{ .Incident.Acknowledged.By }}!"}.NewRenderer(PlainText, "", slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -94,7 +94,7 @@ func (f *fleet) poll(r *ledger.Reviewer, presence func(int) members.Presence) (p
 
 // deliver compares each message with the one that all members give.
 func (f *fleet) deliver() (messages, excerpts int) {
-	renderer, err := message.NewRenderer(message.PlainText, "", "", "", slog.New(slog.DiscardHandler))
+	renderer, err := message.Templates{}.NewRenderer(message.PlainText, "", slog.New(slog.DiscardHandler))
 	f.must(err)
 	for {
 		outcome, err := f.ledger.ApplyOne(f.Context(), fleetID, incident.Claim{Destination: "chat", Owner: ticket.Owner(rand.Uint64() | 1)})

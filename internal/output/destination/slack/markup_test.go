@@ -37,7 +37,7 @@ func opening(members int) notification.Notification {
 func renderer(t testing.TB, title, text string) (*message.Renderer, *strings.Builder) {
 	t.Helper()
 	log := &strings.Builder{}
-	r, err := message.NewRenderer(mrkdwn, title, text, "https://gate.example/", slog.New(slog.NewTextHandler(log, nil)))
+	r, err := message.Templates{Title: title, Text: text}.NewRenderer(mrkdwn, "https://gate.example/", slog.New(slog.NewTextHandler(log, nil)))
 	if err != nil {
 		t.Fatal(err)
 	}
