@@ -3,6 +3,9 @@ package clip
 
 import "unicode/utf8"
 
+// Ellipsis ends text that was cut.
+const Ellipsis = "…"
+
 // Prefix returns at most maxBytes of a text.
 func Prefix(text string, maxBytes int) string {
 	end := min(maxBytes, len(text))
@@ -14,9 +17,8 @@ func Prefix(text string, maxBytes int) string {
 
 // Text is Prefix with an ellipsis in place of what is left out.
 func Text(text string, maxBytes int) string {
-	const ellipsis = "…"
 	if len(text) <= maxBytes {
 		return text
 	}
-	return Prefix(text, maxBytes-len(ellipsis)) + ellipsis
+	return Prefix(text, maxBytes-len(Ellipsis)) + Ellipsis
 }

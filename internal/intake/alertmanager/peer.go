@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/internal/core/members"
+	"github.com/alertgate/alertgate/internal/core/when"
 )
 
 const (
@@ -236,9 +237,7 @@ func merge(began time.Time, records []peerRecord) snapshot {
 		for id := range r.missedAt {
 			s.held[id] = true
 		}
-		if r.settledAt.After(s.settledAt) {
-			s.settledAt = r.settledAt
-		}
+		s.settledAt = when.Latest(s.settledAt, r.settledAt)
 		s.grace, complete = max(s.grace, r.grace), complete && r.settled(began)
 	}
 	if !complete {

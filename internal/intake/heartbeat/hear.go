@@ -10,6 +10,7 @@ import (
 
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/config"
+	"github.com/alertgate/alertgate/internal/core/clip"
 	"github.com/alertgate/alertgate/internal/core/incident"
 	"github.com/alertgate/alertgate/internal/core/when"
 	"github.com/alertgate/alertgate/receiver"
@@ -137,7 +138,7 @@ func (b beats) equal(other beats) bool {
 
 func clipped(labels model.LabelSet) model.LabelSet {
 	for name, value := range labels {
-		labels[name] = model.LabelValue(strings.ToValidUTF8(string(value[:min(len(value), maxValueBytes)]), ""))
+		labels[name] = model.LabelValue(clip.Prefix(string(value), maxValueBytes))
 	}
 	return labels
 }

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/alertgate/alertgate/internal/core/when"
 	"github.com/alertgate/alertgate/internal/output/destination"
 )
 
@@ -157,7 +158,7 @@ func (s *socket) keepConnected(ctx context.Context) {
 			return
 		}
 
-		if backoff = min(max(2*backoff, timing.minBackoff), timing.maxBackoff); time.Since(began) > timing.maxBackoff {
+		if backoff = max(when.Doubled(backoff, 1, timing.maxBackoff), timing.minBackoff); time.Since(began) > timing.maxBackoff {
 			backoff = 0
 		}
 		wait := backoff/2 + rand.N(backoff/2+1)

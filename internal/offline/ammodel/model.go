@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/common/model"
 	"github.com/tidwall/btree"
 
+	"github.com/alertgate/alertgate/internal/core/when"
 	"github.com/alertgate/alertgate/internal/offline/amconfig"
 	"github.com/alertgate/alertgate/receiver"
 )
@@ -94,9 +95,7 @@ func (m *Model) Advance(ctx context.Context, to time.Time) error {
 		g.next = m.now.Add(g.id.route.GroupInterval)
 		m.timers.Set(g)
 	}
-	if to.After(m.now) {
-		m.now = to
-	}
+	m.now = when.Latest(m.now, to)
 	return nil
 }
 

@@ -17,6 +17,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/alertgate/alertgate/internal/core/when"
 )
 
 const (
@@ -78,9 +80,7 @@ func (r *Recorder) enqueue(body []byte) bool {
 		return false
 	}
 	// By the wall clock, so that lines stay in order when it is set back.
-	if now := time.Now().Round(0); now.After(r.latest) {
-		r.latest = now
-	}
+	r.latest = when.Latest(r.latest, time.Now().Round(0))
 	r.queuedBytes += len(body)
 	r.queue <- arrival{r.latest, body}
 	return true

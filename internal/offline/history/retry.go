@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/api"
+
+	"github.com/alertgate/alertgate/internal/core/when"
 )
 
 const (
@@ -29,7 +31,7 @@ func (r retrier) Do(ctx context.Context, request *http.Request) (*http.Response,
 		if err != nil || retries == maxRetries || !mayPass(response.StatusCode) || tooMuch.Match(body) {
 			return response, body, err
 		}
-		pause := firstPause << retries
+		pause := when.Doubled(firstPause, retries, maxPause)
 		if seconds, err := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 31); err == nil {
 			pause = min(time.Duration(seconds)*time.Second, maxPause)
 		}

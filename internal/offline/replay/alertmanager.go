@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/internal/config"
+	"github.com/alertgate/alertgate/internal/core/when"
 	"github.com/alertgate/alertgate/internal/offline/amconfig"
 	"github.com/alertgate/alertgate/internal/offline/ammodel"
 	"github.com/alertgate/alertgate/internal/offline/history"
@@ -141,11 +142,7 @@ func RunMigration(ctx context.Context, source history.Source, cfg *config.Config
 			}
 		}
 	}
-	end := before.Settled()
-	if after.Settled().After(end) {
-		end = after.Settled()
-	}
-	if err := advance(end); err != nil {
+	if err := advance(when.Latest(before.Settled(), after.Settled())); err != nil {
 		return nil, err
 	}
 	if err := machine.Finish(ctx); err != nil {

@@ -83,9 +83,7 @@ func (m *Machine) Advance(ctx context.Context, to time.Time) error {
 			return err
 		}
 	}
-	if to.After(m.now) {
-		m.now = to
-	}
+	m.now = when.Latest(m.now, to)
 	return ctx.Err()
 }
 
@@ -126,9 +124,7 @@ func (m *Machine) nextBeatCheck() time.Time {
 }
 
 func (m *Machine) wake(ctx context.Context, at time.Time) error {
-	if at.After(m.now) {
-		m.now = at
-	}
+	m.now = when.Latest(m.now, at)
 	if check := m.nextBeatCheck(); !check.IsZero() && !check.After(m.now) {
 		return errors.Join(m.Engine.Heartbeats.RunOnce(ctx), m.Engine.Storms.RunOnce(ctx))
 	}

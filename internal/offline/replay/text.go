@@ -33,7 +33,7 @@ func (r *Report) Text(baseline string) string {
 	if r.Alertmanager != nil {
 		r.writeVerdict(w)
 	}
-	fmt.Fprintf(w, "Read %s in %s, from %s to %s.\n", plural(r.Alerts, "alert"), plural(r.Webhooks, "webhook"), stamp(r.From), stamp(r.To))
+	fmt.Fprintf(w, "Read %s in %s, from %s to %s.\n", message.Plural(r.Alerts, "alert"), message.Plural(r.Webhooks, "webhook"), stamp(r.From), stamp(r.To))
 	if r.Alertmanager != nil {
 		r.writeSavings(w)
 	}
@@ -90,7 +90,7 @@ func (r *Report) writeVerdict(w *tabwriter.Writer) {
 		if kind.theirs+kind.ours == 0 && kind.post {
 			continue
 		}
-		fmt.Fprintf(w, "With alertgate, %s instead of %d: %s.\n", plural(kind.ours, kind.noun), kind.theirs, difference(kind.theirs, kind.ours))
+		fmt.Fprintf(w, "With alertgate, %s instead of %d: %s.\n", message.Plural(kind.ours, kind.noun), kind.theirs, difference(kind.theirs, kind.ours))
 		if kind.post && !am.postsPaired {
 			continue
 		}
@@ -223,11 +223,4 @@ func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
 func span(seconds float64) model.Duration {
 	return model.Duration(time.Duration(seconds * float64(time.Second)).Round(time.Second))
-}
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }

@@ -9,6 +9,8 @@ import (
 
 	"github.com/prometheus/common/model"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/alertgate/alertgate/internal/output/message"
 )
 
 // shortestNews is the shortest news_after that is tried, unless the limit is shorter.
@@ -76,7 +78,7 @@ func (s *search) run(ctx context.Context) (Result, error) {
 		s.trials = without
 		if r = s.result(current, best); waited != best {
 			r.Notes = append(r.Notes, fmt.Sprintf("With --max-wait %s it could be %s in place of %d, and %d that lasted would page late.",
-				model.Duration(waited.setting[wait]), count(waited.Pages, "page"), best.Pages, waited.late))
+				model.Duration(waited.setting[wait]), message.Plural(waited.Pages, "page"), best.Pages, waited.late))
 		}
 	}
 	if relaxed.compareSent(best.Figures) < 0 {

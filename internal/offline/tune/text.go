@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/prometheus/common/model"
+
+	"github.com/alertgate/alertgate/internal/output/message"
 )
 
 // detailedRules is how many rules a terminal is shown the trade-offs of.
@@ -36,17 +38,10 @@ func (f Figures) OpenWhileClear() string { return fmt.Sprintf("%.1fh", f.ClearHo
 // Unnamed is LongestUnnamed for people.
 func (f Figures) Unnamed() string { return duration(f.LongestUnnamed) }
 
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
-}
-
 // Sent is the pages and posts in words.
 func (f Figures) Sent() string {
-	text := count(f.Pages, "page") + " and " + count(f.Posts, "post")
-	switch other := count(f.Other, "other notification"); {
+	text := message.Plural(f.Pages, "page") + " and " + message.Plural(f.Posts, "post")
+	switch other := message.Plural(f.Other, "other notification"); {
 	case f.Other == 0:
 		return text
 	case f.Pages+f.Posts == 0:

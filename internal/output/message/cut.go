@@ -3,7 +3,8 @@ package message
 import (
 	"regexp"
 	"strings"
-	"unicode/utf8"
+
+	"github.com/alertgate/alertgate/internal/core/clip"
 )
 
 const codeFence = "```"
@@ -21,15 +22,15 @@ func CutAround(unbreakable *regexp.Regexp, text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
-	end := limit - len(Ellipsis)
+	end := limit - len(clip.Ellipsis)
 	if strings.Contains(text[:limit], codeFence) {
 		end -= len(codeFence)
 	}
 	end = breakAround(unbreakable, text, max(end, 0))
 	if inCode(text[:end]) {
-		return text[:end] + Ellipsis + codeFence
+		return text[:end] + clip.Ellipsis + codeFence
 	}
-	return text[:end] + Ellipsis
+	return text[:end] + clip.Ellipsis
 }
 
 // SplitAround divides text, which is longer than limit, where CutAround would cut it.
@@ -67,10 +68,7 @@ func breakBefore(text string, end int) int {
 			return i + 1
 		}
 	}
-	for end > 0 && !utf8.RuneStart(text[end]) {
-		end--
-	}
-	return end
+	return len(clip.Prefix(text, end))
 }
 
 // part is a piece of a title or a text, in markup. However long the others are, it gets sure bytes.

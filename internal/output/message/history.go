@@ -44,8 +44,5 @@ func atMost(d time.Duration) string {
 	} else if d == time.Hour || d >= 2*time.Hour {
 		unit, name = time.Hour, "hour"
 	}
-	if n := (d + unit - 1) / unit; n > 1 {
-		return fmt.Sprintf("%d %ss", n, name)
-	}
-	return "1 " + name
+	return Plural(max(int((d+unit-1)/unit), 1), name)
 }

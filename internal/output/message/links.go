@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/alertmanager/pkg/labels"
 	"github.com/prometheus/common/model"
 
+	"github.com/alertgate/alertgate/internal/core/clip"
 	"github.com/alertgate/alertgate/internal/core/notification"
 )
 
@@ -133,7 +134,7 @@ var (
 // webURL returns raw as a Link's URL, without credentials, or "" if it cannot be one.
 // Only the host is parsed: net/url refuses or rewrites much that a browser opens.
 func webURL(raw string) string {
-	if raw = strings.TrimSpace(raw); raw == "" || len(raw) > maxURLBytes || Clean(raw) != raw || strings.HasSuffix(raw, Ellipsis) { // cut when it was stored
+	if raw = strings.TrimSpace(raw); raw == "" || len(raw) > maxURLBytes || Clean(raw) != raw || strings.HasSuffix(raw, clip.Ellipsis) { // cut when it was stored
 		return ""
 	}
 	parts := urlParts.FindStringSubmatch(raw)

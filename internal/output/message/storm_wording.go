@@ -9,6 +9,7 @@ import (
 
 	"github.com/prometheus/common/model"
 
+	"github.com/alertgate/alertgate/internal/core/clip"
 	"github.com/alertgate/alertgate/internal/core/notification"
 )
 
@@ -25,10 +26,7 @@ const (
 // stormTitle reads "[CRITICAL] Storm of 28 criticals: HostDown ×27, DiskFull in cluster=eu-1".
 // It names rules until it is about limit bytes long.
 func (s summary) stormTitle(limit int) string {
-	count := fmt.Sprintf("%d %s", s.storm.Size, cmp.Or(s.Severity.String(), "incident"))
-	if s.storm.Size > 1 {
-		count += "s"
-	}
+	count := Plural(s.storm.Size, cmp.Or(s.Severity.String(), "incident"))
 	heading := "Storm of " + count
 	if s.hasCause() {
 		heading = "Probably " + ruleName(s.Cause.Rule) + ", " + count
@@ -69,7 +67,7 @@ func (s summary) stormPlace() string {
 	by := s.stormBy()
 	told := by.Merge(model.LabelSet{model.AlertNameLabel: "", "severity": ""})
 	if where := joinNonEmpty(", ", labelList(by, nil), labelList(s.shared, told)); where != "" {
-		return "in " + Cut(where, maxLineBytes)
+		return "in " + clip.Text(where, maxLineBytes)
 	}
 	return ""
 }
@@ -94,10 +92,10 @@ func newsName(a notification.Alert) string {
 		if place := labels[placeLabel(labels)]; place != "" && len(labels) == 1 {
 			return Line(string(place), maxWordBytes)
 		}
-		return Cut(strings.ReplaceAll(labelList(labels, nil), ", ", " "), maxLineBytes)
+		return clip.Text(strings.ReplaceAll(labelList(labels, nil), ", ", " "), maxLineBytes)
 	})...)
 	if joined == "" {
-		return Cut(foldedName(a), maxNewsBytes)
+		return clip.Text(foldedName(a), maxNewsBytes)
 	}
 	return incidentName(a.Folded) + " on " + joined
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"text/template"
+
+	"github.com/alertgate/alertgate/internal/core/clip"
 )
 
 // Markup is how text is written for a provider.
@@ -152,7 +154,7 @@ func (e *expansion) values(templates map[string]*parsedTemplate) map[string]stri
 	values := make(map[string]string, len(templates))
 	for name, t := range templates {
 		if text, ok := e.expand(t); ok {
-			values[name] = Cut(text, limit)
+			values[name] = clip.Text(text, limit)
 		}
 	}
 	return values

@@ -1,33 +1,32 @@
 package message
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/prometheus/common/model"
+
+	"github.com/alertgate/alertgate/internal/core/clip"
 )
 
 const (
-	// Ellipsis ends text that was cut.
-	Ellipsis = "…"
-
 	maxPairs      = 50
 	maxNameBytes  = 200
 	maxValueBytes = 1000
 )
 
 // Line makes untrusted text one clean line of at most limit bytes.
-func Line(s string, limit int) string { return Cut(oneLine(Clean(s)), limit) }
+func Line(s string, limit int) string { return clip.Text(oneLine(Clean(s)), limit) }
 
 // Pairs returns a clean copy of set, with a bounded number of bounded entries.
 func Pairs(set model.LabelSet) map[string]string {
 	names := slices.Sorted(maps.Keys(set))
 	pairs := map[string]string{}
 	for _, name := range names[:min(len(names), maxPairs)] {
-		pairs[Line(string(name), maxNameBytes)] = Cut(Clean(string(set[name])), maxValueBytes)
+		pairs[Line(string(name), maxNameBytes)] = clip.Text(Clean(string(set[name])), maxValueBytes)
 	}
 	return pairs
 }
@@ -48,18 +47,6 @@ func Clean(s string) string {
 }
 
 func oneLine(s string) string { return strings.Join(strings.Fields(s), " ") }
-
-// Cut shortens s to at most limit bytes, between characters, and marks the cut.
-func Cut(s string, limit int) string {
-	if len(s) <= limit {
-		return s
-	}
-	end := limit - len(Ellipsis)
-	for end > 0 && !utf8.RuneStart(s[end]) {
-		end--
-	}
-	return s[:end] + Ellipsis
-}
 
 func joinNonEmpty(separator string, parts ...string) string {
 	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(s string) bool { return s == "" }), separator)
@@ -82,4 +69,12 @@ func mapped[T any](items []T, word func(T) string) []string {
 		words[i] = word(item)
 	}
 	return words
+}
+
+// Plural reads "1 page" or "2 pages".
+func Plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
 }

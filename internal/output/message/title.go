@@ -11,6 +11,7 @@ import (
 
 	"github.com/prometheus/common/model"
 
+	"github.com/alertgate/alertgate/internal/core/clip"
 	"github.com/alertgate/alertgate/internal/core/notification"
 )
 
@@ -26,7 +27,7 @@ func (s summary) title(limit int) string {
 func (s summary) incidentTitle() string {
 	what, where := s.subject()
 	if where != "" {
-		what += " (" + Cut(where, maxLabelsBytes) + ")"
+		what += " (" + clip.Text(where, maxLabelsBytes) + ")"
 	}
 	says := s.says()
 	what = joinNonEmpty(" on ", what, s.placeMissingFrom(what+" "+says))
@@ -222,7 +223,7 @@ func (s summary) leadMissingFrom(title string) string {
 		return hostMissingFrom(title, s.lead.Labels)
 	}
 	maps.DeleteFunc(own, func(_ model.LabelName, value model.LabelValue) bool { return mentions(title, string(value)) })
-	return Cut(labelList(own, nil), maxNewsBytes)
+	return clip.Text(labelList(own, nil), maxNewsBytes)
 }
 
 func andMore(name string, others int) string {

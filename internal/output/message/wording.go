@@ -9,6 +9,7 @@ import (
 
 	"github.com/prometheus/common/model"
 
+	"github.com/alertgate/alertgate/internal/core/clip"
 	"github.com/alertgate/alertgate/internal/core/notification"
 )
 
@@ -86,7 +87,7 @@ func (s summary) body(title string) string {
 	tally := s.tally()
 	lines := append([]string{tally}, s.memberLines()...)
 	if labels := labelList(s.shared, s.labelsToldBy(title+" "+tally)); labels != "" {
-		lines = append(lines, "Labels: "+Cut(labels, maxLabelsBytes))
+		lines = append(lines, "Labels: "+clip.Text(labels, maxLabelsBytes))
 	}
 	return joinNonEmpty("\n", append(lines, details(s.lead))...)
 }
@@ -181,7 +182,7 @@ func bullets(alerts []notification.Alert, limit int, describe func(notification.
 }
 
 func (s summary) memberLine(a notification.Alert, width int) string {
-	line := Cut(cmp.Or(labelList(a.Labels, s.shared), "no further labels"), width)
+	line := clip.Text(cmp.Or(labelList(a.Labels, s.shared), "no further labels"), width)
 	if s.isNews(a) {
 		line += " (new)"
 	}

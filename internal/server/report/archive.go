@@ -12,6 +12,7 @@ import (
 
 	"github.com/alertgate/alertgate/internal/core/incident"
 	"github.com/alertgate/alertgate/internal/core/members"
+	"github.com/alertgate/alertgate/internal/core/when"
 	"github.com/alertgate/alertgate/internal/core/wire"
 	"github.com/alertgate/alertgate/internal/state/ledger"
 	"github.com/alertgate/alertgate/internal/state/store"
@@ -65,9 +66,7 @@ func (h *hour) add(row *incident.Episode) {
 	if row.Labels != "" {
 		h.parts[partName(labelsPart, labels)] = []byte(row.Labels)
 	}
-	if at := row.Latest(); at.After(h.latest) {
-		h.latest = at
-	}
+	h.latest = when.Latest(h.latest, row.Latest())
 }
 
 func (h *hour) write(key string, record store.Record) store.Write {

@@ -1,12 +1,14 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
 
 	"github.com/alertgate/alertgate/internal/core/incident"
 	"github.com/alertgate/alertgate/internal/core/ticket"
+	"github.com/alertgate/alertgate/internal/core/when"
 	"github.com/alertgate/alertgate/internal/intake/follow"
 	"github.com/alertgate/alertgate/internal/intake/slackclicks"
 	"github.com/alertgate/alertgate/internal/output/destination"
@@ -80,10 +82,5 @@ func (d *destinationJSON) note(trouble ticket.Trouble, now time.Time) {
 	} else if reason == string(destination.RateLimited) && now.Sub(trouble.Since) < briefRateLimit {
 		return
 	}
-	if since.IsZero() || trouble.Since.Before(*since) {
-		*since = trouble.Since
-	}
-	if *cause == "" {
-		*cause = trouble.Error
-	}
+	*since, *cause = when.Earliest(*since, trouble.Since), cmp.Or(*cause, trouble.Error)
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/core/hygiene"
 	"github.com/alertgate/alertgate/internal/core/incident"
+	"github.com/alertgate/alertgate/internal/core/when"
+	"github.com/alertgate/alertgate/internal/output/message"
 	"github.com/alertgate/alertgate/internal/state/ledger"
 	"github.com/alertgate/alertgate/internal/state/store"
 )
@@ -52,9 +54,7 @@ func (s *server) readStorm(ctx context.Context, inc *incident.Incident, needs in
 			storm.alone = append(storm.alone, record)
 			continue
 		}
-		if storm.pages = append(storm.pages, record); record.Width.At.After(lastAt) {
-			lastAt = record.Width.At
-		}
+		storm.pages, lastAt = append(storm.pages, record), when.Latest(lastAt, record.Width.At)
 		for _, fp := range record.Storm.First {
 			first[fp] = true
 		}
@@ -137,9 +137,7 @@ func (storm wholeStorm) describe() *stormJSON {
 	whole, at := &stormJSON{Destinations: []stormDestinationJSON{}}, map[string][]stormPageJSON{}
 	var rules []string
 	for _, inc := range slices.Concat(storm.pages, storm.alone) {
-		if whole.Incidents = max(whole.Incidents, inc.Width.Incidents); whole.Since.IsZero() || inc.Since.Before(whole.Since) {
-			whole.Since = inc.Since
-		}
+		whole.Incidents, whole.Since = max(whole.Incidents, inc.Width.Incidents), when.Earliest(whole.Since, inc.Since)
 		page, lanes := stormPageJSON{Fingerprint: inc.Fingerprint, Incidents: 1}, inc.Lanes
 		if inc.Storm == nil {
 			labels, _ := inc.FirstAlert()
@@ -194,7 +192,7 @@ func describeDestination(name string, pages []stormPageJSON) (d stormDestination
 
 // word sets the headline. The headers may not name every rule, so it does not count them.
 func (whole *stormJSON) word(rules []string) {
-	whole.Headline = counted(whole.Incidents, "incident") + " in one storm"
+	whole.Headline = message.Plural(whole.Incidents, "incident") + " in one storm"
 	if n := len(whole.Destinations); n > 1 {
 		whole.Headline += fmt.Sprintf(" at %d destinations", n)
 	}

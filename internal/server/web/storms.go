@@ -9,6 +9,7 @@ import (
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/core/incident"
 	"github.com/alertgate/alertgate/internal/core/notification"
+	"github.com/alertgate/alertgate/internal/output/message"
 	"github.com/alertgate/alertgate/internal/state/ledger"
 )
 
@@ -44,16 +45,9 @@ func stormSummary(inc *incident.Incident) model.LabelValue {
 	case size == 1 && inc.Storm.Cause.Rule == "" && inc.State() == incident.StateHeld:
 		return "One incident waits to see whether others follow"
 	case firing < size:
-		return model.LabelValue(fmt.Sprintf("%s in one storm, with %d still firing in it", counted(size, "incident"), firing))
+		return model.LabelValue(fmt.Sprintf("%s in one storm, with %d still firing in it", message.Plural(size, "incident"), firing))
 	}
-	return model.LabelValue(counted(size, "incident") + " in one storm")
-}
-
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
+	return model.LabelValue(message.Plural(size, "incident") + " in one storm")
 }
 
 // firingIn leaves out those of a storm page's incidents that only wait to close.

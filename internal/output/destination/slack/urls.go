@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/alertgate/alertgate/internal/output/message"
+	"github.com/alertgate/alertgate/internal/core/clip"
 )
 
 const (
@@ -37,7 +37,7 @@ func linkURLs(markup string) string {
 			address, _, _ = strings.Cut(address, "|") // a label stays text
 		}
 		address = trimPunctuation(address)
-		if !siteOf.MatchString(address) || strings.Contains(address, message.Ellipsis) { // a cut URL leads elsewhere
+		if !siteOf.MatchString(address) || strings.Contains(address, clip.Ellipsis) { // a cut URL leads elsewhere
 			return match
 		}
 		return before + "<" + toEntities.Replace(strings.ReplaceAll(address, "|", "%7C")) + ">" + toEntities.Replace(text[len(address):])
