@@ -84,7 +84,7 @@ func readField(v strictyaml.Value, validate func(fingerprint.Field) error) finge
 	}
 	for _, item := range from.Items() {
 		var labels fingerprint.Source
-		if item.Cleanly(func() { labels = readNames(item) }) {
+		if item.Cleanly(func() { labels = strictyaml.Names[string](item.OneOrMany()) }) {
 			check(item, fingerprint.Field{From: []fingerprint.Source{labels}})
 		}
 		field.From = append(field.From, labels)
@@ -100,14 +100,6 @@ func readField(v strictyaml.Value, validate func(fingerprint.Field) error) finge
 		field.Matchers = append(field.Matchers, matcher)
 	}
 	return field
-}
-
-func readNames(list strictyaml.Value) []string {
-	var names []string
-	for _, item := range list.OneOrMany() {
-		names = append(names, item.Name(""))
-	}
-	return names
 }
 
 func readReplacement(v strictyaml.Value) fingerprint.Replacement {

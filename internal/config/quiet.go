@@ -74,10 +74,7 @@ func readStorm(v strictyaml.Value) *routing.StormSettings {
 }
 
 func readLabelList(list strictyaml.Value) routing.LabelList {
-	var names []string
-	for _, item := range list.Items() {
-		names = append(names, item.Name(""))
-	}
+	names := strictyaml.Names[string](list.Items())
 	slices.Sort(names)
 	return routing.NewLabelList(slices.Compact(names)...)
 }

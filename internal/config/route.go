@@ -64,9 +64,7 @@ func readConditions(b *strictyaml.Block, route *routing.Route) {
 }
 
 func readReceivers(list strictyaml.Value) (names []string) {
-	for _, item := range list.Items() {
-		names = append(names, item.Name(""))
-	}
+	names = strictyaml.Names[string](list.Items())
 	if list.Is(yaml.SequenceNode) && len(list.Node.Content) == 0 {
 		list.Errorf("is empty, and would take the alerts of every receiver; name one, or remove it")
 	}

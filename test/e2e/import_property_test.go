@@ -1,9 +1,7 @@
 package e2e
 
 import (
-	"context"
 	"fmt"
-	"iter"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -44,7 +42,7 @@ func TestWhoeverAlertmanagerWouldWakeIsWokenInTimeOrTheReportSaidSo(t *testing.T
 		if err != nil {
 			t.Fatal(err)
 		}
-		report, err := replay.RunMigration(t.Context(), sourceOf(entries), m.Imported, m)
+		report, err := replay.RunMigration(t.Context(), history.Of(entries), m.Imported, m)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -167,16 +165,4 @@ func generateOutages(random *rand.Rand) (entries []history.Entry) {
 	}
 	slices.SortStableFunc(entries, func(a, b history.Entry) int { return a.At.Compare(b.At) })
 	return entries
-}
-
-func sourceOf(entries []history.Entry) history.Source {
-	return func(context.Context) iter.Seq2[history.Entry, error] {
-		return func(yield func(history.Entry, error) bool) {
-			for _, entry := range entries {
-				if !yield(entry, nil) {
-					return
-				}
-			}
-		}
-	}
 }

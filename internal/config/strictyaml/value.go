@@ -116,6 +116,14 @@ func (v Value) Name(fallback string) (name string) {
 	return name
 }
 
+// Names reads each of some values with Name.
+func Names[T ~string](values []Value) (names []T) {
+	for _, v := range values {
+		names = append(names, T(v.Name("")))
+	}
+	return names
+}
+
 // Convert reads a scalar with parse, and reports that want was expected if that fails.
 func Convert[T any](v Value, fallback T, want string, parse func(string) (T, bool)) T {
 	if !v.Present() {

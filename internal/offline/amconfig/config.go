@@ -117,7 +117,7 @@ func Parse(data []byte, name, dir string) (*Config, error) {
 	for _, item := range root.Get("inhibit_rules").Items() {
 		rule := item.Block()
 		c.InhibitRules = append(c.InhibitRules, InhibitRule{
-			Source: readMatchers(rule, "source_"), Target: readMatchers(rule, "target_"), Equal: readLabelNames(rule.Get("equal")),
+			Source: readMatchers(rule, "source_"), Target: readMatchers(rule, "target_"), Equal: strictyaml.Names[model.LabelName](rule.Get("equal").Items()),
 		})
 	}
 	c.Route = c.readRoot(root.Get("route"))

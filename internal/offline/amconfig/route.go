@@ -116,7 +116,7 @@ func (c *Config) readRoute(v strictyaml.Value, parent *Route) *Route {
 		}
 	}
 	if by := b.Get("group_by"); by.Present() {
-		r.GroupBy = readLabelNames(by)
+		r.GroupBy = strictyaml.Names[model.LabelName](by.Items())
 		if r.GroupByAll = slices.Contains(r.GroupBy, "..."); r.GroupByAll {
 			if len(r.GroupBy) > 1 {
 				by.Errorf("'...' stands for every label; remove it or the others")
@@ -133,14 +133,6 @@ func (c *Config) readRoute(v strictyaml.Value, parent *Route) *Route {
 		r.Routes = append(r.Routes, c.readRoute(child, &r))
 	}
 	return &r
-}
-
-func readLabelNames(v strictyaml.Value) []model.LabelName {
-	var names []model.LabelName
-	for _, item := range v.Items() {
-		names = append(names, model.LabelName(item.Name("")))
-	}
-	return names
 }
 
 // readMatchers reads the three ways to write matchers, whose keys begin with prefix.

@@ -248,9 +248,5 @@ func (x Explainer) render(d *config.Destination, n notification.Notification) (N
 		return Notification{}, fmt.Errorf("destination %s: %w", d.Name, err)
 	}
 	m := renderer.Render(n)
-	worded := Notification{Destination: d.Name, Kind: n.Kind.String(), Severity: n.Severity, Key: n.Key, Title: m.Title, Text: m.Text, Links: []Link{}}
-	for _, link := range m.Links {
-		worded.Links = append(worded.Links, Link(link))
-	}
-	return worded, nil
+	return Notification{Destination: d.Name, Kind: n.Kind.String(), Severity: n.Severity, Key: n.Key, Title: m.Title, Text: m.Text, Links: append([]message.Link{}, m.Links...)}, nil
 }

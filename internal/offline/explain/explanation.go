@@ -140,11 +140,5 @@ type Notification struct {
 	Key         string           `json:"key"`
 	Title       string           `json:"title"`
 	Text        string           `json:"text"`
-	Links       []Link           `json:"links"`
-}
-
-// Link is one of a notification's.
-type Link struct {
-	Label string `json:"label"`
-	URL   string `json:"url"`
+	Links       []message.Link   `json:"links"`
 }

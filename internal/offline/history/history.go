@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/term"
+
 	"github.com/alertgate/alertgate/internal/output/message"
 	"github.com/alertgate/alertgate/receiver"
 )
@@ -25,6 +27,19 @@ type Entry struct {
 // Source yields entries in order of time, and ends after the first error. It
 // streams, and each call starts from the beginning.
 type Source func(context.Context) iter.Seq2[Entry, error]
+
+// Of yields entries that are in memory.
+func Of(entries []Entry) Source {
+	return func(context.Context) iter.Seq2[Entry, error] {
+		return func(yield func(Entry, error) bool) {
+			for _, entry := range entries {
+				if !yield(entry, nil) {
+					return
+				}
+			}
+		}
+	}
+}
 
 // Observer is told how reading goes. A Source that is read by several
 // goroutines calls it from each.
@@ -112,8 +127,7 @@ type Console struct {
 func NewConsole(out io.Writer) *Console {
 	c := &Console{out: out, warned: map[string]bool{}, percent: -1}
 	if file, ok := out.(*os.File); ok && os.Getenv("TERM") != "dumb" {
-		info, err := file.Stat()
-		c.terminal = err == nil && info.Mode()&os.ModeCharDevice != 0
+		c.terminal = term.IsTerminal(int(file.Fd()))
 	}
 	return c
 }

@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/alertgate/alertgate/examples/monitoring"
+	"github.com/alertgate/alertgate/internal/config/strictyaml"
 	"github.com/alertgate/alertgate/internal/offline/amconfig"
 )
 
@@ -86,5 +87,5 @@ func rules() ([]byte, error) {
 	}
 	root := newMapping().add("groups", list(&file.Groups[0]))
 	root.HeadComment = `Alerts about alertgate itself. Scrape each replica by its own address, as job="alertgate", and scrape Alertmanager too.`
-	return encode(root.Node, false)
+	return strictyaml.Encode(root.Node, false)
 }

@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/alertgate/alertgate/internal/config"
+	"github.com/alertgate/alertgate/internal/config/strictyaml"
 	"github.com/alertgate/alertgate/internal/offline/amconfig"
 )
 
@@ -32,7 +33,7 @@ func (c *conversion) fillFiles(result *Result, gate, alertmanager *yaml.Node) (e
 			return err
 		}
 	}
-	gateFile, err := encode(gate, false)
+	gateFile, err := strictyaml.Encode(gate, false)
 	if err != nil {
 		return err
 	}
@@ -40,7 +41,7 @@ func (c *conversion) fillFiles(result *Result, gate, alertmanager *yaml.Node) (e
 	var original yaml.Node
 	_ = yaml.Unmarshal(kept.Config, &original) // Only JSON can fail here, and it has no comments.
 	alertmanager.HeadComment, alertmanager.FootComment = original.HeadComment, original.FootComment
-	if result.Alertmanager, err = encode(alertmanager, hasCompactLists(c.source.Root)); err != nil {
+	if result.Alertmanager, err = strictyaml.Encode(alertmanager, hasCompactLists(c.source.Root)); err != nil {
 		return err
 	}
 	if _, err := amconfig.Parse(result.Alertmanager, AlertmanagerFile, c.dir); err != nil {
@@ -59,7 +60,7 @@ func (c *conversion) fillFiles(result *Result, gate, alertmanager *yaml.Node) (e
 
 // loadable returns gate with stand-ins for its placeholders, once it has loaded beside its templates.
 func (c *conversion) loadable(gate *yaml.Node, laid *overlay) ([]byte, error) {
-	data, err := encode(withStandIns(gate, ""), false)
+	data, err := strictyaml.Encode(withStandIns(gate, ""), false)
 	if err != nil {
 		return nil, err
 	}

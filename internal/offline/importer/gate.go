@@ -47,18 +47,8 @@ func (c *conversion) gateDocument() *yaml.Node {
 
 // shadow is the block of a log destination whose lines count as this one's messages would.
 func (d *destination) shadow() mapping {
-	block, slack := newMapping(), find(d.keys.Node, "slack")
-	if find(d.keys.Node, "pagerduty") != nil {
-		return block.add("stands_for", text("pagerduty"))
-	} else if slack == nil {
-		return block
-	}
-	role := "slack_webhook"
-	if find(slack[1], "token") != nil || find(slack[1], "token_file") != nil {
-		role = "slack_bot"
-	}
-	block.add("stands_for", text(role))
-	block.Content = slices.Concat(block.Content, find(d.keys.Node, "send_resolved"), find(slack[1], "send_resolved"))
+	block := newMapping().add("stands_for", text(string(d.role)))
+	block.Content = append(block.Content, find(d.keys.Node, "send_resolved")...)
 	return block
 }
 

@@ -14,12 +14,14 @@ import (
 	"github.com/alertgate/alertgate/internal/config/strictyaml"
 	"github.com/alertgate/alertgate/internal/offline/amconfig"
 	"github.com/alertgate/alertgate/internal/offline/wrapper"
+	output "github.com/alertgate/alertgate/internal/output/destination"
 )
 
 // destination is what one integration, or several that are alike, become.
 type destination struct {
 	name string
 	kind amconfig.Kind
+	role output.Role
 	line int
 	// keys has all but the name, and written is its YAML.
 	keys    mapping
@@ -99,12 +101,12 @@ func (d *destination) check(dir string) error {
 	named := newMapping().add("name", text("d"))
 	named.Content = append(named.Content, d.keys.Content...)
 	document := newMapping().add("route", newMapping().add("destinations", textList("d")).Node).add("destinations", list(named.Node)).Node
-	data, err := encode(document, false)
+	data, err := strictyaml.Encode(document, false)
 	if err != nil {
 		return err
 	}
 	d.written = string(data)
-	if data, err = encode(withStandIns(document, ""), false); err != nil {
+	if data, err = strictyaml.Encode(withStandIns(document, ""), false); err != nil {
 		return err
 	}
 	if _, err := config.Parse(data, "", dir); err != nil {

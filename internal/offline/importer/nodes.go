@@ -1,7 +1,6 @@
 package importer
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -133,22 +132,6 @@ func (c *copier) copy(node *yaml.Node) *yaml.Node {
 func hasCompactLists(root strictyaml.Value) bool {
 	receivers := find(root.Node, "receivers")
 	return receivers != nil && receivers[0].Column == receivers[1].Column
-}
-
-func encode(node *yaml.Node, compactLists bool) ([]byte, error) {
-	var out bytes.Buffer
-	encoder := yaml.NewEncoder(&out)
-	encoder.SetIndent(2)
-	if compactLists {
-		encoder.CompactSeqIndent()
-	}
-	if err := encoder.Encode(node); err != nil {
-		return nil, fmt.Errorf("write YAML: %w", err)
-	}
-	if err := encoder.Close(); err != nil {
-		return nil, fmt.Errorf("write YAML: %w", err)
-	}
-	return out.Bytes(), nil
 }
 
 func isTemplate(s string) bool { return strings.Contains(s, "{{") }

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	output "github.com/alertgate/alertgate/internal/output/destination"
 )
 
 // atLeastError stands for Alertmanager's default, "error". An alert's own level may be
@@ -24,7 +26,7 @@ func (in *integration) pagerDuty(d *destination) error {
 		return err
 	}
 	value := in.read(key)
-	d.key = cmp.Or(value, in.c.absolute(key.file.Text("")))
+	d.role, d.key = output.PagerDuty, cmp.Or(value, in.c.absolute(key.file.Text("")))
 	d.neverFolds = strings.HasPrefix(value, "R") // PagerDuty's rules choose the service, by any field
 	if value == "" || strings.Contains(value, "$") {
 		in.note(Less, in.Value, "this key cannot be read here. If it starts with R, PagerDuty routes its events, and a storm's page may reach one team only. To undo, set storm: false on the receiver's route")

@@ -9,13 +9,14 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/alertgate/alertgate/internal/offline/wrapper"
+	output "github.com/alertgate/alertgate/internal/output/destination"
 )
 
 const postMessage = "chat.postMessage"
 
 func (in *integration) slack(d *destination) error {
 	channel, settings := in.take("channel"), newMapping()
-	httpConfig, err := in.slackAccess(settings)
+	httpConfig, err := in.slackAccess(d, settings)
 	if err != nil {
 		return err
 	}
@@ -45,7 +46,7 @@ func (in *integration) slack(d *destination) error {
 
 // slackAccess adds a bot's token or an incoming webhook's URL to settings. It
 // returns what is left of the http_config.
-func (in *integration) slackAccess(settings mapping) (*yaml.Node, error) {
+func (in *integration) slackAccess(d *destination, settings mapping) (*yaml.Node, error) {
 	http := in.takeOrGlobal("http_config", "http_config").Block()
 	bearer := secretIn(http, "bearer_token")
 	if auth := http.Get("authorization").Block(); strings.EqualFold(auth.Get("type").Text("Bearer"), "Bearer") {
@@ -68,6 +69,7 @@ func (in *integration) slackAccess(settings mapping) (*yaml.Node, error) {
 	case bearer.isSet() && wrapper.FillPlaceholders(endpoint, "") == "":
 		return nil, errors.New("its api_url is a placeholder, so it may be a bot or an incoming webhook")
 	case !strings.Contains(endpoint, "/"+postMessage):
+		d.role = output.SlackWebhook
 		return in.c.httpConfig(http.Value), in.addSecret(settings, "webhook_url", url)
 	case !bearer.isSet():
 		return nil, errors.New("it calls chat.postMessage with no bearer token")
@@ -81,6 +83,7 @@ func (in *integration) slackAccess(settings mapping) (*yaml.Node, error) {
 	if err := in.addSecret(settings, "token", token); err != nil {
 		return nil, err
 	}
+	d.role = output.SlackBot
 	settings.addFilled("api_url", text(base))
 	in.taken = append(in.taken, "update_message", "post_updates_to_thread") // a bot always does both
 	return in.c.httpConfig(http.Value, "authorization", "bearer_token", "bearer_token_file"), nil

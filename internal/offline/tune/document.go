@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/alertgate/alertgate/internal/config"
+	"github.com/alertgate/alertgate/internal/config/strictyaml"
 	"github.com/alertgate/alertgate/routing"
 )
 
@@ -72,14 +73,7 @@ func (d *Document) with(lines string) ([]byte, error) {
 	}
 	addOverrides(file.Content[0], added.Content[0].Content[0], added.Content[0].Content[1])
 	untagMerges(&file)
-	var out bytes.Buffer
-	encoder := yaml.NewEncoder(&out)
-	encoder.SetIndent(2)
-	if err := encoder.Encode(&file); err != nil {
-		return nil, fmt.Errorf("write YAML: %w", err)
-	}
-	err := encoder.Close()
-	return out.Bytes(), err
+	return strictyaml.Encode(&file, false)
 }
 
 func addOverrides(top, key, list *yaml.Node) {

@@ -3,7 +3,6 @@ package tune
 import (
 	"cmp"
 	"context"
-	"iter"
 	"slices"
 	"time"
 
@@ -51,7 +50,7 @@ func measure(ctx context.Context, cfg *config.Config, entries []history.Entry, l
 		waitingSince: map[laneID]time.Time{}, clearSince: map[laneID]time.Time{}, openSince: map[laneID]time.Time{},
 		media: mediaOf(cfg), longestWait: longestWait,
 	}
-	report, err := replay.RunWatched(ctx, sourceOf(entries), cfg, m.watch)
+	report, err := replay.RunWatched(ctx, history.Of(entries), cfg, m.watch)
 	if err != nil {
 		return Figures{}, err
 	}
@@ -71,18 +70,6 @@ func mediaOf(cfg *config.Config) map[string]notification.Medium {
 		media[d.Name] = d.Traits().Medium
 	}
 	return media
-}
-
-func sourceOf(entries []history.Entry) history.Source {
-	return func(context.Context) iter.Seq2[history.Entry, error] {
-		return func(yield func(history.Entry, error) bool) {
-			for _, entry := range entries {
-				if !yield(entry, nil) {
-					return
-				}
-			}
-		}
-	}
 }
 
 type laneID struct {

@@ -57,7 +57,7 @@ func tuned(t *testing.T, file string, entries []history.Entry, opts Options) *Re
 	if err != nil {
 		t.Fatal(err)
 	}
-	report, err := Run(t.Context(), doc, sourceOf(entries), opts)
+	report, err := Run(t.Context(), doc, history.Of(entries), opts)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -209,7 +209,7 @@ func TestRuleNamesStayText(t *testing.T) {
 
 func TestHistoryPastTheLimitIsRefused(t *testing.T) {
 	t.Parallel()
-	_, err := collect(t.Context(), sourceOf(flaps(disk)), &Document{config: parsed(t, "")}, defaults(), 7)
+	_, err := collect(t.Context(), history.Of(flaps(disk)), &Document{config: parsed(t, "")}, defaults(), 7)
 	if err == nil || !strings.Contains(err.Error(), "over 7 alerts") {
 		t.Errorf("got %v", err)
 	}

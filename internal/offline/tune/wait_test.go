@@ -88,7 +88,7 @@ func TestTheLastThirdIsReportedAndNotChosenOn(t *testing.T) {
 	if text := r.Rest.String(); !strings.Contains(text, "1 of 6") || !strings.Contains(text, "from 0s to 1m.") {
 		t.Error(text)
 	}
-	replayed, err := replay.Run(t.Context(), sourceOf(entries), parsed(t, r.Config))
+	replayed, err := replay.Run(t.Context(), history.Of(entries), parsed(t, r.Config))
 	if err != nil || replayed.Pages != r.Recommended.Pages || replayed.Posts != r.Recommended.Posts {
 		t.Errorf("tune has %s, and replay %+v, %v", r.Recommended.Sent(), replayed, err)
 	}

@@ -3,11 +3,12 @@ package wrapper
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/alertgate/alertgate/internal/config/strictyaml"
 )
 
 // entries returns the keys of a mapping. Anything else has none.
@@ -58,14 +59,8 @@ func expanded(node *yaml.Node) *yaml.Node {
 }
 
 func encode(node *yaml.Node) (string, error) {
-	var out bytes.Buffer
-	encoder := yaml.NewEncoder(&out)
-	encoder.SetIndent(2)
-	if err := encoder.Encode(node); err != nil {
-		return "", fmt.Errorf("write YAML: %w", err)
-	}
-	err := encoder.Close()
-	return out.String(), err
+	data, err := strictyaml.Encode(node, false)
+	return string(data), err
 }
 
 // encodeAll writes the whole file anew, as JSON if it was.

@@ -45,6 +45,16 @@ type Template struct {
 	Addresses bool
 }
 
+// Role is what a log destination stands for in a shadow run, so that its lines count as pages or posts.
+type Role string
+
+// The values of stands_for.
+const (
+	PagerDuty    Role = "pagerduty"
+	SlackBot     Role = "slack_bot"
+	SlackWebhook Role = "slack_webhook"
+)
+
 // RateLimit paces a destination. The zero value is no limit.
 type RateLimit struct {
 	PerMinute float64

@@ -18,10 +18,10 @@ import (
 const maxURLBytes = 2500
 
 // Link is an absolute http or https URL, which holds no white space, "<", ">"
-// or "|", with a label in plain text.
+// or "|", with a label in plain text. Its JSON names are promised to API clients.
 type Link struct {
-	Label string
-	URL   string
+	Label string `json:"label"`
+	URL   string `json:"url"`
 }
 
 func (s summary) links(pageURL, causeURL string) []Link {

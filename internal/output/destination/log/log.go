@@ -14,30 +14,20 @@ import (
 
 const maxTextBytes = 2000
 
-// Role is what a log destination stands for in a shadow run, so that its lines count as pages or posts.
-type Role string
-
-// The values of stands_for.
-const (
-	PagerDuty    Role = "pagerduty"
-	SlackBot     Role = "slack_bot"
-	SlackWebhook Role = "slack_webhook"
-)
-
-type settings struct{ standsFor Role }
+type settings struct{ standsFor destination.Role }
 
 // Read takes stands_for.
 func Read(b *strictyaml.Block) destination.Provider {
-	return settings{strictyaml.Choice(b.Get("stands_for"), "", PagerDuty, SlackBot, SlackWebhook)}
+	return settings{strictyaml.Choice(b.Get("stands_for"), "", destination.PagerDuty, destination.SlackBot, destination.SlackWebhook)}
 }
 
 func (s settings) Traits() notification.Traits {
 	traits := notification.Traits{Feed: true, Shows: notification.Listed}
 	switch s.standsFor {
-	case PagerDuty:
+	case destination.PagerDuty:
 		traits.Medium = notification.Pager
-	case SlackBot, SlackWebhook:
-		traits.Medium, traits.Threads = notification.Chat, s.standsFor == SlackBot
+	case destination.SlackBot, destination.SlackWebhook:
+		traits.Medium, traits.Threads = notification.Chat, s.standsFor == destination.SlackBot
 	}
 	return traits
 }

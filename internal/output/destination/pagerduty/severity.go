@@ -13,8 +13,6 @@ import (
 
 const severityKey = "severity"
 
-var severities = []routing.Severity{routing.Critical, routing.Error, routing.Warning, routing.Info}
-
 // severityRule gives an event's severity. The zero value gives the level.
 type severityRule struct {
 	fixed     routing.Severity
@@ -26,21 +24,11 @@ func readSeverity(v strictyaml.Value) severityRule {
 	if text == "" || strings.Contains(text, "{{") {
 		return severityRule{templated: text != ""}
 	}
-	fixed := severityNamed(text)
-	if fixed == 0 {
+	fixed, err := routing.ParseSeverity(text) // the levels are PagerDuty's severities
+	if err != nil {
 		v.Errorf("expected critical, error, warning, info or a template; remove it to send the level")
 	}
 	return severityRule{fixed: fixed}
-}
-
-// severityNamed is zero for a name that PagerDuty does not know.
-func severityNamed(name string) routing.Severity {
-	for _, severity := range severities {
-		if strings.EqualFold(name, severity.String()) {
-			return severity
-		}
-	}
-	return 0
 }
 
 // severityOf takes the message that n gave.
@@ -53,7 +41,7 @@ func (s *sender) severityOf(n notification.Notification, m message.Message) rout
 		n.Alerts = worst
 		m = s.Renderer.Render(n)
 	}
-	if severity := severityNamed(m.Values[severityKey]); severity != 0 {
+	if severity, err := routing.ParseSeverity(m.Values[severityKey]); err == nil {
 		return severity
 	}
 	// The template may have been meant to raise it, and error is the least that has high urgency.
