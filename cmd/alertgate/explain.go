@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +15,7 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 	"github.com/prometheus/common/model"
 
+	"github.com/alertgate/alertgate/internal/client"
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/config/labeltext"
 	"github.com/alertgate/alertgate/internal/offline/explain"
@@ -33,12 +33,10 @@ func explainCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 	output := cmd.Flag("output", "Format: text or json.").Short('o').Default("text").Enum("text", "json")
 	words := cmd.Arg("labels", "Labels as NAME=VALUE, or an alert as JSON. Put the word "+alertSeparator+" between those of two alerts.").Required().Strings()
 
-	return cmd, func(ctx context.Context, stdout, stderr io.Writer) (err error) {
-		cfg := config.Default()
-		if *file != "" {
-			if cfg, err = config.Load(*file); err != nil {
-				return err
-			}
+	return cmd, func(ctx context.Context, stdout, stderr io.Writer) error {
+		cfg, err := config.LoadOrDefault(*file)
+		if err != nil {
+			return err
 		}
 		logger := slog.New(slog.NewTextHandler(stderr, nil))
 		empty := engine.New(engine.Options{Config: cfg, Store: memory.New(), Now: time.Now, Logger: logger})
@@ -47,9 +45,7 @@ func explainCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 			return err
 		}
 		if *output == "json" {
-			encoder := json.NewEncoder(stdout)
-			encoder.SetIndent("", "  ")
-			return encoder.Encode(answer)
+			return client.WriteJSON(stdout, answer)
 		}
 		_, err = fmt.Fprint(stdout, answer)
 		return err

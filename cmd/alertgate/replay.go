@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -18,6 +17,7 @@ import (
 	commoncfg "github.com/prometheus/common/config"
 	"github.com/prometheus/common/model"
 
+	"github.com/alertgate/alertgate/internal/client"
 	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/config/strictyaml"
 	"github.com/alertgate/alertgate/internal/offline/history"
@@ -51,21 +51,17 @@ func replayCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 			return err
 		}
 		if *output == "json" {
-			encoder := json.NewEncoder(stdout)
-			encoder.SetIndent("", "  ")
-			return encoder.Encode(report)
+			return client.WriteJSON(stdout, report)
 		}
 		_, err = io.WriteString(stdout, report.Text(*against))
 		return err
 	}
 }
 
-func replayWith(ctx context.Context, source history.Source, file, against string) (_ *replay.Report, err error) {
-	cfg := config.Default()
-	if file != "" {
-		if cfg, err = config.Load(file); err != nil {
-			return nil, err
-		}
+func replayWith(ctx context.Context, source history.Source, file, against string) (*replay.Report, error) {
+	cfg, err := config.LoadOrDefault(file)
+	if err != nil {
+		return nil, err
 	}
 	if against == "" {
 		return replay.Run(ctx, source, cfg)

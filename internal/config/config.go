@@ -55,6 +55,14 @@ func Load(path string) (*Config, error) {
 	return Parse(data, path, filepath.Dir(path))
 }
 
+// LoadOrDefault is Load, or Default if path is empty.
+func LoadOrDefault(path string) (*Config, error) {
+	if path == "" {
+		return Default(), nil
+	}
+	return Load(path)
+}
+
 // Default returns the configuration of an empty file: everything goes to the log.
 func Default() *Config {
 	cfg, err := Parse(nil, "default", "")

@@ -65,16 +65,14 @@ type App struct {
 	poller      *alertmanager.Poller
 	clicks      *slackclicks.Receiver
 	follower    *follow.Follower
-	follows     follow.Plan       // guarded by reloading
 	recorder    *history.Recorder // nil without RecordDir
 	listener    net.Listener
 	stopping    atomic.Bool
 
-	observing    sync.Mutex // taken before reloading
-	reloading    sync.Mutex // guards destinations and polls
-	destinations delivery.Destinations
-	polls        *alertmanager.Plan
-	reloads      reloadMetrics
+	observing sync.Mutex // taken before reloading
+	reloading sync.Mutex // guards plans
+	plans     plans
+	reloads   reloadMetrics
 }
 
 // New does everything that can fail at start. Call Run next.
@@ -87,18 +85,8 @@ func New(opts Options) (*App, error) {
 	)
 	a.reloads = newReloadMetrics(a.registry)
 
-	cfg, destinations, err := a.load()
+	cfg, loaded, err := a.load()
 	if err != nil {
-		return nil, err
-	}
-	if a.polls, err = alertmanager.NewPlan(cfg); err != nil {
-		return nil, err
-	}
-	clicks, err := slackclicks.NewPlan(cfg.Destinations)
-	if err != nil {
-		return nil, err
-	}
-	if a.follows, err = follow.NewPlan(cfg); err != nil {
 		return nil, err
 	}
 	if err := checkWebConfig(opts.WebConfigFile); err != nil {
@@ -114,11 +102,11 @@ func New(opts Options) (*App, error) {
 		return nil, errors.Join(err, a.closeStores())
 	}
 
-	a.destinations = destinations
+	a.plans = loaded
 	a.engine = engine.New(engine.Options{
 		Config: cfg, Store: a.store, Journal: a.journal, Losses: a.losses, Now: time.Now, Logger: opts.Logger, Registerer: a.registry,
 	})
-	a.engine.Versions.Observe(statesOf(destinations))
+	a.engine.Versions.Observe(statesOf(loaded.destinations))
 	if err := a.engine.Versions.CheckFormat(context.Background()); err != nil {
 		return nil, errors.Join(err, a.listener.Close(), a.closeStores())
 	}
@@ -132,7 +120,7 @@ func New(opts Options) (*App, error) {
 		Rules: a.engine.Rules, Stores: a.engine.Stores, Heartbeats: a.engine.Heartbeats, Logger: opts.Logger, Registerer: a.registry,
 	})
 	a.clicks = slackclicks.New(slackclicks.Options{Act: a.engine.Gate.Act, Read: a.engine.Stores.Ledger.Read, Registerer: a.registry, Logger: opts.Logger})
-	a.clicks.Configure(clicks)
+	a.clicks.Configure(loaded.clicks)
 	a.follower = follow.New(follow.Options{
 		Rules: a.engine.Rules, Stores: a.engine.Stores, Gate: a.engine.Gate, Now: a.engine.Now, Logger: opts.Logger, Registerer: a.registry,
 	})
@@ -160,9 +148,7 @@ func (a *App) Run(ctx context.Context) error {
 	listening, stopListening := context.WithCancel(background)
 	loops.Go(func() { a.clicks.Run(listening) })
 	a.reloading.Lock()
-	a.dispatchTo(a.destinations)
-	a.poller.Configure(a.polls)
-	a.follower.Configure(a.follows)
+	a.carryOut(a.plans)
 	a.reloading.Unlock()
 
 	if a.RecordDir != "" {
@@ -212,13 +198,6 @@ func (a *App) Run(ctx context.Context) error {
 		a.engine.Stop(ctx)
 	})
 	return errors.Join(err, a.closeStores())
-}
-
-func (a *App) dispatchTo(destinations delivery.Destinations) {
-	a.destinations = destinations
-	for _, d := range a.dispatchers {
-		d.Configure(destinations)
-	}
 }
 
 func within(limit time.Duration, do func(context.Context)) {

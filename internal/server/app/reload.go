@@ -37,7 +37,7 @@ func (a *App) reload(ctx context.Context) error {
 	if a.stopping.Load() {
 		return errors.New("alertgate is stopping")
 	}
-	cfg, destinations, err := a.load()
+	cfg, loaded, err := a.load()
 	if err != nil {
 		return err
 	}
@@ -48,46 +48,54 @@ func (a *App) reload(ctx context.Context) error {
 	if cfg.Implicit && !a.engine.Rules.Config().Implicit {
 		return errors.New("the file has no destinations, so all paging would stop; declare a log destination if you mean that")
 	}
-	polls, err := alertmanager.NewPlan(cfg)
-	if err != nil {
+	if err := a.engine.Versions.Configure(ctx, cfg, statesOf(loaded.destinations)); err != nil {
 		return err
 	}
-	clicks, err := slackclicks.NewPlan(cfg.Destinations)
-	if err != nil {
-		return err
-	}
-	follows, err := follow.NewPlan(cfg)
-	if err != nil {
-		return err
-	}
-	if err := a.engine.Versions.Configure(ctx, cfg, statesOf(destinations)); err != nil {
-		return err
-	}
-	a.dispatchTo(destinations)
-	a.polls = polls
-	a.poller.Configure(polls)
-	a.clicks.Configure(clicks)
-	a.follows = follows
-	a.follower.Configure(follows)
+	a.carryOut(loaded)
+	a.clicks.Configure(loaded.clicks)
 	a.reloads.succeeded(cfg)
 	a.warnOfAccess(cfg.Auth)
 	a.Logger.Info("Reloaded the configuration", "file", a.ConfigFile)
 	return nil
 }
 
-func (a *App) load() (*config.Config, delivery.Destinations, error) {
-	cfg := config.Default()
-	if a.ConfigFile != "" {
-		var err error
-		if cfg, err = config.Load(a.ConfigFile); err != nil {
-			return nil, nil, err
-		}
+// plans are what one configuration has the App send to, poll and listen to.
+type plans struct {
+	destinations  delivery.Destinations
+	alertmanagers *alertmanager.Plan
+	clicks        slackclicks.Plan
+	pagers        follow.Plan
+}
+
+// load makes no request.
+func (a *App) load() (cfg *config.Config, p plans, err error) {
+	if cfg, err = config.LoadOrDefault(a.ConfigFile); err != nil {
+		return nil, p, err
 	}
 	for _, warning := range cfg.Warnings {
 		a.Logger.Warn("Risky configuration", "warning", warning)
 	}
-	destinations, err := delivery.NewDestinations(cfg.Destinations, a.destinations, a.ExternalURL, a.Logger)
-	return cfg, destinations, err
+	if p.destinations, err = delivery.NewDestinations(cfg.Destinations, a.plans.destinations, a.ExternalURL, a.Logger); err != nil {
+		return nil, p, err
+	}
+	if p.alertmanagers, err = alertmanager.NewPlan(cfg); err != nil {
+		return nil, p, err
+	}
+	if p.clicks, err = slackclicks.NewPlan(cfg.Destinations); err != nil {
+		return nil, p, err
+	}
+	p.pagers, err = follow.NewPlan(cfg)
+	return cfg, p, err
+}
+
+// carryOut starts sending and polling by p. The caller holds a.reloading.
+func (a *App) carryOut(p plans) {
+	a.plans = p
+	for _, d := range a.dispatchers {
+		d.Configure(p.destinations)
+	}
+	a.poller.Configure(p.alertmanagers)
+	a.follower.Configure(p.pagers)
 }
 
 func (a *App) watchDestinations(ctx context.Context) {
@@ -111,7 +119,7 @@ func (a *App) observe() {
 	defer a.observing.Unlock()
 	if a.reloading.TryLock() {
 		defer a.reloading.Unlock()
-		a.engine.Versions.Observe(statesOf(a.destinations))
+		a.engine.Versions.Observe(statesOf(a.plans.destinations))
 	}
 }
 

@@ -25,7 +25,7 @@ var (
 // withBody reads a request's body within the limits, and counts it as in flight
 // until use returns. Only bytes that have arrived take memory and budget:
 // announcing a length costs a client nothing, so it must hold nothing.
-func (s *server) withBody(w http.ResponseWriter, r *http.Request, use func(body []byte) *refusal) *refusal {
+func withBody[T any](s *server, w http.ResponseWriter, r *http.Request, use func(body []byte) (T, *refusal)) (none T, _ *refusal) {
 	limits := s.Engine.Rules.Config().Limits
 	body := buffers.Get().(*bytes.Buffer)
 	charged := chargedReader{Reader: http.MaxBytesReader(w, r.Body, limits.MaxBodyBytes), inflight: &s.inflight, budget: limits.MaxInflightBytes}
@@ -51,15 +51,15 @@ func (s *server) withBody(w http.ResponseWriter, r *http.Request, use func(body 
 		defer s.decoded.reserve(int64(body.Len())*decodedSize, limits.MaxInflightBytes)()
 		return use(body.Bytes())
 	case tooLarge:
-		return &refusal{http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over limits.max_body_bytes (%d)", limits.MaxBodyBytes)}
+		return none, &refusal{http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over limits.max_body_bytes (%d)", limits.MaxBodyBytes)}
 	case errors.Is(err, errOverBudget):
 		w.Header().Set("Connection", "close") // or net/http waits for the rest before it answers
-		return &refusal{
+		return none, &refusal{
 			http.StatusServiceUnavailable,
 			fmt.Sprintf("the bodies being handled are over limits.max_inflight_bytes (%d); try again", limits.MaxInflightBytes),
 		}
 	}
-	return &refusal{http.StatusServiceUnavailable, "the body did not arrive whole: " + err.Error()}
+	return none, &refusal{http.StatusServiceUnavailable, "the body did not arrive whole: " + err.Error()}
 }
 
 // chargedReader adds what it reads to the bytes in flight.

@@ -71,11 +71,8 @@ func parseNote(body []byte) (request noteRequest, refused *refusal) {
 
 // addNote answers with the incident.
 func (s *server) addNote(w http.ResponseWriter, r *http.Request) {
-	var request noteRequest
-	if refused := s.withBody(w, r, func(body []byte) (refused *refusal) {
-		request, refused = parseNote(body)
-		return refused
-	}); refused != nil {
+	request, refused := withBody(s, w, r, parseNote)
+	if refused != nil {
 		refused.reply(w)
 		return
 	}

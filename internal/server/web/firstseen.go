@@ -54,14 +54,12 @@ func (set *labelSet) UnmarshalJSON(raw []byte) error {
 
 // withLabelled answers a request with what use makes of its body.
 func withLabelled[R labelled | question, T any](s *server, w http.ResponseWriter, r *http.Request, use func(R) (T, *refusal)) {
-	var reply T
-	refused := s.withBody(w, r, func(body []byte) (refused *refusal) {
+	reply, refused := withBody(s, w, r, func(body []byte) (none T, _ *refusal) {
 		var request R
 		if err := json.Unmarshal(bytes.TrimPrefix(body, []byte("\ufeff")), &request); err != nil {
-			return &refusal{http.StatusBadRequest, `want a JSON object whose "labels" and "annotations" are objects: ` + err.Error()}
+			return none, &refusal{http.StatusBadRequest, `want a JSON object whose "labels" and "annotations" are objects: ` + err.Error()}
 		}
-		reply, refused = use(request)
-		return refused
+		return use(request)
 	})
 	if refused != nil {
 		refused.reply(w)

@@ -216,15 +216,19 @@ func summarize(inc *incident.Incident, current notification.Notification) incide
 	return summary
 }
 
-// summarizeAll reads, for each incident of a list, only the members that its headline needs.
+// readForList reads each incident again, with only the members that its headline needs.
+func (s *server) readForList(ctx context.Context, headers []*incident.Incident) ([]*incident.Incident, error) {
+	lookups := make([]ledger.Lookup, len(headers))
+	for i, inc := range headers {
+		lookups[i] = ledger.Lookup{Fingerprint: inc.Fingerprint, Needs: inc.ListNeeds()}
+	}
+	return s.Engine.View.Read(ctx, lookups...)
+}
+
 func (s *server) summarizeAll(ctx context.Context, found []*incident.Incident) ([]incidentSummary, error) {
 	env, summaries := s.Engine.Rules.Env(), make([]incidentSummary, 0, len(found))
 	for chunk := range slices.Chunk(found, summarizedAtOnce) {
-		lookups := make([]ledger.Lookup, len(chunk))
-		for i, inc := range chunk {
-			lookups[i] = ledger.Lookup{Fingerprint: inc.Fingerprint, Needs: inc.ListNeeds()}
-		}
-		withMembers, err := s.Engine.View.Read(ctx, lookups...)
+		withMembers, err := s.readForList(ctx, chunk)
 		if err != nil {
 			return nil, err
 		}

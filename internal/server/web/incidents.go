@@ -102,12 +102,7 @@ func rankBySeverity(inc *incident.Incident) rank {
 }
 
 func heldAnywhere(inc *incident.Incident) bool {
-	for i := range inc.Lanes {
-		if inc.Lanes[i].State() == incident.StateHeld {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(inc.Lanes, func(lane *incident.Lane) bool { return lane.State() == incident.StateHeld })
 }
 
 func (f incidentFilter) indexes() []store.Index {

@@ -54,11 +54,8 @@ func parseAction(verb incident.Verb, body []byte) (incident.Action, *refusal) {
 // act answers with the incident as the action leaves it.
 func (s *server) act(verb incident.Verb) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		var action incident.Action
-		if refused := s.withBody(w, r, func(body []byte) (refused *refusal) {
-			action, refused = parseAction(verb, body)
-			return refused
-		}); refused != nil {
+		action, refused := withBody(s, w, r, func(body []byte) (incident.Action, *refusal) { return parseAction(verb, body) })
+		if refused != nil {
 			refused.reply(w)
 			return
 		}

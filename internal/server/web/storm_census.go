@@ -10,7 +10,6 @@ import (
 
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/core/incident"
-	"github.com/alertgate/alertgate/internal/state/ledger"
 )
 
 const (
@@ -97,11 +96,7 @@ func (s *server) incidentsOf(ctx context.Context, storm wholeStorm) (map[fingerp
 		}
 	}
 	for chunk := range slices.Chunk(storm.alone, summarizedAtOnce) {
-		lookups := make([]ledger.Lookup, len(chunk))
-		for i, inc := range chunk {
-			lookups[i] = ledger.Lookup{Fingerprint: inc.Fingerprint, Needs: inc.ListNeeds()}
-		}
-		withMembers, err := s.Engine.View.Read(ctx, lookups...)
+		withMembers, err := s.readForList(ctx, chunk)
 		if err != nil {
 			return nil, err
 		}

@@ -28,11 +28,8 @@ type webhookReply struct {
 
 func (s *server) webhook(w http.ResponseWriter, r *http.Request) {
 	start := time.Now()
-	var reply webhookReply
-	if refused := s.withBody(w, r, func(body []byte) (refused *refusal) {
-		reply, refused = s.ingest(r, body)
-		return refused
-	}); refused != nil {
+	reply, refused := withBody(s, w, r, func(body []byte) (webhookReply, *refusal) { return s.ingest(r, body) })
+	if refused != nil {
 		s.refuseWebhook(w, r, refused, start)
 		return
 	}
