@@ -28,16 +28,14 @@ type actionRequest struct {
 func parseAction(verb incident.Verb, body []byte) (incident.Action, *refusal) {
 	var request actionRequest
 	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff")))
-	// Clients of close and resend may send anything, since those once read no body.
-	lenient := verb == incident.Close || verb == incident.Resend
-	if err := json.Unmarshal(body, &request); err != nil && len(body) > 0 && !lenient {
+	if err := json.Unmarshal(body, &request); err != nil && len(body) > 0 {
 		return incident.Action{}, &refusal{http.StatusBadRequest, `want no body, or a JSON object such as {"by": "Ada"}: ` + err.Error()}
 	}
 	action := incident.Action{Verb: verb, By: string(request.By), ID: string(request.ID), Via: notification.ViaAPI}
 	if request.Via == notification.ViaWeb {
 		action.Via = notification.ViaWeb
 	}
-	if request.Severity != "" && action.Severity.UnmarshalText([]byte(request.Severity)) != nil && !lenient {
+	if request.Severity != "" && action.Severity.UnmarshalText([]byte(request.Severity)) != nil {
 		return action, &refusal{http.StatusBadRequest, `"severity" is the level that you saw: info, warning, error or critical`}
 	}
 	switch length, err := model.ParseDuration(string(request.For)); {

@@ -47,7 +47,9 @@ func TestAcknowledgingAndSnoozing(t *testing.T) {
 	}
 	s.expectReply(path+"/acknowledge", `{"for": "1h"}`, 400, "goes with snooze")
 	s.expectReply(path+"/acknowledge", "by=Ada", 400, "JSON")
-	s.expectReply(path+"/resend", "no JSON", 200, `"state":"open"`)
+	s.expectReply(path+"/close", `{"by": "Grace", "severity": "warnig"}`, 400, "severity")
+	s.expectReply(path+"/resend", "no JSON", 400, "want no body")
+	s.expectReply(path+"/resend", "", 200, `"state":"open"`)
 	s.expectReply(path+"/close", `{"by": "Grace"}`, 200, "Grace")
 	s.expectReply(path+"/acknowledge", "", 409, "nothing to acknowledge")
 }
