@@ -115,73 +115,55 @@ func (e *edit) supersedes(higher, lower *memberAlert) bool {
 	return higher.level > lower.level && e.Router.KnowsSeverity(higher.severityValue) && e.Router.KnowsSeverity(lower.severityValue)
 }
 
-// besideTop returns the firing alerts that keep their route, other than the top one.
-func (e *edit) besideTop(m *member) []*memberAlert {
-	var beside []*memberAlert
+// besideTop returns the targets of a member's firing alerts other than the top one, which count at no more
+// than their alert's level. Rivals compete with the top alert's targets. Extras count only at other destinations.
+func (e *edit) besideTop(m *member) (rivals, extras []target) {
+	var lesser []target
 	top := m.top()
 	for i := range m.alerts {
 		alert := &m.alerts[i]
-		hides := func(other memberAlert) bool { return other.active() && e.supersedes(&other, alert) }
-		if alert != top && alert.firing() && !e.supersedes(top, alert) && !slices.ContainsFunc(m.alerts, hides) {
-			beside = append(beside, alert)
+		if alert == top || !alert.firing() {
+			continue
+		}
+		hidden := slices.ContainsFunc(m.alerts, func(other memberAlert) bool { return other.active() && e.supersedes(&other, alert) })
+		for _, t := range e.route(alert.route).targets {
+			if alert.level < top.level {
+				t.level = alert.level
+			}
+			switch {
+			case e.supersedes(top, alert):
+				// Alertmanager has not inhibited the alert, so a receiver that gets only that alert is told too.
+				if alert.active() && t.Via.Receiver != "" && t.Policy.Escalation != routing.Reopen {
+					lesser = append(lesser, t)
+				}
+			case hidden:
+			case alert.active():
+				rivals = append(rivals, t)
+			case e.isOpen(t.Destination): // a muted or unconfirmed alert keeps a lane, but opens none
+				t.keptFrom = max(alert.level, top.level)
+				extras = append(extras, t)
+			}
 		}
 	}
-	return beside
+	return rivals, append(extras, lesser...)
 }
 
 // routeOf works out where a firing member counts, given where it last did.
 func (e *edit) routeOf(m *member) routeID {
-	top, beside := m.top(), e.besideTop(m)
-	apart := e.sentApart(m)
-	if len(beside)+len(apart) == 0 && m.counted.route == top.route {
+	top := m.top()
+	rivals, extras := e.besideTop(m)
+	if len(rivals)+len(extras) == 0 && m.counted.route == top.route {
 		return top.route
 	}
 	r := route{targets: slices.Clone(e.route(top.route).targets)}
-	for _, alert := range beside {
-		if alert.active() {
-			r.join(e.targetsBeside(top, alert), top.level)
-		}
-	}
+	r.join(rivals, top.level)
 	e.addFollowers(&r, m.counted, top.level)
-	for _, alert := range beside {
-		for _, l := range e.targetsBeside(top, alert) {
-			if r.target(l.Destination) == nil && e.isOpen(l.Destination) {
-				l.keptFrom = max(alert.level, top.level)
-				r.targets = append(r.targets, l)
-			}
-		}
-	}
-	for _, t := range apart {
+	for _, t := range extras {
 		if r.target(t.Destination) == nil {
 			r.targets = append(r.targets, t)
 		}
 	}
 	return e.internTargets(r.targets).id
-}
-
-// sentApart returns the targets that the lesser alerts of a member have through a receiver.
-// Alertmanager has not inhibited those alerts, so whoever gets only them is told too.
-func (e *edit) sentApart(m *member) (targets []target) {
-	top := m.top()
-	for i := range m.alerts {
-		if alert := &m.alerts[i]; alert.active() && e.supersedes(top, alert) {
-			targets = append(targets, slices.DeleteFunc(e.targetsBeside(top, alert), func(t target) bool {
-				return t.Via.Receiver == "" || t.Policy.Escalation == routing.Reopen
-			})...)
-		}
-	}
-	return targets
-}
-
-// targetsBeside returns an alert's targets, which count at no more than its own level.
-func (e *edit) targetsBeside(top, alert *memberAlert) []target {
-	targets := slices.Clone(e.route(alert.route).targets)
-	if alert.level < top.level {
-		for i := range targets {
-			targets[i].level = alert.level
-		}
-	}
-	return targets
 }
 
 // join adds targets to the route of a member at some level. Of two to one
