@@ -149,6 +149,15 @@ groups:
           summary: The buttons on Slack messages to {{ $labels.destination }} do not work.
           description: No replica has a Socket Mode connection. Messages still go out. The log has the cause.
 
+      - alert: AlertgateUnknownReceiver
+        # Only a warning, because alertgate pages for this itself.
+        expr: sum by (job) (increase(alertgate_unknown_receiver_alerts_total[15m])) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: Critical alerts reached no pager, because no route in alertgate names their receiver.
+          description: Its log and the UnknownReceiver incident name the receiver. Add it to a route's receivers, and reload.
+
       - alert: AlertgateHeartbeatMissing
         # Only a warning, because alertgate pages for this itself.
         expr: max by (job, heartbeat) (alertgate_heartbeat_missing_sources) > 0

@@ -280,6 +280,22 @@ tests:
               summary: alertgate keeps folding incidents into storms.
               description: If they are unrelated, raise storm.after or add labels to storm.by. Try it first with alertgate replay.
 
+  - name: one critical from an unknown receiver is enough, and the alert ends by itself
+    interval: 1m
+    input_series:
+      - {series: 'alertgate_unknown_receiver_alerts_total{job="alertgate", instance="a"}', values: 0x4 1x20}
+      - {series: 'alertgate_unknown_receiver_alerts_total{job="alertgate", instance="b"}', values: 0x25}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: AlertgateUnknownReceiver}
+      - eval_time: 5m
+        alertname: AlertgateUnknownReceiver
+        exp_alerts:
+          - exp_labels: {severity: warning, job: alertgate}
+            exp_annotations:
+              summary: Critical alerts reached no pager, because no route in alertgate names their receiver.
+              description: Its log and the UnknownReceiver incident name the receiver. Add it to a route's receivers, and reload.
+      - {eval_time: 21m, alertname: AlertgateUnknownReceiver}
+
   - name: the canary fires once for all replicas
     interval: 1m
     input_series:
