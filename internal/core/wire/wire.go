@@ -154,17 +154,6 @@ func (c *Codec) Times(times ...*time.Time) {
 	}
 }
 
-// Durations handles durations to the millisecond.
-func (c *Codec) Durations(durations ...*time.Duration) {
-	for _, d := range durations {
-		millis := d.Milliseconds()
-		Int(c, &millis)
-		if c.reading {
-			*d = time.Duration(millis) * time.Millisecond
-		}
-	}
-}
-
 // Rounded returns t as it would be after being stored and read.
 func Rounded(t time.Time) time.Time { return fromMillis(toMillis(t)) }
 

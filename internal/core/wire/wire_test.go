@@ -19,7 +19,7 @@ type record struct {
 	List    []string
 	On, Off bool
 	At      time.Time
-	Wait    time.Duration
+	Millis  int64
 }
 
 func (r *record) wire(c *wire.Codec) {
@@ -28,16 +28,16 @@ func (r *record) wire(c *wire.Codec) {
 	wire.Slice(c, &r.List, func(s *string, c *wire.Codec) { wire.String(c, s) })
 	c.Flags(&r.Off, &r.On)
 	c.Times(&r.At)
-	c.Durations(&r.Wait)
+	wire.Int(c, &r.Millis)
 }
 
-var sample = record{Number: 300, Text: "hi", List: []string{"a", ""}, On: true, At: time.UnixMilli(129).UTC(), Wait: time.Second}
+var sample = record{Number: 300, Text: "hi", List: []string{"a", ""}, On: true, At: time.UnixMilli(129).UTC(), Millis: 1000}
 
 func TestRoundTrip(t *testing.T) {
 	for _, want := range []record{
 		{},
 		sample,
-		{Number: math.MinInt64, Text: "\x00\xff東", At: time.Date(1960, 1, 1, 0, 0, 0, 0, time.UTC), Wait: -time.Hour},
+		{Number: math.MinInt64, Text: "\x00\xff東", At: time.Date(1960, 1, 1, 0, 0, 0, 0, time.UTC), Millis: -3_600_000},
 		{Number: math.MaxInt64, Text: strings.Repeat("x", 1<<16), At: wire.Rounded(time.Date(9999, 1, 1, 0, 0, 0, 1_999_999, time.UTC))},
 	} {
 		got := sample // what was there before must not show through

@@ -12,6 +12,7 @@ import (
 	"github.com/alertgate/alertgate/internal/core/incident"
 	"github.com/alertgate/alertgate/internal/core/notification"
 	"github.com/alertgate/alertgate/internal/core/ticket"
+	"github.com/alertgate/alertgate/internal/core/when"
 	"github.com/alertgate/alertgate/internal/core/wire"
 	"github.com/alertgate/alertgate/internal/output/destination"
 	"github.com/alertgate/alertgate/internal/state/ledger"
@@ -267,7 +268,7 @@ func (w *Worker) editWait(ctx context.Context, n notification.Notification) time
 // backoff doubles with each attempt. jitter, from 0 to 1, spreads the lanes
 // that failed together.
 func backoff(attempts int, jitter float64) time.Duration {
-	longest := min(2*firstBackoff<<min(attempts, 8), maxBackoff)
+	longest := when.Doubled(2*firstBackoff, attempts, maxBackoff)
 	return longest/2 + time.Duration(jitter*float64(longest/2))
 }
 
