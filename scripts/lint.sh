@@ -42,6 +42,6 @@ linter=$(find_linter)
 dead=$(go run "$deadcode" -tags "$tags" -filter "^$(go list -m)/(cmd|internal)/" ./cmd/alertgate &&
 	go run "$deadcode" -tags "$tags" -test ./...)
 if [ -n "$dead" ]; then
-	printf 'Delete these, or move them into the tests that use them:\n%s\n' "$dead" >&2
+	printf 'Delete these, or move them into the tests that use them:\n%s\n' "$(echo "$dead" | sort -u)" >&2
 	exit 1
 fi
