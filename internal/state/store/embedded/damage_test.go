@@ -34,6 +34,7 @@ func fill(t testing.TB, s *Store, records int) (reads []store.Read) {
 }
 
 func TestADamagedFileIsRefusedOrWorks(t *testing.T) {
+	const pageHeaderBytes = 16
 	path, page := newPath(t), os.Getpagesize()
 	s := open(t, path)
 	reads := fill(t, s, 200)
