@@ -33,9 +33,7 @@ func (e *Episode) admit(alerts []model.LabelSet) []Subjects {
 	for _, own := range e.Alerts {
 		sets = append(sets, shared.Merge(own.Set()))
 	}
-	for _, labels := range alerts {
-		sets, e.Labels = append(sets, labels), e.Labels.SharedWith(labels)
-	}
+	sets, e.Labels = append(sets, alerts...), e.Labels.SharedWith(alerts...)
 	bits, fits := e.tabulate(sets)
 	if !fits {
 		for _, name := range widestFirst(sets) {

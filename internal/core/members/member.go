@@ -69,7 +69,8 @@ type member struct {
 	reworded  bool
 	dirty     bool
 	removed   bool
-	standing  standing // in the sample
+	standing  standing     // in the sample
+	written   *writtenText // nil unless its text was set since it was loaded
 }
 
 // alertKey tells the alerts of one member apart.

@@ -123,6 +123,7 @@ func (d *dictionary) wire(c *wire.Codec) {
 		wire.String(c, &f.Name)
 		wire.String(c, &f.Value)
 	})
+	d.texts = make([]string, 0, 32)
 	d.first.wire(c, func(c *wire.Codec, text *string) {
 		wire.String(c, text)
 		d.texts = append(d.texts, *text)
@@ -185,7 +186,16 @@ func (s *Set) dictionary() *dictionary {
 	return s.decoded
 }
 
+// writtenText saves decoding a text for the journal, the lead and the page, just after it was encoded.
+type writtenText struct {
+	Text
+	encoded string
+}
+
 func (s *Set) text(m *member) Text {
+	if w := m.written; w != nil && w.encoded == m.text {
+		return w.Text
+	}
 	var d Text
 	_ = wire.Decode(m.text, func(c *wire.Codec) { d.wire(c, s.dictionary().text) })
 	return d
@@ -203,6 +213,7 @@ func (s *Set) storeText(m *member, d Text) {
 	encoded := wire.Encode(func(c *wire.Codec) { d.wire(c, s.dictionary().text) })
 	if string(encoded) != m.text {
 		m.text, m.reworded = string(encoded), true
+		m.written = &writtenText{d, m.text}
 	}
 }
 
@@ -243,11 +254,13 @@ func (l Labels) pairs() (pairs []pair) {
 	return pairs
 }
 
-// SharedWith keeps the labels that other has too.
-func (l Labels) SharedWith(other model.LabelSet) Labels {
+// SharedWith keeps the labels that all the others have too.
+func (l Labels) SharedWith(others ...model.LabelSet) Labels {
 	pairs := l.pairs()
 	shared := slices.DeleteFunc(pairs, func(p pair) bool {
-		return clip.Text(string(other[model.LabelName(p.name)]), BriefBytes/2) != p.value
+		return slices.ContainsFunc(others, func(other model.LabelSet) bool {
+			return clip.Text(string(other[model.LabelName(p.name)]), BriefBytes/2) != p.value
+		})
 	})
 	if len(shared) == len(pairs) {
 		return l

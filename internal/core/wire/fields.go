@@ -23,6 +23,8 @@ type Fields struct {
 	// fields is a stack. Those from first on are of the innermost value.
 	fields []field
 	first  int
+	// present has a bit for each tag among those, modulo 64. Most fields are absent.
+	present uint64
 }
 
 // field is a place in what is being read. Its value lies between start and end,
@@ -35,8 +37,11 @@ type field struct {
 }
 
 // Marshal returns what fields writes, in the current format.
-func Marshal(fields func(*Fields)) []byte {
-	return encode(Format, func(c *Codec) { fields(c.tagged()) })
+func Marshal(fields func(*Fields)) []byte { return Append(nil, fields) }
+
+// Append adds to data what Marshal would return.
+func Append(data []byte, fields func(*Fields)) []byte {
+	return encode(data, Format, func(c *Codec) { fields(c.tagged()) })
 }
 
 // Unmarshal fills in fields from what Marshal wrote.
@@ -53,7 +58,7 @@ func (c *Codec) tagged() *Fields {
 
 // push makes the fields between two offsets the innermost.
 func (x *Fields) push(at, end int) {
-	for x.first = len(x.fields); at < end; {
+	for x.first, x.present = len(x.fields), 0; at < end; {
 		tag, kind, tagSize := protowire.ConsumeTag(x.bytes[at:end])
 		size := tagSize
 		if tagSize >= 0 {
@@ -68,8 +73,19 @@ func (x *Fields) push(at, end int) {
 			_, lengthSize := protowire.ConsumeVarint(x.bytes[f.start:])
 			f.start += lengthSize
 		}
-		x.fields, at = append(x.fields, f), f.end
+		x.fields, x.present, at = append(x.fields, f), x.present|bitOf(tag), f.end
 	}
+}
+
+func bitOf(tag Tag) uint64 { return 1 << (uint(tag) % 64) }
+
+// skips reports whether a field is sure to need no work: it is absent, or zero and being written.
+// It is small enough to be inlined.
+func (x *Fields) skips(tag Tag, zero bool) bool {
+	if x.c.reading {
+		return x.present&bitOf(tag) == 0
+	}
+	return zero
 }
 
 // find returns the next unread field with a tag, or nil.
@@ -99,13 +115,14 @@ func (x *Fields) Reading() bool { return x.c.reading }
 
 // Number handles any integer or enum.
 func Number[T Integer](x *Fields, tag Tag, v *T) {
-	if x.c.reading {
-		if start, end, ok := x.take(tag, protowire.VarintType); ok {
-			number, _ := protowire.ConsumeVarint(x.bytes[start:end])
-			*v = T(number)
-		}
-	} else if *v != 0 {
+	if x.skips(tag, *v == 0) {
+		return
+	}
+	if !x.c.reading {
 		x.c.out = protowire.AppendVarint(protowire.AppendTag(x.c.out, tag, protowire.VarintType), uint64(*v))
+	} else if start, end, ok := x.take(tag, protowire.VarintType); ok {
+		number, _ := protowire.ConsumeVarint(x.bytes[start:end])
+		*v = T(number)
 	}
 }
 
@@ -119,6 +136,9 @@ func (x *Fields) Bool(tag Tag, v *bool) {
 
 // Time handles an instant to the millisecond.
 func (x *Fields) Time(tag Tag, t *time.Time) {
+	if x.skips(tag, t.IsZero()) {
+		return
+	}
 	millis := toMillis(*t)
 	if Number(x, tag, &millis); x.c.reading {
 		*t = fromMillis(millis)
@@ -143,12 +163,13 @@ func (x *Fields) Float(tag Tag, v *float64) {
 
 // Text handles any string.
 func Text[T ~string](x *Fields, tag Tag, v *T) {
-	if x.c.reading {
-		if start, end, ok := x.take(tag, protowire.BytesType); ok {
-			*v = T(x.text[start:end])
-		}
-	} else if *v != "" {
+	if x.skips(tag, *v == "") {
+		return
+	}
+	if !x.c.reading {
 		x.c.out = protowire.AppendString(protowire.AppendTag(x.c.out, tag, protowire.BytesType), string(*v))
+	} else if start, end, ok := x.take(tag, protowire.BytesType); ok {
+		*v = T(x.text[start:end])
 	}
 }
 
@@ -174,11 +195,13 @@ func Optional[T any](x *Fields, tag Tag, v **T, fields func(*T, *Fields)) {
 	}
 }
 
-func (x *Fields) has(tag Tag) bool { return x.find(tag, protowire.BytesType) != nil }
+func (x *Fields) has(tag Tag) bool {
+	return !x.skips(tag, true) && x.find(tag, protowire.BytesType) != nil
+}
 
 // Nested handles a value inside this one.
 func Nested[T any](x *Fields, tag Tag, v *T, fields func(*T, *Fields)) {
-	if start := len(x.c.out); !nest(x, tag, v, fields) {
+	if start := len(x.c.out); !x.skips(tag, false) && !nest(x, tag, v, fields) {
 		x.c.out = x.c.out[:start]
 	}
 }
@@ -189,17 +212,22 @@ func nest[T any](x *Fields, tag Tag, v *T, fields func(*T, *Fields)) bool {
 	if c.reading {
 		start, end, ok := x.take(tag, protowire.BytesType)
 		if ok {
-			first, count := x.first, len(x.fields)
+			first, present, count := x.first, x.present, len(x.fields)
 			x.push(start, end)
 			fields(v, x)
-			x.first, x.fields = first, x.fields[:count]
+			x.first, x.present, x.fields = first, present, x.fields[:count]
 		}
 		return ok
 	}
-	c.out = protowire.AppendTag(c.out, tag, protowire.BytesType)
+	// Most lengths fit in the one byte that is left for them, and then nothing is moved.
+	c.out = append(protowire.AppendTag(c.out, tag, protowire.BytesType), 0)
 	start := len(c.out)
 	fields(v, x)
 	size := len(c.out) - start
-	c.out = slices.Insert(c.out, start, protowire.AppendVarint(make([]byte, 0, 10), uint64(size))...)
+	if size < 0x80 {
+		c.out[start-1] = byte(size)
+	} else {
+		c.out = slices.Replace(c.out, start-1, start, protowire.AppendVarint(make([]byte, 0, 10), uint64(size))...)
+	}
 	return size > 0
 }

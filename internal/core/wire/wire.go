@@ -9,7 +9,6 @@
 package wire
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -47,7 +46,7 @@ func (c *Codec) release() {
 }
 
 // Encode returns what fields writes, as a positional value.
-func Encode(fields func(*Codec)) []byte { return encode(Positional, fields) }
+func Encode(fields func(*Codec)) []byte { return encode(nil, Positional, fields) }
 
 // Decode fills in fields from what Encode wrote.
 func Decode[T ~string | ~[]byte](data T, fields func(*Codec)) error {
@@ -57,12 +56,12 @@ func Decode[T ~string | ~[]byte](data T, fields func(*Codec)) error {
 // IsPositional reports whether Encode wrote a value.
 func IsPositional(data []byte) bool { return len(data) > 0 && data[0] == Positional }
 
-func encode(format byte, fields func(*Codec)) []byte {
+func encode(to []byte, format byte, fields func(*Codec)) []byte {
 	c := codecs.Get().(*Codec)
 	defer c.release()
 	c.out = append(c.out, format)
 	fields(c)
-	return bytes.Clone(c.out)
+	return append(to, c.out...)
 }
 
 func decode[T ~string | ~[]byte](format byte, data T, fields func(*Codec)) error {

@@ -42,9 +42,12 @@ func (f *frame) fields(x *wire.Fields) {
 }
 
 func (f *frame) appendTo(data []byte) []byte {
-	body := wire.Marshal(f.fields)
-	data = binary.BigEndian.AppendUint32(slices.Grow(data, frameHeaderBytes+len(body)), uint32(len(body)))
-	return append(binary.BigEndian.AppendUint32(data, crc32.Checksum(body, checksums)), body...)
+	start := len(data)
+	data = wire.Append(append(data, make([]byte, frameHeaderBytes)...), f.fields)
+	header, body := data[start:], data[start+frameHeaderBytes:]
+	binary.BigEndian.PutUint32(header, uint32(len(body)))
+	binary.BigEndian.PutUint32(header[4:], crc32.Checksum(body, checksums))
+	return data
 }
 
 // readFrames passes over what is damaged or cut short, and returns how many bytes that was.
@@ -74,8 +77,7 @@ func readFrame(data []byte) (f frame, size int) {
 }
 
 // append reports whether the file has all that it was given.
-func (j *Journal) append(file File, f frame) (whole bool) {
-	data := f.appendTo(nil)
+func (j *Journal) append(file File, data []byte) (whole bool) {
 	err := j.disk.Append(file, data)
 	if err != nil {
 		j.noteFailure(file, err)
@@ -195,6 +197,7 @@ func (j *Journal) turnOver(now time.Time) {
 	if empty || j.replace(next, nil) {
 		j.keeping.Lock()
 		defer j.keeping.Unlock()
+		j.writeGathered()
 		j.current, j.currentSince, j.generation = next, now, j.generation+1
 	}
 }

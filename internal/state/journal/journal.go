@@ -26,6 +26,8 @@ const (
 	compactionSlack = 1 << 20
 	// retryBytesPerTend spaces out the retries of a large compaction, as on a full disk.
 	retryBytesPerTend = 4 << 20
+	// maxKeptBuffer lets go of the memory that one huge payload took.
+	maxKeptBuffer = 1 << 20
 )
 
 // Journal is safe for concurrent use. It never stops a page: if its disk fails or hangs, it goes on in memory.
@@ -42,8 +44,9 @@ type Journal struct {
 
 	// keeping is held while a recent file is appended to. Changing these takes syncing too.
 	keeping    sync.Mutex
-	current    File // the recent file that is appended to
-	generation int  // counts the turns, so that Open can tell which file is newer
+	current    File   // the recent file that is appended to
+	generation int    // counts the turns, so that Open can tell which file is newer
+	gathered   []byte // frames for the current file; it needs keeping alone
 
 	mu           sync.Mutex // never held across a call to the disk
 	limit        int
@@ -112,12 +115,39 @@ func (j *Journal) SetLimit(bytes int) {
 
 // AddStored writes facts that the store has.
 func (j *Journal) AddStored(key string, facts fact.List) {
+	if !facts.Empty() {
+		j.Gather(key, facts)
+		j.WriteGathered()
+	}
+}
+
+// Gather is AddStored for one of many keys. Its facts are safe only after WriteGathered.
+func (j *Journal) Gather(key string, facts fact.List) {
 	if j.disk == nil || facts.Empty() {
 		return
 	}
 	j.keeping.Lock()
 	defer j.keeping.Unlock()
-	j.append(j.current, frame{key, facts, j.generation})
+	j.gathered = (&frame{key, facts, j.generation}).appendTo(j.gathered)
+}
+
+// WriteGathered makes one write of all that Gather has been given.
+func (j *Journal) WriteGathered() {
+	j.keeping.Lock()
+	defer j.keeping.Unlock()
+	j.writeGathered()
+}
+
+func (j *Journal) writeGathered() {
+	if len(j.gathered) == 0 {
+		return
+	}
+	// A write that has stalled may still read its bytes.
+	if whole := j.append(j.current, j.gathered); whole && cap(j.gathered) <= maxKeptBuffer {
+		j.gathered = j.gathered[:0]
+	} else {
+		j.gathered = nil
+	}
 }
 
 // Recent returns the facts that were given to AddStored or Confirm lately, by key.
@@ -178,7 +208,7 @@ func (j *Journal) save(key string, facts fact.List) {
 	// The entry is not marked unsaved meanwhile, or Saved would fail an earlier AddPending of the key.
 	written := snapshot{key, e, e.revision, e.bytes}
 	j.mu.Unlock()
-	whole := j.append(pendingFile, frame{key: key, facts: facts})
+	whole := j.append(pendingFile, (&frame{key: key, facts: facts}).appendTo(nil))
 	j.mu.Lock()
 	if whole {
 		j.markSaved(written)

@@ -390,3 +390,16 @@ func TestAFolderHasOneUserAndKeepsItsFiles(t *testing.T) {
 	must(t, err)
 	equal(t, "files", len(files), len(Files))
 }
+
+func TestGatheredFactsAreWrittenTogetherAndOnce(t *testing.T) {
+	r := newRig(t)
+	a, b := r.firing("x", "one"), r.firing("y", "two")
+	r.Gather("a", a)
+	r.Gather("b", b)
+	equal(t, "bytes before the write", r.diskBytes(), 0)
+	r.WriteGathered()
+	r.WriteGathered()
+	equal(t, "bytes", r.diskBytes(), len(frameOf("a", a))+len(frameOf("b", b)))
+	r.restart()
+	equal(t, "keys", r.recentKeys(), "a b")
+}
