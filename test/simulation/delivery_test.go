@@ -8,6 +8,7 @@ import (
 	"github.com/alertgate/alertgate/internal/core/notification"
 	"github.com/alertgate/alertgate/internal/output/delivery"
 	"github.com/alertgate/alertgate/internal/output/destination"
+	"github.com/alertgate/alertgate/internal/state/ledger"
 )
 
 // queue takes the steps of a real delivery.Worker on the virtual clock. Anything
@@ -43,6 +44,15 @@ func (q *queue) dispatch() {
 			return
 		}
 		q.step(max(a.Grace(ctx), 0)+q.latency(), func() { q.claim(a) })
+	}
+}
+
+func (q *queue) take(o *ledger.Offer) {
+	if q.forOutage && q.bug == outageDeliversNothing {
+		return
+	}
+	if a := q.worker.Take(o, 0); a != nil {
+		q.step(q.latency(), func() { q.claim(a) })
 	}
 }
 

@@ -61,6 +61,7 @@ func (p *process) addQueues(opts delivery.Options, forOutage bool) {
 		sender := delivery.NewDestination(d, q)
 		q.worker, p.senders = delivery.NewWorker(opts, sender), append(p.senders, sender)
 		p.queues = append(p.queues, q)
+		opts.Ledger.OnOffer(q.take)
 	}
 }
 

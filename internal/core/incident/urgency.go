@@ -23,6 +23,9 @@ const (
 	urgencyCosmetic = urgencyOver + Urgency(routing.Critical)
 )
 
+// MostUrgent is the urgency of a critical page whose problem goes on.
+const MostUrgent = urgencyLive
+
 // at returns a severity's place in the range that u begins.
 func (u Urgency) at(level routing.Severity) Urgency {
 	return u + Urgency(routing.Critical-max(level, routing.Info))

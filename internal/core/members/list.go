@@ -156,6 +156,9 @@ func (m *member) listedSince(clearedSince time.Time) bool {
 	return m.counted.firing || !m.top().clearedAt.Before(clearedSince)
 }
 
+// InHand reports whether every member is loaded, and they are few.
+func (s *Set) InHand() bool { return len(s.byID) >= s.stored && !s.Large() }
+
 // Covers reports whether the loaded members are enough for a message. They
 // may not be if the incident has changed since ToShow named them.
 func (s *Set) Covers(scope Scope) bool {

@@ -59,6 +59,7 @@ func New(opts Options) *Dispatcher {
 	d.ctx, d.abort = context.WithCancel(context.Background())
 	d.queues.Store(&map[string]*queue{})
 	opts.Ledger.Watch(d.notice)
+	opts.Ledger.OnOffer(d.offer)
 	return d
 }
 
@@ -80,6 +81,7 @@ func (d *Dispatcher) Configure(destinations Destinations) {
 	for _, q := range queues {
 		d.running.Go(func() {
 			q.run(ctx)
+			q.close()
 			q.working.Wait()
 			q.worker.destination.sender.Disconnect()
 		})
@@ -102,6 +104,15 @@ func (d *Dispatcher) notice(change *ledger.Change) {
 	for _, lane := range change.Incident.Lanes {
 		if !now.Before(lane.Desk.Lease.Until) && lane.Undelivered() {
 			d.wake(lane.Destination)
+		}
+	}
+}
+
+func (d *Dispatcher) offer(o *ledger.Offer) {
+	queues := *d.queues.Load()
+	for _, lane := range o.Incident.Lanes {
+		if q := queues[lane.Destination]; q != nil {
+			q.take(o)
 		}
 	}
 }
@@ -129,6 +140,9 @@ type queue struct {
 	underWay atomic.Int64 // attempts
 	working  sync.WaitGroup
 	woken    chan struct{}
+
+	taking sync.Mutex // held from choosing an offer until its attempt is counted
+	closed bool       // to offers
 }
 
 func newQueue(d *Dispatcher, to *Destination) *queue {
@@ -147,10 +161,31 @@ func (q *queue) run(ctx context.Context) {
 				break
 			}
 			wakeable = true
-			q.underWay.Add(1)
-			q.working.Go(func() { q.deliver(q.ctx, attempt) })
+			q.begin(attempt)
 		}
 	}
+}
+
+func (q *queue) take(o *ledger.Offer) {
+	q.taking.Lock()
+	defer q.taking.Unlock()
+	if q.closed {
+		return
+	}
+	if attempt := q.worker.Take(o, int(q.underWay.Load())); attempt != nil {
+		q.begin(attempt)
+	}
+}
+
+func (q *queue) close() {
+	q.taking.Lock()
+	defer q.taking.Unlock()
+	q.closed = true
+}
+
+func (q *queue) begin(a *Attempt) {
+	q.underWay.Add(1)
+	q.working.Go(func() { q.deliver(q.ctx, a) })
 }
 
 // await reports whether to look for work. A pause of zero lasts until the queue is woken.

@@ -34,10 +34,10 @@ func TestStopDrains(t *testing.T) {
 	run(t, func(t *testing.T, w *world) {
 		s := w.sender("key", taking(time.Second))
 		r := w.start(0, s.as(pager))
-		r.fire(routing.Warning, numbered("a", 50)...)
-		r.fire(routing.Critical, numbered("b", 50)...)
+		r.fire(routing.Warning, numbered("a", 100)...)
+		r.fire(routing.Critical, numbered("b", 100)...)
 		r.stop(time.Minute)
-		equal(t, "deliveries", w.counter("alertgate_deliveries_total"), 100)
+		equal(t, "deliveries", w.counter("alertgate_deliveries_total"), 200)
 		equal(t, "time taken", time.Since(w.began), 4*time.Second)
 		w.wantAllRecorded()
 	})

@@ -79,6 +79,18 @@ func (p *pacer) takeGranted() (wait time.Duration, known bool) {
 	return 0, false
 }
 
+// takeSpare allows one request if more than keep are in hand. It never asks the store.
+func (p *pacer) takeSpare(keep int) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	now := p.now()
+	spare := p.granted > keep && now.Sub(p.grantedAt) < grantLifetime && !now.Before(p.pausedUntil)
+	if spare {
+		p.granted--
+	}
+	return spare
+}
+
 // refund returns a request that was not made.
 func (p *pacer) refund() {
 	p.mu.Lock()

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/alertgate/alertgate/fingerprint"
@@ -21,7 +22,7 @@ import (
 const (
 	// On a slow link an attempt spends most of its time waiting for the store, so
 	// minAttempts more may overlap for each slowLink that a fetch takes.
-	minAttempts, maxAttempts = 32, 256
+	minAttempts, maxAttempts = 64, 256
 	slowLink                 = 50 * time.Millisecond
 	// A fetched order is trusted this long, so that under a rate limit each
 	// request goes to what is most urgent by then.
@@ -49,7 +50,8 @@ type Worker struct {
 
 	fetched   []ledger.DueLane
 	fetchedAt time.Time
-	latency   time.Duration // of the store, as the latest fetches suggest
+	backlog   backlog
+	latency   atomic.Int64 // of the store, as the latest fetches suggest
 	storeAway bool
 	graceEnd  time.Time
 }
@@ -74,8 +76,9 @@ func NewWorker(opts Options, d *Destination) *Worker {
 // would end the wait.
 func (w *Worker) Next(ctx context.Context) (a *Attempt, pause time.Duration, wakeable bool) {
 	now := w.Ledger.Now()
-	if len(w.fetched) == 0 || now.Sub(w.fetchedAt) > fetchLifetime+8*w.latency {
+	if len(w.fetched) == 0 || now.Sub(w.fetchedAt) > w.trustFor() {
 		skipped := false
+		w.backlog.beginFetch()
 		due, next, err := w.Ledger.DueLanes(ctx, w.destination.Name, 2*w.attempts(), func(fp fingerprint.Fingerprint) bool {
 			skip := w.behind(fp)
 			skipped = skipped || skip
@@ -91,12 +94,14 @@ func (w *Worker) Next(ctx context.Context) (a *Attempt, pause time.Duration, wak
 		w.destination.health.noteOutbox(w.Ledger, len(due) == 0 && next.IsZero() && !skipped)
 		// It falls at once and rises slowly, since a busy processor is no slow link.
 		took := w.Ledger.Now().Sub(now)
-		w.fetched, w.fetchedAt, w.latency = due[:0], now, min(took, w.latency+slowLink)
+		w.latency.Store(int64(min(took, w.storeLatency()+slowLink)))
+		w.fetched, w.fetchedAt = due[:0], now
 		for _, lane := range due {
 			if _, taken := w.busy.Load(laneID{w.destination.Name, lane.Fingerprint}); !taken {
 				w.fetched = append(w.fetched, lane)
 			}
 		}
+		w.backlog.endFetch(len(w.fetched), when.Earliest(next, now.Add(w.trustFor())))
 		if len(w.fetched) == 0 && !next.IsZero() {
 			return nil, next.Sub(now), true
 		} else if len(w.fetched) == 0 {
@@ -107,12 +112,23 @@ func (w *Worker) Next(ctx context.Context) (a *Attempt, pause time.Duration, wak
 		return nil, wait, false
 	}
 	a, w.fetched = &Attempt{worker: w, fingerprint: w.fetched[0].Fingerprint, graceEnd: w.graceEnd}, w.fetched[1:]
-	w.busy.Store(laneID{w.destination.Name, a.fingerprint}, nil)
+	w.backlog.attempted()
+	if _, taken := w.busy.LoadOrStore(laneID{w.destination.Name, a.fingerprint}, nil); taken { // by Take, since the fetch
+		w.pacer.refund()
+		return w.Next(ctx)
+	}
 	return a, 0, false
 }
 
+func (w *Worker) storeLatency() time.Duration { return time.Duration(w.latency.Load()) }
+
+// trustFor is how long what was read from the store may be acted on.
+func (w *Worker) trustFor() time.Duration { return fetchLifetime + 8*w.storeLatency() }
+
 // attempts is how many may overlap.
-func (w *Worker) attempts() int { return min(minAttempts*(1+int(w.latency/slowLink)), maxAttempts) }
+func (w *Worker) attempts() int {
+	return min(minAttempts*(1+int(w.storeLatency()/slowLink)), maxAttempts)
+}
 
 func (w *Worker) behind(fp fingerprint.Fingerprint) bool { return w.Behind != nil && w.Behind(fp) }
 
@@ -132,6 +148,8 @@ type Attempt struct {
 	worker       *Worker
 	fingerprint  fingerprint.Fingerprint
 	graceEnd     time.Time
+	owner        ticket.Owner
+	early        *earlyLease // nil unless Take began it
 	job          *incident.Job
 	notification notification.Notification
 	result       incident.Event // for Settle to record, if there is any
@@ -141,7 +159,7 @@ type Attempt struct {
 // due only because its lease ran out is left to the holder of that lease.
 func (a *Attempt) Grace(ctx context.Context) time.Duration {
 	w := a.worker
-	if !w.Ledger.Now().Before(a.graceEnd) {
+	if a.early != nil || !w.Ledger.Now().Before(a.graceEnd) {
 		return 0
 	}
 	if incidents, err := w.Ledger.Read(ctx, ledger.Lookup{Fingerprint: a.fingerprint}); err == nil {
@@ -155,8 +173,13 @@ func (a *Attempt) Grace(ctx context.Context) time.Duration {
 // Claim leases the request, and reports whether to Send it. Its errors are the store's.
 func (a *Attempt) Claim(ctx context.Context) (send bool, err error) {
 	w := a.worker
-	w.noticeMove()
-	a.job, a.notification, err = w.claim(ctx, a.fingerprint)
+	if a.early != nil {
+		err = a.finishEarlyClaim(ctx)
+	} else {
+		w.noticeMove()
+		a.owner = ticket.Owner(w.Random() | 1)
+		err = a.claim(ctx)
+	}
 	// The scratch store may have taken the incident while the claim waited for a frozen store.
 	if a.job != nil && err == nil && !w.behind(a.fingerprint) {
 		return true, nil
@@ -187,43 +210,53 @@ func (a *Attempt) Settle(ctx context.Context) (err error) {
 func (a *Attempt) End() { a.worker.busy.Delete(laneID{a.worker.destination.Name, a.fingerprint}) }
 
 // noticeMove lets the lane record the place that a rewritten secret leads to.
-func (w *Worker) noticeMove() {
+func (w *Worker) noticeMove() (moved bool) {
 	if w.Moved == nil {
-		return
+		return false
 	}
 	address, _ := w.destination.sender.Address() // the attempt reports the error
-	if address.Place != "" && address.Place != w.Ledger.Env().Destinations[w.destination.Name].Place {
+	if moved = address.Place != "" && address.Place != w.Ledger.Env().Destinations[w.destination.Name].Place; moved {
 		w.Moved()
 	}
+	return moved
 }
 
-// claim leases a lane's next request and writes it out. It returns no job if there
-// is none to be had. With an error it returns the job that may have been leased.
-func (w *Worker) claim(ctx context.Context, fp fingerprint.Fingerprint) (job *incident.Job, n notification.Notification, err error) {
-	name, owner, claimedAt := w.destination.Name, ticket.Owner(w.Random()|1), w.Ledger.Now()
+// claim leases a lane's next request and writes it out. It leaves no job if there
+// is none to be had. With an error it leaves the job that may have been leased.
+func (a *Attempt) claim(ctx context.Context) error {
+	w := a.worker
+	name, claimedAt := w.destination.Name, w.Ledger.Now()
 	outcomes, err := w.Ledger.Apply(ctx, ledger.Op{
-		Fingerprint: fp, Event: incident.Claim{Destination: name, Owner: owner}, FoundIn: ledger.Outbox(name),
+		Fingerprint: a.fingerprint, Event: incident.Claim{Destination: name, Owner: a.owner}, FoundIn: ledger.Outbox(name),
 	})
 	if err != nil {
-		return &incident.Job{Destination: name, Job: ticket.Job{Owner: owner}}, n, err
+		a.job = &incident.Job{Destination: name, Job: ticket.Job{Owner: a.owner}}
+		return err
 	}
-	if job = outcomes[0].Job; job == nil {
-		return nil, n, nil
+	if a.job = outcomes[0].Job; a.job == nil {
+		return nil
 	}
+	return a.write(ctx, claimedAt)
+}
 
-	inc, err := w.Ledger.ReadFor(ctx, fp, job)
+// write makes the notification of a job that is leased.
+func (a *Attempt) write(ctx context.Context, claimedAt time.Time) error {
+	w := a.worker
+	inc, err := w.Ledger.ReadFor(ctx, a.fingerprint, a.job)
 	if err != nil {
-		return job, n, err
+		return err
 	}
 	// After a pause of the process, or a slow store, the job may be another's.
 	if w.Ledger.Now().Sub(claimedAt) > renewEvery {
-		if outcome, err := w.Ledger.ApplyOne(ctx, fp, incident.Renew{Job: job}); err != nil {
-			return job, n, err
+		if outcome, err := w.Ledger.ApplyOne(ctx, a.fingerprint, incident.Renew{Job: a.job}); err != nil {
+			return err
 		} else if outcome.Job == nil {
-			return nil, n, nil
+			a.job = nil
+			return nil
 		}
 	}
-	return job, inc.Notification(job, w.Ledger.Env()), nil
+	a.notification = inc.Notification(a.job, w.Ledger.Env())
+	return nil
 }
 
 // send returns the event that records the result.

@@ -89,6 +89,10 @@ type work struct {
 	damage error
 	// err is trouble with this incident alone.
 	err error
+	// others counts the other incidents in its batch.
+	others int
+	// taken are the calls that Offer.Take has promised.
+	taken []func(stored bool, err error)
 }
 
 func (b *batcher) submit(ops []Op, outcomes []incident.Outcome) *request {
@@ -132,7 +136,7 @@ func (b *batcher) runBatch() {
 	}
 	works, batch := make([]work, size), make([]*work, size)
 	for i, g := range b.ready[:size] {
-		works[i], g.waiting = work{group: g, tasks: g.waiting}, nil
+		works[i], g.waiting = work{group: g, tasks: g.waiting, others: size - 1}, nil
 		batch[i] = &works[i]
 	}
 	b.ready = b.ready[size:]
@@ -174,7 +178,11 @@ func (b *batcher) runBatch() {
 func (b *batcher) unlocked(batch []*work) error {
 	b.mu.Unlock()
 	defer b.mu.Lock()
-	return b.run(batch)
+	err := b.run(batch)
+	for _, w := range batch {
+		w.endOffer(false, err)
+	}
+	return err
 }
 
 func finish(tasks []task, err, storeErr error) {

@@ -32,6 +32,7 @@ type pending struct {
 // commitBatch serves several callers, so it heeds none of their contexts.
 func (l *Ledger) commitBatch(batch []*work) error {
 	ctx := context.Background()
+	defer l.Flush()
 	for conflicts := 0; len(batch) > 0; conflicts++ {
 		reads := make([]store.Read, len(batch))
 		for i, w := range batch {
@@ -67,6 +68,9 @@ func (l *Ledger) commitBatch(batch []*work) error {
 		}
 
 		refused, err := l.commit(ctx, writes, writers)
+		for _, p := range writers {
+			p.endOffer(p.committed, err)
+		}
 		if err != nil {
 			return err
 		}
@@ -87,6 +91,7 @@ func (l *Ledger) commit(ctx context.Context, writes []store.Write, writers []pen
 		l.Guard.Lock()
 		defer l.Guard.Unlock()
 	}
+	defer l.Flush()
 	applied, err := l.Store.Commit(ctx, writes)
 	if err != nil {
 		return nil, err
@@ -157,6 +162,7 @@ func (l *Ledger) step(w *work, inc *incident.Incident, record store.Record) *Cha
 		event := t.op().Event
 		change.Steps[i] = Step{event, incident.Step(inc, event, env, now)}
 	}
+	l.offer(w, change, env, now)
 
 	for _, t := range w.tasks {
 		if found := t.op().FoundIn; found != "" && !placedIn(before, found) {

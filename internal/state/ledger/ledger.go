@@ -46,12 +46,16 @@ type Options struct {
 	// Guard, if set, is held from committing writes until their watchers have been called.
 	// It is not held during a load, which may take much longer.
 	Guard sync.Locker
+	// Flush, if set, finishes what the watchers have gathered from a batch, before Guard is
+	// released and before anything is answered or sent.
+	Flush func()
 }
 
 // Ledger is safe for concurrent use.
 type Ledger struct {
 	Options
 	watchers    []func(*Change)
+	takers      []func(*Offer)
 	sharedReads sharedReads
 	batches     batcher
 	alarm       alarm
@@ -59,6 +63,9 @@ type Ledger struct {
 
 // New returns a Ledger. It starts nothing: see RunTimers.
 func New(opts Options) *Ledger {
+	if opts.Flush == nil {
+		opts.Flush = func() {}
+	}
 	l := &Ledger{Options: opts, alarm: newAlarm()}
 	l.sharedReads.turn = make(chan struct{}, 1)
 	l.batches = batcher{run: l.commitBatch, groups: map[fingerprint.Fingerprint]*group{}}

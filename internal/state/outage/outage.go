@@ -108,10 +108,11 @@ func New(opts Options) *Stores {
 
 	s.copies = newCopies(s.View, opts.Journal.Durable())
 	s.Ledger = newLedger(watched{opts.Store, s}, s.env, s.committing.RLocker())
+	s.Ledger.Flush = opts.Journal.WriteGathered
 	s.Ledger.Watch(func(change *ledger.Change) {
-		eachFacts(change, opts.Journal.AddStored)
+		eachFacts(change, opts.Journal.Gather)
 		if s.copies.see(change) {
-			opts.Journal.AddStored(string(change.Incident.Fingerprint), change.Incident.Facts(opts.Now()))
+			opts.Journal.Gather(string(change.Incident.Fingerprint), change.Incident.Facts(opts.Now()))
 		}
 		if _, damaged := change.Steps[len(change.Steps)-1].Event.(incident.Damaged); damaged {
 			s.damaged.Add(1)
