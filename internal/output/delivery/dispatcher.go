@@ -98,11 +98,15 @@ func (d *Dispatcher) Stop(ctx context.Context) {
 	d.abort()
 }
 
-// notice wakes the queues that a commit may have given work.
+// notice wakes the queues that a commit may have given work. Work that is due later than the
+// next polls, such as a page that a storm may yet take, is left to them.
 func (d *Dispatcher) notice(change *ledger.Change) {
 	now := d.Ledger.Now()
 	for _, lane := range change.Incident.Lanes {
-		if !now.Before(lane.Desk.Lease.Until) && lane.Undelivered() {
+		if now.Before(lane.Desk.Lease.Until) {
+			continue
+		}
+		if next, found := lane.Desk.Next(); found && lane.Desk.DueAt(&next).Sub(now) <= 2*watchInterval {
 			d.wake(lane.Destination)
 		}
 	}

@@ -168,3 +168,18 @@ func TestRecordsOfANewerReleaseHoldUpNoOtherLane(t *testing.T) {
 		equal(t, "requests", len(s.requests()), 1)
 	})
 }
+
+func TestAPageThatAStormMayTakeCostsNoReadOfTheOutbox(t *testing.T) {
+	run(t, func(t *testing.T, w *world) {
+		policy := ledgertest.Policy
+		policy.Storm = routing.Storm{After: 2, Window: time.Minute, Gather: time.Second}
+		w.Env.Router = routing.New(routing.Config{Root: routing.Route{Destinations: []string{pager}, Policy: policy}})
+		s := w.sender("key", accept)
+		r := w.start(0, s.as(pager))
+		r.Link.Traffic()
+		r.fire(routing.Critical, "a")
+		equal(t, "calls to the store", r.Link.Traffic().Calls, 2) // the load and the commit
+		pass(time.Minute)
+		s.want("15s open a") // since nothing here counts openings
+	})
+}
