@@ -77,7 +77,7 @@ func TestEarlyLeasesLeaveRoomForACritical(t *testing.T) {
 }
 
 func TestAnEarlyLeaseKeepsToTheRateLimitAndTheBacklogsOrder(t *testing.T) {
-	run(t, func(t *testing.T, w *world) {
+	run(t, func(_ *testing.T, w *world) {
 		s := w.sender("key", accept)
 		r := w.start(0, s.limited(pager, 1200, 2)) // both requests of the burst are drawn at once
 		r.warm()
