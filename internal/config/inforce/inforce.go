@@ -3,6 +3,7 @@
 package inforce
 
 import (
+	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -139,7 +140,10 @@ func (h *Holder) Change(edit func(*Rules)) {
 	defer h.changing.Unlock()
 	r := *h.Load()
 	edit(&r)
-	r.deriveEnv()
+	before := r.Env
+	if r.deriveEnv(); reflect.DeepEqual(r.Env, before) {
+		r.Env = before // what a ledger knows of repeats holds for one Env
+	}
 	for _, watcher := range h.watchers {
 		watcher(&r)
 	}

@@ -1,6 +1,7 @@
 package incident
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/alertgate/alertgate/fingerprint"
@@ -58,7 +59,10 @@ func (e Alerts) apply(s *step) {
 			l := s.laneFor(target.Destination)
 			l.marks, l.address.shadows = l.marks|markHeard, e.Grouped && (l.traits.Feed || l.address.feed)
 			// The other replicas' copies must not come to take a repeating alert for stale.
-			s.noteworthy = s.noteworthy || s.now.Sub(s.ChangedAt) > target.Policy.StaleAfter/4
+			fresh := target.Policy.StaleAfter / 4
+			if s.noteworthy = s.noteworthy || s.now.Sub(s.ChangedAt) > fresh; s.journals() {
+				s.copiesFreshFor = min(fresh, cmp.Or(s.copiesFreshFor, fresh))
+			}
 		}
 	}
 	changes, heard := s.Hear(e.Alerts, s.membersEnv())
@@ -113,6 +117,9 @@ func (Alerts) conclude(s *step) {
 	var seen marks
 	var holding, recovering bool
 	for _, l := range s.lanes {
+		if s.repeat != nil && l.takesReminders() {
+			s.repeat.remindsAt = when.Earliest(s.repeat.remindsAt, l.RemindsAt(l.demand(), l.restraint()))
+		}
 		seen |= l.marks
 		holding = holding || l.Hold.Running() && l.marks.has(markHeard)
 		recovering = recovering || l.want.Level == 0 && l.marks.has(markChanged) && !l.idle()

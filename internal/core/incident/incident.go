@@ -59,6 +59,8 @@ type Incident struct {
 
 	peak routing.Severity // of the latest episode
 	gone bool             // see Gone; not stored
+	// additions counts those that the header was read with. It is not stored.
+	additions int
 }
 
 // New returns an incident that nothing has happened to.

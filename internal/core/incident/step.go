@@ -40,6 +40,8 @@ type Outcome struct {
 	NewFingerprint bool
 	// HeardRecently says that the incident or signature had already been heard of in the last minute.
 	HeardRecently bool
+	// Repeat is nil unless the payload changed nothing but a time.
+	Repeat *MereRepeat
 
 	// DroppedAs is the tag of a drop rule that applied, and DropListed says that
 	// this added an entry to the list.
@@ -91,6 +93,7 @@ type Queued struct {
 // depends on nothing but its arguments.
 func Step(inc *Incident, event Event, env *Env, now time.Time) Outcome {
 	s := step{Incident: inc, env: env, now: wire.Rounded(now), ending: notification.Resolved, unansweredBefore: inc.unanswered()}
+	s.repeat = s.suspectRepeat(event)
 	s.wasFlagged = !inc.Reentries.Current.FlaggedAt.IsZero()
 	s.settleBefore = inc.settleAt
 	if !s.settling() || env.CutOff {
@@ -119,6 +122,7 @@ func Step(inc *Incident, event Event, env *Env, now time.Time) Outcome {
 	}
 	s.out.Large = inc.Large()
 	s.out.FirstSeen = inc.FirstSeen
+	s.out.Repeat = s.confirmRepeat(event)
 	return s.out
 }
 
@@ -140,7 +144,9 @@ type step struct {
 	wasFlagged       bool                // before this step, in the audit's latest window
 	ending           notification.Ending // why members are leaving in this step
 	payload          payload
-	restarted        bool // a known alert has a later start
+	repeat           *suspectedRepeat
+	copiesFreshFor   time.Duration // how long after ChangedAt the payload is noteworthy; zero without a journal
+	restarted        bool          // a known alert has a later start
 }
 
 func (s *step) due(timer time.Time) bool { return when.Due(timer, s.now) }

@@ -58,8 +58,10 @@ func (inc *Incident) Wire(x *wire.Fields) {
 	x.Bool(89, &inc.pagedInStorm)
 	wire.List(x, 12, &inc.actionIDs, func(id *uint64, x *wire.Fields) { wire.Number(x, 1, id) })
 	inc.WireSample(x)
+	inc.WireHeard(x)
 	if x.Reading() {
 		inc.readSharedAnswer(x)
+		inc.readAdditions(x)
 	}
 }
 

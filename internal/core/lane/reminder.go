@@ -72,14 +72,25 @@ func (l *Lane) quietUntil(r Restraint) time.Time {
 	return when.Latest(l.Cooldown.Until, l.Cooldown.Since, r.RoutineAt)
 }
 
-// RemindIfDue reminds the lane of its news, or that it still fires.
-func (l *Lane) RemindIfDue(d *Demand, r Restraint) (decided Decision, due bool) {
+// routineAt is when a webhook gets a lane reminded without news, or zero.
+func (l *Lane) routineAt(d *Demand, r Restraint) time.Time {
 	// Without news, a reminder waits for proof that the alert still fires. At
 	// 90%, a repeat_interval equal to remind_every is never just too early.
 	every := l.Policy.RemindEvery
-	routine := l.Open() && d.Active != 0 && d.Heard && !r.OnlyNews && every > 0 &&
-		when.Due(when.Latest(l.Cooldown.Since.Add(every-every/10), l.quietUntil(r)), d.Now)
-	if !routine && !when.Due(l.NewsAt(d, r), d.Now) {
+	if !l.Open() || d.Active == 0 || !d.Heard || r.OnlyNews || every <= 0 {
+		return time.Time{}
+	}
+	return when.Latest(l.Cooldown.Since.Add(every-every/10), l.quietUntil(r))
+}
+
+// RemindsAt is from when RemindIfDue reminds, or zero.
+func (l *Lane) RemindsAt(d *Demand, r Restraint) time.Time {
+	return when.Earliest(l.routineAt(d, r), l.NewsAt(d, r))
+}
+
+// RemindIfDue reminds the lane of its news, or that it still fires.
+func (l *Lane) RemindIfDue(d *Demand, r Restraint) (decided Decision, due bool) {
+	if !when.Due(l.RemindsAt(d, r), d.Now) {
 		return decided, false
 	}
 	kind := Reminds

@@ -73,7 +73,7 @@ func (e *edit) clear(m *member, alert *memberAlert, endsAt, heardAt time.Time) {
 // ForgetCleared forgets the alerts that cleared long ago, unless they are still needed,
 // and the routes that nothing uses. It needs every member.
 func (s *Set) ForgetCleared(now time.Time, needed bool) {
-	s.sweepAt = time.Time{}
+	s.sweepAt, s.heard = time.Time{}, nil
 	for m := range s.loaded {
 		kept := m.alerts[:0]
 		for _, alert := range m.alerts {

@@ -14,6 +14,7 @@ type Payload struct {
 	Cleared   bool      // a resolve that took effect
 	Outdated  bool      // a resolve from before the latest start
 	Dirty     bool      // anything worth a write
+	Altered   bool      // a member differs in more than when it was heard of
 	MissedEnd bool      // a known alert with a later start, and no resolve in between
 	Start     time.Time // the earliest startsAt that was stored
 	Joined    int       // members that began to fire
@@ -43,6 +44,7 @@ func (s *Set) Hear(alerts []Alert, env Env) (Changes, Payload) {
 		}
 	}
 	e.recountChanged()
+	e.payload.Altered = e.payload.Altered || len(e.out.Lanes) > 0
 	return e.out, e.payload
 }
 
@@ -93,12 +95,12 @@ func (e *hearing) hearFiring(a *Alert) {
 		e.out.Started = append(e.out.Started, Started{withoutReplica(a.Labels), r})
 	}
 	e.payload.MissedEnd = e.payload.MissedEnd || restarted && alert.firing()
-	firstHeardAt := alert.firstHeardAt
+	before := *alert
 	*alert = memberAlert{
 		alertKey: a.key, level: a.Level, route: r.id, annotationsHash: annotationsHash, listedBy: alert.listedBy,
 		startsAt: counted, heardAt: e.Now, cause: a.Cause, discardedVia: discardedVia,
 	}
-	if alert.firstHeardAt = firstHeardAt; began {
+	if alert.firstHeardAt = before.firstHeardAt; began {
 		alert.firstHeardAt = e.Now
 	}
 	m.changed, m.restarted = true, m.restarted || restarted
@@ -109,6 +111,8 @@ func (e *hearing) hearFiring(a *Alert) {
 		e.note(func() fact.Note { return e.firingNote(m, alert, false) })
 	}
 
+	before.heardAt = e.Now
+	e.payload.Altered = e.payload.Altered || noteworthy || m.reworded || *alert != before
 	e.payload.Dirty, e.out.Restarted = true, e.out.Restarted || restarted
 	e.HeardAt, e.reportedAt, e.latestStart = e.Now, e.Now, e.start().followedBy(startsAt)
 	e.payload.Start = when.Earliest(e.payload.Start, startsAt)

@@ -26,6 +26,7 @@ type Set struct {
 	sweepAt  time.Time // no member expires before it
 	sample   *sample   // nil unless it is Large
 	lead     lead
+	heard    []Heard // for the members that have not been stored since
 
 	// The rest is not stored.
 	members []*member // the loaded ones

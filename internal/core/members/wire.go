@@ -136,6 +136,7 @@ func (s *Set) ReadMember(id ID, value []byte) error {
 		return err
 	}
 	if len(m.alerts) > 0 && s.byID[id] == nil {
+		s.takeHeard(m)
 		if s.track(m); s.sample != nil {
 			m.standing = m.currentStanding()
 		}
@@ -163,7 +164,7 @@ func (s *Set) ChangedMembers(yield func(id ID, value []byte) bool) {
 // KeepOnlyLoaded makes the loaded members all that there are, each yet to be stored.
 func (s *Set) KeepOnlyLoaded() {
 	s.recountAll()
-	s.sample = nil
+	s.sample, s.heard = nil, nil
 	for _, m := range s.members {
 		m.dirty = true
 	}

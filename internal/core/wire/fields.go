@@ -49,6 +49,14 @@ func Unmarshal[T ~string | ~[]byte](data T, fields func(*Fields)) error {
 	return decode(Format, data, func(c *Codec) { fields(c.tagged()) })
 }
 
+// MarshalMore returns fields that can be appended to what Marshal wrote.
+func MarshalMore(fields func(*Fields)) []byte { return Marshal(fields)[1:] }
+
+// UnmarshalMore fills in fields from what MarshalMore wrote, once or several times.
+func UnmarshalMore(data []byte, fields func(*Fields)) error {
+	return Unmarshal(append([]byte{Format}, data...), fields)
+}
+
 func (c *Codec) tagged() *Fields {
 	x := &c.tail
 	x.c, x.text, x.bytes, c.in = c, c.in, append(x.bytes[:0], c.in...), ""

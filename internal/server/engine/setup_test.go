@@ -68,6 +68,7 @@ type cluster struct {
 	replicas []*replica
 	sent     []notification.Notification
 	checked  int
+	draws    uint64                      // stands for the workers' random numbers
 	edits    []notification.Notification // which sent leaves out
 }
 
@@ -245,6 +246,7 @@ func (r *replica) claim(l *ledger.Ledger, name string) (finish func()) {
 	ctx := r.t.Context()
 	opts := r.Queues()[slices.Index(r.Stores.Ledgers(), l)]
 	opts.Quotas, opts.Metrics, opts.Logger = memory.New(), deliveryMetrics, slog.New(slog.DiscardHandler)
+	opts.Random = func() uint64 { r.draws++; return r.draws }
 	worker := delivery.NewWorker(opts,
 		delivery.NewDestination(config.Destination{Name: name}, recorder{r.cluster, l.Env().Destinations[name].Edits}))
 	attempt, _, _ := worker.Next(ctx)

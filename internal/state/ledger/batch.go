@@ -85,6 +85,8 @@ type work struct {
 	// contended are the tasks that were given up after too many conflicts.
 	contended []task
 	committed bool
+	// known is nil unless it has shortcuts that may still hold.
+	known *shortcuts
 	// damage is why the record has just been set aside, if it has.
 	damage error
 	// err is trouble with this incident alone.

@@ -23,30 +23,52 @@ const (
 	maxConflictsReadingAll = 3
 )
 
-// pending is an incident that has been stepped, and not yet stored.
+// pending is an incident that has been stepped, or has had a repeat, and is not yet stored.
 type pending struct {
 	*work
 	change *Change
+	repeat *repeat
 }
 
 // commitBatch serves several callers, so it heeds none of their contexts.
 func (l *Ledger) commitBatch(batch []*work) error {
 	ctx := context.Background()
 	defer l.Flush()
+	for _, w := range batch {
+		w.known = l.shortcuts.take(w.group.fingerprint)
+	}
 	for conflicts := 0; len(batch) > 0; conflicts++ {
-		reads := make([]store.Read, len(batch))
-		for i, w := range batch {
-			reads[i] = w.read()
+		var writes []store.Write
+		var writers []pending
+		addRepeat := func(w *work, r *repeat) {
+			writes = append(writes, store.Append(string(w.group.fingerprint), w.known.version, r.addition))
+			writers = append(writers, pending{work: w, repeat: r})
 		}
-		records, err := l.Store.Load(ctx, reads)
+		// A repeat's write checks the version by itself, so it needs no load.
+		var loading, again []*work
+		for _, w := range batch {
+			if conflicts == 0 && w.known != nil && !w.known.shared {
+				if r := l.answerRepeat(w); r != nil && r.addition != nil {
+					addRepeat(w, r)
+					continue
+				}
+			}
+			loading = append(loading, w)
+		}
+		records, err := l.load(ctx, loading)
 		if err != nil {
 			return err
 		}
 
-		var writes []store.Write
-		var writers []pending
-		var again []*work
-		for i, w := range batch {
+		for i, w := range loading {
+			l.catchUp(w, records[i])
+			if r := l.answerRepeat(w); r != nil && r.addition != nil {
+				addRepeat(w, r)
+				continue
+			} else if r != nil {
+				l.announceRepeat(w, r)
+				continue
+			}
 			inc, unreadable := l.Decode(w.group.fingerprint, records[i])
 			switch {
 			case errors.Is(unreadable, wire.ErrNewer):
@@ -60,9 +82,9 @@ func (l *Ledger) commitBatch(batch []*work) error {
 				switch change := l.step(w, inc, records[i]); {
 				case w.err != nil:
 				case change.Write != nil:
-					writes, writers = append(writes, *change.Write), append(writers, pending{w, change})
+					writes, writers = append(writes, *change.Write), append(writers, pending{work: w, change: change})
 				default:
-					l.announce(pending{w, change})
+					l.announce(pending{work: w, change: change})
 				}
 			}
 		}
@@ -80,6 +102,17 @@ func (l *Ledger) commitBatch(batch []*work) error {
 		})
 	}
 	return nil
+}
+
+func (l *Ledger) load(ctx context.Context, batch []*work) ([]store.Record, error) {
+	if len(batch) == 0 {
+		return nil, nil
+	}
+	reads := make([]store.Read, len(batch))
+	for i, w := range batch {
+		reads[i] = w.read()
+	}
+	return l.Store.Load(ctx, reads)
 }
 
 // commit stores and announces the writes, and returns the work of those that lost a race.
@@ -152,7 +185,7 @@ func (l *Ledger) step(w *work, inc *incident.Incident, record store.Record) *Cha
 			before = withStrays(before, []store.Index{Outbox(lane.Destination), Backlog(lane.Destination)})
 		}
 	}
-	change := &Change{Incident: inc, Steps: make([]Step, len(w.tasks)), Loaded: record, ChangedAt: inc.ChangedAt}
+	change := &Change{Incident: inc, Steps: make([]Step, len(w.tasks)), Loaded: record, ChangedAt: inc.ChangedAt, env: env}
 	if w.damage != nil {
 		// It is applied first, and listed last so that Steps lines up with the tasks.
 		event := incident.Damaged{Cause: w.damage.Error()}
@@ -163,6 +196,13 @@ func (l *Ledger) step(w *work, inc *incident.Incident, record store.Record) *Cha
 		change.Steps[i] = Step{event, incident.Step(inc, event, env, now)}
 	}
 	l.offer(w, change, env, now)
+
+	if r := change.repeated(); r != nil && !r.Rewrite && !l.AlwaysStep {
+		if r.Addition != nil {
+			change.Write = new(store.Append(string(fp), record.Version, r.Addition))
+		}
+		return change
+	}
 
 	for _, t := range w.tasks {
 		if found := t.op().FoundIn; found != "" && !placedIn(before, found) {
@@ -198,7 +238,12 @@ func Delete(inc *incident.Incident, version store.Version) store.Write {
 }
 
 func (l *Ledger) announce(p pending) {
+	if p.repeat != nil {
+		l.announceRepeat(p.work, p.repeat)
+		return
+	}
 	p.committed = true
+	l.keepShortcut(p.work, p.change)
 	for i, t := range p.tasks {
 		t.outcomes[t.index] = p.change.Steps[i].Outcome
 	}

@@ -49,6 +49,10 @@ type Options struct {
 	// Flush, if set, finishes what the watchers have gathered from a batch, before Guard is
 	// released and before anything is answered or sent.
 	Flush func()
+	// Added, if set, is told of the repeats that take no step, which no watcher sees.
+	Added func(Addition)
+	// AlwaysStep has every repeat stepped and stored as any event is, to compare with.
+	AlwaysStep bool
 }
 
 // Ledger is safe for concurrent use.
@@ -59,6 +63,7 @@ type Ledger struct {
 	sharedReads sharedReads
 	batches     batcher
 	alarm       alarm
+	shortcuts   shortcutTable
 }
 
 // New returns a Ledger. It starts nothing: see RunTimers.
@@ -89,6 +94,16 @@ type Change struct {
 	Loaded    store.Record
 	ChangedAt time.Time
 	Write     *store.Write
+
+	env *incident.Env
+}
+
+// repeated is nil unless the change is one repeat, of a record that takes additions.
+func (c *Change) repeated() *incident.MereRepeat {
+	if len(c.Steps) != 1 || wire.IsPositional(c.Loaded.Head) {
+		return nil
+	}
+	return c.Steps[0].Repeat
 }
 
 // Step is an event with its outcome.
@@ -98,7 +113,7 @@ type Step struct {
 }
 
 // Watch has watcher called, before Apply returns, for each incident that events
-// were applied to. It must be quick. Call Watch before the Ledger is in use.
+// were applied to, but for a mere repeat: see Options.Added. It must be quick. Call Watch before the Ledger is in use.
 func (l *Ledger) Watch(watcher func(*Change)) { l.watchers = append(l.watchers, watcher) }
 
 // Apply steps and commits each incident on its own. After an error any of the

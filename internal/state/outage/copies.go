@@ -95,7 +95,7 @@ func (c *copies) see(change *ledger.Change) (mayBeRetry bool) {
 	defer c.mu.Unlock()
 	kept := c.take(inc, change.Loaded, change.ChangedAt)
 	if w != nil {
-		kept.update(inc, store.Record{Version: w.Next, Head: w.Head, Parts: w.Put}, w.Remove)
+		kept.update(inc, store.Record{Version: w.Next, Head: w.HeadAfter(change.Loaded.Head), Parts: w.Put}, w.Remove)
 		kept.own = true
 	}
 	for i := range change.Steps {
@@ -105,6 +105,21 @@ func (c *copies) see(change *ledger.Change) (mayBeRetry bool) {
 	}
 	c.keep(inc, kept)
 	return mayBeRetry
+}
+
+// seeAddition follows the repeats that took no step.
+func (c *copies) seeAddition(a ledger.Addition) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	r := c.byKey[a.Fingerprint]
+	if r == nil {
+		return
+	}
+	if more := a.Beyond(r.version, r.head); more != nil {
+		r.version, r.head, r.seenAt, r.own = r.version.After(more), slices.Concat(r.head, more), c.view.Now(), true
+		r.bytes += len(more)
+		c.bytes[r.class] += len(more)
+	}
 }
 
 // take removes an incident's copy, and returns it as a record that was loaded leaves it.

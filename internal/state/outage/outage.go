@@ -109,6 +109,7 @@ func New(opts Options) *Stores {
 	s.copies = newCopies(s.View, opts.Journal.Durable())
 	s.Ledger = newLedger(watched{opts.Store, s}, s.env, s.committing.RLocker())
 	s.Ledger.Flush = opts.Journal.WriteGathered
+	s.Ledger.Added = s.copies.seeAddition
 	s.Ledger.Watch(func(change *ledger.Change) {
 		eachFacts(change, opts.Journal.Gather)
 		if s.copies.see(change) {

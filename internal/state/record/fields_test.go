@@ -14,7 +14,7 @@ const epoch = 1_780_000_000_000
 
 // notStored are the fields that a record does not hold. Any other needs a tag.
 var notStored = []string{
-	"Incident.Fingerprint", "Incident.gone", "timeline.unsaved", "episodes.unsaved", "Set.byID", "Set.decoded", "Set.swept",
+	"Incident.Fingerprint", "Incident.gone", "Incident.additions", "timeline.unsaved", "episodes.unsaved", "Set.byID", "Set.decoded", "Set.swept",
 	"member.changed", "member.restarted", "member.reworded", "member.dirty", "member.removed", "member.standing", "member.written",
 	"Request.Ending", "Request.Echo", // of closings and echoes, which are worked out from tickets
 }

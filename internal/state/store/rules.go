@@ -38,6 +38,9 @@ func (w *Write) validate() error {
 	if w.Next == Absent || w.Next == Unreadable {
 		return errors.New("no next version")
 	}
+	if w.Append && (w.Expect == Absent || w.Expect == Unreadable) {
+		return errors.New("no head to append to")
+	}
 	for _, part := range w.Put {
 		if !IsPartName(part.Name) || len(part.Value) == 0 {
 			return fmt.Errorf("part %.80q with a value of %d bytes", part.Name, len(part.Value))

@@ -8,7 +8,9 @@ package store
 
 import (
 	"context"
+	"hash/crc64"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"time"
 )
@@ -99,6 +101,9 @@ type Write struct {
 	// it. Deleting an absent record succeeds, whatever Expect is.
 	Delete bool
 
+	// Append adds Head to the end of the head that the record has, instead of replacing that.
+	Append bool
+
 	Head   []byte
 	Put    []Part
 	Remove []string
@@ -142,6 +147,27 @@ type Query struct {
 
 // NewVersion draws a version for a write.
 func NewVersion() Version { return Version(rand.Uint64() | 1) }
+
+// Append returns the write that adds to a record's head, and changes nothing else.
+func Append(key string, expect Version, more []byte) Write {
+	return Write{Key: key, Expect: expect, Next: expect.After(more), Append: true, Head: more}
+}
+
+var versionTable = crc64.MakeTable(crc64.ECMA)
+
+// After is the version that Append gives. It is the same however the bytes are split over
+// writes, so a reader can tell whether a record has had nothing but those since it was at v.
+func (v Version) After(appended []byte) Version {
+	return Version(crc64.Update(uint64(v), versionTable, appended))
+}
+
+// HeadAfter is the head that the write leaves, where there was one before.
+func (w *Write) HeadAfter(before []byte) []byte {
+	if w.Append {
+		return slices.Concat(before, w.Head)
+	}
+	return w.Head
+}
 
 // Get returns a record's head, or nil if it is absent or damaged.
 func Get(ctx context.Context, s Store, key string) ([]byte, error) {

@@ -139,7 +139,9 @@ func (e editor) apply(w *store.Write) error {
 			return err
 		}
 	}
-	if err := e.records.Put(rowKey(w.Key, headRow, ""), encodeHead(w.Next, w.Head)); err != nil {
+	row := rowKey(w.Key, headRow, "")
+	_, head := decodeHead(e.records.Get(row))
+	if err := e.records.Put(row, encodeHead(w.Next, w.HeadAfter(head))); err != nil {
 		return err
 	}
 	for _, placement := range w.Enter {

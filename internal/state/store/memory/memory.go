@@ -100,7 +100,7 @@ func (s *Store) apply(r *record, w *store.Write) {
 		return
 	}
 	// Values are copied, or a small one could keep a caller's large buffer alive.
-	r.version, r.head = w.Next, bytes.Clone(w.Head)
+	r.version, r.head = w.Next, bytes.Clone(w.HeadAfter(r.head))
 	for _, name := range w.Remove {
 		r.parts.Delete(name)
 	}

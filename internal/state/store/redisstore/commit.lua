@@ -3,7 +3,7 @@
 -- KEYS: the record, the indexes to enter, the indexes to leave, the list of queues
 -- ARGV: the record's key, expected version, next version (0 deletes), head,
 --       number of indexes to enter, number of parts to remove,
---       the client's marker, the least that the marker should be,
+--       the client's marker, the least that the marker should be, 1 to append to the head,
 --       a score per index to enter, the names to remove, name-value pairs to put
 -- Returns 0 if the record is at another version. Otherwise the write has taken
 -- effect, now or earlier, and it lists the marker's old value and then the
@@ -22,12 +22,12 @@ local function isVersion(text)
   return text and text:find('^[1-9]%d*$') and (#text < 20 or (#text == 20 and text <= '18446744073709551615'))
 end
 
--- Returns the version that Load reports, and whether the key holds something damaged.
+-- Returns the version that Load reports, whether the key holds something damaged, and the head.
 local function inspect()
   local fields = redis.pcall('HMGET', record, 'v', 'h')
   if isWrongType(fields) then return unreadable, true end
   if fields.err then fields = redis.call('HMGET', record, 'v', 'h') end -- raises the error
-  if isVersion(fields[1]) and fields[2] then return fields[1], fields[1] == unreadable end
+  if isVersion(fields[1]) and fields[2] then return fields[1], fields[1] == unreadable, fields[2] end
   if fields[1] or fields[2] then return unreadable, true end
   if #redis.call('HGETALL', record) == 0 then return '0', false end
   -- Parts alone look absent to a Load that asks for none of them.
@@ -61,7 +61,7 @@ local function callInChunks(command, first, last)
   end
 end
 
-local current, damaged = inspect()
+local current, damaged, head = inspect()
 if wanted == '0' then
   if current ~= '0' and current ~= expected then return 0 end
   redis.call('UNLINK', record)
@@ -71,13 +71,13 @@ else
   if damaged then redis.call('UNLINK', record) end
   -- A full server refuses a script's first write, if that can take memory, and no
   -- later one. So HSET comes before the rest, and the write happens whole or not at all.
-  redis.call('HSET', record, 'v', wanted, 'h', ARGV[4])
-  local names = 9 + entering
+  redis.call('HSET', record, 'v', wanted, 'h', ARGV[9] == '1' and head .. ARGV[4] or ARGV[4])
+  local names = 10 + entering
   callInChunks('HDEL', names, names + removing - 1)
   callInChunks('HSET', names + removing, #ARGV)
   for i = 1, entering do
     local index = KEYS[1 + i]
-    callOnIndex('ZADD', index, ARGV[8 + i], key)
+    callOnIndex('ZADD', index, ARGV[9 + i], key)
     if isQueue(index) then callOnIndex('ZADD', queues, 0, index) end
   end
 end

@@ -178,8 +178,8 @@ func commitCall(sh shard, w store.Write, marker string, least int64) *scriptCall
 	}
 	keys := make([]string, 0, 2+len(w.Enter)+len(w.Leave))
 	keys = append(keys, sh.record(w.Key))
-	args := make([]any, 0, 8+len(w.Enter)+len(w.Remove)+2*len(w.Put))
-	args = append(args, w.Key, uint64(w.Expect), uint64(w.Next), w.Head, len(w.Enter), len(w.Remove), marker, least)
+	args := make([]any, 0, 9+len(w.Enter)+len(w.Remove)+2*len(w.Put))
+	args = append(args, w.Key, uint64(w.Expect), uint64(w.Next), w.Head, len(w.Enter), len(w.Remove), marker, least, w.Append)
 	for _, p := range w.Enter {
 		keys = append(keys, sh.index(p.Index))
 		args = append(args, int64(p.Score))

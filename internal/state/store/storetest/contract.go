@@ -41,6 +41,18 @@ func testRetry(t *testing.T, s Subject) {
 	WantIndex(t, s, "outbox")
 }
 
+func testAppend(t *testing.T, s Subject) {
+	const start = store.Version(7)
+	parts := []store.Part{{Name: "part", Value: []byte("kept")}}
+	MustCommit(t, s, store.Write{Key: "a", Next: start, Head: []byte("head"), Put: parts})
+	first := store.Append("a", start, []byte("\x00one"))
+	equal(t, "an append, its retry, a rival, one to no record, and the next", []bool{true, true, false, false, true}, commit(t, s,
+		first, first, store.Append("a", start, []byte("rival")), store.Append("b", start, []byte("lost")), store.Append("a", first.Next, []byte("two")),
+	))
+	WantRecord(t, s, "a", store.Record{Version: start.After([]byte("\x00onetwo")), Head: []byte("head\x00onetwo"), Parts: parts})
+	WantRecord(t, s, "b", store.Record{})
+}
+
 // testAtomicity has writers race to raise a counter that is kept in four places.
 func testAtomicity(t *testing.T, s Subject) {
 	const writers, wins = 4, 25
@@ -169,15 +181,16 @@ func testDamage(t *testing.T, s Subject) {
 
 func testInvalidWrites(t *testing.T, s Subject) {
 	for name, bad := range map[string]store.Write{
-		"no key":           {Next: 1},
-		"no next version":  {Key: "b"},
-		"reserved version": {Key: "b", Next: store.Unreadable},
-		"short part name":  {Key: "b", Next: 1, Put: []store.Part{{Name: "v", Value: []byte("1")}}},
-		"short removal":    {Key: "b", Next: 1, Remove: []string{"v"}},
-		"empty part":       {Key: "b", Next: 1, Put: []store.Part{{Name: "part"}}},
-		"unnamed index":    {Key: "b", Next: 1, Enter: []store.Placement{{}}},
-		"negative score":   {Key: "b", Next: 1, Enter: []store.Placement{{Index: "due", Score: -1}}},
-		"inexact score":    {Key: "b", Next: 1, Enter: []store.Placement{{Index: "due", Score: store.MaxScore + 1}}},
+		"no key":            {Next: 1},
+		"no next version":   {Key: "b"},
+		"reserved version":  {Key: "b", Next: store.Unreadable},
+		"append to nothing": {Key: "b", Next: 1, Append: true},
+		"short part name":   {Key: "b", Next: 1, Put: []store.Part{{Name: "v", Value: []byte("1")}}},
+		"short removal":     {Key: "b", Next: 1, Remove: []string{"v"}},
+		"empty part":        {Key: "b", Next: 1, Put: []store.Part{{Name: "part"}}},
+		"unnamed index":     {Key: "b", Next: 1, Enter: []store.Placement{{}}},
+		"negative score":    {Key: "b", Next: 1, Enter: []store.Placement{{Index: "due", Score: -1}}},
+		"inexact score":     {Key: "b", Next: 1, Enter: []store.Placement{{Index: "due", Score: store.MaxScore + 1}}},
 	} {
 		if _, err := s.Commit(t.Context(), []store.Write{{Key: "a", Next: 1}, bad}); !errors.Is(err, store.ErrInvalidWrite) {
 			t.Errorf("%s: got error %v", name, err)

@@ -49,6 +49,9 @@ func (m model) commit(w store.Write) bool {
 	kept := slices.DeleteFunc(record.Parts, func(p store.Part) bool {
 		return slices.Contains(w.Remove, p.Name) || slices.Contains(partNames(w.Put), p.Name)
 	})
+	if w.Append {
+		w.Head = append(slices.Clone(record.Head), w.Head...)
+	}
 	m.records[w.Key] = store.Record{Version: w.Next, Head: w.Head, Parts: append(kept, w.Put...)}
 	for _, p := range w.Enter {
 		m.scores[membership{p.Index, w.Key}] = p.Score
@@ -155,6 +158,7 @@ func (g generator) write(m model) store.Write {
 	case g.oneIn(8) && w.Expect != store.Absent:
 		w.Expect, w.Next = store.Absent, w.Expect
 	}
+	w.Append = w.Expect != store.Absent && g.oneIn(3)
 	if !g.oneIn(8) {
 		w.Head = []byte(g.key())
 	}

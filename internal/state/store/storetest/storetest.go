@@ -30,6 +30,7 @@ func Run(t *testing.T, open func(testing.TB) Subject) {
 	for name, test := range map[string]func(*testing.T, Subject){
 		"a write needs the expected version":    testVersions,
 		"queues are listed while they hold any": testQueues,
+		"an append keeps all else":              testAppend,
 		"a retry has one effect":                testRetry,
 		"concurrent writes are atomic":          testAtomicity,
 		"a record holds 20,000 parts":           testBigRecord,
