@@ -4,12 +4,14 @@ package servers
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -63,30 +65,40 @@ func announceSkip(missing string) {
 	fmt.Fprintf(terminal, "SKIP\t%s: the tests that need %s; `make test` installs it and runs them\n", pkg, missing)
 }
 
-var handedOut sync.Map
+// The system hands out ports from 32768 up, to any listener or connection.
+const firstPort, portCount = 20_000, 12_000
 
-// FreePort returns a loopback port that is free now, and that this process has
-// not been given before.
+// FreePort returns a loopback port that stays the test's own until it ends, even
+// while its server is down. Holding the UDP port of the same number keeps it from
+// other tests, in any process.
 func FreePort(t testing.TB) int {
 	t.Helper()
-	for {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			t.Fatalf("find a free port: %v", err)
+	var err error
+	for range 100 {
+		port := firstPort + rand.IntN(portCount)
+		address := net.JoinHostPort(loopback, strconv.Itoa(port))
+		var claim net.PacketConn
+		if claim, err = net.ListenPacket("udp", address); err != nil {
+			continue
 		}
-		port := listener.Addr().(*net.TCPAddr).Port
-		listener.Close()
-		if _, taken := handedOut.LoadOrStore(port, true); !taken {
+		t.Cleanup(func() { claim.Close() })
+		var listener net.Listener
+		if listener, err = net.Listen("tcp", address); err == nil {
+			listener.Close()
 			return port
 		}
 	}
+	t.Fatalf("find a free port: %v", err)
+	return 0
 }
 
 const (
 	patience     = 30 * time.Second
-	pollInterval = 10 * time.Millisecond
 	shownLogSize = 32 << 10
 )
+
+// The pause between polls grows, since a poll can cost its server more than the work that it waits for.
+const firstPause, longestPause = 5 * time.Millisecond, 80 * time.Millisecond
 
 // Process is a program that lives no longer than its test.
 type Process struct {
@@ -139,6 +151,16 @@ func Start(t testing.TB, cmd *exec.Cmd) *Process {
 	return p
 }
 
+// Run runs cmd, which must succeed, and returns its output.
+func Run(t testing.TB, cmd *exec.Cmd) string {
+	t.Helper()
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s", cmd, err, output)
+	}
+	return string(output)
+}
+
 // Log returns all that the process has printed so far.
 func (p *Process) Log() string {
 	output, err := os.ReadFile(p.logPath)
@@ -151,14 +173,15 @@ func (p *Process) Log() string {
 // WaitReady polls until ready returns nil. It fails the test if the process exits first.
 func (p *Process) WaitReady(ready func() error) {
 	p.t.Helper()
-	deadline := time.After(patience)
+	deadline, pause := time.After(patience), firstPause
 	for err := ready(); err != nil; err = ready() {
 		select {
 		case <-p.exited:
 			p.t.Fatalf("%s ended before it was ready: %v", p.name, p.cmd.ProcessState)
 		case <-deadline:
 			p.t.Fatalf("%s is not ready after %v: %v", p.name, patience, err)
-		case <-time.After(pollInterval):
+		case <-time.After(pause):
+			pause = min(2*pause, longestPause)
 		}
 	}
 }
