@@ -13,6 +13,7 @@ import (
 )
 
 func TestThePageOffersEachCallerWhatWillWork(t *testing.T) {
+	t.Parallel()
 	findChromium(t)
 	const config = logOnly + `drop: [{tag: JUNK, matchers: ['junk="yes"'], permanent: true}]` + "\n"
 	gate := rig.Start(t, config)

@@ -18,6 +18,7 @@ import (
 var updateImage = flag.Bool("update-readme-image", false, "write docs/images/demo.png")
 
 func TestDemoLeavesItsScenesOnThePage(t *testing.T) {
+	t.Parallel()
 	findChromium(t)
 	binary := rig.Binary(t)
 	address := fmt.Sprintf("127.0.0.1:%d", servers.FreePort(t))

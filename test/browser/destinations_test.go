@@ -10,6 +10,7 @@ import (
 )
 
 func TestAFailingDestinationIsAnnouncedAfterARestart(t *testing.T) {
+	t.Parallel()
 	findChromium(t)
 	pager := fake.NewWebhook(t)
 	pager.SetFault(func(fake.Request) *fake.Fault { return &fake.Fault{Status: http.StatusBadGateway} })
@@ -34,7 +35,7 @@ func TestAFailingDestinationIsAnnouncedAfterARestart(t *testing.T) {
 }
 
 func TestWhatPagerDutyAndSlackLeaveUndoneIsShown(t *testing.T) {
-	t.Parallel() // it mostly waits
+	t.Parallel()
 	findChromium(t)
 	pager, slack := fake.NewPagerDuty(t), fake.NewSlack(t)
 	gate := rig.Start(t, fmt.Sprintf(`

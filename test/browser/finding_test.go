@@ -11,6 +11,7 @@ import (
 )
 
 func TestFromAPageToItsIncident(t *testing.T) {
+	t.Parallel()
 	findChromium(t)
 	gate := rig.Start(t, `
 destinations: [{name: pager, log: {}}]
@@ -63,6 +64,7 @@ first_seen: [{kind: error, matchers: ['alertname="AppError"'], destinations: [pa
 }
 
 func TestExplainGivesOneTrueAnswer(t *testing.T) {
+	t.Parallel()
 	findChromium(t)
 	gate := rig.Start(t, `
 destinations: [{name: chat, log: {}}, {name: pager, log: {}}]

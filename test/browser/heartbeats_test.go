@@ -9,6 +9,7 @@ import (
 )
 
 func TestSourcesThatAreNotWatchedAreNamed(t *testing.T) {
+	t.Parallel()
 	findChromium(t)
 	gate := rig.Start(t, "heartbeats: [{name: prometheus, matchers: [alertname=Watchdog], by: [cluster], missing_for: 1h}]")
 	var beats []rig.Alert
@@ -23,6 +24,7 @@ func TestSourcesThatAreNotWatchedAreNamed(t *testing.T) {
 }
 
 func TestSilentSourcesAreOneBannerAndAList(t *testing.T) {
+	t.Parallel()
 	findChromium(t)
 	gate := rig.Start(t, `
 destinations: [{name: chat, log: {}}]

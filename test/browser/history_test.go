@@ -27,6 +27,7 @@ func firingNow(severity string) rig.Alert {
 }
 
 func TestANoteFromThePageIsListedWithItsEpisodeAndSentWithTheNext(t *testing.T) {
+	t.Parallel()
 	const note = "Rotate the logs <img src=x onerror=alert(1)>"
 	gate, pager := startWithPager(t, "resolve_after: 0s, max_resolve_after: 0s")
 	b := newTab(t, gate.URL)
@@ -64,6 +65,7 @@ func TestANoteFromThePageIsListedWithItsEpisodeAndSentWithTheNext(t *testing.T) 
 }
 
 func TestTheTimelineSaysWhoWasWokenAndKeepsTheOpening(t *testing.T) {
+	t.Parallel()
 	gate, pager := startWithPager(t, "resolve_after: 1h")
 	fingerprint := gate.Post(firingNow("warning")).Incidents[0].Fingerprint
 	pager.Wait(t, "a page", func(s fake.PagerDutyState) bool { return len(s.Events) > 0 })

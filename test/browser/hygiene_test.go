@@ -26,6 +26,7 @@ canary: {min_suppressed: 10, ratio: 2, destinations: [chat]}
 )
 
 func TestNoiseAndTheRegistriesSayWhatIsSo(t *testing.T) {
+	t.Parallel()
 	findChromium(t)
 	gate := rig.Start(t, chatAndPager+hygieneRules)
 	errs := many(3, "AppError", "pod")
@@ -84,6 +85,7 @@ func TestNoiseAndTheRegistriesSayWhatIsSo(t *testing.T) {
 }
 
 func TestExplainReadsWhatIsPastedAndWorksWithoutTheStore(t *testing.T) {
+	t.Parallel()
 	findChromium(t)
 	redis := servers.Redis(t)
 	gate := rig.Start(t, chatAndPager+fmt.Sprintf("store: {redis: {url: %q}}", redis.URL))

@@ -17,7 +17,7 @@ func disk(host, severity, status, description string) string {
 }
 
 func TestAnIncidentsPageSaysWhatIsSo(t *testing.T) {
-	t.Parallel() // it mostly waits
+	t.Parallel()
 	findChromium(t)
 	var status atomic.Int32
 	status.Store(http.StatusBadRequest)

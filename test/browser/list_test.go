@@ -19,7 +19,7 @@ import (
 )
 
 func TestListAndItsBannersTellTheTruth(t *testing.T) {
-	t.Parallel() // it mostly waits
+	t.Parallel()
 	findChromium(t)
 	var status atomic.Int32
 	status.Store(http.StatusOK)

@@ -51,6 +51,7 @@ func many(n int, name, label string) []rig.Alert {
 }
 
 func TestHostileTextStaysTextInEveryView(t *testing.T) {
+	t.Parallel()
 	broken := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, hostile, http.StatusInternalServerError)
 	}))
@@ -105,6 +106,7 @@ first_seen: [{kind: error, matchers: ['alertname="AppError"'], fields: [{name: t
 }
 
 func TestSearchAndActByKeyboardBehindAProxyThatStrips(t *testing.T) {
+	t.Parallel()
 	gate, base := behindProxy(t, logOnly, true)
 	storm := gate.Post(many(600, "PodDown", "pod")...).Incidents[0].Fingerprint
 	gate.Post(many(120, "DiskFull", "service")...)
@@ -149,6 +151,7 @@ func TestSearchAndActByKeyboardBehindAProxyThatStrips(t *testing.T) {
 }
 
 func TestSearchGoesOnPastEmptyPages(t *testing.T) {
+	t.Parallel()
 	findChromium(t)
 	gate := rig.Start(t, logOnly)
 	gate.Post(rig.Firing("Needle", "warning", nil))
@@ -173,7 +176,7 @@ func TestSearchGoesOnPastEmptyPages(t *testing.T) {
 }
 
 func TestFloodAndStoreOutageAreAnnounced(t *testing.T) {
-	t.Parallel() // it mostly waits
+	t.Parallel()
 	findChromium(t)
 	redis := servers.Redis(t)
 	gate := rig.Start(t, logOnly+fmt.Sprintf("store: {redis: {url: %q}}\ncanary: {min_suppressed: 10, ratio: 2, destinations: [chat]}", redis.URL))

@@ -9,6 +9,7 @@ import (
 )
 
 func TestStormIsListedInPlaceOfItsIncidents(t *testing.T) {
+	t.Parallel()
 	findChromium(t)
 	gate := rig.Start(t, "destinations: [{name: chat, log: {}}]\nroute: {destinations: [chat], storm: {after: 2, gather: 1s}}")
 	gate.Post(rig.Firing("First", "warning", nil), rig.Firing("Second", "warning", nil))
@@ -40,6 +41,7 @@ func TestStormIsListedInPlaceOfItsIncidents(t *testing.T) {
 }
 
 func TestFlappingAndSpreadAreShown(t *testing.T) {
+	t.Parallel()
 	findChromium(t)
 	gate := rig.Start(t, `
 destinations: [{name: chat, log: {}}]
@@ -62,6 +64,7 @@ route: {destinations: [chat], max_hold: 0s, resolve_after: 1s, max_resolve_after
 }
 
 func TestTooCoarseFingerprintIsAnnounced(t *testing.T) {
+	t.Parallel()
 	findChromium(t)
 	gate := rig.Start(t, logOnly+"\nfingerprint: {version: 1}")
 	gate.Post(many(2, "BudgetBurn", "sloth_id")...)

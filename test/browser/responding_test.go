@@ -7,6 +7,7 @@ import (
 )
 
 func TestAcknowledgeSnoozeAndUndoTakeOneTapEach(t *testing.T) {
+	t.Parallel()
 	findChromium(t)
 	gate := rig.Start(t, logOnly)
 	page := "/incidents/" + gate.Post(rig.Firing("DiskFull", "critical", nil)).Incidents[0].Fingerprint
@@ -34,6 +35,7 @@ destinations: [{name: red, log: {}}, {name: blue, log: {}}]
 `
 
 func TestADoubleTapIsOneAction(t *testing.T) {
+	t.Parallel()
 	findChromium(t)
 	gate := rig.Start(t, twoPagers)
 	b := newTab(t, gate.URL)
@@ -57,6 +59,7 @@ func TestADoubleTapIsOneAction(t *testing.T) {
 }
 
 func TestThePageSaysWhatAnAnswerCoversAndWhatFailed(t *testing.T) {
+	t.Parallel()
 	findChromium(t)
 	gate := rig.Start(t, twoPagers)
 	b := newTab(t, gate.URL)

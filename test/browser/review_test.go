@@ -14,6 +14,7 @@ import (
 )
 
 func TestTheReviewCountsWhatWasDelivered(t *testing.T) {
+	t.Parallel()
 	pager := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusAccepted) }))
 	t.Cleanup(pager.Close)
 	gate, base := behindProxy(t, "destinations: [{name: pager, pagerduty: {routing_key: "+strings.Repeat("a", 32)+", url: '"+pager.URL+"'}}]\nroute: {destinations: [pager]}\n", true)
@@ -62,6 +63,7 @@ func TestTheReviewCountsWhatWasDelivered(t *testing.T) {
 }
 
 func TestAReviewsAddressNamesItsPeriod(t *testing.T) {
+	t.Parallel()
 	gate, base := behindProxy(t, `
 destinations: [{name: db, log: {stands_for: pagerduty}}, {name: web, log: {stands_for: pagerduty}}]
 route: {destinations: [db], routes: [{matchers: ['team="web"'], destinations: [web]}]}`, true)

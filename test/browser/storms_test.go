@@ -84,6 +84,7 @@ func stormsListed(t *testing.T, gate *rig.Replica, query string) (storms int) {
 }
 
 func TestAStormOverSeveralTeamsIsOneRowAndOneView(t *testing.T) {
+	t.Parallel()
 	findChromium(t)
 	gate := rig.Start(t, threeTeams)
 	red, blue, green := failures("red", "a", 24), failures("blue", "a", 6), failures("green", "b", 6)
@@ -121,6 +122,7 @@ func TestAStormOverSeveralTeamsIsOneRowAndOneView(t *testing.T) {
 }
 
 func TestSharedLabelsAreThoseOfEveryMember(t *testing.T) {
+	t.Parallel()
 	findChromium(t)
 	gate := rig.Start(t, logOnly)
 	var hosts []rig.Alert
@@ -135,6 +137,7 @@ func TestSharedLabelsAreThoseOfEveryMember(t *testing.T) {
 }
 
 func TestAStormNamesItsCause(t *testing.T) {
+	t.Parallel()
 	findChromium(t)
 	gate := rig.Start(t, threeTeams+`causes: [{matchers: [alertname=ZoneUnreachable], equal: [zone]}]`)
 	gate.Post(rig.Firing("ZoneUnreachable", "critical", rig.Labels{"zone": "a"}))
@@ -153,6 +156,7 @@ func TestAStormNamesItsCause(t *testing.T) {
 }
 
 func TestAnUndeliveredStormSpeaksForNobody(t *testing.T) {
+	t.Parallel()
 	findChromium(t)
 	pager := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if body, _ := io.ReadAll(r.Body); bytes.Contains(body, []byte("Slow")) {
@@ -172,7 +176,7 @@ func TestAnUndeliveredStormSpeaksForNobody(t *testing.T) {
 }
 
 func TestASurvivorAndItsStormLinkToEachOther(t *testing.T) {
-	t.Parallel() // it mostly waits
+	t.Parallel()
 	findChromium(t)
 	gate := rig.Start(t, "destinations: [{name: chat, log: {}}]\nroute: {destinations: [chat], resolve_after: 1s, storm: {after: 2, gather: 1s, window: 5s}}")
 	alerts := failures("red", "a", 12)
@@ -196,7 +200,7 @@ func TestASurvivorAndItsStormLinkToEachOther(t *testing.T) {
 }
 
 func TestAStormSaysThatAHeartbeatHoldsItOpen(t *testing.T) {
-	t.Parallel() // it mostly waits
+	t.Parallel()
 	findChromium(t)
 	gate := rig.Start(t, `
 destinations: [{name: chat, log: {}}]

@@ -6,13 +6,13 @@ package browser
 
 import (
 	"context"
+	_ "embed"
 	"encoding/json"
 	"flag"
 	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -21,15 +21,14 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
-
-	"github.com/alertgate/alertgate/internal/testing/rig"
-	"github.com/alertgate/alertgate/internal/testing/servers"
 )
 
 var screenshots = flag.String("screenshots", "", "save screenshots in this directory, given as an absolute path")
 
-func TestMain(m *testing.M) { rig.Main(m) }
+//go:embed testdata/refresh.js
+var refreshScript string
 
 // tab fails its test if the page writes to the console, which is where errors and
 // breaches of the Content-Security-Policy go, or asks for anything outside base.
@@ -42,36 +41,22 @@ type tab struct {
 	tolerated string // part of a console message that the test provokes
 }
 
-func findChromium(t *testing.T) string {
-	t.Helper()
-	return servers.Find(t, "chromium", "chromium-browser", "google-chrome")
-}
-
+// newTab opens a window that shares no password, cache or storage with any other.
 func newTab(t *testing.T, base string) *tab {
 	t.Helper()
-	options := slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []chromedp.ExecAllocatorOption{
-		chromedp.ExecPath(findChromium(t)),
-		chromedp.DisableGPU,
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // as root it does not start otherwise
-		chromedp.Flag("disable-background-networking", true),
-		chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("disable-quic", true),
-		chromedp.Flag("no-proxy-server", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
-	})
-	ctx, expire := context.WithTimeout(context.Background(), 5*time.Minute)
-	ctx, quit := chromedp.NewExecAllocator(ctx, options...)
-	ctx, closeTab := chromedp.NewContext(ctx)
+	ctx, expire := context.WithTimeout(sharedChromium(t), 5*time.Minute)
+	ctx, closeTab := chromedp.NewContext(ctx, chromedp.WithNewBrowserContext())
 	b := &tab{T: t, ctx: ctx, base: base}
 
 	var watchers sync.WaitGroup
 	t.Cleanup(func() {
 		closeTab()
-		quit()
 		expire()
 		watchers.Wait()
 	})
 	b.do(chromedp.EmulateViewport(1200, 760))
+	_, err := chromedp.Call(ctx, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: refreshScript})
+	b.must(err)
 	messages, requests := chromedp.Console(ctx), chromedp.Events(ctx, network.RequestWillBeSent)
 	watchers.Go(func() {
 		for message, err := range messages {
@@ -141,6 +126,7 @@ func (b *tab) search(keys string) {
 }
 
 // until waits for a JavaScript condition, across navigations. Each %s is a string literal.
+// The page refreshes only while this waits, so nothing is redrawn under a click.
 func (b *tab) until(format string, texts ...string) {
 	b.Helper()
 	literals := make([]any, len(texts))
@@ -150,14 +136,17 @@ func (b *tab) until(format string, texts ...string) {
 		literals[i] = literal
 	}
 	condition := fmt.Sprintf(format, literals...)
-	poll, deadline := time.Tick(25*time.Millisecond), time.After(40*time.Second)
-	for {
-		holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean("+condition+")"))
+	poll, refresh, deadline := time.Tick(25*time.Millisecond), time.Tick(500*time.Millisecond), time.After(40*time.Second)
+	for refreshDue := false; ; {
+		holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](fmt.Sprintf("refreshes.until(() => %s, %t)", condition, refreshDue)))
 		if holds {
 			return
 		}
 		select {
 		case <-poll:
+			refreshDue = false
+		case <-refresh:
+			refreshDue = true
 		case <-deadline:
 			text, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string]("document.body.innerText"))
 			b.Fatalf("never true: %s (%v). The page says:\n%.3000s", condition, err, text)

@@ -15,6 +15,7 @@ import (
 )
 
 func TestALongRuleNameHidesNoColumnOfTunesPage(t *testing.T) {
+	t.Parallel()
 	findChromium(t)
 	rule := strings.Repeat("KubePersistentVolumeFillingUp", 6)
 	var history strings.Builder
