@@ -1,4 +1,5 @@
-package e2e
+// Package dist tests the release archives.
+package dist
 
 import (
 	"crypto/sha256"
@@ -15,7 +16,6 @@ import (
 )
 
 func TestTheReleaseArchiveIsReproducibleAndRunsOnItsOwn(t *testing.T) {
-	t.Parallel()
 	if _, err := os.Stat("../../.git"); err != nil {
 		t.Skip("archives are made from a git clone")
 	}
@@ -29,7 +29,7 @@ func TestTheReleaseArchiveIsReproducibleAndRunsOnItsOwn(t *testing.T) {
 	}
 	dir, again := t.TempDir(), t.TempDir()
 	for _, dist := range []string{dir, again} {
-		mustRun(t, exec.Command(servers.Find(t, "make"), "-C", "../..", "dist",
+		servers.Run(t, exec.Command(servers.Find(t, "make"), "-C", "../..", "dist",
 			"DIST="+dist, "VERSION=v1.2.3", "PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH))
 	}
 	want := fmt.Sprintf("%x  %s.tar.gz\n", sha256.Sum256([]byte(read(dir, name+".tar.gz"))), name)
@@ -37,17 +37,17 @@ func TestTheReleaseArchiveIsReproducibleAndRunsOnItsOwn(t *testing.T) {
 		t.Errorf("the checksums of two runs are\n%s%swant\n%s", first, second, want)
 	}
 
-	mustRun(t, exec.Command("tar", "-xzf", filepath.Join(dir, name+".tar.gz"), "-C", dir))
+	servers.Run(t, exec.Command("tar", "-xzf", filepath.Join(dir, name+".tar.gz"), "-C", dir))
 	unpacked := filepath.Join(dir, name)
 	alertgate := func(args ...string) *exec.Cmd {
 		cmd := exec.Command("./alertgate", args...)
 		cmd.Dir, cmd.Env = unpacked, []string{}
 		return cmd
 	}
-	if got := mustRun(t, alertgate("--version")); !strings.Contains(got, "version 1.2.3 ") {
+	if got := servers.Run(t, alertgate("--version")); !strings.Contains(got, "version 1.2.3 ") {
 		t.Errorf("--version prints %s", got)
 	}
-	mustRun(t, alertgate("check-config", "configs/alertgate.yml"))
+	servers.Run(t, alertgate("check-config", "configs/alertgate.yml"))
 
 	address := fmt.Sprintf("127.0.0.1:%d", servers.FreePort(t))
 	process := servers.Start(t, alertgate("--web.listen-address", address))

@@ -80,15 +80,5 @@ func TestTheSystemdReloadCheckTellsOfMistakesAndNotOfCredentials(t *testing.T) {
 
 func TestComposePrometheusConfiguration(t *testing.T) {
 	t.Parallel()
-	mustRun(t, exec.Command(servers.Find(t, "promtool"), "check", "config", "../../examples/compose/prometheus.yml"))
-}
-
-// mustRun returns what a command prints, and fails the test if it fails.
-func mustRun(t *testing.T, cmd *exec.Cmd) string {
-	t.Helper()
-	output, err := cmd.CombinedOutput()
-	if err != nil {
-		t.Fatalf("%s: %v\n%s", cmd, err, output)
-	}
-	return string(output)
+	servers.Run(t, exec.Command(servers.Find(t, "promtool"), "check", "config", "../../examples/compose/prometheus.yml"))
 }

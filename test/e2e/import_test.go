@@ -116,7 +116,7 @@ func startImported(t *testing.T, config string) (*rig.Alertmanager, *rig.Replica
 	gate := rig.Start(t, "{route: {destinations: [log]}, destinations: [{name: log, log: {}}]}")
 	gate.Stop()
 	dir := filepath.Join(t.TempDir(), "gate")
-	mustRun(t, exec.CommandContext(t.Context(), rig.Binary(t),
+	servers.Run(t, exec.CommandContext(t.Context(), rig.Binary(t),
 		"import", writeTemp(t, "alertmanager.yml", config), "--output-dir", dir, "--url", gate.URL))
 	read := func(name string) string {
 		data, err := os.ReadFile(filepath.Join(dir, name))

@@ -324,4 +324,10 @@ func (o *onCall) expectAllClosed(r *rig.Replica, n int) {
 			o.t.Errorf("a Slack message is left as:\n%s", m.Shown())
 		}
 	}
+	if o.t.Failed() {
+		for _, listed := range r.Incidents("") {
+			_, incident := request(o.t, nil, r.URL+"/api/v1/incidents/"+listed.Fingerprint)
+			o.t.Log(incident)
+		}
+	}
 }

@@ -1,4 +1,5 @@
-package e2e
+// Package migration imports generated Alertmanager configurations, and replays outages through them.
+package migration
 
 import (
 	"fmt"
@@ -25,7 +26,6 @@ var (
 )
 
 func TestWhoeverAlertmanagerWouldWakeIsWokenInTimeOrTheReportSaidSo(t *testing.T) {
-	t.Parallel()
 	var pages, later, stayed int
 	for seed := range uint64(50) {
 		random := rand.New(rand.NewPCG(seed, 23))
