@@ -27,11 +27,9 @@ image:
 	$(ENGINE) build $(IMAGE_FLAGS) --build-arg VERSION='$(VERSION:v%=%)' --build-arg REVISION='$(REVISION)' -t '$(IMAGE)' .
 
 # Every test, against real servers, which are installed if missing.
-# A simulated world does one thing at a time, so the race detector would only slow it.
 test:
 	scripts/install-servers.sh '$(TOOLS)'
-	PATH="$$PATH:$(TOOLS)" ALERTGATE_REQUIRE_SERVERS=1 go test -race -timeout 20m $$(go list ./... | grep -v /test/simulation)
-	go test ./test/simulation
+	PATH="$$PATH:$(TOOLS)" ALERTGATE_REQUIRE_SERVERS=1 scripts/test.sh
 
 # The full chaos run, a few minutes on loopback. `make test` has a short one.
 # INCIDENTS= and DENSITY= set its size.
