@@ -180,6 +180,13 @@ func (c *contender) preload(b *testing.B, webhooks int) *contender {
 	return c
 }
 
+// lap is a turn of so many webhooks.
+func (c *contender) lap(b *testing.B, webhooks int) {
+	b.Helper()
+	end := int(c.sent.Load()) + webhooks
+	c.rates = append(c.rates, c.run(b, func(sent int) bool { return sent < end }))
+}
+
 func (c *contender) rate() float64 { return quantile(c.rates, 0.5) }
 
 // race gives the contenders turns, so that a slow moment of the machine hits all.

@@ -131,5 +131,9 @@ func report(b *testing.B, figures map[string]float64) {
 
 func versus(b *testing.B, ours, bare *contender) {
 	race(b, ours, bare)
+	reportRatio(b, ours, bare)
+}
+
+func reportRatio(b *testing.B, ours, bare *contender) {
 	report(b, map[string]float64{"webhooks/s": ours.rate(), "bare/s": bare.rate(), "x-bare": ours.rate() / bare.rate()})
 }

@@ -1,6 +1,9 @@
 package bench
 
-import "testing"
+import (
+	"testing"
+	"time"
+)
 
 const openIncidents = 1000
 
@@ -26,11 +29,30 @@ func BenchmarkRepeats(b *testing.B) {
 	})
 }
 
-// A repeat is written unless it follows the last within a fiftieth of
-// stale_after. Here that is 0.6 s, less than a lap of the incidents takes, so
-// each costs what one does that comes minutes later. There is no storm, since
-// so short a stale_after would also have each incident report to it every 10 s.
+// A repeat is written unless it follows the last within 10 s. So a turn repeats each
+// incident once, after that long, and each repeat costs what one does that comes minutes later.
 func BenchmarkRepeatsMinutesApart(b *testing.B) {
+	const incidents, unwritten = 10_000, 10 * time.Second
+	for _, name := range []string{"redis", "embedded"} {
+		b.Run(name, func(b *testing.B) {
+			g, least := gate{noStorms: true}, bare(b, groups(incidents), incidents)
+			if name == "redis" {
+				g.redis = startRedis(b)
+			}
+			ours, _ := g.open(b, 1, groups(incidents), incidents)
+			for range *rounds {
+				time.Sleep(unwritten)
+				ours.lap(b, incidents)
+				least.lap(b, incidents)
+			}
+			reportRatio(b, ours, least)
+		})
+	}
+}
+
+// With a stale_after of 30 s, a repeat is written after 0.6 s, which is less than a lap takes. Each incident
+// is also rewritten every 7.5 s and swept every 30 s, so the slower the machine, the more repeats take a step.
+func BenchmarkRepeatsWithShortStaleAfter(b *testing.B) {
 	const incidents = 10_000
 	for _, name := range []string{"redis", "embedded"} {
 		b.Run(name, func(b *testing.B) {
