@@ -228,3 +228,22 @@ func TestARepeatThatTookNoStepOutlivesTheStore(t *testing.T) {
 	c.must(err)
 	equal(t, "last heard", inc.ListLoaded(time.Time{}, "severity")[0].HeardAt, heardAt)
 }
+
+func TestAReplicaDoesNotReadBackWhatItHasNoRoomToCopy(t *testing.T) {
+	c := newCluster(t)
+	r := c.add(pagerOnly("max_journal_bytes: 1000000", "max_journal_bytes: 100000000"))
+	long := model.LabelValue(strings.Repeat("x", 3500))
+	var last receiver.Alert
+	for i := range 1000 {
+		last = c.alert("a", "warning")
+		last.Labels["alertname"], last.Annotations = model.LabelValue(fmt.Sprint("Down", i)), model.LabelSet{"a": long, "b": long, "c": long, "d": long}
+		r.fire(last)
+		r.claim(r.Stores.Ledger, "pager")()
+	}
+	c.pass(time.Minute)
+	c.now = c.now.Add(200 * time.Minute) // the repeat is then listed as a change, and no reminder is due
+	r.fire(last)
+	r.link.Traffic()
+	c.must(r.Stores.RefreshCopies(t.Context()))
+	equal(t, "members read", r.link.Traffic().Parts, 0)
+}

@@ -174,13 +174,6 @@ func (r *recordCopy) update(inc *incident.Incident, with store.Record, removed [
 
 // keep stores a copy, if the incident is worth one and its class has room.
 func (c *copies) keep(inc *incident.Incident, r *recordCopy) {
-	worth := inc.WorthCopying() && !inc.Gone()
-	if c.shared && (!r.partial || !worth) {
-		c.read[inc.Fingerprint] = ledger.ScoreOf(inc.ChangedAt)
-	}
-	if !worth {
-		return
-	}
 	var level routing.Severity
 	r.pageAt, level = inc.NextPage()
 	switch {
@@ -192,7 +185,12 @@ func (c *copies) keep(inc *incident.Incident, r *recordCopy) {
 		r.class = criticalPageAhead
 	}
 	r.changedAt, r.seenAt = inc.ChangedAt, c.view.Now()
-	if c.bytes[r.class]+r.bytes <= maxClassBytes {
+	worth, fits := inc.WorthCopying() && !inc.Gone(), c.bytes[r.class]+r.bytes <= maxClassBytes
+	// Room for a page that waits may be free by the next refresh. Quiet copies stay for hours.
+	if c.shared && (!r.partial || !worth || !fits && r.class == quiet) {
+		c.read[inc.Fingerprint] = ledger.ScoreOf(inc.ChangedAt)
+	}
+	if worth && fits {
 		c.byKey[inc.Fingerprint] = r
 		c.bytes[r.class] += r.bytes
 	}
