@@ -34,15 +34,21 @@ serial_lane() {
 	done
 }
 
+# shellcheck disable=SC2086
+race_lane() {
+	# Several packages build the program as they start, and would each compile all of it.
+	go build -race -buildvcs=false -ldflags=-w -o /dev/null ./cmd/alertgate &&
+		go test $flags -race -p 3 -skip "$long_tune_test" $waiting $others
+}
+
 tests_that_start_goroutines() {
 	awk -F '[ (]' '/^func / { name = $2 } /^\t+go |\.Go\(/ && name ~ /^Test/ { print name }' "$@" | sort -u | paste -sd '|' -
 }
 
 # A background job ignores Ctrl-C, so the lanes are the two sides of a pipe, which carries only the first one's verdict.
-# shellcheck disable=SC2086
 {
 	{ serial_lane >&3 && echo passed; } | {
-		go test $flags -race -p 3 -skip "$long_tune_test" $waiting $others && raced=passed
+		race_lane && raced=passed
 		[ "$(cat) ${raced:-}" = 'passed passed' ]
 	}
 } 3>&1
