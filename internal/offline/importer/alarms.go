@@ -71,7 +71,7 @@ func (c *conversion) bypass() (route, direct *yaml.Node) {
 		route = newMapping().add("matchers", textList(`alertname=~"Alertgate.+"`, `severity="critical"`)).add("receiver", text(name)).
 			add("group_by", textList(model.AlertNameLabel)).add("group_wait", duration(10*time.Second)).Node
 		route.HeadComment = "alertgate cannot report its own failure, so these go past it."
-		c.note(Differs, 0, "Load %s into Prometheus, and scrape alertgate as job=\"alertgate\", or nobody learns that it is down. Its criticals go straight to a copy of the %s of %q; to choose another, edit the receiver %s",
+		c.note(Differs, 0, "Scrape alertgate as job=\"alertgate\", and then load %s into Prometheus, or nobody learns that it is down. Its criticals go straight to a copy of the %s of %q; to choose another, edit the receiver %s",
 			RulesFile, kind, r.Name, name)
 		break
 	}

@@ -11,7 +11,17 @@ import (
 
 const webhookConfigs = "webhook_configs"
 
-func (c *conversion) alertmanagerDocument(webhookURL string) *yaml.Node {
+// webhook returns the integration that sends to alertgate. authorization may be nil.
+func (c *conversion) webhook(url string, authorization *yaml.Node) *yaml.Node {
+	webhook := newMapping().add("url", text(url)).add("send_resolved", boolean(true))
+	// An empty http_config keeps the global proxy and credentials from alertgate.
+	if authorization != nil || c.global.Get("http_config").Present() {
+		webhook.add("http_config", newMapping().addFilled("authorization", authorization).Node)
+	}
+	return webhook.Node
+}
+
+func (c *conversion) alertmanagerDocument(webhook *yaml.Node) *yaml.Node {
 	out := copier{
 		replace: map[*yaml.Node]*yaml.Node{}, values: c.absolutePaths(), anchors: map[string]*yaml.Node{},
 		blockStyle: c.source.Root.Node.Style&yaml.FlowStyle != 0,
@@ -23,7 +33,7 @@ func (c *conversion) alertmanagerDocument(webhookURL string) *yaml.Node {
 	}
 	for _, r := range c.receivers {
 		if r.reachesGate() {
-			out.replace[r.Node] = c.rewrite(r, webhookURL)
+			out.replace[r.Node] = c.rewrite(r, *webhook)
 		}
 	}
 	// A receiver may be written as an alias, which the copier would follow to the original.
@@ -50,7 +60,7 @@ func (c *conversion) alertmanagerDocument(webhookURL string) *yaml.Node {
 
 // rewrite returns a receiver with the webhook in place of what has moved. The
 // original is not changed, since other receivers may take keys from it.
-func (c *conversion) rewrite(r *receiver, webhookURL string) *yaml.Node {
+func (c *conversion) rewrite(r *receiver, webhook yaml.Node) *yaml.Node {
 	b, out := r.Block(), newMapping()
 	out.HeadComment, out.FootComment = r.Node.HeadComment, r.Node.FootComment
 	webhooks := []*yaml.Node{text(webhookConfigs), list()}
@@ -69,12 +79,8 @@ func (c *conversion) rewrite(r *receiver, webhookURL string) *yaml.Node {
 			out.Content = append(out.Content, pair[0], list(kept...))
 		}
 	}
-	webhook := newMapping().add("url", text(webhookURL)).add("send_resolved", boolean(true))
-	if c.global.Get("http_config").Present() {
-		webhook.add("http_config", newMapping().Node) // or alertgate would get the global proxy and credentials
-	}
 	// It comes last, since Alertmanager's log of what it has sent goes by position.
-	webhooks[1].Content = append(webhooks[1].Content, webhook.Node)
+	webhooks[1].Content = append(webhooks[1].Content, &webhook)
 	out.Content = append(out.Content, webhooks...)
 
 	surviving := comments(out.Node)

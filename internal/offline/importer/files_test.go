@@ -75,6 +75,30 @@ func TestAnOverlaysMistakeHasItsLine(t *testing.T) {
 	}
 }
 
+func TestAlertmanagerSendsTheOverlaysIngestToken(t *testing.T) {
+	for auth, want := range map[string]string{
+		"{ingest_token: s3cr3t-0123456789abcdef, admin_token_file: admin}": "credentials: s3cr3t-0123456789abcdef",
+		"{ingest_token_file: /keys/ingest}":                                "credentials_file: /keys/ingest",
+		"{read_token_file: read}":                                          "",
+	} {
+		result, _, err := convertValues(t, "auth: "+auth)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := string(result.Alertmanager)
+		if !strings.Contains(got, want) || strings.Contains(got, "authorization:") != (want != "") {
+			t.Errorf("%s: want %q in:\n%s", auth, want, got)
+		}
+		var report strings.Builder
+		if result.Report(&report, "values.yaml"); strings.Contains(report.String(), "s3cr3t") {
+			t.Errorf("the report has the token:\n%s", &report)
+		}
+	}
+	if _, _, err := convertValues(t, "auth: {admin_token_file: admin}"); err == nil || !strings.Contains(err.Error(), "add ingest_token") {
+		t.Errorf("an admin token alone would shut Alertmanager out: %v", err)
+	}
+}
+
 func FuzzOverlay(f *testing.F) {
 	f.Add("route: {storm: null, routes: [&a {wait: 1m}, *a]}\ndestinations:\n- {name: ops-slack, timeout: 7s}\n")
 	f.Fuzz(func(t *testing.T, overlay string) {

@@ -96,7 +96,11 @@ func Convert(source *amconfig.Config, options Options) (*Result, error) {
 			result.Moves = append(result.Moves, Move{r.Name, r.destinations(), r.movedTo})
 		}
 	}
-	gate, alertmanager := c.gateDocument(), c.alertmanagerDocument(webhookURL)
+	authorization, err := c.authorization(webhookURL)
+	if err != nil {
+		return nil, err
+	}
+	gate, alertmanager := c.gateDocument(), c.alertmanagerDocument(c.webhook(webhookURL, authorization))
 	if err := source.File.Err(); err != nil {
 		return nil, err
 	}
