@@ -133,8 +133,9 @@ func (d *Desk) Showed(level routing.Severity, since Stamp) bool {
 	return slices.ContainsFunc(d.Tickets, func(t Ticket) bool {
 		at := t.AnnouncedFrom(level)
 		ended := t.Closed
-		if t.retired() { // its closing may have been repeated since
-			ended = min(ended, StampOf(t.Retired.At))
+		// Its closing may have yet to arrive, or have been repeated since.
+		if retiredAt := StampOf(t.Retired.At); t.retired() && (t.Open() || retiredAt < ended) {
+			ended = retiredAt
 		}
 		return at >= since || at != 0 && at >= max(t.Opened, t.Decided) && ended >= since
 	})

@@ -255,3 +255,29 @@ func TestAJournalsPageFromBeforeAClosingHidesNoLaterEscalation(t *testing.T) {
 	c.pass(settleTime + time.Second)
 	equal(t, "the decision", connected.fire(c.alert("c", "critical")).Decision, incident.DecisionEscalated)
 }
+
+func TestAMemberThatJoinedInAnOutageDoesNotPageWhileItsClosingWaits(t *testing.T) {
+	c := newCluster(t)
+	r := c.add(edited("[pager, chat]", "[pager]", "resolve_after: 20s, max_hold: 30s", "resolve_after: 1s, max_hold: 0s"))
+	c.stopStore()
+	a := c.alert("a", "critical")
+	fp := r.fire(a).Fingerprint
+	r.work()
+	c.now = c.now.Add(100 * time.Millisecond)
+	b := c.alert("b", "critical")
+	r.fire(b)
+	c.startStore()
+	r.Stores.RunOnce(t.Context())
+	c.now = c.now.Add(100 * time.Millisecond)
+	r.resolve(a)
+	r.resolve(b)
+	c.now = c.now.Add(2 * time.Second)
+	tick := func() {
+		_, err := r.Stores.Ledger.ApplyOne(t.Context(), fp, incident.Tick{})
+		c.must(err)
+	}
+	tick() // closes the lane, and no worker delivers that
+	c.now = c.now.Add(settleTime)
+	tick()
+	c.expectWoken(10*time.Second, "Down critical")
+}
