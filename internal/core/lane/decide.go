@@ -72,7 +72,9 @@ func (t *turn) holds() bool {
 	d, h := t.d, t.Hold
 	held := Decision{Kind: Holds, Level: d.Active, Fresh: h.Until.IsZero()}
 	since := when.Earliest(h.Since, d.Since, d.Now)
-	if t.Cooldown.holdsBack(d.Active, d.Now) && !d.Urgent {
+	// A page that outlived its problem waits behind all others, and has told nobody. The new page takes its place.
+	untold := !t.Open() && d.Page == Waiting
+	if t.Cooldown.holdsBack(d.Active, d.Now) && !d.Urgent && !untold {
 		// A member with a shorter max_hold may have joined since.
 		held.Until = when.Earliest(t.Cooldown.Until, since.Add(t.Policy.MaxHold))
 	}

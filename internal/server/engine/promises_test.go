@@ -443,3 +443,14 @@ func TestAPageIsOwedAgainIfItsStormLostItAndItHasClosed(t *testing.T) {
 	z.must(err)
 	z.expectWoken(2*stormGather, "A critical", "B critical", "storm critical")
 }
+
+func TestACooldownHoldsNothingBackWhileItsPageIsUndelivered(t *testing.T) {
+	z := zoneOf(newCluster(t))
+	z.add(pagerOnly())
+	z.fire("A", "severity=warning")
+	z.clear("A")
+	z.passWithPagerDown(resolveAfter + moment)
+	z.fire("A", "severity=warning")
+	equal(t, "its state", z.read(z.fingerprints["A"]).State(), incident.StateOpen)
+	z.expectWoken(moment, "A warning")
+}
