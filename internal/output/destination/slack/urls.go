@@ -25,6 +25,9 @@ var (
 // linkURLs makes each bare URL in markup a link, which Slack does not do in verbatim
 // text. A link has no label, so it shows where it leads.
 func linkURLs(markup string) string {
+	if !strings.Contains(markup, "://") { // most text has none, and the search is slow
+		return markup
+	}
 	return urlOrMarkup.ReplaceAllStringFunc(markup, func(match string) string {
 		if match[0] == '<' || match[0] == '`' {
 			return match
