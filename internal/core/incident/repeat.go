@@ -16,7 +16,7 @@ import (
 // Such a payload is stored as an addition: one more field at the end of the header.
 
 const (
-	additionTag = 91
+	additionTag, writerTag = 91, 92
 	// maxAdditions bounds how far a header grows before a step rewrites it.
 	maxAdditions = 64
 )
@@ -73,6 +73,12 @@ func additionOf(g members.Group, at time.Time) []byte {
 		heard.Members = g.Members[:1]
 	}
 	return wire.MarshalMore(func(x *wire.Fields) { wire.Nested(x, additionTag, &heard, (*members.Heard).Wire) })
+}
+
+// WriterMark ends each of one writer's additions. Readers skip it. Without it, two replicas that heard
+// a payload in the same millisecond would make one version, as a write and its retry do.
+func WriterMark(writer uint32) []byte {
+	return wire.MarshalMore(func(x *wire.Fields) { wire.Number(x, writerTag, &writer) })
 }
 
 // Follow shows the Shortcut some additions, and reports whether it still holds. own says that its Take made them.

@@ -76,12 +76,7 @@ func playRepeats(t *testing.T, seed uint64, alwaysStep bool) *repeatHistory {
 	h.groups = oneOf(h.random, [][]int{{0, 1, 2}}, [][]int{{0, 1}, {2}, {3}}, [][]int{{0, 1}, {1, 2}}, [][]int{{0, 1, 6}, {4}, {5}}, [][]int{{0}, {6}})
 	for range 300 {
 		act, reply := h.act()
-		if pause := oneOf[time.Duration](h.random, 0, 1, 3, 9, 10, 15, 15, 30, 59, 61); pause > 0 {
-			h.wait(pause * time.Second)
-		} else {
-			// To a store, two replicas' additions of the very same millisecond are a write and its retry.
-			h.now = h.now.Add(time.Millisecond)
-		}
+		h.wait(oneOf[time.Duration](h.random, 0, 1, 3, 9, 10, 15, 15, 30, 59, 61) * time.Second)
 		h.acts = append(h.acts, h.now.Format(time.TimeOnly)+" "+act)
 		h.trace = append(h.trace, append(h.look(), reply))
 	}
@@ -102,7 +97,7 @@ func (h *repeatHistory) config() string {
 
 // wait skips most idle seconds, and so also lets webhooks find timers that are overdue.
 func (h *repeatHistory) wait(d time.Duration) {
-	for end := h.now.Add(d).Truncate(time.Second); h.now.Before(end); {
+	for end := h.now.Add(d); h.now.Before(end); {
 		h.pass(time.Second)
 		h.now = h.now.Add(min(end.Sub(h.now), time.Duration(h.random.IntN(30))*time.Second))
 	}
@@ -207,6 +202,7 @@ func TestReplicasThatTakeTurnsAtARepeatBothKeepTheirShortcut(t *testing.T) {
 	r, other := c.add(baseConfig), c.add(baseConfig)
 	a := r.repeating()
 	other.fire(a)
+	c.expect(time.Minute)
 	r.fire(a)
 	for _, each := range c.replicas {
 		each.Watch(func(*ledger.Change) { t.Error("a step ran") })

@@ -199,7 +199,7 @@ func (l *Ledger) step(w *work, inc *incident.Incident, record store.Record) *Cha
 
 	if r := change.repeated(); r != nil && !r.Rewrite && !l.AlwaysStep {
 		if r.Addition != nil {
-			change.Write = new(store.Append(string(fp), record.Version, r.Addition))
+			change.Write = new(store.Append(string(fp), record.Version, l.marked(r.Addition)))
 		}
 		return change
 	}

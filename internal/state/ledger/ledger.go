@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -64,6 +65,7 @@ type Ledger struct {
 	batches     batcher
 	alarm       alarm
 	shortcuts   shortcutTable
+	writerMark  []byte
 }
 
 // New returns a Ledger. It starts nothing: see RunTimers.
@@ -71,7 +73,7 @@ func New(opts Options) *Ledger {
 	if opts.Flush == nil {
 		opts.Flush = func() {}
 	}
-	l := &Ledger{Options: opts, alarm: newAlarm()}
+	l := &Ledger{Options: opts, alarm: newAlarm(), writerMark: incident.WriterMark(rand.Uint32())}
 	l.sharedReads.turn = make(chan struct{}, 1)
 	l.batches = batcher{run: l.commitBatch, groups: map[fingerprint.Fingerprint]*group{}}
 	return l

@@ -124,11 +124,18 @@ func (l *Ledger) answerRepeat(w *work) *repeat {
 	for i := range w.known.list {
 		if r := &w.known.list[i]; r.Digest == digest {
 			if outcome, addition, ok := r.Take(l.Now()); ok {
-				return &repeat{r, outcome, addition}
+				return &repeat{r, outcome, l.marked(addition)}
 			}
 		}
 	}
 	return nil
+}
+
+func (l *Ledger) marked(addition []byte) []byte {
+	if addition == nil {
+		return nil
+	}
+	return append(addition, l.writerMark...)
 }
 
 // catchUp brings w.known up to a record that was loaded, or drops it if that has had more than additions.
