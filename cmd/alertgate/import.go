@@ -2,13 +2,17 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/alecthomas/kingpin/v2"
 
+	"github.com/alertgate/alertgate/internal/config/strictyaml"
 	"github.com/alertgate/alertgate/internal/offline/amconfig"
 	"github.com/alertgate/alertgate/internal/offline/importer"
 )
@@ -30,7 +34,12 @@ func importCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 		if err := importer.RefuseImported(source, *url); err != nil {
 			return err
 		}
-		result, err := importer.Convert(source, importer.Options{URL: *url, Shadow: *shadow, Overlay: *overlay, Now: time.Now()})
+		gate := filepath.Join(*dir, importer.GateFile)
+		replaced, err := strictyaml.ReadFile(gate)
+		if err != nil && *force && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("read the config to overwrite: %w", err)
+		}
+		result, err := importer.Convert(source, importer.Options{URL: *url, Shadow: *shadow, Overlay: *overlay, Replaced: replaced, Now: time.Now()})
 		if err != nil {
 			return err
 		}
@@ -44,8 +53,11 @@ func importCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 		case len(result.Moves) > 0:
 			fmt.Fprintln(stdout, "Titles and texts that you left to Alertmanager's defaults are now in alertgate's own words.")
 		}
-		gate := filepath.Join(*dir, importer.GateFile)
-		fmt.Fprintf(stdout, "Wrote %s and %s. Next:\n  alertgate check-config %[1]s\n  alertgate serve --config.file %[1]s\n", gate, filepath.Join(*dir, result.Files[1].Name))
+		var paths []string
+		for _, written := range result.Files {
+			paths = append(paths, filepath.Join(*dir, written.Name))
+		}
+		fmt.Fprintf(stdout, "Wrote %s. Next:\n  alertgate check-config %[2]s\n  alertgate serve --config.file %[2]s\n", strings.Join(paths, ", "), gate)
 		fmt.Fprintln(stdout, "Then give Alertmanager the new file. To go back, give it the old one.")
 		return nil
 	}

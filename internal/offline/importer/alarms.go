@@ -17,6 +17,8 @@ import (
 // RulesFile has the Prometheus rules that watch alertgate.
 const RulesFile = "alertgate.rules.yml"
 
+const chooseOnCall = `To choose another, begin the original's routes with one for alertname="AlertgateDown"`
+
 // onCall returns the receiver that is told when monitoring itself fails, or nil if none passes
 // the test. It is the one that a critical with no other label reaches, or else the least particular.
 func (c *conversion) onCall(suits func(*receiver) bool) *receiver {
@@ -47,7 +49,7 @@ func (c *conversion) alarmRoute(byDefault []string) *yaml.Node {
 			destinations = append(destinations, name)
 		}
 	}
-	c.note(Differs, 0, "A missing heartbeat or an unknown receiver pages %q. To choose another, edit the last route in %s", r.Name, GateFile)
+	c.note(Differs, 0, "HeartbeatMissing and UnknownReceiver, if alertgate raises them, page %q. %s", r.Name, chooseOnCall)
 	route := newMapping().add("matchers", textList(`alertname=~"HeartbeatMissing|UnknownReceiver"`)).add("destinations", textList(destinations...))
 	route.HeadComment = "Incidents that alertgate raises itself."
 	return route.Node
@@ -71,8 +73,8 @@ func (c *conversion) bypass() (route, direct *yaml.Node) {
 		route = newMapping().add("matchers", textList(`alertname=~"Alertgate.+"`, `severity="critical"`)).add("receiver", text(name)).
 			add("group_by", textList(model.AlertNameLabel)).add("group_wait", duration(10*time.Second)).Node
 		route.HeadComment = "alertgate cannot report its own failure, so these go past it."
-		c.note(Differs, 0, "Scrape alertgate as job=\"alertgate\", and then load %s into Prometheus, or nobody learns that it is down. Its criticals go straight to a copy of the %s of %q; to choose another, edit the receiver %s",
-			RulesFile, kind, r.Name, name)
+		c.note(Differs, 0, "Scrape alertgate as job=\"alertgate\", and then load %s into Prometheus, or nobody learns that it is down. Its criticals go straight to a copy of the %s of %q. %s",
+			RulesFile, kind, r.Name, chooseOnCall)
 		break
 	}
 	return route, direct

@@ -44,16 +44,24 @@ func (c *conversion) alertmanagerDocument(webhook *yaml.Node) *yaml.Node {
 		}
 	}
 	root := c.source.Root.Node
+	var addedRoutes, addedReceivers []*yaml.Node
 	if route, direct := c.bypass(); route != nil {
+		addedRoutes, addedReceivers = append(addedRoutes, route), append(addedReceivers, direct)
+	}
+	if routes := c.beatCopies.routes(); routes != nil {
+		copies := newMapping().add("name", text(c.beatCopies.receiver)).add(webhookConfigs, list(webhook))
+		addedRoutes, addedReceivers = append(addedRoutes, routes...), append(addedReceivers, copies.Node)
+	}
+	if addedRoutes != nil {
 		// A group's key is made of its routes' matchers and not their positions, so none changes.
 		top := c.source.Root.Block()
 		routes, receivers := top.Get("route").Block().Get("routes"), top.Get("receivers").Node
-		children := list(route)
+		children := list(addedRoutes...)
 		if routes.Is(yaml.SequenceNode) {
 			children = withContent(routes.Node, append(children.Content, routes.Node.Content...))
 		}
 		root = withKey(root, "route", withKey(top.Get("route").Node, "routes", children))
-		root = withKey(root, "receivers", withContent(receivers, append(slices.Clone(receivers.Content), direct)))
+		root = withKey(root, "receivers", withContent(receivers, slices.Concat(receivers.Content, addedReceivers)))
 	}
 	return &yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{out.copy(root)}}
 }

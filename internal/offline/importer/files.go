@@ -24,11 +24,16 @@ func (c *conversion) fillFiles(result *Result, gate, alertmanager *yaml.Node) (e
 	if result.Gate, err = c.loadable(gate, nil); err != nil {
 		return err
 	}
+	var laid *overlay
 	if c.Overlay != "" {
-		laid, err := layOver(gate.Content[0], c.Overlay)
-		if err != nil {
+		if laid, err = layOver(gate.Content[0], c.Overlay); err != nil {
 			return err
 		}
+	}
+	if err := c.followVersion(gate.Content[0]); err != nil {
+		return err
+	}
+	if laid != nil || c.replaced != nil {
 		if result.Gate, err = c.loadable(gate, laid); err != nil {
 			return err
 		}

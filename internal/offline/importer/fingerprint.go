@@ -1,9 +1,9 @@
 package importer
 
 import (
+	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/prometheus/alertmanager/pkg/labels"
@@ -27,7 +27,8 @@ var memberLabels = []string{"instance", "pod", "container", "node", "host", "hos
 // fieldList is the built-in fields, and those that the file calls for.
 type fieldList []fingerprint.Field
 
-// fingerprint keeps apart what the file keeps apart. It is nil if the built-in fields do.
+// fingerprint keeps apart what the file keeps apart. It is nil if the built-in fields do,
+// unless the overlay has fields to add to them, or there is a version to go on from.
 func (c *conversion) fingerprint() *yaml.Node {
 	fields := fieldList(fingerprint.BuiltInFields())
 	builtIn := len(fields)
@@ -59,41 +60,59 @@ func (c *conversion) fingerprint() *yaml.Node {
 			}
 		}
 	}
-	if len(fields) == builtIn {
-		return nil
-	}
 	var names []string
 	for _, field := range fields[builtIn:] {
 		names = append(names, field.Name)
 	}
-	c.note(Differs, 0, "The fingerprint gains fields, to keep apart what this file does: %s. Alerts that differ in one are separate incidents", strings.Join(names, ", "))
-	version := &yaml.Node{Kind: yaml.ScalarNode, Value: strconv.Itoa(fingerprint.BuiltInVersion + 1)}
-	node := newMapping().add("version", version).add("fields", fields.node())
+	if names != nil {
+		c.note(Differs, 0, "The fingerprint gains fields, to keep apart what this file does: %s. Alerts that differ in one are separate incidents", strings.Join(names, ", "))
+	} else if c.overlayKey("fingerprint", "fields") == nil && (c.replaced == nil || !c.replaced.SchemeWritten.Fields) {
+		return nil
+	}
+	node := newMapping().add("version", number(fingerprint.BuiltInVersion+1)).add("fields", fields.node())
 	node.Content[0].HeadComment = "The built-in fields, and then labels that routes match or group by. Raise the version whenever you change them."
 	return node.Node
 }
 
 // groupLabels returns the labels of a route's group_by that become fields.
 func (c *conversion) groupLabels(r *receiver, route *amconfig.Route) (names []string) {
-	line := groupingRoute(route).Line
+	origin := groupingRoute(route)
+	line := origin.Line
 	if route.GroupByAll && r.pages {
 		return []string{everyLabel}
 	} else if route.GroupByAll {
-		c.note(Less, line, "In Slack, alerts with one fingerprint share a message, where group_by: '...' gave each its own. To undo, add the labels to fingerprint.fields")
+		c.note(Less, line, "In Slack, alerts with one fingerprint share a message, where group_by: '...' gave each its own. %s", undoByField(everyLabel, origin))
 	}
 	for _, label := range route.GroupBy {
 		switch name := string(label); {
 		case name == severityLabel:
-			c.note(Less, line, "A rise in severity notifies again, but a lower one joins the open incident, where group_by gave it its own. Severity cannot be a field; to undo, keep the receiver in Alertmanager")
+			c.note(Less, line, "A rise in severity notifies again, but a lower one joins the open incident, where group_by gave it its own. This cannot be undone, since severity cannot be a field")
 		case canBeField(name) && (r.pages || !slices.Contains(memberLabels, name)):
 			names = append(names, name)
 		case r.pages:
 			names = append(names, everyLabel)
 		default:
-			c.note(Less, line, "In Slack, alerts that differ only in %q share a message, and a new one is named within 5m. To undo, add it to fingerprint.fields, or keep the receiver in Alertmanager", name)
+			c.note(Less, line, "In Slack, alerts that differ only in %q share a message, and a new one is named within 5m. %s", name, undoByField(name, origin))
 		}
 	}
 	return names
+}
+
+// undoByField advises a field that keeps apart a label's values among a route's alerts.
+// Its name has the route's line, so that it replaces no other.
+func undoByField(label string, route *amconfig.Route) string {
+	field := fmt.Sprintf("name: %q, from: [%q]", fmt.Sprintf("%s_line%d", label, route.Line), label)
+	if label == everyLabel || !canBeField(label) {
+		field = fmt.Sprintf("name: every_label_line%d, from: [%s], required: true", route.Line, everyLabel)
+	}
+	var quoted []string
+	for _, matcher := range matcherTexts(stable(route.AllMatchers())) {
+		quoted = append(quoted, "'"+strings.ReplaceAll(matcher, "'", "''")+"'")
+	}
+	if quoted != nil {
+		field += ", matchers: [" + strings.Join(quoted, ", ") + "]"
+	}
+	return "To undo, which also splits these alerts' pages: fingerprint: {fields: [{" + field + "}]}"
 }
 
 // scope returns matchers that hold for every alert which ends at one of the routes, all

@@ -62,6 +62,9 @@ func (c *conversion) rootRoute(byDefault []string) *yaml.Node {
 		c.addTimers(route, r)
 		routes.Content = append(routes.Content, route.Node)
 	}
+	if c.beatCopies.matchers != nil {
+		routes.Content = append(routes.Content, c.beatCopies.discard())
+	}
 	if alarms := c.alarmRoute(byDefault); alarms != nil {
 		routes.Content = append(routes.Content, alarms)
 	}
@@ -91,7 +94,7 @@ func (c *conversion) heartbeats() *yaml.Node {
 			add("by", textList("cluster")).add("missing_for", duration(missingFor[matcher])).Node)
 	}
 	if len(missingFor) == 0 && len(c.moved()) > 0 {
-		c.note(Less, 0, "Watchdog, DeadMansSwitch and InfoInhibitor notify only through a route that names them. To undo, write heartbeats: []")
+		c.note(Less, 0, "Watchdog, DeadMansSwitch and InfoInhibitor notify only through a route that names them. To undo, and have no heartbeat: heartbeats: []")
 	}
 	return heartbeats
 }
@@ -101,9 +104,9 @@ func (c *conversion) noteDefaults() {
 	if len(c.moved()) == 0 {
 		return
 	}
-	c.note(Less, 0, "A problem that is back within resolve_after (6m, or as its route says; up to 1h if it keeps flapping) stays one open incident, and wakes nobody again. To undo, set resolve_after: 0s and max_resolve_after: 0s on the route")
+	c.note(Less, 0, "A problem that is back within resolve_after (6m, or as its route says; up to 1h if it keeps flapping) stays one open incident, and wakes nobody again. To undo: overrides: [{resolve_after: 0s, max_resolve_after: 0s}]")
 	if slices.ContainsFunc(c.moved(), func(r *receiver) bool { return !r.pages }) {
-		c.note(Less, 0, "Where a receiver has only Slack, an alert below critical that is back within an hour of its message waits up to 10m, and is not posted if it clears first. To undo, set max_hold: 0s on the root route")
+		c.note(Less, 0, "Where a receiver has only Slack, an alert below critical that is back within an hour of its message waits up to 10m, and is not posted if it clears first. To undo: route: {max_hold: 0s}")
 	}
 	c.note(Differs, 0, "Start alertgate with --web.external-url, set to where people reach it, or its messages have no link to the incident")
 }

@@ -12,6 +12,9 @@ import (
 	"strings"
 	"time"
 
+	"go.yaml.in/yaml/v3"
+
+	"github.com/alertgate/alertgate/internal/config"
 	"github.com/alertgate/alertgate/internal/config/strictyaml"
 	"github.com/alertgate/alertgate/internal/offline/amconfig"
 )
@@ -33,6 +36,8 @@ type Options struct {
 	Shadow bool
 	// Overlay is the path of a partial alertgate.yml to lay over the result, or empty.
 	Overlay string
+	// Replaced is the GateFile that the import overwrites, or nil.
+	Replaced []byte
 	// Now starts the year in which the longest mute interval is looked for.
 	Now time.Time
 }
@@ -69,9 +74,13 @@ type conversion struct {
 	// dir is the absolute folder of the original file.
 	dir       string
 	templates templateFiles
+	// overlaid is the overlay by itself, and replaced has the fingerprint of Replaced.
+	overlaid *yaml.Node
+	replaced *config.Config
 
 	receivers    []*receiver
 	destinations []*destination
+	beatCopies   beatCopies
 	longestMutes map[string]time.Duration
 	notes        []Note
 }
@@ -87,7 +96,10 @@ func Convert(source *amconfig.Config, options Options) (*Result, error) {
 		return nil, fmt.Errorf("find the folder of %s: %w", source.File.Name, err)
 	}
 	c := &conversion{Options: options, source: source, global: source.Global.Block(), dir: dir, longestMutes: map[string]time.Duration{}}
-	c.templates = c.readTemplates()
+	if err := c.readOverlay(); err != nil {
+		return nil, err
+	}
+	c.templates, c.replaced = c.readTemplates(), c.replacedFingerprint()
 	result := &Result{WebhookURL: webhookURL}
 	for _, original := range source.Receivers {
 		r := c.planReceiver(original)
@@ -96,6 +108,7 @@ func Convert(source *amconfig.Config, options Options) (*Result, error) {
 			result.Moves = append(result.Moves, Move{r.Name, r.destinations(), r.movedTo})
 		}
 	}
+	c.beatCopies = c.planBeatCopies()
 	authorization, err := c.authorization(webhookURL)
 	if err != nil {
 		return nil, err

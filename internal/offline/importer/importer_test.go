@@ -164,7 +164,7 @@ func kinds(r *amconfig.Receiver) (all []amconfig.Kind) {
 func describeKept(cfg *amconfig.Config) string {
 	var out strings.Builder
 	for r := range cfg.Route.All() {
-		if strings.HasPrefix(r.Receiver, "alertgate-direct") {
+		if strings.HasPrefix(r.Receiver, "alertgate-") {
 			continue
 		}
 		fmt.Fprintln(&out, r.Key(), r.Receiver, r.Continue, r.GroupBy, r.GroupWait, r.GroupInterval, r.RepeatInterval, r.MuteTimeIntervals, r.ActiveTimeIntervals)

@@ -18,19 +18,48 @@ type overlay struct {
 	lines map[*yaml.Node]int
 }
 
-// layOver changes root. Mappings merge, destinations merge by name, a null removes a key, and all else is replaced.
+// identities has, for the lists whose items merge, the keys that tell which item is meant.
+var identities = map[string][]string{
+	"destinations":       {"name"},
+	"fingerprint.fields": {"name"},
+	routesPath:           {"receivers", "matchers", "min_severity"},
+}
+
+const routesPath = "route.routes"
+
+// readOverlay reads the overlay by itself, for the choices that depend on it.
+func (c *conversion) readOverlay() error {
+	if c.overlaid = newMapping().Node; c.Overlay == "" {
+		return nil
+	}
+	c.note(Differs, 0, "This report is of the import without the overlay, which may have changed what it says")
+	_, err := layOver(c.overlaid, c.Overlay)
+	return err
+}
+
+// overlayKey returns what the overlay has under a key of a top-level block, or nil.
+func (c *conversion) overlayKey(block, key string) *yaml.Node {
+	if outer := find(c.overlaid, block); outer != nil && outer[1].Kind == yaml.MappingNode {
+		if inner := find(outer[1], key); inner != nil {
+			return inner[1]
+		}
+	}
+	return nil
+}
+
+// layOver changes root. Mappings merge, so do the lists in identities, a null removes a key, and all else is replaced.
 func layOver(root *yaml.Node, path string) (*overlay, error) {
 	data, err := strictyaml.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("read the overlay: %w", err)
 	}
 	o, file := &overlay{path, map[*yaml.Node]int{}}, &strictyaml.File{Name: path}
-	top := file.Parse(data)
-	o.mergeMapping(root, top, top.Block().Get("destinations"))
+	o.mergeMapping(root, file.Parse(data), "")
 	return o, file.Err()
 }
 
-func (o *overlay) mergeMapping(into *yaml.Node, v, destinations strictyaml.Value) {
+// mergeMapping takes the keys that lead to into, each with a dot after it.
+func (o *overlay) mergeMapping(into *yaml.Node, v strictyaml.Value, prefix string) {
 	b := v.Block()
 	for _, key := range b.Keys {
 		value, pair := b.Get(key), find(into, key)
@@ -39,52 +68,71 @@ func (o *overlay) mergeMapping(into *yaml.Node, v, destinations strictyaml.Value
 			pair = find(into, key)
 		}
 		o.lines[pair[0]] = value.Line
-		switch {
-		case !value.Present():
+		if value.Present() {
+			pair[1] = o.merged(pair[1], value, prefix+key)
+		} else {
 			i := slices.Index(into.Content, pair[0])
 			into.Content = slices.Delete(into.Content, i, i+2)
-		case value.Node == destinations.Node:
-			o.mergeDestinations(pair[1], value)
-		default:
-			pair[1] = o.merged(pair[1], value)
 		}
 	}
 }
 
 // merged returns a new node, since the old one may be shared.
-func (o *overlay) merged(old *yaml.Node, v strictyaml.Value) *yaml.Node {
+func (o *overlay) merged(old *yaml.Node, v strictyaml.Value, path string) *yaml.Node {
 	out := &yaml.Node{Kind: v.Node.Kind}
-	switch out.Kind {
-	case yaml.MappingNode:
-		if old != nil && old.Kind == yaml.MappingNode {
-			out.Content = slices.Clone(old.Content)
-		}
-		o.mergeMapping(out, v, strictyaml.Value{})
-	case yaml.SequenceNode:
-		out.Style = v.Node.Style
-		for _, item := range v.Items() {
-			out.Content = append(out.Content, o.merged(nil, item))
-		}
-	default:
+	if old != nil && old.Kind == out.Kind {
+		out.Content = slices.Clone(old.Content)
+	}
+	switch {
+	case out.Kind == yaml.MappingNode:
+		o.mergeMapping(out, v, path+".")
+	case out.Kind != yaml.SequenceNode:
 		out.Tag, out.Value, out.Style = v.Node.ShortTag(), v.Node.Value, v.Node.Style&^yaml.FoldedStyle
+	case identities[path] != nil && len(out.Content) > 0:
+		o.mergeItems(out, v, path)
+	default:
+		out.Style, out.Content = v.Node.Style, nil
+		for _, item := range v.Items() {
+			out.Content = append(out.Content, o.merged(nil, item, itemPath))
+		}
 	}
 	o.lines[out] = v.Line
 	return out
 }
 
-func (o *overlay) mergeDestinations(into *yaml.Node, v strictyaml.Value) {
+// itemPath is the path of any list's item. The lists within one are replaced.
+const itemPath = "item"
+
+// mergeItems adds a new item last, but a new route first, since the imported ones take every alert.
+func (o *overlay) mergeItems(into *yaml.Node, v strictyaml.Value, path string) {
+	var added []*yaml.Node
 	for _, item := range v.Items() {
-		name := item.Block().Get("name").Name("")
-		i := slices.IndexFunc(into.Content, func(d *yaml.Node) bool {
-			pair := find(d, "name")
-			return pair != nil && pair[1].Value == name
-		})
-		if i < 0 {
-			into.Content = append(into.Content, o.merged(nil, item))
-		} else {
-			into.Content[i] = o.merged(into.Content[i], item)
+		alone := o.merged(nil, item, itemPath)
+		i := slices.IndexFunc(into.Content, func(other *yaml.Node) bool { return sameItem(alone, other, identities[path]) })
+		switch {
+		case i >= 0:
+			into.Content[i] = o.merged(into.Content[i], item, itemPath)
+		case path == routesPath && !item.Block().Get("destinations").Present():
+			item.Errorf("would take alerts from their teams' destinations; give it the receivers of one imported route and no matchers, or destinations of its own, or use overrides for timers")
+		default:
+			added = append(added, alone)
 		}
 	}
+	if path == routesPath {
+		into.Content = append(added, into.Content...)
+	} else {
+		into.Content = append(into.Content, added...)
+	}
+}
+
+func sameItem(a, b *yaml.Node, keys []string) bool {
+	values := func(item *yaml.Node, key string) (all []string) {
+		if item.Kind == yaml.MappingNode && find(item, key) != nil {
+			scalars(find(item, key)[1], func(node *yaml.Node) { all = append(all, node.Value) })
+		}
+		return all
+	}
+	return !slices.ContainsFunc(keys, func(key string) bool { return !slices.Equal(values(a, key), values(b, key)) })
 }
 
 var gateLine = regexp.MustCompile(`(?m)^` + regexp.QuoteMeta(GateFile) + `:(\d+):`)

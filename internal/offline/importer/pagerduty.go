@@ -29,7 +29,7 @@ func (in *integration) pagerDuty(d *destination) error {
 	d.role, d.key = output.PagerDuty, cmp.Or(value, in.c.absolute(key.file.Text("")))
 	d.neverFolds = strings.HasPrefix(value, "R") // PagerDuty's rules choose the service, by any field
 	if value == "" || strings.Contains(value, "$") {
-		in.note(Less, in.Value, "this key cannot be read here. If it starts with R, PagerDuty routes its events, and a storm's page may reach one team only. To undo, set storm: false on the receiver's route")
+		in.note(Less, in.Value, "this key cannot be read here. If it starts with R, PagerDuty routes its events, and a storm's page may reach one team only. "+undoStorm)
 	}
 
 	if serviceKey.isSet() { // Alertmanager ignores these under Events API v1

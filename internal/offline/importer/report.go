@@ -36,7 +36,7 @@ func (r *Result) Report(w io.Writer, name string) {
 	if len(moves) == 0 {
 		fmt.Fprint(w, "No PagerDuty or Slack integration can move to alertgate.\n\n")
 	}
-	section(w, "Who is told later or less, and how to undo it in "+GateFile, r.lines(Less, name))
+	section(w, "Who is told later or less, and what undoes it in a file that you give as --overlay", r.lines(Less, name))
 	section(w, "To check", r.lines(Differs, name))
 	section(w, "Stays with Alertmanager", r.lines(Stays, name))
 	section(w, "Receivers, and their destinations in alertgate", moves)

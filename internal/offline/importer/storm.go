@@ -18,6 +18,8 @@ var (
 	call          = regexp.MustCompile(`\{\{-?\s*template\b`)
 )
 
+const undoStorm = "To undo: route: {routes: [{receivers: [RECEIVER], storm: false}]}"
+
 // addressBy notes that a template chooses who is told, so that no storm merges what it tells apart.
 func (in *integration) addressBy(d *destination, source string) message.Reads {
 	reads, _ := in.c.templates.library.LabelsRead(source) // An integration whose template does not parse stays.
@@ -45,7 +47,7 @@ func (c *conversion) storm(r *receiver) *yaml.Node {
 	if slices.ContainsFunc(r.uses, func(d *destination) bool { return d.neverFolds }) {
 		return boolean(false)
 	}
-	c.note(Less, r.Line, "After 2 new incidents in 5m, further ones share a notification. A new rule then waits up to 5m, and a rule that it has named wakes nobody again. To undo, set storm: false on the receiver's route")
+	c.note(Less, r.Line, "After 2 new incidents in 5m, further ones share a notification. A new rule then waits up to 5m, and a rule that it has named wakes nobody again. "+undoStorm)
 	_, starter := configs.Storm()
 	var by, own []string
 	for _, label := range find(starter, "by")[1].Content {

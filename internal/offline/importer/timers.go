@@ -54,7 +54,7 @@ func (c *conversion) timersOf(r *receiver, route *amconfig.Route) timers {
 		t.staleAfter = silent
 	}
 	if r.pages && t.staleAfter > defaultTimers().staleAfter {
-		c.note(Less, route.Line, "These pages have stale_after: %s, to outlast the route's repeats and time intervals. An alert that clears while it is muted stays open that long, and wakes nobody if it returns. To undo, list your alertmanagers",
+		c.note(Less, route.Line, "These pages have stale_after: %s, to outlast the route's repeats and time intervals. An alert that clears while it is muted stays open that long, and wakes nobody if it returns. To undo: alertmanagers: [{urls: [URL]}]",
 			model.Duration(t.staleAfter))
 	}
 	return t

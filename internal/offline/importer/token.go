@@ -11,20 +11,12 @@ import (
 // token, or nil if it needs none. Without it, alertgate would refuse every alert.
 func (c *conversion) authorization(webhookURL string) (*yaml.Node, error) {
 	u, _ := url.Parse(webhookURL) // It has been checked.
-	if _, hasToken := u.User.Password(); hasToken || c.Overlay == "" {
-		return nil, nil
-	}
-	ours := newMapping().Node
-	if _, err := layOver(ours, c.Overlay); err != nil {
-		return nil, err
-	}
-	auth := find(ours, "auth")
-	if auth == nil {
+	if _, hasToken := u.User.Password(); hasToken {
 		return nil, nil
 	}
 	value := func(key string) string {
-		if pair := find(auth[1], key); pair != nil {
-			return pair[1].Value
+		if node := c.overlayKey("auth", key); node != nil {
+			return node.Value
 		}
 		return ""
 	}
