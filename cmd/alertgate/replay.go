@@ -29,7 +29,7 @@ func replayCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 	cmd := cli.Command("replay", "Show what a configuration would have sent for past alerts. Sends nothing.")
 	file := cmd.Flag("config.file", "Configuration file. Without one, the defaults apply.").PlaceHolder("FILE").String()
 	against := cmd.Flag("against", "Configuration to compare with, such as the one in use: lists the pages that --config.file gains, loses and delays.").PlaceHolder("FILE").String()
-	alertmanager := alertmanagerFlags(cmd, "compare with what it would send by itself. Without --config.file, alertgate runs on what import would make of it.")
+	alertmanager := alertmanagerFlags(cmd, "compare with what it would send by itself or, with --against, play the history through its routes first. Without --config.file, alertgate runs on what import would make of it.")
 	output := cmd.Flag("output", "Format: text or json.").Short('o').Default("text").Enum("text", "json")
 	newSource := historyFlags(cmd)
 
@@ -39,13 +39,10 @@ func replayCommand(cli *kingpin.Application) (*kingpin.CmdClause, action) {
 			return err
 		}
 		var report *replay.Report
-		switch {
-		case !alertmanager.given():
+		if alertmanager.given() {
+			report, err = replayMigration(ctx, source, *file, *against, alertmanager, stderr)
+		} else {
 			report, err = replayWith(ctx, source, *file, *against)
-		case *against == "":
-			report, err = replayMigration(ctx, source, *file, alertmanager, stderr)
-		default:
-			err = errors.New("give --against or --alertmanager.config, not both; nor does it go with --alertmanager.url")
 		}
 		if err != nil {
 			return err
@@ -73,7 +70,7 @@ func replayWith(ctx context.Context, source history.Source, file, against string
 	return replay.RunAgainst(ctx, source, cfg, baseline)
 }
 
-func replayMigration(ctx context.Context, source history.Source, file string, alertmanager *alertmanagerSource, stderr io.Writer) (*replay.Report, error) {
+func replayMigration(ctx context.Context, source history.Source, file, against string, alertmanager *alertmanagerSource, stderr io.Writer) (*replay.Report, error) {
 	migration, _, err := planMigration(ctx, alertmanager, stderr)
 	if err != nil {
 		return nil, err
@@ -84,7 +81,14 @@ func replayMigration(ctx context.Context, source history.Source, file string, al
 			return nil, err
 		}
 	}
-	return replay.RunMigration(ctx, source, cfg, migration)
+	if against == "" {
+		return replay.RunMigration(ctx, source, cfg, migration)
+	}
+	baseline, err := config.Load(against)
+	if err != nil {
+		return nil, err
+	}
+	return replay.RunAgainst(ctx, migration.Webhooks(source), cfg, baseline)
 }
 
 // planMigration imports an alertmanager.yml in memory, and also returns alertgate's config.
