@@ -20,8 +20,9 @@ const (
 	maxOverdueAsks = 1024
 )
 
+// nextRollCall comes before a member can expire: an incident that only polls keep firing reports only when it is asked.
 func (s *step) nextRollCall(st *Storm) time.Time {
-	return when.NextPeriod(st.began, max(st.policy.Storm.Window, minRollCallInterval), s.now)
+	return when.NextPeriod(st.began, min(max(st.policy.Storm.Window, minRollCallInterval), longestQuiet(st.policy)), s.now)
 }
 
 // overdueAt is far off for an incident that fires, if it has reported since the store last lost anything.

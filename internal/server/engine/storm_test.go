@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/alertgate/alertgate/internal/config/inforce"
 	"github.com/alertgate/alertgate/internal/core/incident"
+	"github.com/alertgate/alertgate/internal/core/members"
 	"github.com/alertgate/alertgate/internal/core/notification"
 	"github.com/alertgate/alertgate/internal/state/ledger"
 	"github.com/alertgate/alertgate/internal/state/store"
@@ -439,4 +441,34 @@ func TestAFoldedIncidentCostsNothingInAnIdleHour(t *testing.T) {
 	z.told(time.Hour)
 	equal(t, "loads", calls.loads, 0)
 	equal(t, "writes", calls.writes, 0)
+}
+
+// polledStorm returns a storm whose incidents have had no webhook for longer than stale_after, but are listed by each poll.
+func polledStorm(t *testing.T, size int) *incident.Incident {
+	t.Parallel()
+	z := zoneOf(newCluster(t))
+	r := z.add(strings.NewReplacer("window: 2m", "window: 10m", "max_hold: 0s", "max_hold: 0s\n  stale_after: 8m").Replace(stormConfig))
+	z.fire("A B")
+	z.told(time.Second, "open A", "open B")
+	for i := range size {
+		z.fire(fmt.Sprint("C/", i))
+	}
+	z.told(stormGather+moment, fmt.Sprint("open storm1 of ", size))
+	listed := map[members.AlertID]members.Presence{}
+	for _, a := range z.alerts {
+		listed[members.AlertOf(a.Labels, "severity")] = members.Unmuted
+	}
+	for range 9 {
+		z.told(3 * time.Minute)
+		listings := []members.Listing{{Source: 1, Began: z.now, Alerts: listed}}
+		for _, fp := range z.fingerprints {
+			_, err := r.Stores.Ledger.ApplyOne(t.Context(), fp, z.read(fp).PollChanges(listings, r.Rules.Env(), z.now))
+			z.must(err)
+		}
+	}
+	return z.read(z.storms[0])
+}
+
+func TestAStormKeepsItsIncidentsThoughItsWindowExceedsStaleAfter(t *testing.T) {
+	equal(t, "incidents in the storm", len(polledStorm(t, 3).FoldedIncidents()), 3)
 }
