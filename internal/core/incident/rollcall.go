@@ -17,6 +17,7 @@ import (
 const (
 	minRollCallInterval = time.Minute
 	// maxOverdueAsks keeps a roll call from holding up the openings that wait to be folded.
+	// It does not apply to members that are halfway to expiring.
 	maxOverdueAsks = 1024
 )
 
@@ -52,11 +53,12 @@ func (inc *Incident) RollCall(env *Env, now time.Time) (asks []AskForReport) {
 	if st == nil {
 		return nil
 	}
-	overdue := 0
+	overdue, halfStale := 0, st.lanePolicy().StaleAfter/2
 	for m := range inc.EachFolded {
 		state := m.State
 		released := st.releasing && (state == members.FoldFiring || st.gathering && state.Inside())
-		if !m.Counted || !released && (overdue == maxOverdueAsks || !now.After(st.overdueAt(m, env.UnsureUntil))) {
+		postponed := overdue >= maxOverdueAsks && now.Sub(m.HeardAt) < halfStale
+		if !m.Counted || !released && (postponed || !now.After(st.overdueAt(m, env.UnsureUntil))) {
 			continue
 		}
 		if !released {

@@ -472,3 +472,7 @@ func polledStorm(t *testing.T, size int) *incident.Incident {
 func TestAStormKeepsItsIncidentsThoughItsWindowExceedsStaleAfter(t *testing.T) {
 	equal(t, "incidents in the storm", len(polledStorm(t, 3).FoldedIncidents()), 3)
 }
+
+func TestAStormKeepsMoreIncidentsThanItsRollCallsAsk(t *testing.T) {
+	equal(t, "incidents in the storm", len(polledStorm(t, 2100).FoldedIncidents()), 2100)
+}
