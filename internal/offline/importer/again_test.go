@@ -95,8 +95,18 @@ func TestImportingAgainRaisesTheVersionOnlyIfTheFieldsChange(t *testing.T) {
 		groupBy, overlay string
 		version          int
 	}{
-		{"alertname", "", 2}, {"alertname", "", 2}, {"team", "", 3}, {"team", "", 3}, {"team, shard", "", 4}, {"team, shard", "", 4},
-		{"alertname", "", 5}, {"team", "", 6}, {"team", own, 7}, {"team", own, 7}, {"team", "fingerprint: {version: 20}", 20}, {"team", "", 20},
+		{"alertname", "", 2},
+		{"alertname", "", 2},
+		{"team", "", 3},
+		{"team", "", 3},
+		{"team, shard", "", 4},
+		{"team, shard", "", 4},
+		{"alertname", "", 5},
+		{"team", "", 6},
+		{"team", own, 7},
+		{"team", own, 7},
+		{"team", "fingerprint: {version: 20}", 20},
+		{"team", "", 20},
 	} {
 		o := importWith(t, "route: {receiver: a, group_by: ["+c.groupBy+"]}"+receivers, c.overlay, replaced)
 		if replaced = o.Files[0].Data; i%2 == 0 {
