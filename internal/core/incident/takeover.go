@@ -1,6 +1,8 @@
 package incident
 
 import (
+	"slices"
+
 	"github.com/alertgate/alertgate/internal/core/ticket"
 	"github.com/alertgate/alertgate/routing"
 )
@@ -37,7 +39,17 @@ func (l *laneStep) inherit() {
 		l.Desk.Suspect(key, l.s.now)
 		l.log(TimelineEntry{cause: causeInherited, Detail: key.Group})
 	}
+	if l.marks.has(markClosed) && l.AwaitsKey() {
+		// It is no loss, since the group's next webhook mends it.
+		l.log(TimelineEntry{cause: causeOrphaned, Detail: "no resolve was sent, since the key of Alertmanager's incident is unknown until its next webhook"})
+	}
 	l.address.awaitsGroup = l.address.awaitsGroup && l.Open() && !l.marks.has(markHeard)
+}
+
+// AwaitsKey reports whether the lane opened in a shadow run, and has yet to learn the key of
+// Alertmanager's page. Closing it then resolves nothing at its destination.
+func (l *Lane) AwaitsKey() bool {
+	return l.address.awaitsGroup && !slices.ContainsFunc(l.Desk.Tickets, func(t ticket.Ticket) bool { return t.Key.Inherited() })
 }
 
 // takeOver returns the inherited key, for an opening that would have had its own.

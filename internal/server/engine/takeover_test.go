@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/alertgate/alertgate/fingerprint"
+	"github.com/alertgate/alertgate/internal/core/incident"
 	"github.com/alertgate/alertgate/internal/core/notification"
 	"github.com/alertgate/alertgate/receiver"
 	"github.com/alertgate/alertgate/routing"
@@ -196,11 +197,14 @@ func TestLosingEverythingPagesAgainAndLeavesNothingOpen(t *testing.T) {
 	r.expectOpenKeys(untilClosed, 0)
 }
 
+func shadowOf(live string) string {
+	start := strings.Index(live, "pagerduty: {")
+	return live[:start] + "log: {}" + live[start+strings.Index(live[start:], "}")+1:]
+}
+
 func TestAShadowRunIsNotFirstUse(t *testing.T) {
 	live := takingOver()
-	start := strings.Index(live, "pagerduty: {")
-	shadow := live[:start] + "log: {}" + live[start+strings.Index(live[start:], "}")+1:]
-	r, before := goingLive(t, shadow)
+	r, before := goingLive(t, shadowOf(live))
 	r.group("g", before)
 	r.pass(time.Hour)
 	during := r.aged("During", "critical", 0)
@@ -218,4 +222,56 @@ func TestAShadowRunIsNotFirstUse(t *testing.T) {
 	r.group("g", r.ended(before))
 	r.group("h", r.ended(during))
 	r.expectOpenKeys(untilClosed, 1)
+}
+
+// liveAfterAShadow has an incident that opened in a shadow run, and Alertmanager's page for it. No live webhook has come.
+func liveAfterAShadow(t *testing.T) (*replica, receiver.Alert, fingerprint.Fingerprint) {
+	live := takingOver()
+	r, _ := goingLive(t, shadowOf(live))
+	a := r.aged("During", "critical", 0)
+	r.group("g", a)
+	r.pass(time.Hour)
+	fp := r.sent[1].Fingerprint
+	r.sent = r.sent[:1] // the rest went to the log
+	r.restart(live)
+	r.pass(time.Minute)
+	return r, a, fp
+}
+
+func TestClosingByHandAfterAShadowResolvesAlertmanagersKeyOnceItIsKnown(t *testing.T) {
+	closing := incident.Action{Verb: incident.Close}
+	saysUnresolved := func(r *replica, fp fingerprint.Fingerprint) bool {
+		return slices.ContainsFunc(r.stored(fp).Timeline(), func(e incident.TimelineEntry) bool { return strings.Contains(e.Reason(), "no resolve was sent") })
+	}
+	t.Run("after a live webhook", func(t *testing.T) {
+		r, a, fp := liveAfterAShadow(t)
+		r.group("g", a)
+		r.expectOpenKeys(moment, 1)
+		r.act(fp, closing)
+		r.expectOpenKeys(moment, 0)
+		r.expectWoken(0, oldPage)
+		equal(t, "the timeline says that no resolve was sent", saysUnresolved(r, fp), false)
+	})
+	t.Run("after a live resolve", func(t *testing.T) {
+		r, a, fp := liveAfterAShadow(t)
+		r.group("g", r.ended(a))
+		r.act(fp, closing)
+		r.expectOpenKeys(moment, 0)
+		equal(t, "the timeline says that no resolve was sent", saysUnresolved(r, fp), false)
+	})
+	for name, repeats := range map[string]bool{"before a resolve": false, "before a repeat": true} {
+		t.Run(name, func(t *testing.T) {
+			r, a, fp := liveAfterAShadow(t)
+			r.act(fp, closing)
+			r.expectOpenKeys(time.Minute, 1)
+			equal(t, "the timeline says that no resolve was sent", saysUnresolved(r, fp), true)
+			if repeats {
+				r.group("g", a)
+				r.expectOpenKeys(time.Minute, 1)
+			}
+			r.group("g", r.ended(a))
+			r.expectOpenKeys(untilClosed, 0)
+			r.expectWoken(0, oldPage)
+		})
+	}
 }

@@ -298,6 +298,9 @@ func describe(inc *incident.Incident, env *incident.Env) incidentJSON {
 		full.add(memberOf(a))
 	}
 	for _, lane := range inc.Lanes {
+		if lane.AwaitsKey() {
+			full.Closing += " But Alertmanager's incident at " + lane.Destination + " stays open, since its key is unknown until the next webhook. Resolve it there."
+		}
 		if repeat, found := inc.LatestRepeat(lane); found {
 			full.PagedAgain = append(full.PagedAgain, repeatJSON{repeat.Last, lane.Destination, repeatInWords(repeat), repeat.Storm})
 		}
