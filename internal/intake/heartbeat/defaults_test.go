@@ -187,3 +187,13 @@ func TestAMissingHeartbeatThatTheRoutesDiscardGoesToTheRoot(t *testing.T) {
 	n.post(0, resolved("Watchdog", "us-1"))
 	n.expect(60, "6m chat open HeartbeatMissing")
 }
+
+func TestALateCopyOfABeatDoesNotUndoItsResolve(t *testing.T) {
+	n := newNight(t, teams)
+	beat, end := firing("Watchdog", "eu-1"), resolved("Watchdog", "eu-1")
+	beat.StartsAt, end.StartsAt, end.EndsAt = minute(0), minute(0), minute(2)
+	n.post(1, beat)
+	n.post(2, end)
+	must(n.machine.Feed(n.Context(), minute(2).Add(time.Second), &receiver.Payload{Alerts: []receiver.Alert{beat}}))
+	n.expect(60, "8m eu open HeartbeatMissing")
+}

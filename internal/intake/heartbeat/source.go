@@ -18,6 +18,8 @@ const (
 	maxSenders = 8
 	// unsteadyLimit is how long a source may come and go, in multiples of resolve_after.
 	unsteadyLimit = 3
+	// clockDoubt is how far apart the times of two replicas must be to show an order.
+	clockDoubt = 5 * time.Second
 )
 
 // source is one value of a heartbeat's by labels. Its JSON is stored.
@@ -64,9 +66,18 @@ type senders map[model.Fingerprint]beat
 
 // outdates reports whether b says more than another report on its sender.
 func (b beat) outdates(other beat) bool {
+	if b.ends(other) || other.ends(b) {
+		return b.Resolved
+	}
 	// A peer of Alertmanager can send the resolve of an earlier firing late.
 	endedEarlier := other.Resolved && !other.Changed.IsZero() && other.Changed.Before(b.Changed) && other.Changed.Before(b.At)
 	return b.At.After(other.At) || !b.Resolved && endedEarlier
+}
+
+// ends reports whether b resolves a firing that was heard before it, or too soon after it to tell.
+// The same start can fire again later, if Alertmanager only lost touch with Prometheus.
+func (b beat) ends(firing beat) bool {
+	return b.Resolved && !firing.Resolved && !firing.Changed.IsZero() && firing.Changed.Before(b.Changed) && firing.At.Sub(b.At) < clockDoubt
 }
 
 // with takes beats in any order, since each replica stores its own when it can.
