@@ -211,6 +211,7 @@ func TestEveryClusterThatListedAnAlertMustAgree(t *testing.T) {
 func TestAMutedAlertReleasesNoHold(t *testing.T) {
 	run(t, onlyA+"route: {max_hold: 10m}", func(w *world) {
 		w.vanish()
+		w.deliver()
 		w.after(9, "closed")
 		w.fire("http://a", "a")
 		w.after(1, "held")

@@ -227,3 +227,13 @@ func (w *world) events() string {
 	}
 	return strings.Join(events, " ")
 }
+
+// deliver records that each destination has had its next request.
+func (w *world) deliver() {
+	for _, l := range w.incident().Lanes {
+		claimed, err := w.engine.Stores.Ledger.ApplyOne(w.Context(), w.fp, incident.Claim{Destination: l.Destination, Owner: 1})
+		w.must(err)
+		_, err = w.engine.Stores.Ledger.ApplyOne(w.Context(), w.fp, incident.Delivered{Job: claimed.Job})
+		w.must(err)
+	}
+}
