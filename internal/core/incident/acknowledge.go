@@ -200,6 +200,7 @@ func (l *laneStep) followAnswer() {
 	case !l.Open() || l.Folded():
 	case ack.Active() && s.env.CutOff: // the answer may be to an episode that has ended since
 	case ack.Active():
+		l.Desk.KeepAnswerApart(s.now)
 		known := l.traits.Edits || ack.from == l.Destination
 		if !l.Desk.Answer(ack.At, known, s.now) {
 			return

@@ -51,6 +51,16 @@ func (d *Desk) FreshKey(level routing.Severity) Key {
 	return Key{}
 }
 
+// KeepAnswerApart is for an opening that a person has answered while it waited. It goes under the key of its own
+// severity, since a replica that is cut off may have opened the bare key for something worse, which nobody has seen.
+func (d *Desk) KeepAnswerApart(now time.Time) {
+	p := &d.Owed
+	if d.Style.Keyed && p.Kind == notification.Open && p.Key == (Key{}) && p.Severity < routing.Critical && !d.Leased() && now.Sub(p.At) > clockDoubt {
+		p.Key = Key{Level: p.Severity}
+		d.Key = p.Key
+	}
+}
+
 // Over reports whether the lane has closed since a request was decided on.
 func (d *Desk) Over(r *Request) bool { return r.Stamp < d.Ended.Stamp }
 
