@@ -21,9 +21,11 @@ type Rules struct {
 	// See incident.Env for these.
 	Offline, Journals bool
 	StoreBorn         time.Time
+	StartedAt         time.Time // when this process did
 
 	Scheme   *fingerprint.Scheme   // the configured one, unless the store contradicts it
 	Draining []*fingerprint.Scheme // other versions that still have active incidents
+	Drained  []*fingerprint.Scheme // those that had some lately, and may still at a replica that is cut off
 
 	SilentUntil map[incident.BeatSource]time.Time // see incident.Env
 
@@ -49,13 +51,16 @@ type DestinationState struct {
 
 // SchemeOf returns the scheme that made a fingerprint.
 func (r *Rules) SchemeOf(fp fingerprint.Fingerprint) *fingerprint.Scheme {
-	for _, scheme := range r.Draining {
+	for _, scheme := range r.OtherSchemes() {
 		if scheme.Version() == fp.Version() {
 			return scheme
 		}
 	}
 	return r.Scheme
 }
+
+// OtherSchemes returns those under which an alert may be firing somewhere, beside Scheme.
+func (r *Rules) OtherSchemes() []*fingerprint.Scheme { return slices.Concat(r.Draining, r.Drained) }
 
 // ActiveVersions lists the fingerprint versions that may have active incidents.
 func (r *Rules) ActiveVersions() []int {
@@ -104,6 +109,7 @@ func (r *Rules) deriveEnv() {
 		r.Env.Heartbeats = append(r.Env.Heartbeats, incident.Heartbeat{Name: h.Name, By: h.By})
 	}
 	scratch := *r.Env
+	scratch.Scratch = r.StartedAt.Format(time.RFC3339Nano)
 	scratch.CutOff, scratch.Journals, scratch.Reports, r.ScratchEnv = true, true, false, &scratch
 }
 

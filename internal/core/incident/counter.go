@@ -87,7 +87,7 @@ func (e CountOpening) apply(s *step) {
 	if slices.ContainsFunc(c.passed, func(p passedOpening) bool { return p.id == o.id }) {
 		return
 	}
-	page := c.pageFor(e, d, s.now)
+	page := c.pageFor(e, d, s.env.Scratch, s.now)
 	if page == nil {
 		c.passed, d.pagedAt, d.inStorm = append(c.passed, passedOpening{o.id, s.now}), when.Latest(d.pagedAt, s.now), c.on
 		return
@@ -157,7 +157,7 @@ func (c *counter) count(e CountOpening, now time.Time) {
 }
 
 // pageFor returns the storm page that is to take an opening, or nil if that goes out as itself.
-func (c *counter) pageFor(e CountOpening, d *pagedDestination, now time.Time) *plannedPage {
+func (c *counter) pageFor(e CountOpening, d *pagedDestination, scratch string, now time.Time) *plannedPage {
 	o := e.Report.opening
 	rule, cause := o.policy.Storm, o.cause.identity()
 	if cause == "" && (!c.on || d.pagedAt.IsZero() || when.Due(d.pagedAt.Add(rule.Window), now)) {
@@ -183,7 +183,8 @@ func (c *counter) pageFor(e CountOpening, d *pagedDestination, now time.Time) *p
 		sendAt = when.Earliest(d.pagedAt, now).Add(rule.Window)
 	}
 	// No two pages have one name, since a trigger on an open key would wake nobody.
-	name := digest(string(e.Counter), d.name, string(e.Report.Incident), string(e.RefusedBy), now.String())
+	// Replicas that are cut off from each other may run one timer at the same time.
+	name := digest(string(e.Counter), d.name, string(e.Report.Incident), string(e.RefusedBy), now.String()+scratch)
 	storm := fingerprint.Fingerprint(fmt.Sprintf("fp%d:%.24s", e.Report.Incident.Version(), name))
 	c.pages = append(c.pages, plannedPage{storm: storm, destination: d.name, sendAt: sendAt, cause: cause})
 	d.pagedAt, d.inStorm = when.Latest(d.pagedAt, sendAt), c.on

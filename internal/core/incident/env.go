@@ -39,6 +39,8 @@ type Env struct {
 	// CutOff says that the state is one replica's scratch copy, during an outage
 	// of the store. Nothing is then closed, lowered or forgotten.
 	CutOff bool
+	// Scratch tells one replica's scratch store from another's. It is empty for the store.
+	Scratch string
 	// UnsureUntil is until when the store may have lacked facts that a journal held.
 	// Closing waits for resolve_after from then, up to a cap.
 	UnsureUntil time.Time

@@ -69,6 +69,11 @@ type formerStorm struct {
 	unsent routing.Severity
 }
 
+// closedInStorm reports whether the lane ended with no page but the storm's, and with nobody having seen it.
+func (old formerStorm) closedInStorm() bool {
+	return old.ending != 0 && old.ending != notification.ClosedByHand
+}
+
 // Folded reports whether a storm speaks for the lane.
 func (l *Lane) Folded() bool { return l.Fold.Storm != "" }
 
@@ -94,7 +99,7 @@ func (f *Fold) drop(storm fingerprint.Fingerprint) (old formerStorm) {
 
 func (f *Fold) leave(storm fingerprint.Fingerprint, ending notification.Ending, now time.Time) {
 	old := formerStorm{storm: storm, ending: ending}
-	if !f.stormSent && ending != 0 && ending != notification.ClosedByHand {
+	if !f.stormSent && old.closedInStorm() {
 		old.unsent = f.level
 	}
 	f.drop(storm)
@@ -259,7 +264,8 @@ func (e Answered) apply(s *step) {
 	case e.Answer == OutlastedCause:
 		l.endAcknowledgement(causeAcknowledgementOutgrown)
 		l.announceAfresh(causeOutlastedCause, "It was taken for a symptom, and still fires after its probable cause has cleared.")
-	case (e.Answer == NotInStorm || e.Answer == Discharged) && (f.firing || !f.stormSent):
+	case e.Answer == Unnamed, (e.Answer == NotInStorm || e.Answer == Discharged) && (f.firing || !f.stormSent):
+		f.stormSent = f.stormSent && e.Answer != Unnamed
 		l.untoldSince = f.since
 		l.announceAfresh(causeStormLost, "")
 	}
@@ -267,10 +273,14 @@ func (e Answered) apply(s *step) {
 
 // settleFormer owes a page again if its storm turns out never to have had it, even though the lane has closed.
 func (l *laneStep) settleFormer(storm fingerprint.Fingerprint, answer Answer) {
-	if answer != NotInStorm && answer != Discharged {
+	if answer.counts() {
 		return
 	}
-	if old := l.Fold.drop(storm); old.unsent != 0 && answer == NotInStorm {
+	old := l.Fold.drop(storm)
+	if answer == Unnamed && old.closedInStorm() {
+		old.unsent = cmp.Or(old.unsent, l.Fold.level)
+	}
+	if old.unsent != 0 && answer != Discharged {
 		decided := l.Policy // so nothing holds it back again
 		decided.MaxHold, decided.Wait = 0, 0
 		if !l.Folded() {
@@ -303,7 +313,7 @@ func (l *laneStep) settleOpening(r *Report, answer Answer) {
 		l.sendAsItself()
 	}
 	// Two replicas may carry one opening, and the second answer can come after the lane has closed.
-	if answer != NotInStorm && answer != Discharged && answer != Refused && !l.Fold.knows(r.Storm) {
+	if answer.counts() && !l.Fold.knows(r.Storm) {
 		l.Fold.leave(r.Storm, 0, l.s.now) // the storm counts it, but it has gone out meanwhile
 	}
 }

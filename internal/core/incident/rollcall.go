@@ -43,7 +43,7 @@ type AskForReport struct {
 	severity    routing.Severity // of the page that the storm took
 	// since is the start of the episode that the storm took.
 	since time.Time
-	// inDoubt says that it may still fire, with only the storm to speak for it.
+	// inDoubt says that, if its record is lost, it may still fire with only the storm to speak for it, or come back in a replay.
 	inDoubt bool
 }
 
@@ -54,6 +54,7 @@ func (inc *Incident) RollCall(env *Env, now time.Time) (asks []AskForReport) {
 		return nil
 	}
 	overdue, halfStale := 0, st.lanePolicy().StaleAfter/2
+	replaysDue := now.Before(env.UnsureUntil.Add(st.policy.ResolveAfter))
 	for m := range inc.EachFolded {
 		state := m.State
 		released := st.releasing && (state == members.FoldFiring || st.gathering && state.Inside())
@@ -66,7 +67,7 @@ func (inc *Incident) RollCall(env *Env, now time.Time) (asks []AskForReport) {
 		}
 		asks = append(asks, AskForReport{
 			Storm: inc.Fingerprint, Incident: m.Fingerprint,
-			destination: st.destination, severity: st.severity, since: m.Since, inDoubt: !released && state != members.FoldRecovering,
+			destination: st.destination, severity: st.severity, since: m.Since, inDoubt: replaysDue || !released && state != members.FoldRecovering,
 		})
 	}
 	return asks

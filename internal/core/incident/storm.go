@@ -108,7 +108,14 @@ const (
 	OutlastedCause
 	// Discharged: it has had the incident, and no longer counts it.
 	Discharged
+	// Unnamed: its page went out without the incident's rule, whatever it has answered before.
+	Unnamed
 )
+
+// counts reports whether the storm has the incident among its own.
+func (a Answer) counts() bool {
+	return a != NotInStorm && a != Refused && a != Discharged && a != Unnamed
+}
 
 // Needs implements Event.
 func (e Report) Needs() Needs { return Needs{Members: []members.ID{members.FoldedID(e.Incident)}} }
@@ -232,7 +239,7 @@ func (e Report) conclude(s *step) {
 	}
 	switch l := s.Lane(st.destination); {
 	case st.Cause.Fingerprint == "" && st.rules.omits(m.Rule) && !m.State.Departed():
-		// A journal has brought it, or another copy of the page was sent without it.
+		s.out.Answer = Unnamed // a journal has brought it, or another copy of the page was sent without it
 	case e.opening == nil && e.forgetsLeaving(m.State):
 	case !m.Counted:
 		if m.Revision >= e.revision {

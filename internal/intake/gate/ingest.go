@@ -44,7 +44,8 @@ func (g *Gate) Ingest(ctx context.Context, payload *receiver.Payload) ([]Verdict
 		alerts[i] = members.NewAlertVia(via, &taken.Routed[i], payload.ExternalURL, r.Config.Router)
 	}
 	alerts, events := g.classify(ctx, r, alerts)
-	batch := groupAlerts(r, alerts, g.opts.Versions.OlderIncidents(ctx, r, alerts))
+	older := g.opts.Versions.OlderIncidents(ctx, r, alerts)
+	batch := groupAlerts(r, alerts, older)
 	g.handOver(ctx, r, payload.GroupKey, batch.groups)
 	verdicts := make([]Verdict, 0, len(batch.groups))
 	var failed error
@@ -52,6 +53,10 @@ func (g *Gate) Ingest(ctx context.Context, payload *receiver.Payload) ([]Verdict
 	for turn := range slices.Chunk(batch.groups, ledger.MaxTurn) {
 		answers, err := g.applyTurn(ctx, r, turn)
 		verdicts, failed = append(verdicts, answers...), cmp.Or(failed, err)
+	}
+	for turn := range slices.Chunk(otherResolves(r, alerts, older), ledger.MaxTurn) {
+		_, err := g.opts.Stores.Apply(context.WithoutCancel(ctx), opsOf(r, turn))
+		failed = cmp.Or(failed, err)
 	}
 	if alarm := g.opts.Strays.Check(r.Config, via.Receiver, alerts); alarm != nil {
 		_, err := g.opts.Stores.Apply(context.WithoutCancel(ctx), alarm)
@@ -142,6 +147,23 @@ func groupAlerts(r *inforce.Rules, alerts []members.Alert, older [][]fingerprint
 		}
 	}
 	return b
+}
+
+// otherResolves gives each resolve to the other fingerprint versions too. Its firing may
+// be under one of them, in a store that is away or at a replica that is cut off.
+func otherResolves(r *inforce.Rules, alerts []members.Alert, older [][]fingerprint.Fingerprint) []group {
+	var b batch
+	for _, scheme := range r.OtherSchemes() {
+		for i, alert := range alerts {
+			if !alert.Resolved {
+				continue
+			}
+			if fp := scheme.Of(alert.Labels); older == nil || !slices.Contains(older[i], fp) {
+				b.add(fp, alert, 1)
+			}
+		}
+	}
+	return b.groups
 }
 
 // add is told how many alerts are left, since most payloads are a single group.

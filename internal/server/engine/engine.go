@@ -64,7 +64,10 @@ type Engine struct {
 
 // New returns an Engine. Nothing happens in the background until Run.
 func New(opts Options) *Engine {
-	return build(opts, inforce.Rules{Config: opts.Config, Scheme: opts.Config.Scheme, Offline: opts.Offline, Journals: opts.Journal != nil && opts.Journal.Durable()})
+	return build(opts, inforce.Rules{
+		Config: opts.Config, Scheme: opts.Config.Scheme, StartedAt: opts.Now(),
+		Offline: opts.Offline, Journals: opts.Journal != nil && opts.Journal.Durable(),
+	})
 }
 
 // Trial returns an Engine on another store, under the rules now in force. Its

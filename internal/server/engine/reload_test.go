@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/alertgate/alertgate/internal/config/inforce"
+	"github.com/alertgate/alertgate/internal/testing/faulty"
 
 	"github.com/alertgate/alertgate/internal/core/incident"
 )
@@ -187,4 +188,21 @@ func TestANewMemberJoinsAnOlderIncidentThatIsTheSameProblemByBothVersions(t *tes
 	r.resolve(a)
 	r.resolve(b)
 	c.expectClosing()
+}
+
+func TestAResolveReachesAVersionThatOnlyACutOffReplicaStillUses(t *testing.T) {
+	c := newCluster(t)
+	cutOff, other := c.add(baseConfig), c.add(baseConfig)
+	c.pass(time.Second)
+	cutOff.link.Set(faulty.Faults{Fail: 1})
+	c.must(other.reload(nextVersion))
+	c.pass(time.Minute)
+	a := c.alert("a", "critical")
+	cutOff.fire(a)
+	c.expectOpenKeys(time.Second, 1)
+	other.resolve(a)
+
+	cutOff.link.Set(faulty.Faults{})
+	c.expectOpenKeys(2*resolveAfter, 0)
+	equal(t, "the version of its return", other.fire(c.alert("a", "critical")).Fingerprint.Version(), 2)
 }

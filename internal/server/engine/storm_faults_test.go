@@ -1,11 +1,14 @@
 package engine_test
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/alertgate/alertgate/internal/core/incident"
+	"github.com/alertgate/alertgate/internal/core/notification"
 	"github.com/alertgate/alertgate/internal/testing/faulty"
 )
 
@@ -80,4 +83,51 @@ func TestACriticalThatOnlyAScratchStormTookWakesSomeoneWhoHadItsWarning(t *testi
 	cutOff.link.Set(faulty.Faults{})
 	z.replicas = []*replica{cutOff, other}
 	z.expectWoken(stormWindow+moment, "A critical", "B critical", "C warning", "C critical")
+}
+
+func TestReplicasThatAreCutOffGiveTheirStormsDifferentKeys(t *testing.T) {
+	z := zoneOf(newCluster(t))
+	for range 2 {
+		z.add(stormConfig)
+		z.pass(time.Second)
+	}
+	z.stopStore()
+	z.fire("A A B B C C D E")
+	z.expectWoken(stormGather+moment, "A critical", "B critical", "storm critical", "storm critical")
+}
+
+func TestAPageIsOwedAgainIfAnotherCopyOfItsStormWentOutWithoutItsRule(t *testing.T) {
+	z := crowdedZone(t)
+	cutOff, other := z.replicas[0], z.replicas[1]
+	z.fire("C D")
+	z.pass(refreshInterval + time.Second)
+	cutOff.link.Set(faulty.Faults{Fail: 1})
+	cutOff.fire(z.alerts["C"])
+	z.replicas = []*replica{other}
+	z.fire("E")
+	z.replicas = []*replica{cutOff, other}
+	z.pass(othersPagesWait + stormGather)
+	z.clear("C D E")
+	z.replicas = []*replica{other}
+	z.clear("E")
+
+	cutOff.link.Set(faulty.Faults{})
+	z.replicas = []*replica{cutOff, other}
+	z.pass(2 * stormWindow)
+	named := slices.ContainsFunc(z.sent, func(n notification.Notification) bool {
+		return n.Kind == notification.Open && n.Fingerprint != z.sent[2].Fingerprint && n.Alerts[0].Labels["alertname"] == "E"
+	})
+	equal(t, "E has a page of its own", named, true)
+}
+
+func TestAStormDoesNotGiveUpAnIncidentThatAReplayMayBringBack(t *testing.T) {
+	z := crowdedZone(t)
+	z.fire("C")
+	z.pass(time.Second)
+	key := string(z.fingerprints["C"])
+	storm := z.stormOf("C")
+	z.lose(z.fingerprints["C"])
+	z.must(z.next().Versions.ShareOutageEnd(t.Context(), time.Time{}))
+	z.pass(stormGather + moment)
+	equal(t, "in the storm", fmt.Sprint(z.read(storm).FoldedIncidents()), "["+key+"]")
 }

@@ -25,6 +25,9 @@ import (
 	"github.com/alertgate/alertgate/internal/state/store"
 )
 
+// drainedFor is how long a version gets resolves after its last active incident.
+const drainedFor = time.Hour
+
 // Tracker is safe for concurrent use.
 type Tracker struct {
 	rules  *inforce.Holder
@@ -34,6 +37,7 @@ type Tracker struct {
 
 	configuring sync.Mutex               // held from reading the stored versions to using them
 	notedAt     time.Time                // guarded by configuring
+	activeAt    map[int]time.Time        // when each version last had active incidents; likewise
 	settings    atomic.Pointer[settings] // as last read
 	// The scratch store is reconciled on its own, since that needs no store.
 	unreconciled, scratchUnreconciled atomic.Bool
@@ -45,7 +49,7 @@ type Tracker struct {
 
 // New returns a Tracker that has yet to read the store, and to reconcile.
 func New(rules *inforce.Holder, stores *outage.Stores, now func() time.Time, logger *slog.Logger, reg prometheus.Registerer) *Tracker {
-	t := &Tracker{rules: rules, stores: stores, now: now, logger: logger}
+	t := &Tracker{rules: rules, stores: stores, now: now, logger: logger, activeAt: map[int]time.Time{}}
 	t.settings.Store(&settings{})
 	t.needReconciling()
 	gauge := func(name, help string) prometheus.Gauge {
@@ -86,10 +90,10 @@ func (t *Tracker) Configure(ctx context.Context, cfg *config.Config, states map[
 	defer t.noteVersions(s, t.rules.Load())
 	before := t.rules.Config().Router.Digest()
 	t.rules.Change(func(r *inforce.Rules) {
-		others := slices.DeleteFunc(append(slices.Clone(r.Draining), r.Scheme), func(other *fingerprint.Scheme) bool {
+		others := slices.DeleteFunc(append(r.OtherSchemes(), r.Scheme), func(other *fingerprint.Scheme) bool {
 			return other.Version() == scheme.Version()
 		})
-		r.Config, r.Destinations, r.Scheme, r.Draining = cfg, states, scheme, others
+		r.Config, r.Destinations, r.Scheme, r.Draining, r.Drained = cfg, states, scheme, others, nil
 	})
 	if cfg.Router.Digest() != before {
 		t.unrouted.Store(true)
@@ -133,13 +137,13 @@ func (t *Tracker) RunOnce(ctx context.Context) error {
 			return err
 		}
 	}
-	draining, err := t.draining(ctx, s, scheme.Version())
+	draining, drained, err := t.others(ctx, s, scheme.Version())
 	if err != nil {
 		return err
 	}
 	t.settings.Store(&s)
 	t.rules.Change(func(r *inforce.Rules) {
-		r.Scheme, r.Draining, r.StoreBorn, r.WritesLostAt = scheme, draining, s.Born, s.Loss
+		r.Scheme, r.Draining, r.Drained, r.StoreBorn, r.WritesLostAt = scheme, draining, drained, s.Born, s.Loss
 		if s.OutageEnd.After(r.OutageEnd) && s.OutageEnd.Sub(t.now()) < maxClockSkew {
 			r.OutageEnd = s.OutageEnd
 		}
@@ -243,14 +247,8 @@ func (t *Tracker) OlderIncidents(ctx context.Context, r *inforce.Rules, alerts [
 	}
 	for i, alert := range alerts {
 		older[i] = slices.DeleteFunc(older[i], func(fp fingerprint.Fingerprint) bool {
-			switch {
-			case scratched != nil && keeps(r, scratched[positions[fp]], &alert):
-				return false
-			case stored != nil:
-				return !keeps(r, stored[positions[fp]], &alert)
-			}
-			// The store is away. A resolve goes to every version, since it does no harm where the member is not.
-			return !alert.Resolved
+			inScratch := scratched != nil && keeps(r, scratched[positions[fp]], &alert)
+			return !inScratch && (stored == nil || !keeps(r, stored[positions[fp]], &alert))
 		})
 	}
 	return older
@@ -266,29 +264,34 @@ func keeps(r *inforce.Rules, inc *incident.Incident, alert *members.Alert) bool 
 	return inc.State() != incident.StateClosed && r.Scheme.Of(first) == r.Scheme.Of(alert.Labels)
 }
 
-// draining returns the other versions that have active incidents. During a
-// rollout one of them may be newer than ours.
-func (t *Tracker) draining(ctx context.Context, s settings, current int) ([]*fingerprint.Scheme, error) {
-	var schemes []*fingerprint.Scheme
+// others returns the other versions that have active incidents, and those that had some lately.
+// During a rollout one of them may be newer than ours.
+func (t *Tracker) others(ctx context.Context, s settings, current int) (draining, drained []*fingerprint.Scheme, _ error) {
 	for _, version := range slices.Sorted(maps.Keys(s.Versions)) {
 		if version == current {
+			t.activeAt[version] = t.now()
 			continue
 		}
 		active := 0
 		for _, l := range t.stores.Ledgers() {
 			counts, err := l.Store.Count(ctx, []store.Index{ledger.Active(version)})
 			if err != nil {
-				return nil, err
+				return nil, nil, err
 			}
 			active += counts[0]
 		}
-		if active > 0 {
-			scheme, err := s.scheme(version)
-			if err != nil {
-				return nil, err
-			}
-			schemes = append(schemes, scheme)
+		if active == 0 && t.now().Sub(t.activeAt[version]) >= drainedFor {
+			continue
+		}
+		scheme, err := s.scheme(version)
+		if err != nil {
+			return nil, nil, err
+		}
+		if active == 0 {
+			drained = append(drained, scheme)
+		} else {
+			draining, t.activeAt[version] = append(draining, scheme), t.now()
 		}
 	}
-	return schemes, nil
+	return draining, drained, nil
 }
