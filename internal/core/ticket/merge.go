@@ -62,7 +62,7 @@ func (d *Desk) AsReopened(theirs Ticket) Ticket {
 func (d *Desk) join(theirs Ticket) (news News) {
 	ours := d.Find(theirs.ID)
 	d.Note(theirs)
-	if crosses(&ours, &theirs) || crosses(&theirs, &ours) {
+	if crosses(&ours, &theirs) || crosses(&theirs, &ours) || buries(&theirs, &ours) {
 		d.Doubt(theirs.ID, time.Time{})
 	}
 	joined, twice := d.Find(theirs.ID), d.openedTwice(&ours, &theirs)
@@ -157,6 +157,11 @@ func (t *Ticket) sentAfter(s Stamp) bool { return max(t.announced(), slices.Max(
 func crosses(shown, closed *Ticket) bool {
 	unknown := shown.shown() > closed.shown() || shown.Opened > closed.Opened
 	return unknown && closed.Closed > shown.Closed && shown.shown().within(clockDoubt, closed.Closed)
+}
+
+// buries reports whether their opening and its closing follow our opening too closely for the clocks to show that they did.
+func buries(theirs, ours *Ticket) bool {
+	return ours.Open() && theirs.Opened > ours.Opened && !theirs.Open() && ours.Opened.within(clockDoubt, theirs.Closed)
 }
 
 // openedTwice reports whether two copies each opened a key, with no closing in between.

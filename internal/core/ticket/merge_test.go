@@ -2,6 +2,7 @@ package ticket_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/alertgate/alertgate/internal/core/ticket"
 	"github.com/alertgate/alertgate/internal/core/ticket/tickettest"
@@ -44,5 +45,20 @@ func TestAClosingIsRepeatedIfAnOpeningMayArriveAfterIt(t *testing.T) {
 	d := ticket.Desk{Style: ticket.Style{Keyed: true, Unordered: true}}
 	if d.Note(closed); d.EchoAt().IsZero() {
 		t.Error("the key may stay open")
+	}
+}
+
+func TestAnOpeningThatAFastClockSeemsToHaveClosedIsInDoubt(t *testing.T) {
+	at := func(seconds int64) ticket.Stamp { return ticket.StampOf(time.Unix(1000+seconds, 0)) }
+	opened := func(s ticket.Stamp) ticket.Ticket {
+		return ticket.Ticket{Decided: s, Opened: s, Announced: [routing.Critical]ticket.Stamp{2: s}}
+	}
+	d := ticket.Desk{Style: ticket.Style{Keyed: true}}
+	d.Note(opened(at(0)))
+	theirs := opened(at(1))
+	theirs.Closed = at(2)
+	d.Merge(theirs)
+	if got := d.Find(ticket.ID{}); !got.MaybeOpen() {
+		t.Errorf("%+v is taken to be closed", got)
 	}
 }
