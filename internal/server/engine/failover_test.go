@@ -1,10 +1,12 @@
 package engine_test
 
 import (
+	"fmt"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/alertgate/alertgate/internal/state/ledger"
 	"github.com/alertgate/alertgate/receiver"
 )
 
@@ -195,4 +197,31 @@ func TestAnEmptiedStoreGetsBackAnAcknowledgementFromOneReplicaAndItsMemberFromAn
 		a.must(err)
 		equal(t, "acknowledged", !inc.LatestAnswer().At.IsZero(), true)
 	})
+}
+
+func TestWhatAFailoverLostDoesNotWaitForAReplayThatWasUnderWay(t *testing.T) {
+	c := newCluster(t).replicate()
+	config := pagerOnly("1000000", "10000000")
+	r := c.add(config)
+	for i := range 1000 {
+		r.fire(c.named(fmt.Sprint("Earlier", i)))
+	}
+	r.restart(config)
+	c.now = c.now.Add(time.Second)
+	c.lag()
+	lost := r.fire(c.named("New")).Fingerprint
+
+	replayed, replayedBefore := 0, -1
+	r.Watch(func(change *ledger.Change) {
+		if replayed++; replayed == 1 {
+			c.failOver()
+		} else if change.Incident.Fingerprint == lost && replayedBefore < 0 {
+			replayedBefore = replayed
+		}
+	})
+	r.Stores.RunOnce(t.Context())
+	r.Stores.RunOnce(t.Context())
+	if replayedBefore < 0 || replayedBefore > 500 {
+		t.Errorf("the lost incident was number %d of the replay", replayedBefore)
+	}
 }

@@ -83,13 +83,19 @@ func (s *Stores) awaitCommits() {
 	defer s.committing.Unlock()
 }
 
+// hasNewLoss reports whether this replica or another has found a loss since the journal was last recalled.
+func (s *Stores) hasNewLoss() bool {
+	shared := s.opts.Rules.Load().WritesLostAt
+	return s.losses() != s.lossesSeen.Load() || !shared.IsZero() && !shared.Equal(s.sharedLoss) && !shared.Equal(s.ownLoss)
+}
+
 // recallIfLost also recalls the copies, which may be all that is left of an emptied store.
 func (s *Stores) recallIfLost(ctx context.Context) error {
-	losses, shared := s.losses(), s.opts.Rules.Load().WritesLostAt
-	found := losses != s.lossesSeen.Load()
-	if !found && (shared.IsZero() || shared.Equal(s.sharedLoss) || shared.Equal(s.ownLoss)) {
+	if !s.hasNewLoss() {
 		return nil
 	}
+	losses, shared := s.losses(), s.opts.Rules.Load().WritesLostAt
+	found := losses != s.lossesSeen.Load()
 	// Closings wait as they do after an outage, until all replicas have replayed.
 	s.opts.Rules.Change(func(r *inforce.Rules) { r.InOutage = true })
 	s.recallJournal()
@@ -128,7 +134,8 @@ func (s *Stores) replay(ctx context.Context, upTo rank) error {
 			return err
 		}
 		s.onCaughtUp()
-		if len(queue) > 0 && queue[0].rank > upTo {
+		// What has just been lost must not wait behind a long queue that was made before then.
+		if len(queue) > 0 && (queue[0].rank > upTo || s.hasNewLoss()) {
 			return errMoreToReplay
 		}
 	}
