@@ -57,7 +57,8 @@ func (inc *Incident) addContext(facts *fact.List, now time.Time) {
 	add := func(kind fact.Kind, at time.Time, fields func(*wire.Fields)) {
 		facts.Notes = append(facts.Notes, fact.NoteOf(kind, "", at, fields))
 	}
-	if facts.Has(fact.Firing) || facts.Has(fact.Folded) || facts.Has(fact.Drop) {
+	// A copy of a header alone has no alert to bring the name, which a closing needs.
+	if facts.Has(fact.Firing) || facts.Has(fact.Folded) || facts.Has(fact.Drop) || len(facts.Tickets) > 0 && inc.Stored() == 0 {
 		facts.Notes = append(facts.Notes, fact.Note{Subject: fact.Subject{Kind: fact.Identity}, At: now, Value: inc.Description()})
 	}
 	if st := inc.Storm; st != nil && (facts.Has(fact.Folded) || len(facts.Tickets) > 0) {

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/alertgate/alertgate/internal/core/incident"
 	"github.com/alertgate/alertgate/internal/state/ledger"
 	"github.com/alertgate/alertgate/receiver"
 )
@@ -223,5 +224,25 @@ func TestWhatAFailoverLostDoesNotWaitForAReplayThatWasUnderWay(t *testing.T) {
 	r.Stores.RunOnce(t.Context())
 	if replayedBefore < 0 || replayedBefore > 500 {
 		t.Errorf("the lost incident was number %d of the replay", replayedBefore)
+	}
+}
+
+func TestWhatIsSentForACopyOfAHeaderAloneNamesItsAlert(t *testing.T) {
+	c := newCluster(t)
+	first, r := c.add(baseConfig), c.add(baseConfig)
+	fp := first.fire(c.alert("a", "critical")).Fingerprint
+	first.kill()
+	_, err := r.Stores.Ledger.ApplyOne(t.Context(), fp, incident.Claim{Destination: "pager", Owner: 1})
+	c.must(err)
+	c.stopStore()
+	c.pass(2 * othersPagesWait)
+	c.emptyStore()
+	c.startStore()
+	c.pass(time.Minute)
+	if len(c.sent) < 2 {
+		t.Fatalf("%d notifications", len(c.sent))
+	}
+	for _, n := range c.sent {
+		equal(t, "the rule", n.Alerts[0].Labels["alertname"], "Down")
 	}
 }
