@@ -12,9 +12,10 @@ serial=$(go list ./internal/core/... ./internal/config/... ./internal/state/reco
 tune=./internal/offline/tune
 long_tune_test='^TestPrintedConfigKeepsThePromise$'
 # These mostly wait for real timers, so they start first.
-waiting=$(go list ./test/chaos ./test/e2e ./test/browser ./internal/state/store/redisstore)
-# This one times a real Alertmanager to within 0.4 seconds, so it runs last and alone.
-alone=$(go list ./internal/offline/ammodel)
+waiting=$(go list ./test/e2e ./test/browser ./internal/state/store/redisstore)
+# These run last, one at a time. The first times a real Alertmanager to within 0.4 seconds.
+# In the second, a Redis that is starved of CPU would be an outage that the run has not planned.
+alone=$(go list ./internal/offline/ammodel ./test/chaos)
 all=$(go list ./...)
 others=$(echo "$all" | grep -vxF -e "$serial" -e "$waiting" -e "$alone")
 
@@ -54,4 +55,4 @@ tests_that_start_goroutines() {
 } 3>&1
 
 # shellcheck disable=SC2086
-go test $flags -race "$alone"
+go test $flags -race -p 1 $alone
