@@ -93,17 +93,11 @@ func toldInSlack(e episode, requests []request) bool {
 
 // judgeSlackMessages wants every message closed, duplicates too, unless its receipt may be lost.
 func (a *account) judgeSlackMessages(subject string) {
-	requests, last := a.slack.requests(subject, span{}), map[string]action{}
-	for _, r := range requests {
-		last[r.id] = r.action
-	}
-	for _, r := range requests {
-		switch {
-		case r.action != announced || last[r.id] == closed || last[r.id] == withdrawn:
-		case last[r.id] == announced && a.damage.unrecorded(r):
+	for _, m := range openMessages(a.slack.requests(subject, span{})) {
+		if m.last == announced && a.damage.unrecorded(m.post) {
 			a.withoutReceipt++
-		default:
-			a.leftOpen = append(a.leftOpen, finding{subject, "its message " + r.id + " in Slack"})
+		} else {
+			a.leftOpen = append(a.leftOpen, finding{subject, "its message " + m.post.id + " in Slack"})
 		}
 	}
 }

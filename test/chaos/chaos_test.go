@@ -120,7 +120,7 @@ destinations:
   - name: chat
     slack: {token: %s, channel: "#alerts", api_url: %q}
     rate_limit: *generous
-`, strings.Join(w.redis.Addresses, `", "`), w.redis.MasterName, w.resolveAfter, 2*w.resolveAfter, fake.RoutingKey, pagerURL, fake.SlackToken, slackURL)
+`, strings.Join(w.redis.Addresses, `", "`), w.redis.MasterName, w.resolveAfter, w.maxResolveAfter(), fake.RoutingKey, pagerURL, fake.SlackToken, slackURL)
 }
 
 // run returns after the last fault, once every resolve has been accepted.
@@ -158,8 +158,9 @@ func (w *world) live(ctx, faulty context.Context, r *record, random *rand.Rand) 
 	defer answering.Wait()
 	pause(ctx, r.begins)
 	for i, s := range r.scripts {
-		for i > 0 && (ctx.Err() != nil || !w.seenToEnd(r, r.episodes[i-1]) || w.hasMoreToSend(ctx, r)) {
-			if !pause(faulty, lookEvery) {
+		// Thousands may be waiting, and their looks must not outweigh the alerts.
+		for wait := lookEvery; i > 0 && (ctx.Err() != nil || !w.seenToEnd(r, r.episodes[i-1]) || w.hasMoreToSend(ctx, r)); wait = min(2*wait, w.repeat) {
+			if !pause(faulty, wait) {
 				return
 			}
 		}
@@ -179,7 +180,9 @@ func (w *world) seenToEnd(r *record, e episode) bool {
 	pages := pagesOf(w.pager.requests(r.fingerprint, span{from: e.began()}))
 	return !slices.ContainsFunc(pages, page.open) &&
 		slices.ContainsFunc(pages, func(p page) bool { return p.closedAt.After(e.ended) }) &&
-		count(w.slack.requests(r.name, span{from: e.ended}), closed) > 0
+		count(w.slack.requests(r.name, span{from: e.ended}), closed) > 0 &&
+		// Until the longest hold is over, an open message may be one that the next alert would continue.
+		(len(openMessages(w.slack.requests(r.name, span{from: e.began()}))) == 0 || time.Since(e.ended) > w.maxResolveAfter())
 }
 
 // hasMoreToSend finds the page of an alert that came back briefly, which the providers cannot foresee.

@@ -169,6 +169,25 @@ func (p page) open() bool { return p.closedAt.IsZero() }
 // covers reports whether whoever the page woke knows of a problem as bad as the alert.
 func (p page) covers(s start) bool { return p.level >= s.level && (p.open() || p.closedAt.After(s.at)) }
 
+// message is a post in Slack, and the last thing that was done to it.
+type message struct {
+	post request
+	last action
+}
+
+func openMessages(requests []request) (open []message) {
+	last := map[string]action{}
+	for _, r := range requests {
+		last[r.id] = r.action
+	}
+	for _, r := range requests {
+		if r.action == announced && last[r.id] != closed && last[r.id] != withdrawn {
+			open = append(open, message{r, last[r.id]})
+		}
+	}
+	return open
+}
+
 func count(requests []request, a action) (n int) {
 	for _, r := range requests {
 		if r.action == a {

@@ -33,3 +33,5 @@ func (s scale) with(incidents int) scale {
 	s.incidents = incidents
 	return s
 }
+
+func (s scale) maxResolveAfter() time.Duration { return 2 * s.resolveAfter }

@@ -155,7 +155,7 @@ func missingHeartbeat(cluster string) fingerprint.Fingerprint {
 	return heartbeat.FingerprintOf(incident.BeatSource(fmt.Sprintf("prometheus{cluster=%q}", cluster)))
 }
 
-var keptForGood = regexp.MustCompile("^(settings$|probe$|quota/|noise/|heartbeats/|" + ledger.DamagedPrefix + ")")
+var keptForGood = regexp.MustCompile("^(settings$|probe$|checkpoints/$|quota/|noise/|heartbeats/|" + ledger.DamagedPrefix + ")")
 
 // leftovers lists what the store and the journals still hold after retention.
 func (w *world) leftovers() (found []string) {

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/alertgate/alertgate/internal/core/ticket"
-	"github.com/alertgate/alertgate/internal/core/when"
 	"github.com/alertgate/alertgate/internal/core/wire"
 )
 
@@ -112,7 +111,6 @@ type Set struct {
 	notes   map[Subject]Note
 	tickets []Ticket // sorted
 	bytes   int
-	latest  time.Time
 }
 
 // These are about what each takes in a journal, beside its text.
@@ -125,7 +123,6 @@ func (s *Set) Merge(l List) {
 	}
 	for _, n := range l.Notes {
 		old, known := s.notes[n.Subject]
-		s.latest = when.Latest(s.latest, n.At)
 		if !known {
 			s.bytes += noteBytes + len(n.Name)
 		}
@@ -134,7 +131,6 @@ func (s *Set) Merge(l List) {
 		}
 	}
 	for _, t := range l.Tickets {
-		s.latest = when.Latest(s.latest, t.ChangedAt())
 		i, known := slices.BinarySearchFunc(s.tickets, t, func(a, b Ticket) int {
 			return cmp.Or(cmp.Compare(a.Destination, b.Destination), a.Compare(b.ID))
 		})
@@ -156,9 +152,6 @@ func (s *Set) List() List {
 
 // Bytes is about the size of the encoded List.
 func (s *Set) Bytes() int { return s.bytes }
-
-// Latest is the time of the newest fact.
-func (s *Set) Latest() time.Time { return s.latest }
 
 // Notes counts the notes.
 func (s *Set) Notes() int { return len(s.notes) }

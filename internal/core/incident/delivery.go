@@ -89,6 +89,7 @@ func (e Delivered) result() ticket.Result {
 func (e Delivered) Facts() (facts fact.List) {
 	if e.Job.IsPage() {
 		facts.Tickets = []fact.Ticket{{Destination: e.Job.Destination, Ticket: e.Job.After(e.result())}}
+		facts.Notes = []fact.Note{identityNote(e.Job.description, e.Job.Granted.Time())}
 	}
 	return facts
 }

@@ -57,9 +57,9 @@ func (inc *Incident) addContext(facts *fact.List, now time.Time) {
 	add := func(kind fact.Kind, at time.Time, fields func(*wire.Fields)) {
 		facts.Notes = append(facts.Notes, fact.NoteOf(kind, "", at, fields))
 	}
-	// A copy of a header alone has no alert to bring the name, which a closing needs.
-	if facts.Has(fact.Firing) || facts.Has(fact.Folded) || facts.Has(fact.Drop) || len(facts.Tickets) > 0 && inc.Stored() == 0 {
-		facts.Notes = append(facts.Notes, fact.Note{Subject: fact.Subject{Kind: fact.Identity}, At: now, Value: inc.Description()})
+	// A ticket may come back without its alert, and its closing needs the name.
+	if facts.Has(fact.Firing) || facts.Has(fact.Folded) || facts.Has(fact.Drop) || len(facts.Tickets) > 0 {
+		facts.Notes = append(facts.Notes, identityNote(inc.Description(), now))
 	}
 	if st := inc.Storm; st != nil && (facts.Has(fact.Folded) || len(facts.Tickets) > 0) {
 		told := Storm{destination: st.destination, severity: st.severity, policy: st.policy, began: st.began, sendAt: st.sendAt, Cause: st.Cause}
@@ -78,6 +78,24 @@ func (inc *Incident) addContext(facts *fact.List, now time.Time) {
 	}
 }
 
+func identityNote(description string, at time.Time) fact.Note {
+	return fact.Note{Subject: fact.Subject{Kind: fact.Identity}, At: at, Value: description}
+}
+
+// TicketFacts returns the tickets alone, with the incident's name.
+func (inc *Incident) TicketFacts(asOf time.Time) fact.List {
+	return fact.List{Notes: []fact.Note{identityNote(inc.Description(), asOf)}, Tickets: inc.tickets()}
+}
+
+func (inc *Incident) tickets() (all []fact.Ticket) {
+	for _, l := range inc.Lanes {
+		for _, t := range l.Desk.Tickets {
+			all = append(all, fact.Ticket{Destination: l.Destination, Ticket: t})
+		}
+	}
+	return all
+}
+
 // Facts returns all that the loaded part of an incident shows, for a copy that was current at some time.
 func (inc *Incident) Facts(asOf time.Time) (facts fact.List) {
 	add := func(n fact.Note) { facts.Notes = append(facts.Notes, n) }
@@ -90,10 +108,8 @@ func (inc *Incident) Facts(asOf time.Time) (facts fact.List) {
 			}
 		}
 	}
+	facts.Tickets = inc.tickets()
 	for _, l := range inc.Lanes {
-		for _, t := range l.Desk.Tickets {
-			facts.Tickets = append(facts.Tickets, fact.Ticket{Destination: l.Destination, Ticket: t})
-		}
 		if !l.Fold.since.IsZero() {
 			add(l.foldNote())
 		}

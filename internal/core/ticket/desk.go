@@ -129,10 +129,10 @@ func (d *Desk) AnnouncedFrom(level routing.Severity) (last Stamp) {
 }
 
 // Showed reports whether a ticket has shown a severity, or a higher one, at any time since a stamp.
+// A page that woke nobody does not count.
 func (d *Desk) Showed(level routing.Severity, since Stamp) bool {
 	return slices.ContainsFunc(d.Tickets, func(t Ticket) bool {
-		at := t.AnnouncedFrom(level)
-		ended := t.Closed
+		at, ended := t.heardFrom(level), t.Closed
 		// Its closing may have yet to arrive, or have been repeated since.
 		if retiredAt := StampOf(t.Retired.At); t.retired() && (t.Open() || retiredAt < ended) {
 			ended = retiredAt

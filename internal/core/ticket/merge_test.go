@@ -35,6 +35,9 @@ func TestACriticalThatMayHaveMetAWarningsKeyIsUnheard(t *testing.T) {
 		if got := d.Merge(tc.theirs).Unheard; got != tc.want {
 			t.Errorf("%s: unheard is %q, want %q", name, got, tc.want)
 		}
+		if tc.want != 0 && d.Showed(tc.want, at) {
+			t.Errorf("%s: the page that woke nobody counts as shown", name)
+		}
 	}
 }
 

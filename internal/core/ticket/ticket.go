@@ -107,6 +107,16 @@ func (t *Ticket) AnnouncedFrom(level routing.Severity) (last Stamp) {
 	return last
 }
 
+// heardFrom is AnnouncedFrom, without the announcements that are Unheard.
+func (t *Ticket) heardFrom(level routing.Severity) (last Stamp) {
+	for i := max(level, routing.Info) - 1; i < routing.Critical; i++ {
+		if t.Announced[i] > t.Unheard[i] {
+			last = max(last, t.Announced[i])
+		}
+	}
+	return last
+}
+
 // Level is the highest severity announced since the ticket was last closed, or zero.
 func (t *Ticket) Level() routing.Severity { return t.levelAfter(t.Closed) }
 
@@ -152,6 +162,3 @@ func (t *Ticket) shown() Stamp     { return max(t.announced(), t.Edited) }
 func (t *Ticket) latest() Stamp {
 	return max(t.Decided, t.shown(), t.Worded, t.Retired.Stamp, t.Closed, t.Doubted, t.Answered, t.Unanswered)
 }
-
-// ChangedAt is the time of its latest fact.
-func (t *Ticket) ChangedAt() time.Time { return t.latest().Time() }

@@ -29,6 +29,7 @@ import (
 	"github.com/alertgate/alertgate/internal/server/web"
 	"github.com/alertgate/alertgate/internal/state/journal"
 	"github.com/alertgate/alertgate/internal/state/store"
+	"github.com/alertgate/alertgate/internal/state/store/redisstore"
 )
 
 // Together they fit in the 30 seconds that Kubernetes allows by default.
@@ -104,7 +105,8 @@ func New(opts Options) (*App, error) {
 
 	a.plans = loaded
 	a.engine = engine.New(engine.Options{
-		Config: cfg, Store: a.store, Journal: a.journal, Losses: a.losses, Now: time.Now, Logger: opts.Logger, Registerer: a.registry,
+		Config: cfg, Store: a.store, Journal: a.journal, Losses: a.losses, KeyInEachShard: redisstore.KeyInEachShard,
+		Now: time.Now, Logger: opts.Logger, Registerer: a.registry,
 	})
 	a.engine.Versions.Observe(statesOf(loaded.destinations))
 	if err := a.engine.Versions.CheckFormat(context.Background()); err != nil {

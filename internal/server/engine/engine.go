@@ -30,15 +30,16 @@ import (
 	"github.com/alertgate/alertgate/internal/state/versions"
 )
 
-// Options configures an Engine. See outage.Options for Journal and Losses.
+// Options configures an Engine. See outage.Options for Journal, Losses and KeyInEachShard.
 type Options struct {
-	Config     *config.Config
-	Store      store.Store
-	Journal    *journal.Journal
-	Losses     func() uint64
-	Now        func() time.Time
-	Logger     *slog.Logger
-	Registerer prometheus.Registerer // may be nil
+	Config         *config.Config
+	Store          store.Store
+	Journal        *journal.Journal
+	Losses         func() uint64
+	KeyInEachShard func(prefix string) []string
+	Now            func() time.Time
+	Logger         *slog.Logger
+	Registerer     prometheus.Registerer // may be nil
 	// Replay decides the same, but counts every notification as delivered, keeps no
 	// closed incident longer than it must, and edits no message.
 	Offline bool
@@ -95,7 +96,7 @@ func build(opts Options, rules inforce.Rules) *Engine {
 	now, logger, reg := opts.Now, opts.Logger, opts.Registerer
 	e := &Engine{Rules: inforce.New(rules), Now: now, logger: logger}
 	e.Stores = outage.New(outage.Options{
-		Store: opts.Store, Journal: opts.Journal, Losses: opts.Losses,
+		Store: opts.Store, Journal: opts.Journal, Losses: opts.Losses, KeyInEachShard: opts.KeyInEachShard,
 		Topics: map[outage.Topic]func(context.Context, fact.List) error{
 			outage.Heartbeats: func(ctx context.Context, facts fact.List) error { return e.Heartbeats.Replay(ctx, facts) },
 			outage.Versions:   func(_ context.Context, facts fact.List) error { e.Versions.Recall(facts); return nil },

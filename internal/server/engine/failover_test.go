@@ -1,13 +1,11 @@
 package engine_test
 
 import (
-	"fmt"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/alertgate/alertgate/internal/core/incident"
-	"github.com/alertgate/alertgate/internal/state/ledger"
 	"github.com/alertgate/alertgate/receiver"
 )
 
@@ -200,33 +198,6 @@ func TestAnEmptiedStoreGetsBackAnAcknowledgementFromOneReplicaAndItsMemberFromAn
 	})
 }
 
-func TestWhatAFailoverLostDoesNotWaitForAReplayThatWasUnderWay(t *testing.T) {
-	c := newCluster(t).replicate()
-	config := pagerOnly("1000000", "10000000")
-	r := c.add(config)
-	for i := range 1000 {
-		r.fire(c.named(fmt.Sprint("Earlier", i)))
-	}
-	r.restart(config)
-	c.now = c.now.Add(time.Second)
-	c.lag()
-	lost := r.fire(c.named("New")).Fingerprint
-
-	replayed, replayedBefore := 0, -1
-	r.Watch(func(change *ledger.Change) {
-		if replayed++; replayed == 1 {
-			c.failOver()
-		} else if change.Incident.Fingerprint == lost && replayedBefore < 0 {
-			replayedBefore = replayed
-		}
-	})
-	r.Stores.RunOnce(t.Context())
-	r.Stores.RunOnce(t.Context())
-	if replayedBefore < 0 || replayedBefore > 500 {
-		t.Errorf("the lost incident was number %d of the replay", replayedBefore)
-	}
-}
-
 func TestWhatIsSentForACopyOfAHeaderAloneNamesItsAlert(t *testing.T) {
 	c := newCluster(t)
 	first, r := c.add(baseConfig), c.add(baseConfig)
@@ -241,6 +212,26 @@ func TestWhatIsSentForACopyOfAHeaderAloneNamesItsAlert(t *testing.T) {
 	c.pass(time.Minute)
 	if len(c.sent) < 2 {
 		t.Fatalf("%d notifications", len(c.sent))
+	}
+	for _, n := range c.sent {
+		equal(t, "the rule", n.Alerts[0].Labels["alertname"], "Down")
+	}
+}
+
+func TestAMessageWhoseTicketComesBackWithoutItsAlertKeepsItsName(t *testing.T) {
+	c := newCluster(t).replicate()
+	heard, sender := c.add(baseConfig), c.add(baseConfig)
+	c.lag()
+	a := c.alert("a", "critical")
+	heard.fire(a)
+	heard.kill()
+	c.expect(time.Second, "pager open critical", "chat open critical")
+	c.failOver()
+	sender.restart(baseConfig)
+	sender.resolve(a)
+	c.pass(2 * time.Minute)
+	if len(c.sent) == 0 {
+		t.Fatal("nothing was closed")
 	}
 	for _, n := range c.sent {
 		equal(t, "the rule", n.Alerts[0].Labels["alertname"], "Down")

@@ -3,7 +3,6 @@ package engine_test
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -72,16 +71,14 @@ func TestAReplayTakesWantedThenPendingThenRecalledThenLargeIncidents(t *testing.
 	r := c.add(edited("1000000", "100000000"))
 	batches, batchOf := 0, map[fingerprint.Fingerprint]int{}
 	r.Stores.Ledger.Watch(func(change *ledger.Change) { batchOf[change.Incident.Fingerprint] = batches })
-	rules := map[fingerprint.Fingerprint]string{}
-	for i := range 300 {
-		rule := fmt.Sprint("Old", i)
-		rules[r.fire(c.alertOfRule(rule)).Fingerprint] = rule
+	var recalled []fingerprint.Fingerprint
+	for i := range 600 {
+		recalled = append(recalled, r.fire(c.alertOfRule(fmt.Sprint("Old", i))).Fingerprint)
 	}
 	c.pass(time.Second) // pages that are due would be rescued, and count as pending
-	recalled := slices.Sorted(maps.Keys(rules))
-	last, wanted, pending := recalled[297], recalled[298], recalled[299]
+	last, wanted, pending := recalled[597], recalled[598], recalled[599]
 	c.stopStore()
-	r.resolve(c.alertOfRule(rules[pending]))
+	r.resolve(c.alertOfRule("Old599"))
 	var flood receiver.Payload
 	for i := range 4500 {
 		flood.Alerts = append(flood.Alerts, c.alert(fmt.Sprint(i), "warning"))
@@ -138,7 +135,7 @@ func TestACriticalIsTakenWhenUndeliveredWarningsHaveFilledMemory(t *testing.T) {
 func TestAStartDoesNotWaitForAllTheRecentFacts(t *testing.T) {
 	c, yaml := newCluster(t), edited("[pager, chat]", "[pager]")
 	r := c.add(yaml)
-	for i := range 200 {
+	for i := range 400 {
 		r.fire(c.named(fmt.Sprint("Rule", i)))
 	}
 	r.restart(yaml)

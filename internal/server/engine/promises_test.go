@@ -397,25 +397,6 @@ func TestInAnOutageARiseTakesANewKeyIfAnotherReplicaMayHaveSentTheOpening(t *tes
 	c.expectWoken(time.Second, "Down warning", "Down critical")
 }
 
-func TestAReplayTakesTheNewestFactsFirst(t *testing.T) {
-	c := newCluster(t).replicate()
-	r := c.add(pagerOnly("1000000", "10000000"))
-	for i := range 1000 {
-		r.fire(c.named(fmt.Sprint("Old", i)))
-	}
-	c.pass(2 * time.Minute)
-	c.lag()
-	lost := r.fire(c.named("New")).Fingerprint
-	c.failOver()
-	r.restart(pagerOnly("1000000", "10000000"))
-	if r.Stores.AwaitsReplay(lost) || !r.Stores.CatchingUp() {
-		t.Fatal("the start replayed all, or left the newest incident")
-	}
-	if c.pass(10 * time.Second); r.Stores.CatchingUp() {
-		t.Error("the old facts are still to be replayed")
-	}
-}
-
 func TestACriticalThatIsLoweredWhileItsStormGathersStillPagesAsOne(t *testing.T) {
 	z := zoneOf(newCluster(t))
 	z.add(strings.Replace(stormConfig, "resolve_after: 20s", "resolve_after: 2s", 1))

@@ -1,15 +1,12 @@
 package journal
 
 import (
-	"encoding/binary"
 	"errors"
-	"hash/crc32"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/alertgate/alertgate/internal/core/fact"
-	"github.com/alertgate/alertgate/internal/core/wire"
 )
 
 // File is the name of one of a journal's files.
@@ -23,58 +20,6 @@ const (
 
 // Files lists them all.
 var Files = []File{recentA, recentB, pendingFile}
-
-// A file is a run of frames: a length, a checksum, and that many bytes of one key's facts.
-const frameHeaderBytes = 8
-
-var checksums = crc32.MakeTable(crc32.Castagnoli)
-
-type frame struct {
-	key        string
-	facts      fact.List
-	generation int // of a recent file; every frame has it, since any one may be lost
-}
-
-func (f *frame) fields(x *wire.Fields) {
-	wire.Text(x, 1, &f.key)
-	wire.Nested(x, 2, &f.facts, (*fact.List).Wire)
-	wire.Number(x, 3, &f.generation)
-}
-
-func (f *frame) appendTo(data []byte) []byte {
-	start := len(data)
-	data = wire.Append(append(data, make([]byte, frameHeaderBytes)...), f.fields)
-	header, body := data[start:], data[start+frameHeaderBytes:]
-	binary.BigEndian.PutUint32(header, uint32(len(body)))
-	binary.BigEndian.PutUint32(header[4:], crc32.Checksum(body, checksums))
-	return data
-}
-
-// readFrames passes over what is damaged or cut short, and returns how many bytes that was.
-func readFrames(data []byte, visit func(frame)) (unreadable int) {
-	for len(data) > 0 {
-		if f, size := readFrame(data); size > 0 {
-			visit(f)
-			data = data[size:]
-		} else {
-			data, unreadable = data[1:], unreadable+1
-		}
-	}
-	return unreadable
-}
-
-// readFrame returns a size of zero unless data begins with a whole frame.
-func readFrame(data []byte) (f frame, size int) {
-	if len(data) < frameHeaderBytes {
-		return f, 0
-	}
-	length, body := binary.BigEndian.Uint32(data), data[frameHeaderBytes:]
-	if uint64(length) > uint64(len(body)) || crc32.Checksum(body[:length], checksums) != binary.BigEndian.Uint32(data[4:]) ||
-		wire.Unmarshal(body[:length], f.fields) != nil {
-		return f, 0
-	}
-	return f, frameHeaderBytes + int(length)
-}
 
 // append reports whether the file has all that it was given.
 func (j *Journal) append(file File, data []byte) (whole bool) {

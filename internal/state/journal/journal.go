@@ -47,6 +47,7 @@ type Journal struct {
 	current    File   // the recent file that is appended to
 	generation int    // counts the turns, so that Open can tell which file is newer
 	gathered   []byte // frames for the current file; it needs keeping alone
+	lastMark   Mark   // zero if facts have followed it; it needs keeping alone
 
 	mu           sync.Mutex // never held across a call to the disk
 	limit        int
@@ -88,12 +89,14 @@ func Open(disk Disk, logger *slog.Logger) (*Journal, error) {
 		if err != nil {
 			return nil, fmt.Errorf("read the journal: %w", err)
 		}
-		unreadable := readFrames(data, func(f frame) {
-			if file == pendingFile {
+		unreadable := readFrames(data, func(stored storedFrame) {
+			if file != pendingFile {
+				if stored.generation > j.generation {
+					j.current, j.generation = file, stored.generation
+				}
+			} else if f, ok := stored.decode(); ok {
 				e := j.merge(f.key, f.facts)
 				j.markSaved(snapshot{f.key, e, e.revision, e.bytes})
-			} else if f.generation > j.generation {
-				j.current, j.generation = file, f.generation
 			}
 		})
 		if j.files[file] = (&fileState{bytes: len(data)}); unreadable > 0 {
@@ -128,7 +131,7 @@ func (j *Journal) Gather(key string, facts fact.List) {
 	}
 	j.keeping.Lock()
 	defer j.keeping.Unlock()
-	j.gathered = (&frame{key, facts, j.generation}).appendTo(j.gathered)
+	j.gathered, j.lastMark = (&frame{key: key, facts: facts, generation: j.generation}).appendTo(j.gathered), 0
 }
 
 // WriteGathered makes one write of all that Gather has been given.
@@ -148,27 +151,6 @@ func (j *Journal) writeGathered() {
 	} else {
 		j.gathered = nil
 	}
-}
-
-// Recent returns the facts that were given to AddStored or Confirm lately, by key.
-func (j *Journal) Recent() map[string]*fact.Set {
-	recent := map[string]*fact.Set{}
-	if j.disk == nil {
-		return recent
-	}
-	for _, file := range [...]File{recentA, recentB} {
-		data, err := j.disk.Read(file)
-		if err != nil {
-			j.logger.Error("Cannot read the journal", "file", string(file), "err", err)
-		}
-		readFrames(data, func(f frame) {
-			if recent[f.key] == nil {
-				recent[f.key] = &fact.Set{}
-			}
-			recent[f.key].Merge(f.facts)
-		})
-	}
-	return recent
 }
 
 // AddPending takes facts that the store has yet to get. See Saved.

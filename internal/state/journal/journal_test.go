@@ -105,7 +105,9 @@ func (r *rig) firing(alert, text string) fact.List {
 }
 
 func (r *rig) pendingKeys() string { return strings.Join(r.Keys(), " ") }
-func (r *rig) recentKeys() string  { return strings.Join(slices.Sorted(maps.Keys(r.Recent())), " ") }
+func (r *rig) recentKeys() string {
+	return strings.Join(slices.Sorted(maps.Keys(r.Recent().From(Place{}))), " ")
+}
 
 func (r *rig) pendingText(key string) (text string) {
 	for _, n := range r.Pending(key).Facts.Notes {
@@ -258,7 +260,7 @@ func TestRecentFactsKeepWithinTheLimit(t *testing.T) {
 			t.Fatalf("%d bytes are on disk", r.diskBytes())
 		}
 	}
-	equal(t, "the latest is kept", r.Recent()["499"] != nil, true)
+	equal(t, "the latest is kept", r.Recent().From(Place{})["499"] != nil, true)
 }
 
 func TestRecentFactsLastTenMinutesAndAtMostTwenty(t *testing.T) {
@@ -298,7 +300,7 @@ func TestARestartResumesOnTheNewerRecentFile(t *testing.T) {
 			r.restart()
 			r.SetLimit(1000)
 			r.pass(time.Minute, true)
-			equal(t, fmt.Sprint(len(newest), " bytes are kept after ", turns, " turns"), r.Recent()["new"] != nil, true)
+			equal(t, fmt.Sprint(len(newest), " bytes are kept after ", turns, " turns"), r.Recent().From(Place{})["new"] != nil, true)
 		}
 	}
 }

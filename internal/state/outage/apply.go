@@ -99,6 +99,7 @@ func (s *Stores) Recorder(of *ledger.Ledger) func(context.Context, fingerprint.F
 	return func(ctx context.Context, fp fingerprint.Fingerprint, event incident.Event) (outcome incident.Outcome, err error) {
 		// The step can take seconds when the store is in trouble, and a crash would lose the only trace of a page.
 		if delivered, ok := event.(incident.Delivered); ok && s.Scratch != nil && fp.Version() != 0 {
+			defer s.checkpoints.hold()()
 			s.opts.Journal.AddStored(string(fp), delivered.Facts())
 		}
 		s.choosing.RLock()

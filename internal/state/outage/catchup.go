@@ -8,6 +8,7 @@ import (
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/config/inforce"
 	"github.com/alertgate/alertgate/internal/core/incident"
+	"github.com/alertgate/alertgate/internal/state/journal"
 )
 
 // Start replays what an earlier process left in the journal: in the store or, if that
@@ -17,15 +18,22 @@ func (s *Stores) Start(ctx context.Context) {
 		return
 	}
 	s.sharedLoss = s.opts.Rules.Load().WritesLostAt
-	s.recallJournal()
+	if s.StoreUp() {
+		_ = s.recallJournal(ctx) // a failure starts an outage
+	}
 	if len(s.opts.Journal.Keys()) > 0 {
 		s.opts.Rules.Change(func(r *inforce.Rules) { r.InOutage = true })
 	}
 	// The store probably has the recent facts, and a long journal must not keep the replica from serving.
-	s.catchUp(ctx, rankPending)
-	if s.StoreUp() {
-		return
+	if s.catchUp(ctx, rankPending); !s.StoreUp() {
+		s.fillScratch(ctx)
 	}
+}
+
+// fillScratch gives a replica that starts without the store, and so has no copies, all that its journal knows.
+func (s *Stores) fillScratch(ctx context.Context) {
+	s.recalled.addAll(s.opts.Journal.Recent().From(journal.Place{}))
+	defer s.recalled.clear() // the store's checkpoints will say what it lacks
 	for _, next := range s.replayQueue() {
 		key := next.key
 		pending := s.opts.Journal.Pending(key).Facts
@@ -43,17 +51,28 @@ func (s *Stores) Start(ctx context.Context) {
 func (s *Stores) RunOnce(ctx context.Context) {
 	if s.Scratch != nil {
 		s.catchUp(ctx, rankLarge)
+		_ = s.advanceCheckpoints(ctx) // a failure starts an outage
 	}
+}
+
+func (s *Stores) advanceCheckpoints(ctx context.Context) error {
+	if !s.StoreUp() || s.hasNewLoss() {
+		return nil
+	}
+	err := s.checkpoints.advance(ctx, s.opts.Now(), &s.recalled)
+	if errors.Is(err, errCheckpointGone) {
+		return errors.Join(err, s.recallJournal(ctx))
+	}
+	return err
 }
 
 // catchUp replays one batch, and further ones up to a rank.
 func (s *Stores) catchUp(ctx context.Context, upTo rank) {
 	if !s.StoreUp() {
 		s.rescue(ctx)
-		if s.probe(ctx) != nil {
+		if s.probe(ctx) != nil || s.recallJournal(ctx) != nil {
 			return
 		}
-		s.recallJournal()
 		s.becomeUp()
 		// An alert resolved in the store, and fired again here. Unless the others hear
 		// of the outage first, one of them closes it and the replay reopens it.
@@ -72,9 +91,15 @@ func (s *Stores) catchUp(ctx context.Context, upTo rank) {
 	}
 }
 
-func (s *Stores) recallJournal() {
+// recallJournal takes up the recent facts that follow the store's checkpoints.
+func (s *Stores) recallJournal(ctx context.Context) error {
 	s.awaitCommits() // a write that was lost may have yet to be journaled
-	s.recalled.addAll(s.opts.Journal.Recent())
+	recent := s.opts.Journal.Recent()
+	from, err := s.checkpoints.find(ctx, recent.Marks)
+	if err == nil {
+		s.recalled.addAll(recent.From(from))
+	}
+	return err
 }
 
 // awaitCommits returns once the commits that are under way have put their facts in the journal.
@@ -94,24 +119,39 @@ func (s *Stores) recallIfLost(ctx context.Context) error {
 	if !s.hasNewLoss() {
 		return nil
 	}
-	losses, shared := s.losses(), s.opts.Rules.Load().WritesLostAt
+	losses, damaged, shared := s.losses(), s.damaged.Load(), s.opts.Rules.Load().WritesLostAt
 	found := losses != s.lossesSeen.Load()
 	// Closings wait as they do after an outage, until all replicas have replayed.
 	s.opts.Rules.Change(func(r *inforce.Rules) { r.InOutage = true })
-	s.recallJournal()
+	if damaged != s.damageSeen {
+		if err := s.checkpoints.clear(ctx); err != nil {
+			return err
+		}
+		s.damageSeen = damaged
+	}
+	if err := s.recallJournal(ctx); err != nil {
+		return err
+	}
 	if found {
 		s.ownLoss = s.opts.Now()
 		if err := s.opts.ShareOutageEnd(ctx, s.ownLoss); err != nil {
 			return err
 		}
 	}
-	if err := s.copies.recall(ctx, s.Ledger.Store, s.recalled.add); err != nil {
+	if err := s.copies.recall(ctx, s.Ledger.Store, s.recallCopy); err != nil {
 		return err
 	}
 	s.lossesSeen.Store(losses)
 	s.sharedLoss = shared
 	s.opts.Logger.Warn("The store may have lost writes; replaying this replica's journal", "incidents", len(s.recalled.keys()))
 	return nil
+}
+
+func (s *Stores) recallCopy(inc *incident.Incident, asOf time.Time) {
+	s.recalled.add(string(inc.Fingerprint), inc.Facts(asOf))
+	if pageAt, _ := inc.NextPage(); !pageAt.IsZero() {
+		s.wanted.add(string(inc.Fingerprint))
+	}
 }
 
 var errMoreToReplay = errors.New("the rest of the journal waits for the next round")
@@ -134,6 +174,9 @@ func (s *Stores) replay(ctx context.Context, upTo rank) error {
 			return err
 		}
 		s.onCaughtUp()
+		if err := s.advanceCheckpoints(ctx); err != nil {
+			return err
+		}
 		// What has just been lost must not wait behind a long queue that was made before then.
 		if len(queue) > 0 && (queue[0].rank > upTo || s.hasNewLoss()) {
 			return errMoreToReplay

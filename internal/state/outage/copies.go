@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/alertgate/alertgate/fingerprint"
-	"github.com/alertgate/alertgate/internal/core/fact"
 	"github.com/alertgate/alertgate/internal/core/incident"
 	"github.com/alertgate/alertgate/internal/core/when"
 	"github.com/alertgate/alertgate/internal/state/ledger"
@@ -245,11 +244,11 @@ func (c *copies) due(now time.Time, othersToo bool) (due []fingerprint.Fingerpri
 	return due
 }
 
-// recall gives the facts of each copy that a store no longer has as it is.
-func (c *copies) recall(ctx context.Context, from store.Store, take func(key string, facts fact.List)) error {
+// recall gives each copy that a store no longer has as it is.
+func (c *copies) recall(ctx context.Context, from store.Store, take func(inc *incident.Incident, asOf time.Time)) error {
 	give := func(fp fingerprint.Fingerprint, r *recordCopy, asOf time.Time) {
 		if inc := c.decode(fp, r); inc != nil {
-			take(string(fp), inc.Facts(asOf))
+			take(inc, asOf)
 		}
 	}
 	c.mu.Lock()

@@ -10,8 +10,9 @@
 //
 // When the store is back, the pending facts are replayed there, and the scratch incidents
 // are thrown away with all that they decided (handback.go). The recent facts are replayed
-// too, as they are at the start and whenever the store has lost writes. A replay only
-// merges, so it does not matter how often it runs, or which replica's comes first.
+// too, as they are at the start and whenever the store has lost writes, from the place that
+// the store says it has reached (checkpoints.go). A replay only merges, so it does not
+// matter how often it runs, or which replica's comes first.
 package outage
 
 import (
@@ -40,6 +41,8 @@ type Options struct {
 	Journal *journal.Journal
 	// Losses changes whenever Store may have lost writes. It is nil for a store that never does.
 	Losses func() uint64
+	// KeyInEachShard is nil unless parts of Store can lose their latest writes each on its own.
+	KeyInEachShard func(prefix string) []string
 
 	// ShareOutageEnd tells the other replicas that this one has facts to replay. Unless loss
 	// is zero they replay theirs too: one replica's facts alone may show a problem without its end.
@@ -63,19 +66,21 @@ type Stores struct {
 	// View reads the store for those who only look. Its failures start no outage.
 	View *ledger.Ledger
 
-	opts       Options
-	outages    prometheus.Counter
-	copies     *copies
-	scratch    *scratchStore
-	recalled   recalled
-	wanted     wanted
-	onCaughtUp func()
+	opts        Options
+	outages     prometheus.Counter
+	copies      *copies
+	checkpoints *checkpoints
+	scratch     *scratchStore
+	recalled    recalled
+	wanted      wanted
+	onCaughtUp  func()
 
 	down       atomic.Bool
 	downSince  atomic.Int64  // Unix milliseconds
 	forgotAt   atomic.Int64  // Unix milliseconds, of forgetDelivered
 	damaged    atomic.Uint64 // records that were set aside
 	lossesSeen atomic.Uint64 // of losses, by recallIfLost
+	damageSeen uint64        // of damaged, by recallIfLost
 	// sharedLoss is the Rules.WritesLostAt that has been acted on, and ownLoss the one that this replica last shared.
 	sharedLoss, ownLoss time.Time
 	// awaySince is the first downSince after a replay last finished, so that a store
@@ -108,6 +113,7 @@ func New(opts Options) *Stores {
 
 	s.copies = newCopies(s.View, opts.Journal.Durable())
 	s.Ledger = newLedger(watched{opts.Store, s}, s.env, s.committing.RLocker())
+	s.checkpoints = newCheckpoints(s.Ledger.Store, opts.Journal, opts.checkpointKeys())
 	s.Ledger.Flush = opts.Journal.WriteGathered
 	s.Ledger.Added = s.copies.seeAddition
 	s.Ledger.Watch(func(change *ledger.Change) {
@@ -124,6 +130,17 @@ func New(opts Options) *Stores {
 	s.Scratch.Watch(func(change *ledger.Change) { eachFacts(change, opts.Journal.AddPending) })
 	opts.Rules.Watch(func(r *inforce.Rules) { opts.Journal.SetLimit(r.Config.Limits.MaxJournalBytes) })
 	return s
+}
+
+func (o Options) checkpointKeys() []string {
+	const prefix = "checkpoints/"
+	switch {
+	case !o.Journal.Durable():
+		return nil
+	case o.KeyInEachShard == nil:
+		return []string{prefix}
+	}
+	return o.KeyInEachShard(prefix)
 }
 
 func eachFacts(change *ledger.Change, write func(key string, facts fact.List)) {

@@ -4,18 +4,14 @@ import (
 	"cmp"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/alertgate/alertgate/fingerprint"
 	"github.com/alertgate/alertgate/internal/core/fact"
+	"github.com/alertgate/alertgate/internal/state/journal"
 )
 
 // A batch has to fit in the time that one call to the store may take.
-const maxBatchIncidents, maxBatchNotes = 128, 4000
-
-// freshFor is how far back a failover usually loses writes. Older facts can be lost too, with
-// a Redis that restarts empty or from a snapshot.
-const freshFor = time.Minute
+const maxBatchIncidents, maxBatchNotes = 256, 4000
 
 // rank is a key's place in a replay.
 type rank uint8
@@ -25,7 +21,7 @@ const (
 	rankTopic rank = iota
 	// rankStorm comes before the incidents, which would find their storms lost and go out one by one.
 	rankStorm
-	// rankWanted has a notification waiting in the store.
+	// rankWanted has a notification waiting, in the store or in a copy.
 	rankWanted
 	// rankPending has facts that the store has never had.
 	rankPending
@@ -33,16 +29,14 @@ const (
 	rankRecalled
 	// rankLarge needs a batch to itself, and holds up nobody if that times out.
 	rankLarge
-	// rankOld has only facts that the store very likely still has, and gets one batch a round.
-	rankOld
 )
 
 type queued struct {
-	key    string
-	rank   rank
-	notes  int
-	storm  bool
-	latest time.Time
+	key   string
+	rank  rank
+	notes int
+	storm bool
+	first journal.Place
 }
 
 // queue is what is left of one replay, in order.
@@ -61,7 +55,6 @@ func (s *Stores) keysToReplay() []string {
 }
 
 func (s *Stores) replayQueue() (q queue) {
-	oldBefore := s.opts.Now().Add(-freshFor)
 	for _, key := range s.keysToReplay() {
 		next, pending := s.recalled.outline(key), s.opts.Journal.Pending(key).Facts
 		next.notes += len(pending.Notes)
@@ -69,8 +62,6 @@ func (s *Stores) replayQueue() (q queue) {
 		switch {
 		case s.opts.Topics[Topic(key)] != nil:
 			next.rank = rankTopic
-		case !unshared && next.latest.Before(oldBefore):
-			next.rank = rankOld
 		case next.storm || pending.Has(fact.Storm):
 			next.rank = rankStorm
 		case next.notes > maxBatchNotes:
@@ -86,14 +77,14 @@ func (s *Stores) replayQueue() (q queue) {
 	return q
 }
 
-// sort puts the newest first, as the most likely to have been lost. It puts the largest
-// of the large last, as the most likely to time out.
+// sort goes in the journal's order, so that the checkpoints can follow, and a restart does not begin
+// again. It puts the largest of the large last, as the most likely to time out.
 func (q queue) sort() {
 	slices.SortStableFunc(q, func(a, b queued) int {
 		if a.rank == rankLarge && b.rank == rankLarge {
 			return cmp.Compare(a.notes, b.notes)
 		}
-		return cmp.Or(cmp.Compare(a.rank, b.rank), b.latest.Compare(a.latest))
+		return cmp.Or(cmp.Compare(a.rank, b.rank), a.first.Compare(b.first))
 	})
 }
 
@@ -122,7 +113,7 @@ func (q queue) nextBatch() (keys []string) {
 	return keys
 }
 
-// wanted is the keys that a dispatcher has had to skip. It is safe for concurrent use.
+// wanted is the keys whose notifications wait for the replay. It is safe for concurrent use.
 type wanted struct {
 	mu   sync.Mutex
 	keys map[string]bool

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/alertgate/alertgate/fingerprint"
-	"github.com/alertgate/alertgate/internal/core/fact"
 	"github.com/alertgate/alertgate/internal/core/incident"
 	"github.com/alertgate/alertgate/internal/state/ledger"
 	"github.com/alertgate/alertgate/internal/state/store"
@@ -85,7 +84,7 @@ func (s *Stores) seed(fp fingerprint.Fingerprint) *incident.Incident {
 	inc, asOf := s.copies.of(fp)
 	if inc != nil {
 		// Another replica may have delivered it, and a restart must not announce it again.
-		s.opts.Journal.AddStored(string(fp), fact.List{Tickets: inc.Facts(asOf).Tickets})
+		s.opts.Journal.AddStored(string(fp), inc.TicketFacts(asOf))
 		inc.Resume(asOf)
 	}
 	return inc

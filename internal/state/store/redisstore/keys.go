@@ -3,6 +3,8 @@ package redisstore
 import (
 	"fmt"
 	"hash/crc32"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/alertgate/alertgate/internal/state/store"
@@ -61,3 +63,14 @@ func newKeyspace(prefix string) (keyspace, error) {
 func shardNumber(key string) int { return int(crc32.ChecksumIEEE([]byte(key)) % shardCount) }
 
 func (k *keyspace) shardOf(key string) shard { return k[shardNumber(key)] }
+
+// KeyInEachShard returns record keys that begin with a prefix, in the order of their shards.
+func KeyInEachShard(prefix string) []string {
+	keys := make([]string, shardCount)
+	for n := 0; slices.Contains(keys, ""); n++ {
+		if key := prefix + strconv.Itoa(n); keys[shardNumber(key)] == "" {
+			keys[shardNumber(key)] = key
+		}
+	}
+	return keys
+}

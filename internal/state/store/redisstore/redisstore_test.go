@@ -156,3 +156,12 @@ func TestBadURLIsRefusedWithoutItsPassword(t *testing.T) {
 func BenchmarkStore(b *testing.B) {
 	storetest.Bench(b, open(b, Options{URL: servers.Redis(b, "--appendonly", "no").URL}))
 }
+
+func TestThereIsAKeyInEachShard(t *testing.T) {
+	keys := KeyInEachShard("a/")
+	for shard := range shardCount {
+		if shardNumber(keys[shard]) != shard || !strings.HasPrefix(keys[shard], "a/") {
+			t.Errorf("shard %d has the key %q", shard, keys[shard])
+		}
+	}
+}
