@@ -153,7 +153,7 @@ func (l *laneStep) owe(r ticket.Request, wakes bool) {
 	case l.traits.Keyed && (wakes && !l.Folded() || l.Folded() && suspect.MaybeOpen()):
 		page.Kind, page.Key, page.ClosesFirst = notification.Open, d.FreshKey(r.Severity), false
 		d.Retire(notification.Escalated, r.Severity, s.now)
-	case l.Folded(), !l.traits.Keyed && l.mayHaveBeenClosed():
+	case l.Folded(), !l.traits.Keyed && l.needsOwnMessage(r.Kind):
 		page.Kind = notification.Open
 	case r.Kind == notification.Open && r.Previous == 0 && r.Severity <= l.inherited.Level:
 		page.Key = l.takeOver(page.Key, r.Severity)

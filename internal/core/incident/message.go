@@ -54,7 +54,7 @@ func (inc *Incident) Notification(job *Job, env *Env) notification.Notification 
 	}
 	inc.List(&n, inc.scopeOf(job), env.Router.SeverityLabel())
 	inc.leaveOutHearsay(&n, job)
-	if inc.Storm != nil && len(n.Alerts) < n.StormSize {
+	if inc.Storm != nil {
 		n.UnreadRules = inc.Storm.rulesBeside(n.Alerts)
 	}
 	if len(n.Alerts) == 0 {

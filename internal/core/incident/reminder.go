@@ -133,5 +133,8 @@ func (l *laneStep) closableAt() time.Time {
 	return known.Add(l.Policy.ResolveAfter)
 }
 
-// mayHaveBeenClosed matters because nobody reads a reply to a message that says "resolved".
-func (l *laneStep) mayHaveBeenClosed() bool { return l.hearsay() && l.s.due(l.closableAt()) }
+// needsOwnMessage reports whether a scratch copy must post afresh: nobody reads a reply to a message that
+// says "resolved". A rise does so at once, since it notifies anyway, and a later post would be a second time.
+func (l *laneStep) needsOwnMessage(kind notification.Kind) bool {
+	return l.hearsay() && (l.s.due(l.closableAt()) || l.traits.Edits && kind == notification.Escalate)
+}

@@ -102,6 +102,7 @@ func TestAStoreThatKeepsComingAndGoingDoesNotPutOffTheRescue(t *testing.T) {
 	c := newCluster(t)
 	dead, r := c.add(baseConfig), c.add(baseConfig)
 	fp := dead.fire(c.alert("a", "warning")).Fingerprint
+	c.now = c.now.Add(refreshInterval)
 	c.must(r.Stores.RefreshCopies(t.Context()))
 	c.stopStore()
 	r.fire(c.alertOfRule("Other"))

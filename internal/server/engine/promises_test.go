@@ -317,7 +317,7 @@ func TestTheStoreLearnsTheTextTimelineAndDeliveriesOfAnOutage(t *testing.T) {
 	c.pass(time.Second)
 	c.checked = len(c.sent)
 	c.startStore()
-	c.expect(settleTime + moment)
+	c.expect(settleTime+moment, "chat close escalated message2")
 
 	inc := r.stored(fp)
 	equal(t, "the text", inc.Members(r.Rules.Env())[0].Annotations["summary"], "Disk 99%")
@@ -366,10 +366,32 @@ func TestAnotherReplicasPageIsSentOnceAnOutageHasLasted(t *testing.T) {
 	r, other := c.add(pagerOnly()), c.add(pagerOnly())
 	other.fire(c.alert("a", "critical"))
 	other.kill()
+	c.now = c.now.Add(refreshInterval)
 	c.must(r.Stores.RefreshCopies(t.Context()))
 	c.stopStore()
 	c.expect(othersPagesWait)
 	c.expect(2*time.Second, "pager open critical")
+}
+
+func TestAReplicaThatLosesTheStoreAsSoonAsItHasStartedKnowsWhatIsOpen(t *testing.T) {
+	c, yaml := newCluster(t), pagerOnly("escalation: update", "escalation: wake")
+	r := c.add(yaml)
+	r.fire(c.alert("a", "warning"))
+	c.pass(time.Minute)
+	r.restart(yaml)
+	c.stopStore()
+	r.fire(c.alert("b", "critical"))
+	c.expectWoken(time.Second, "Down warning", "Down critical")
+}
+
+func TestARiseInAnOutageIsOneNewMessageInSlack(t *testing.T) {
+	c := newCluster(t)
+	r := c.add(edited("[pager, chat]", "[chat]"))
+	r.fire(c.alert("a", "warning"))
+	c.expect(time.Second, "chat open warning")
+	c.stopStore()
+	r.fire(c.alert("b", "critical"))
+	c.expect(2*resolveAfter, "chat open critical", "chat remind critical message2")
 }
 
 func TestARetryThatAnotherReplicaAnswersSurvivesAFailover(t *testing.T) {

@@ -131,3 +131,23 @@ func TestAStormDoesNotGiveUpAnIncidentThatAReplayMayBringBack(t *testing.T) {
 	z.pass(stormGather + moment)
 	equal(t, "in the storm", fmt.Sprint(z.read(storm).FoldedIncidents()), "["+key+"]")
 }
+
+func TestAStormThatIsRebuiltFromAJournalNamesARuleThatHasClosedInIt(t *testing.T) {
+	z := zoneOf(newCluster(t))
+	r := z.add(briefConfig)
+	z.fire("A B")
+	z.told(time.Second, "open A", "open B")
+	z.fire("C D")
+	z.passWithPagerDown(stormGather + time.Second)
+	z.clear("C")
+	z.passWithPagerDown(stormWindow + 5*time.Second)
+	z.stopStore()
+	r.restart(briefConfig)
+	z.sent = nil
+	z.pass(settleTime + moment)
+
+	named := func(n notification.Notification) bool {
+		return slices.Contains(n.UnreadRules, "C") || slices.ContainsFunc(n.Alerts, func(a notification.Alert) bool { return a.Folded.Rule == "C" })
+	}
+	equal(t, "C is named", slices.ContainsFunc(z.sent, named), true)
+}

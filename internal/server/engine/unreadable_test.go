@@ -75,8 +75,8 @@ func TestEachDestinationHearsThatItsNotificationWasLostWithADamagedRecord(t *tes
 	r, a := c.add(baseConfig), c.alert("a", "warning")
 	fp := r.fire(a).Fingerprint
 	r.kill()
-	r = c.add(baseConfig)
 	c.overwrite(string(fp), "\x01cut")
+	r = c.add(baseConfig)
 	c.expect(settleTime+moment, "pager notice critical", "chat notice critical")
 	equal(t, "loss", r.stored(fp).Losses[0].Kind, incident.Unreadable)
 	r.decides(a, incident.DecisionOpened)

@@ -11,15 +11,16 @@ import (
 	"github.com/alertgate/alertgate/internal/state/journal"
 )
 
-// Start replays what an earlier process left in the journal: in the store or, if that
-// is away, in the scratch store. It may leave some to RunOnce. Call it before anything is delivered.
+// Start makes the replica ready to lose the store. It reads the copies, and replays what an earlier process left in the
+// journal: in the store or, if that is away, in the scratch store. It may leave some to RunOnce. Call it before anything is delivered.
 func (s *Stores) Start(ctx context.Context) {
 	if s.Scratch == nil {
 		return
 	}
 	s.sharedLoss = s.opts.Rules.Load().WritesLostAt
-	if s.StoreUp() {
-		_ = s.recallJournal(ctx) // a failure starts an outage
+	if s.StoreUp() && s.opts.Journal.Durable() {
+		_ = s.copies.refresh(ctx) // the loop tries again, and logs
+		_ = s.recallJournal(ctx)  // a failure starts an outage
 	}
 	if len(s.opts.Journal.Keys()) > 0 {
 		s.opts.Rules.Change(func(r *inforce.Rules) { r.InOutage = true })
