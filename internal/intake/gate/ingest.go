@@ -175,6 +175,7 @@ func (b *batch) add(fp fingerprint.Fingerprint, alert members.Alert, left int) {
 	if fp != b.groups[0].fingerprint {
 		if b.index == nil {
 			b.index = map[fingerprint.Fingerprint]int{}
+			b.groups[0].alerts = slices.Clone(b.groups[0].alerts) // gives back the room for the rest
 		}
 		if i = b.index[fp]; i == 0 {
 			i = len(b.groups)

@@ -13,7 +13,7 @@ import (
 const (
 	maxPooledBodyBytes = 1 << 20
 	// decodedSize is how many times its size a body may take while it is handled. See BenchmarkHugeBody.
-	decodedSize = 20
+	decodedSize = 25
 )
 
 var (
