@@ -65,7 +65,7 @@ func TestAReplayThatIsCutShortGoesOnFromWhereItWas(t *testing.T) {
 	equal(t, "the newest to replay", r.awaiting(all[journaled-10:]), 10)
 }
 
-func TestADamagedRecordIsRebuiltFromBeforeTheCheckpointOfAReplicaThatWasDown(t *testing.T) {
+func TestADamagedRecordIsRebuiltFromBeforeTheCheckpointsThoughEveryReplicaRestarts(t *testing.T) {
 	c := newCluster(t)
 	heard, finder := c.add(baseConfig), c.add(baseConfig)
 	finder.kill()
@@ -76,7 +76,7 @@ func TestADamagedRecordIsRebuiltFromBeforeTheCheckpointOfAReplicaThatWasDown(t *
 	c.overwrite(string(fp), "\x01cut")
 	finder.revive(baseConfig)
 	finder.fire(c.alert("b", "info"))
-	c.pass(time.Second)
+	finder.restart(baseConfig)
 	heard.revive(baseConfig)
 	c.pass(time.Second)
 	equal(t, "firing", finder.stored(fp).Firing(), 2)

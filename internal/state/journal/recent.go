@@ -38,8 +38,10 @@ func (p Place) Compare(other Place) int {
 
 // Recent is what AddStored, Confirm and Mark had lately written, at some moment.
 type Recent struct {
-	Marks  map[Mark]Place
-	frames []storedFrame
+	Marks map[Mark]Place
+	// Partial says that a file could not be read.
+	Partial bool
+	frames  []storedFrame
 }
 
 // Recent reads the disk, and decodes no fact yet.
@@ -52,6 +54,7 @@ func (j *Journal) Recent() Recent {
 		data, err := j.disk.Read(file)
 		if err != nil {
 			j.logger.Error("Cannot read the journal", "file", string(file), "err", err)
+			r.Partial = true
 		}
 		readFrames(data, func(f storedFrame) {
 			if r.frames = append(r.frames, f); f.mark != 0 {

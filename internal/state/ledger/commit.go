@@ -277,6 +277,11 @@ func (l *Ledger) Decode(fp fingerprint.Fingerprint, stored store.Record) (*incid
 // setAside copies a damaged record and deletes it, so that the incident can start
 // afresh. Members left behind would pass for counted, and their repeats for old news.
 func (l *Ledger) setAside(ctx context.Context, w *work, version store.Version, damage error) error {
+	if l.BeforeSetAside != nil {
+		if err := l.BeforeSetAside(ctx); err != nil {
+			return err
+		}
+	}
 	fp := w.group.fingerprint
 	writes := []store.Write{{Key: string(fp), Expect: version, Delete: true, Leave: possibleIndexes(fp, l.Env())}}
 	whole, err := l.Store.Load(ctx, []store.Read{{Key: string(fp), AllParts: true}})

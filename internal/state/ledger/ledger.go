@@ -52,6 +52,8 @@ type Options struct {
 	Flush func()
 	// Added, if set, is told of the repeats that take no step, which no watcher sees.
 	Added func(Addition)
+	// BeforeSetAside, if set, must succeed before a damaged record is removed.
+	BeforeSetAside func(context.Context) error
 	// AlwaysStep has every repeat stepped and stored as any event is, to compare with.
 	AlwaysStep bool
 }

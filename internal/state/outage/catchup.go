@@ -57,10 +57,7 @@ func (s *Stores) RunOnce(ctx context.Context) {
 }
 
 func (s *Stores) advanceCheckpoints(ctx context.Context) error {
-	if !s.StoreUp() || s.hasNewLoss() {
-		return nil
-	}
-	err := s.checkpoints.advance(ctx, s.opts.Now(), &s.recalled)
+	err := s.checkpoints.advance(ctx, s.opts.Now(), &s.recalled, func() bool { return s.StoreUp() && !s.hasNewLoss() })
 	if errors.Is(err, errCheckpointGone) {
 		return errors.Join(err, s.recallJournal(ctx))
 	}
@@ -96,7 +93,7 @@ func (s *Stores) catchUp(ctx context.Context, upTo rank) {
 func (s *Stores) recallJournal(ctx context.Context) error {
 	s.awaitCommits() // a write that was lost may have yet to be journaled
 	recent := s.opts.Journal.Recent()
-	from, err := s.checkpoints.find(ctx, recent.Marks)
+	from, err := s.checkpoints.find(ctx, recent)
 	if err == nil {
 		s.recalled.addAll(recent.From(from))
 	}
@@ -120,16 +117,10 @@ func (s *Stores) recallIfLost(ctx context.Context) error {
 	if !s.hasNewLoss() {
 		return nil
 	}
-	losses, damaged, shared := s.losses(), s.damaged.Load(), s.opts.Rules.Load().WritesLostAt
+	losses, shared := s.losses(), s.opts.Rules.Load().WritesLostAt
 	found := losses != s.lossesSeen.Load()
 	// Closings wait as they do after an outage, until all replicas have replayed.
 	s.opts.Rules.Change(func(r *inforce.Rules) { r.InOutage = true })
-	if damaged != s.damageSeen {
-		if err := s.checkpoints.clear(ctx); err != nil {
-			return err
-		}
-		s.damageSeen = damaged
-	}
 	if err := s.recallJournal(ctx); err != nil {
 		return err
 	}

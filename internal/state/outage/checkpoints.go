@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -14,7 +15,7 @@ import (
 
 const (
 	checkpointInterval = time.Second
-	// checkpointLife removes those of replicas that have gone. One that returns replays its whole journal.
+	// checkpointLife removes those of replicas that have gone or are idle. Without one, the whole journal is replayed.
 	checkpointLife = time.Hour
 )
 
@@ -30,51 +31,61 @@ type checkpoint struct {
 	At      int64        `json:"at"` // Unix seconds
 }
 
-// checkpoints keeps a replay to what the store may lack. Only hold may be called beside other methods.
+// checkpoints keeps a replay to what the store may lack. Only one goroutine calls find and advance.
 type checkpoints struct {
 	store   store.Store
 	journal *journal.Journal
-	shards  []shardCheckpoint
-
-	current    atomic.Pointer[stretch]
-	ended      *stretch // the one before, until it has no facts ahead
+	// keys has a record in each shard, which lists the checkpoints of all journals.
+	keys []string
+	own  []ownCheckpoint // for each key
+	// unread says that find was given only a part of the journal.
+	unread     bool
+	ended      *stretch // the one before current, until its holds are released
 	advancedAt time.Time
+
+	mu      sync.Mutex
+	current *stretch
 }
 
-type shardCheckpoint struct {
-	key string // of the record that lists the checkpoints of all journals
+type ownCheckpoint struct {
 	checkpoint
-	// proven says that this process made the offer, and that no loss has been noticed since.
+	// proven says that the offer was made since find, and so that no loss has been noticed since.
 	proven bool
 }
 
-// stretch is the journal from one mark to the next.
+// stretch is the time from one mark to the next.
 type stretch struct {
-	end journal.Mark
-	// ahead counts its facts whose commits are still under way.
-	ahead atomic.Int64
+	end   journal.Mark
+	holds atomic.Int64
 }
 
 func newCheckpoints(s store.Store, j *journal.Journal, keys []string) *checkpoints {
-	c := &checkpoints{store: s, journal: j}
-	for _, key := range keys {
-		c.shards = append(c.shards, shardCheckpoint{key: key})
-	}
-	c.current.Store(&stretch{})
-	return c
+	return &checkpoints{store: s, journal: j, keys: keys, own: make([]ownCheckpoint, len(keys)), current: &stretch{}}
 }
 
-// hold is for facts that are journaled ahead of their commit. No checkpoint passes them until release.
+// hold keeps the next mark from being offered until release. It is for a commit that is under way:
+// that may have been journaled already, and its reply may show an earlier loss.
 func (c *checkpoints) hold() (release func()) {
-	s := c.current.Load()
-	s.ahead.Add(1)
-	return func() { s.ahead.Add(-1) }
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s := c.current
+	s.holds.Add(1)
+	return func() { s.holds.Add(-1) }
+}
+
+func (c *checkpoints) endStretch() *stretch {
+	end := c.journal.Mark()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	ended := c.current
+	ended.end, c.current = end, &stretch{}
+	return ended
 }
 
 func (c *checkpoints) load(ctx context.Context) ([]store.Record, error) {
-	reads := make([]store.Read, len(c.shards))
-	for i, shard := range c.shards {
-		reads[i].Key = shard.key
+	reads := make([]store.Read, len(c.keys))
+	for i, key := range c.keys {
+		reads[i].Key = key
 	}
 	return c.store.Load(ctx, reads)
 }
@@ -88,17 +99,18 @@ func checkpointsIn(record store.Record) (list []checkpoint) {
 }
 
 // find returns the place in the journal before which every shard has every fact.
-func (c *checkpoints) find(ctx context.Context, marks map[journal.Mark]journal.Place) (journal.Place, error) {
+func (c *checkpoints) find(ctx context.Context, recent journal.Recent) (journal.Place, error) {
 	records, err := c.load(ctx)
 	if err != nil || len(records) == 0 {
 		return journal.Place{}, err
 	}
+	c.unread = recent.Partial
 	places := make([]journal.Place, len(records))
 	for i, record := range records {
-		c.shards[i] = shardCheckpoint{key: c.shards[i].key}
+		c.own[i] = ownCheckpoint{}
 		for _, found := range checkpointsIn(record) {
-			if _, own := marks[found.Offered]; own && marks[found.Has].Compare(places[i]) >= 0 {
-				places[i], c.shards[i].checkpoint = marks[found.Has], found
+			if _, own := recent.Marks[found.Offered]; own && recent.Marks[found.Has].Compare(places[i]) >= 0 {
+				places[i], c.own[i].checkpoint = recent.Marks[found.Has], found
 			}
 		}
 	}
@@ -109,22 +121,21 @@ func (c *checkpoints) find(ctx context.Context, marks map[journal.Mark]journal.P
 var errCheckpointGone = errors.New("the store no longer has this journal's checkpoint")
 
 // advance marks the journal and takes the next of the two writes, if that is due. The store has been given
-// all the recent facts but those that are waiting. After a failure or a loss, call find first.
-func (c *checkpoints) advance(ctx context.Context, now time.Time, waiting *recalled) error {
-	if now.Sub(c.advancedAt).Abs() < checkpointInterval {
+// all the recent facts but those that are waiting. sound reports whether it still has them, as far as
+// is known. Once it has not, call find.
+func (c *checkpoints) advance(ctx context.Context, now time.Time, waiting *recalled, sound func() bool) error {
+	if now.Sub(c.advancedAt).Abs() < checkpointInterval || c.unread {
 		return nil
 	}
 	if c.ended == nil {
-		mark := c.journal.Mark()
-		c.ended = c.current.Swap(&stretch{})
-		c.ended.end = mark
+		c.ended = c.endStretch()
 	}
-	if c.ended.ahead.Load() > 0 {
+	if c.ended.holds.Load() > 0 || !sound() {
 		return nil
 	}
 	mark := waiting.limit(c.ended.end)
 	c.ended, c.advancedAt = nil, now
-	if mark == 0 || !slices.ContainsFunc(c.shards, func(s shardCheckpoint) bool { return s.Has != mark }) {
+	if mark == 0 || !slices.ContainsFunc(c.own, func(own ownCheckpoint) bool { return own.Has != mark }) {
 		return nil
 	}
 	return c.write(ctx, checkpoint{Offered: mark, At: now.Unix()})
@@ -136,19 +147,19 @@ func (c *checkpoints) write(ctx context.Context, offer checkpoint) error {
 		return err
 	}
 	writes, written := make([]store.Write, len(records)), make([]checkpoint, len(records))
-	for i, shard := range c.shards {
+	for i, own := range c.own {
 		list := checkpointsIn(records[i])
-		if shard.Offered != 0 && !slices.Contains(list, shard.checkpoint) {
+		if own.Offered != 0 && !slices.Contains(list, own.checkpoint) {
 			return errCheckpointGone
 		}
-		if offer.Has = shard.Has; shard.proven {
-			offer.Has = shard.Offered
+		if offer.Has = own.Has; own.proven {
+			offer.Has = own.Offered
 		}
 		list = slices.DeleteFunc(list, func(old checkpoint) bool {
-			return old == shard.checkpoint || time.Duration(offer.At-old.At)*time.Second > checkpointLife
+			return old == own.checkpoint || time.Duration(offer.At-old.At)*time.Second > checkpointLife
 		})
 		head, _ := json.Marshal(append(list, offer)) // it has nothing that cannot be encoded
-		writes[i], written[i] = store.Write{Key: shard.key, Expect: records[i].Version, Next: store.NewVersion(), Head: head}, offer
+		writes[i], written[i] = store.Write{Key: c.keys[i], Expect: records[i].Version, Next: store.NewVersion(), Head: head}, offer
 	}
 	applied, err := c.store.Commit(ctx, writes)
 	if err != nil {
@@ -156,18 +167,17 @@ func (c *checkpoints) write(ctx context.Context, offer checkpoint) error {
 	}
 	for i := range applied {
 		if applied[i] { // otherwise another replica was quicker, and the next round will do
-			c.shards[i].checkpoint, c.shards[i].proven = written[i], true
+			c.own[i] = ownCheckpoint{written[i], true}
 		}
 	}
 	return nil
 }
 
-// clear makes every replica replay its whole journal. A damaged record is a loss of old writes.
+// clear makes every replica replay its whole journal, which one shard without checkpoints
+// is enough for. A damaged record is a loss of old writes.
 func (c *checkpoints) clear(ctx context.Context) error {
-	for _, shard := range c.shards {
-		if err := store.Update(ctx, c.store, shard.key, func([]byte) ([]byte, error) { return []byte("[]"), nil }); err != nil {
-			return err
-		}
+	if len(c.keys) == 0 {
+		return nil
 	}
-	return nil
+	return store.Update(ctx, c.store, c.keys[0], func([]byte) ([]byte, error) { return []byte("[]"), nil })
 }

@@ -19,7 +19,7 @@ import (
 // As with Redis, a process notices at its next write there, which is applied all the same.
 type lossyShards struct {
 	store.Store
-	random    *rand.Rand
+	random    *rand.Rand // nil to lose nothing
 	logs      map[byte][]store.Write
 	unnoticed map[byte]bool
 	noticed   bool
@@ -44,7 +44,7 @@ func (s *lossyShards) Load(_ context.Context, reads []store.Read) (records []sto
 func (s *lossyShards) Commit(_ context.Context, writes []store.Write) (applied []bool, _ error) {
 	for _, w := range writes {
 		shard := w.Key[0]
-		if log := s.logs[shard]; len(log) > 0 && s.random.IntN(25) == 0 {
+		if log := s.logs[shard]; len(log) > 0 && s.random != nil && s.random.IntN(25) == 0 {
 			s.logs[shard], s.unnoticed[shard] = log[:max(0, len(log)-1-s.random.IntN(4))], true
 		}
 		applies := s.record(w.Key).Version == w.Expect
@@ -89,7 +89,7 @@ func (w *writer) restart() {
 func (w *writer) recall() {
 	w.shards.noticed = false
 	recent := w.journal.Recent()
-	from, err := w.find(w.t.Context(), recent.Marks)
+	from, err := w.find(w.t.Context(), recent)
 	w.must(err)
 	w.waiting.addAll(recent.From(from))
 	for _, key := range w.keys {
@@ -145,7 +145,8 @@ func TestNoCheckpointPassesAFactThatTheStoreLacks(t *testing.T) {
 					w.restart()
 				}
 			default:
-				if w.shards.noticed || errors.Is(w.advance(t.Context(), time.Unix(second, 0), w.waiting), errCheckpointGone) {
+				err := w.advance(t.Context(), time.Unix(second, 0), w.waiting, func() bool { return !w.shards.noticed })
+				if errors.Is(err, errCheckpointGone) || w.shards.noticed && random.IntN(2) == 0 {
 					w.recall()
 				}
 			}
@@ -155,5 +156,28 @@ func TestNoCheckpointPassesAFactThatTheStoreLacks(t *testing.T) {
 	}
 	if skipped == 0 {
 		t.Error("no checkpoint spared a replay")
+	}
+}
+
+type unreadableDisk struct{ journal.Disk }
+
+func (unreadableDisk) Read(journal.File) ([]byte, error) { return nil, errors.New("the disk hangs") }
+
+func TestNoCheckpointPassesFactsThatCouldNotBeRead(t *testing.T) {
+	disk := &struct{ journal.Disk }{journal.NewMemoryDisk()}
+	w := &writer{t: t, disk: disk, shards: &lossyShards{logs: map[byte][]store.Write{}}}
+	w.restart()
+	w.note("a/lost")
+	working := disk.Disk
+	disk.Disk = unreadableDisk{working}
+	_, err := w.find(t.Context(), w.journal.Recent())
+	w.must(err)
+	for second := range int64(5) {
+		w.must(w.advance(t.Context(), time.Unix(second, 0), w.waiting, func() bool { return true }))
+	}
+	disk.Disk = working
+	w.restart()
+	if !w.waiting.has("a/lost") {
+		t.Error("the fact is not replayed")
 	}
 }

@@ -80,7 +80,6 @@ type Stores struct {
 	forgotAt   atomic.Int64  // Unix milliseconds, of forgetDelivered
 	damaged    atomic.Uint64 // records that were set aside
 	lossesSeen atomic.Uint64 // of losses, by recallIfLost
-	damageSeen uint64        // of damaged, by recallIfLost
 	// sharedLoss is the Rules.WritesLostAt that has been acted on, and ownLoss the one that this replica last shared.
 	sharedLoss, ownLoss time.Time
 	// awaySince is the first downSince after a replay last finished, so that a store
@@ -114,6 +113,7 @@ func New(opts Options) *Stores {
 	s.copies = newCopies(s.View, opts.Journal.Durable())
 	s.Ledger = newLedger(watched{opts.Store, s}, s.env, s.committing.RLocker())
 	s.checkpoints = newCheckpoints(s.Ledger.Store, opts.Journal, opts.checkpointKeys())
+	s.Ledger.BeforeSetAside = s.checkpoints.clear
 	s.Ledger.Flush = opts.Journal.WriteGathered
 	s.Ledger.Added = s.copies.seeAddition
 	s.Ledger.Watch(func(change *ledger.Change) {

@@ -20,6 +20,7 @@ func (w watched) Load(ctx context.Context, reads []store.Read) ([]store.Record, 
 }
 
 func (w watched) Commit(ctx context.Context, writes []store.Write) ([]bool, error) {
+	defer w.stores.checkpoints.hold()()
 	applied, err := w.Store.Commit(ctx, writes)
 	return applied, w.stores.noticeFailure(ctx, err)
 }
