@@ -35,6 +35,8 @@ func (l *laneStep) follow(news ticket.News, since time.Time) {
 		if !l.Open() {
 			news.Level = told
 			l.adopt(told, cmp.Or(since, news.At))
+		} else if news.Repeat { // it woke nobody, so a lane that has been lowered must still page for its next rise
+			news.Level = min(news.Level, l.Severity)
 		}
 		if l.Folded() {
 			l.leaveStorm(0)

@@ -23,6 +23,8 @@ type News struct {
 	// still stands. It is zero if there was none. At is when it arrived.
 	Level routing.Severity
 	At    time.Time
+	// Repeat says that the announcement was only a reminder, of a severity that the ticket had shown.
+	Repeat bool
 	// Unheard is the severity of a page that may have met a key which was open at a lower one. It woke nobody.
 	Unheard routing.Severity
 
@@ -85,6 +87,7 @@ func (d *Desk) join(theirs Ticket) (news News) {
 			news.Level, news.At = level, joined.announced().Time()
 		}
 	}
+	news.Repeat = news.Kind == 0 && joined.Opened == ours.Opened && news.Level <= ours.Level()
 	return news
 }
 
