@@ -2,6 +2,7 @@ package incident
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/alertgate/alertgate/fingerprint"
@@ -40,6 +41,10 @@ type payload struct {
 }
 
 func (e Alerts) apply(s *step) {
+	// A hold that has ended pages for what fired then, even if its timer is late and this is the resolve.
+	if slices.ContainsFunc(s.lanes, func(l *laneStep) bool { return l.Hold.Running() && s.due(l.Hold.Until) }) {
+		s.decideLanes()
+	}
 	e.Alerts = e.withoutDropped(s)
 	before, began := s.past(), false
 	s.out.HeardRecently = s.now.Sub(s.HeardAt) < recentWindow

@@ -107,6 +107,7 @@ func (s *step) decideLanes() {
 	for _, l := range s.lanes {
 		l.reviewAcknowledgement()
 		l.want = s.WantOf(l.Destination)
+		l.finishRecovery()
 	}
 	for _, adjust := range adjustments {
 		adjust(s)

@@ -259,6 +259,9 @@ func (e Answered) apply(s *step) {
 		l.marks, s.pagedInStorm = l.marks|markForced, true
 		l.announceAfresh(causeAlone, "")
 	case e.Answer == Survivor:
+		if !f.stormSent { // nobody has been told yet, so no second storm may hold it
+			l.marks |= markForced
+		}
 		l.endAcknowledgement(causeAcknowledgementOutgrown)
 		l.announceAfresh(causeSurvived, "It was part of a storm, and still fires after most of that has cleared.")
 	case e.Answer == OutlastedCause:

@@ -72,7 +72,7 @@ func (l *laneStep) repeatUnheard(news ticket.News) {
 	level, t, page := news.Unheard, l.Desk.Current(), l.Desk.Page()
 	told := t != nil && t.ID != news.ID && t.Level() >= level || l.Folded() && l.Severity >= level
 	owed := page.IsPage() && page.Severity >= level && page.Key != news.ID.Key
-	if level == 0 || told || owed || !l.escalationWakes() {
+	if level == 0 || told || owed || !l.escalationWakes() && l.escalation() != routing.Reopen {
 		return
 	}
 	l.Severity = min(l.Severity, level-1)

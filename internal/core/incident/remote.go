@@ -282,7 +282,10 @@ func (l *laneStep) resolvedRemotely(e Observed) {
 	l.Desk.Note(ticket.Ticket{ID: ticket.ID{Key: l.Desk.Key}, Closed: l.Desk.Tick(s.now)})
 	l.Desk.Budget = ticket.Budget{Since: s.now}
 	if l.State() == StateRecovering {
-		l.carryOut(l.Close(l.Recovery.Ending, s.now))
+		// A replica that is cut off may have moved the page to another key, which the missing heartbeat must keep open.
+		if by != "" || l.WaitsFor == "" {
+			l.carryOut(l.Close(l.Recovery.Ending, s.now))
+		}
 		return
 	}
 	l.setResolved(notification.Resolution{By: by, Via: e.Via, At: s.now})

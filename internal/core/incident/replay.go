@@ -108,6 +108,12 @@ func (e Replay) apply(s *step) {
 	s.audit(before)
 }
 
+func (Replay) conclude(s *step) {
+	for _, l := range s.lanes {
+		l.backdateRecovery()
+	}
+}
+
 func (r *replay) takeFirings(chosen func(firstHeardAt time.Time) bool) {
 	between := r.betweenEpisodes()
 	changes, starts := r.merge.Firings(&r.Set, r.notes, chosen, r.membersEnv())
@@ -146,7 +152,9 @@ func (r *replay) takeStorm(n *fact.Note, st *Storm) {
 	if (r.Storm == nil || st.began.After(r.Storm.began) && r.stormIsOver()) && !r.due(n.At.Add(st.policy.StaleAfter)) {
 		r.beginStorm(*st)
 	} else if r.Storm != nil && st.began.Equal(r.Storm.began) {
+		named := len(r.Storm.rules.list)
 		r.Storm.rules.narrow(st.rules)
+		r.out.RollCallDue = r.out.RollCallDue || len(r.Storm.rules.list) < named
 	}
 }
 
@@ -160,6 +168,7 @@ func (r *replay) takeFolded(n *fact.Note, report *Report) {
 	// The storm owes the page of an incident that has closed in it, whatever a scratch copy went on to decide.
 	if m.State != members.FoldClosed || !report.state.Departed() {
 		r.takeReport(*report, !m.Counted)
+		r.out.RollCallDue = r.out.RollCallDue || r.Storm.omits(report.opening.rule)
 	}
 }
 

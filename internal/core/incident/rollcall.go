@@ -10,7 +10,7 @@ import (
 	"github.com/alertgate/alertgate/routing"
 )
 
-// A storm asks its incidents for a Report when they are to leave it, since the answer
+// A storm asks its incidents for a Report when they are to leave it, or its page did not name them, since the answer
 // tells them so. In a roll call it also asks those whose Report is overdue: it may count some that
 // missed their admission or lost it in a failover, and would stay open for them.
 
@@ -57,7 +57,7 @@ func (inc *Incident) RollCall(env *Env, now time.Time) (asks []AskForReport) {
 	replaysDue := now.Before(env.UnsureUntil.Add(st.policy.ResolveAfter))
 	for m := range inc.EachFolded {
 		state := m.State
-		released := st.releasing && (state == members.FoldFiring || st.gathering && state.Inside())
+		released := st.releasing && (state == members.FoldFiring || st.gathering && state.Inside()) || st.omits(m.Rule) && state.Inside()
 		postponed := overdue >= maxOverdueAsks && now.Sub(m.HeardAt) < halfStale
 		if !m.Counted || !released && (postponed || !now.After(st.overdueAt(m, env.UnsureUntil))) {
 			continue

@@ -238,7 +238,7 @@ func (e Report) conclude(s *step) {
 		return
 	}
 	switch l := s.Lane(st.destination); {
-	case st.Cause.Fingerprint == "" && st.rules.omits(m.Rule) && !m.State.Departed():
+	case st.omits(m.Rule) && !m.State.Departed():
 		s.out.Answer = Unnamed // a journal has brought it, or another copy of the page was sent without it
 	case e.opening == nil && e.forgetsLeaving(m.State):
 	case !m.Counted:
@@ -257,6 +257,9 @@ func (e Report) conclude(s *step) {
 		s.out.Answer = InStorm
 	}
 }
+
+// omits reports whether the page is known to have woken nobody for a rule. One for a cause speaks for any.
+func (st *Storm) omits(rule string) bool { return st.Cause.Fingerprint == "" && st.rules.omits(rule) }
 
 // lanePolicy has no resolve_after, since each incident has waited out its own.
 func (st *Storm) lanePolicy() routing.Policy {

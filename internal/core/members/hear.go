@@ -145,11 +145,9 @@ func (e *hearing) hearResolved(a *Alert) {
 		if !alert.everFired() || !e.Router.ByReceiver() {
 			r = e.intern(a.Targets)
 		}
-		if alert.clearedAt.IsZero() || endsAt.After(alert.endsAt) || !e.needsNoWrite(alert.clearedAt, r) {
-			alert.level, alert.route, alert.endsAt, alert.clearedAt = a.Level, r.id, when.Latest(alert.endsAt, endsAt), e.Now
-			m.changed = true
-			e.noteEnded(m, alert)
-		}
+		alert.level, alert.route, alert.endsAt, alert.clearedAt = a.Level, r.id, when.Latest(alert.endsAt, endsAt), e.Now
+		m.changed = true
+		e.noteEnded(m, alert)
 	}
 }
 

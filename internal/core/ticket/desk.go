@@ -137,6 +137,9 @@ func (d *Desk) Showed(level routing.Severity, since Stamp) bool {
 		if retiredAt := StampOf(t.Retired.At); t.retired() && (t.Open() || retiredAt < ended) {
 			ended = retiredAt
 		}
+		if t.retired() && t.Retired.Ending == notification.Escalated && t.Retired.Severity <= level {
+			ended = 0 // the lane found that it would no longer do for this severity
+		}
 		return at >= since || at != 0 && at >= max(t.Opened, t.Decided) && ended >= since
 	})
 }

@@ -190,11 +190,22 @@ func (d *Desk) Delivered(job *Job, r Result) (news News) {
 		d.Budget.Triggers++
 	}
 	if !held {
-		return d.Merge(job.After(r))
+		return d.Merge(d.afterLate(job, r))
 	}
 	news = d.join(job.After(r))
 	news.Level = 0 // the lane decided on this page itself
 	return news
+}
+
+// afterLate is After for a job that has lost its lease. Its acknowledgement may have silenced a later opening of the key.
+func (d *Desk) afterLate(job *Job, r Result) Ticket {
+	t := job.After(r)
+	if now := d.Find(t.ID); job.Kind == notification.Acknowledge && now.Open() && !now.IsAnswered() && job.Granted < now.Opened && now.Opened < StampOf(r.At) {
+		t = now
+		t.Answered = d.Tick(r.At)
+		t.Acknowledged = t.Answered
+	}
+	return t
 }
 
 // After returns the job's ticket as its delivery leaves it.

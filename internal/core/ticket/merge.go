@@ -140,7 +140,10 @@ func unheard(ours, theirs, joined *Ticket) routing.Severity {
 // Our later openings and closings would hide that from the rest of unheard.
 func spanned(ours, theirs *Ticket) routing.Severity {
 	for level := routing.Critical; level > theirs.Level() && theirs.Opened > theirs.Closed; level-- {
-		if at := ours.Announced[level-1]; theirs.Opened < at && at < theirs.announced() && at < ours.Opened && at > ours.Unheard[level-1] {
+		if at := ours.Announced[level-1]; theirs.Opened < at && at < theirs.announced() && at < max(ours.Opened, ours.Closed) {
+			if at <= ours.Unheard[level-1] {
+				break // it is known already, and stands for the lesser ones
+			}
 			return level
 		}
 	}

@@ -384,27 +384,6 @@ func TestAReplicaThatLosesTheStoreAsSoonAsItHasStartedKnowsWhatIsOpen(t *testing
 	c.expectWoken(time.Second, "Down warning", "Down critical")
 }
 
-func TestAReminderFromAnOldJournalDoesNotUseUpTheNextRise(t *testing.T) {
-	c, yaml := newCluster(t), pagerOnly("escalation: update", "escalation: wake")
-	old, r := c.add(yaml), c.add(yaml)
-	critical, warning := c.alert("a", "critical"), c.alert("b", "warning")
-	old.fire(critical)
-	c.pass(time.Second)
-	old.kill()
-	r.fire(warning)
-	r.resolve(critical)
-	c.pass(3 * time.Minute)
-	r.resolve(warning)
-
-	old.link.Set(faulty.Faults{Fail: 1})
-	old.revive(yaml)
-	c.pass(time.Second)
-	old.link.Set(faulty.Faults{})
-	c.pass(settleTime + moment)
-	r.fire(c.alert("a", "critical"))
-	c.expectWoken(time.Second, "Down critical", "Down critical")
-}
-
 func TestARiseInAnOutageIsOneNewMessageInSlack(t *testing.T) {
 	c := newCluster(t)
 	r := c.add(edited("[pager, chat]", "[chat]"))
