@@ -20,7 +20,7 @@
 //
 //  1. applies the event: a webhook (alerts.go), a poll or a sweep (members.go), a worker's
 //     result (delivery.go), a person's action (manual.go, acknowledge.go), a pager's
-//     state (remote.go) or a journal's facts (replay.go, follow.go, emptied.go).
+//     state (remote.go) or a journal's facts (replay.go, follow.go, rebuilt.go).
 //  2. works out what the members want of each lane, and lets the lane decide (decide.go).
 //  3. turns the decisions into pages and closings on the desk (announce.go, reminder.go).
 //  4. leaves figures for the report (figures.go) and facts for the journal (facts.go).

@@ -137,10 +137,14 @@ func (e Damaged) apply(s *step) {
 	s.lose(Loss{Kind: Unreadable, Key: string(s.Fingerprint), Detail: clip.Text(e.Cause, maxErrorBytes)})
 }
 
+func (inc *Incident) wasDamaged() bool {
+	return slices.ContainsFunc(inc.Losses, func(l Loss) bool { return l.Kind == Unreadable })
+}
+
 // reportLostOutbox handles a worker that was led here by the index entry of a
 // damaged record. That record held something for its destination, perhaps a page.
 func (s *step) reportLostOutbox(destination string) {
-	if s.Lane(destination) != nil || !slices.ContainsFunc(s.Losses, func(l Loss) bool { return l.Kind == Unreadable }) {
+	if s.Lane(destination) != nil || !s.wasDamaged() {
 		return
 	}
 	s.queueNotice([]string{destination}, routing.Critical,

@@ -5,20 +5,22 @@ import (
 	"github.com/alertgate/alertgate/routing"
 )
 
-// A lane that an emptied store got back from journals has its ticket's severity. That it was lowered
-// is no fact, and that it was closed may be in a journal that has yet to come. So the
-// problem may have been better for long, and its return must then be announced.
+// A lane that is rebuilt from journals, after an emptied store or a damaged record, has its ticket's severity.
+// That it was lowered is no fact, and that it was closed may be in a journal that has yet to come.
+// So the problem may have been better for long, and its return must then be announced.
 
-func (l *laneStep) olderThanStore() bool { return l.Open() && l.OpenedAt.Before(l.s.env.StoreBorn) }
+func (l *laneStep) rebuilt() bool {
+	return l.Open() && (when.Earliest(l.s.FirstSeen, l.OpenedAt).Before(l.s.env.StoreBorn) || l.s.wasDamaged())
+}
 
 // backdateRecovery is for the improvements that a replay has just shown.
 func (l *laneStep) backdateRecovery() {
 	s, r := l.s, &l.Recovery
-	if !l.olderThanStore() {
+	if !l.rebuilt() {
 		return
 	}
 	if r.LowSince.Equal(s.now) {
-		r.LowSince = l.OpenedAt
+		r.LowSince = s.now.Add(-l.Policy.ResolveAfter)
 	}
 	if r.ClearSince.Equal(s.now) {
 		r.ClearSince = when.Earliest(s.ReportedAt(), s.now)
@@ -29,7 +31,7 @@ func (l *laneStep) backdateRecovery() {
 func (l *laneStep) finishRecovery() {
 	s, r := l.s, &l.Recovery
 	switch {
-	case !l.olderThanStore() || !s.payload.firing || !l.marks.has(markNews) || s.env.CutOff || l.WaitsFor != "":
+	case !l.rebuilt() || !s.payload.firing || !l.marks.has(markNews) || s.env.CutOff || l.WaitsFor != "":
 	case !r.ClearSince.IsZero() && s.due(r.ClearSince.Add(l.CloseAfter())):
 		l.carryOut(l.Close(r.Ending, s.now))
 		if !l.Acknowledged.Snoozed {
