@@ -15,6 +15,15 @@ import (
 // briefConfig lets an incident close while its storm still gathers.
 var briefConfig = strings.Replace(stormConfig, "resolve_after: 20s", "resolve_after: 2s", 1)
 
+// briefZone has one replica with briefConfig, which has paged for A and B. The next incident begins a storm.
+func briefZone(t *testing.T) (*zone, *replica) {
+	z := zoneOf(newCluster(t))
+	r := z.add(briefConfig)
+	z.fire("A B")
+	z.told(time.Second, "open A", "open B")
+	return z, r
+}
+
 // admit carries an incident's opening to its storm, as a folder does, and returns the answer undelivered.
 func (z *zone) admit(rule string) incident.Answered {
 	ctx, l := z.t.Context(), z.replicas[0].Stores.Ledger
@@ -27,10 +36,8 @@ func (z *zone) admit(rule string) incident.Answered {
 }
 
 func TestASecondAnswerToAnOpeningTakesNoClosedIncidentOutOfItsStorm(t *testing.T) {
-	z := zoneOf(newCluster(t))
-	l := z.add(briefConfig).Stores.Ledger
-	z.fire("A B")
-	z.told(time.Second, "open A", "open B")
+	z, r := briefZone(t)
+	l := r.Stores.Ledger
 	z.fire("C")
 	late := z.admit("C")
 	z.pass(time.Second)
@@ -44,10 +51,7 @@ func TestASecondAnswerToAnOpeningTakesNoClosedIncidentOutOfItsStorm(t *testing.T
 }
 
 func TestAPageIsOwedAgainIfItClosesInAStormThatItHadLeftInALostWrite(t *testing.T) {
-	z := zoneOf(newCluster(t))
-	r := z.add(briefConfig)
-	z.fire("A B")
-	z.told(time.Second, "open A", "open B")
+	z, r := briefZone(t)
 	z.fire("C")
 	z.pass(time.Second)
 	key := string(z.fingerprints["C"])
@@ -133,10 +137,7 @@ func TestAStormDoesNotGiveUpAnIncidentThatAReplayMayBringBack(t *testing.T) {
 }
 
 func TestAStormThatIsRebuiltFromAJournalNamesARuleThatHasClosedInIt(t *testing.T) {
-	z := zoneOf(newCluster(t))
-	r := z.add(briefConfig)
-	z.fire("A B")
-	z.told(time.Second, "open A", "open B")
+	z, r := briefZone(t)
 	z.fire("C D")
 	z.passWithPagerDown(stormGather + time.Second)
 	z.clear("C")
